@@ -1,0 +1,29 @@
+"""Every exception that wellkept raises. A message names the cause and, if known, the remedy."""
+
+
+class WellkeptError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInput(WellkeptError, ValueError):
+    """An argument or a file can't be accepted. Nothing was changed."""
+
+
+class LimitExceeded(InvalidInput):
+    """Input is past one of the documented limits."""
+
+
+class NotFound(WellkeptError):
+    """The item to be changed does not exist."""
+
+
+class Conflict(WellkeptError):
+    """The request contradicts what is stored."""
+
+
+class Unavailable(WellkeptError):
+    """The database, a model or a service can't be used at the moment."""
+
+
+class WellkeptWarning(UserWarning):
+    """The call worked, but not as well as it could have."""

@@ -1,0 +1,21 @@
+"""Every limit on input and on resources. docs/reference/limits.md explains them to users."""
+
+KIB = 1024
+MIB = 1024 * KIB
+
+# Items. Four identifiers share one Postgres index entry, which holds about 2,700 bytes.
+IDENTIFIER_BYTES = 512
+ITEM_BYTES = 16 * MIB
+METADATA_BYTES = 64 * KIB
+JSON_DEPTH = 64
+INTEGER_DIGITS = 4000
+
+# Recall
+QUERY_CHARACTERS = 100_000
+HITS = 10_000
+INDEX_CACHE_BYTES = 1024 * MIB
+VECTOR_DIMENSIONS = 4000
+
+# Databases
+LOCK_WAIT_SECONDS = 30
+CONNECT_SECONDS = 10

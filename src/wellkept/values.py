@@ -1,0 +1,198 @@
+"""Checks on what callers pass in, and the exact JSON and time forms in which it is stored.
+
+Each check takes the value and the name of its field, and returns the value in its normal form.
+"""
+
+import json
+import math
+import numbers
+import reprlib
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Any, TypeAlias
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, LimitExceeded
+
+JsonObject: TypeAlias = dict[str, Any]
+When: TypeAlias = datetime | date | str
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_LARGEST_INTEGER = 10**limits.INTEGER_DIGITS
+_ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def wrong_type(field: str, expected: str, value: object) -> InvalidInput:
+    found = "None" if value is None else type(value).__name__
+    return InvalidInput(f"{field} must be {expected}, not {found}")
+
+
+def string(value: object, field: str) -> str:
+    """Any text, even none."""
+    if not isinstance(value, str):
+        raise wrong_type(field, "text", value)
+    if len(value) > limits.ITEM_BYTES:
+        raise LimitExceeded(f"{field} is longer than the limit of {limits.ITEM_BYTES:,} bytes")
+    return value
+
+
+def optional_string(value: object, field: str) -> str | None:
+    return None if value is None else string(value, field)
+
+
+def text(value: object, field: str) -> str:
+    """Text that says something."""
+    checked = string(value, field)
+    if not checked or checked.isspace():
+        raise InvalidInput(f"{field} must not be empty")
+    return checked
+
+
+def sequence(value: object, field: str) -> list[Any]:
+    """The members of a list or other iterable. Text and dicts are taken for mistakes."""
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise wrong_type(field, "a list", value)
+    return list(value)
+
+
+def texts(value: object, field: str) -> list[str]:
+    """A list of texts. None is the empty list."""
+    members = [] if value is None else sequence(value, field)
+    return [text(member, f"each of {field}") for member in members]
+
+
+def identifier(value: object, field: str) -> str:
+    """Text that can be part of a database key."""
+    checked = string(value, field)
+    if not checked:
+        raise InvalidInput(f"{field} must not be empty")
+    encoded = checked[: limits.IDENTIFIER_BYTES + 1].encode(errors="surrogatepass")
+    if len(encoded) > limits.IDENTIFIER_BYTES:
+        raise LimitExceeded(f"{field} is longer than the limit of {limits.IDENTIFIER_BYTES} bytes")
+    if printable(checked) != checked:
+        raise InvalidInput(f"{field} must not contain NUL or a lone surrogate")
+    return checked
+
+
+def optional_identifier(value: object, field: str) -> str | None:
+    return None if value is None else identifier(value, field)
+
+
+def printable(value: str) -> str:
+    """The text with NUL and lone surrogates replaced, one for one, for where they can't go."""
+    if not value.isascii():
+        value = value.encode(errors="replace").decode()
+    return value.replace("\0", " ")
+
+
+def flag(value: object, field: str) -> bool:
+    if not isinstance(value, bool):
+        raise wrong_type(field, "true or false", value)
+    return value
+
+
+def integer(value: object, field: str, low: int = 0, high: int = 2**53) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise wrong_type(field, "a whole number", value)
+    if int(value) < low:
+        raise InvalidInput(f"{field} must be at least {low:,}")
+    if int(value) > high:
+        raise LimitExceeded(f"{field} must be at most {high:,}")
+    return int(value)
+
+
+def optional_integer(value: object, field: str, low: int = 0) -> int | None:
+    return None if value is None else integer(value, field, low)
+
+
+def number(value: object, field: str, low: float = -1e300, high: float = 1e300) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise wrong_type(field, "a number", value)
+    if value < low or not value <= high:
+        raise InvalidInput(f"{field} must be a number from {low:g} to {high:g}")
+    return value if isinstance(value, int) else float(value)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def moment(value: object, field: str) -> datetime:
+    """A datetime, date or ISO text as an aware time in UTC. A naive one is read as UTC."""
+    try:
+        given = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        if isinstance(given, datetime):
+            return given.replace(tzinfo=UTC) if given.utcoffset() is None else given.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise InvalidInput(
+            f"{field} must be an ISO time such as 2026-05-03T14:30:00Z, not {reprlib.repr(value)}"
+        ) from None
+    if isinstance(given, date):
+        return datetime.combine(given, time(), UTC)
+    raise wrong_type(field, "a datetime, a date or ISO text", value)
+
+
+def optional_moment(value: object, field: str) -> datetime | None:
+    return None if value is None else moment(value, field)
+
+
+def to_microseconds(at: datetime) -> int:
+    return (at - _EPOCH) // _MICROSECOND
+
+
+def from_microseconds(count: int) -> datetime:
+    return _EPOCH + _MICROSECOND * count
+
+
+def json_value(value: object, field: str, _depth: int = 0) -> Any:
+    """A copy of a value that JSON holds exactly. Tuples become lists."""
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, int):
+        if abs(value) >= _LARGEST_INTEGER:
+            raise LimitExceeded(f"{field} has more than {limits.INTEGER_DIGITS:,} digits")
+        return value
+    if isinstance(value, float):
+        if not math.isfinite(value):
+            raise InvalidInput(f"{field} is {value}, which JSON can't hold")
+        return value
+    if _depth >= limits.JSON_DEPTH:
+        root = field.partition("[")[0]
+        raise LimitExceeded(f"{root} is nested deeper than the limit of {limits.JSON_DEPTH} levels")
+    if isinstance(value, list | tuple):
+        return [json_value(v, f"{field}[{i}]", _depth + 1) for i, v in enumerate(value)]
+    if isinstance(value, Mapping):
+        return {
+            string(key, f"a key of {field}"): json_value(v, f"{field}[{key[:40]!r}]", _depth + 1)
+            for key, v in value.items()
+        }
+    raise InvalidInput(f"{field} is of type {type(value).__name__}, which JSON can't hold")
+
+
+def json_object(value: object, field: str) -> JsonObject:
+    """A copy of a dict that JSON holds exactly. None is the empty dict."""
+    if value is None:
+        return {}
+    if not isinstance(value, Mapping):
+        raise wrong_type(field, "a dict", value)
+    checked: JsonObject = json_value(value, field)
+    return checked
+
+
+def dump_json(value: object) -> str:
+    """Compact JSON that any UTF-8 column or file takes: only lone surrogates stay escaped."""
+    dumped = _ENCODER.encode(value)
+    return dumped if dumped.isascii() else dumped.encode(errors="backslashreplace").decode()
+
+
+def json_ready(value: Any) -> Any:
+    """One of our results as plain JSON values: records become dicts, and times ISO text."""
+    if hasattr(value, "__dataclass_fields__"):
+        public = (name for name in value.__dataclass_fields__ if not name.startswith("_"))
+        return {name: json_ready(getattr(value, name)) for name in public}
+    if isinstance(value, Mapping):
+        return {key: json_ready(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_ready(member) for member in value]
+    return value.isoformat() if isinstance(value, date) else value
