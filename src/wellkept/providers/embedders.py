@@ -1,0 +1,113 @@
+"""What an embedder is, how one is chosen, and the one way in which any is called."""
+
+import os
+import re
+import reprlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from wellkept import limits, values
+from wellkept.errors import InvalidInput, Unavailable
+from wellkept.providers.local import LocalEmbedder
+from wellkept.settings import DEFAULT_MODEL
+
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_CHOICES = (
+    f'a model name such as "{DEFAULT_MODEL}", a model\'s folder, "openai:MODEL", "google:MODEL", '
+    '"none", or an object with a name and an embed method'
+)
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Two embedders with one name must give the same vectors."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: Sequence[str], /) -> ArrayLike:
+        """One vector for each text, in order. May be called from several threads at once."""
+
+
+def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
+    """The embedder that `spec` describes, or None for keywords alone. Nothing is loaded yet.
+
+    The name of any embedder but a custom one describes that same embedder.
+    """
+    if isinstance(spec, os.PathLike):
+        return _in_folder(os.fspath(spec))
+    if isinstance(spec, str):
+        return _named(spec.strip())
+    if isinstance(spec, type) or not callable(getattr(spec, "embed", None)):
+        raise values.wrong_type("embedder", _CHOICES, spec)
+    if values.identifier(getattr(spec, "name", None), "the embedder's name").lower() == "none":
+        raise InvalidInput('the embedder\'s name must not be "none", which means keywords alone')
+    return spec
+
+
+def _named(name: str) -> Embedder | None:
+    if values.identifier(name, "embedder").lower() == "none":
+        return None
+    # Most stores record the default, which must mean one thing in every working directory.
+    if _HUB_NAME.fullmatch(name) and (name == DEFAULT_MODEL or not os.path.isdir(name)):  # noqa: PTH112
+        return LocalEmbedder(name)
+    return _in_folder(name)
+
+
+def _in_folder(path: str) -> Embedder:
+    folder = Path(os.path.expanduser(values.identifier(path, "embedder")))  # noqa: PTH111
+    # An absolute path may be a store's record of a folder that isn't mounted now. That store
+    # must still open, and work by keyword.
+    if not folder.is_absolute() and not os.path.isdir(folder):  # noqa: PTH112
+        raise InvalidInput(f"embedder must be {_CHOICES}, not {reprlib.repr(path)}")
+    return LocalEmbedder(values.identifier(os.path.abspath(folder), "the model's folder"))  # noqa: PTH100
+
+
+def embed(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
+    """One row of length 1 for each text. A zero vector stays zero; any failure is `Unavailable`."""
+    if not texts:
+        return np.empty((0, 0), np.float32)
+    try:
+        answer = embedder.embed(list(texts))
+        vectors = _matrix(list(answer) if isinstance(answer, Iterator) else answer, len(texts))
+    except Unavailable:
+        raise
+    except _Malformed as fault:
+        raise Unavailable(f"The embedder {embedder.name!r} returned {fault}") from None
+    except Exception as error:
+        raise Unavailable(
+            f"The embedder {embedder.name!r} failed: {type(error).__name__}: {error}"
+        ) from error
+    # Scaling by the largest member first keeps the squares from overflowing or vanishing.
+    vectors = _divided(vectors, np.abs(vectors).max(axis=1, keepdims=True))
+    return _divided(vectors, np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
+
+
+class _Malformed(Exception):
+    """What an embedder returned in place of vectors."""
+
+
+def _matrix(answer: object, count: int) -> NDArray[np.float64]:
+    try:
+        vectors = np.asarray(answer)
+    except ValueError:
+        raise _Malformed("vectors of different lengths") from None
+    if vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
+        raise _Malformed(f"{reprlib.repr(answer)}, not a list of numbers for each text")
+    rows, dimensions = vectors.shape
+    if rows != count:
+        raise _Malformed(f"{rows:,} vectors for {count:,} texts")
+    if not 1 <= dimensions <= limits.VECTOR_DIMENSIONS:
+        raise _Malformed(
+            f"vectors of {dimensions:,} dimensions; the limit is 1 to {limits.VECTOR_DIMENSIONS:,}"
+        )
+    if not np.isfinite(vectors).all():
+        raise _Malformed("a vector with NaN or infinity in it")
+    return vectors.astype(np.float64)
+
+
+def _divided(vectors: NDArray[np.float64], sizes: NDArray[np.float64]) -> NDArray[np.float64]:
+    return vectors / np.where(sizes == 0, 1, sizes)
