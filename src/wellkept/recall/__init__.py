@@ -1,0 +1,1 @@
+"""Finding memories: text is analysed into passages, which an index holds and the ranker scores."""
