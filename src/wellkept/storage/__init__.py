@@ -1,0 +1,1 @@
+"""Tables, transactions and SQL. No other package knows which database is in use."""

@@ -1,0 +1,173 @@
+"""Transactions, and what each database has to supply for them."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any, ClassVar, TypeVar
+from weakref import WeakSet
+
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Engine,
+    Executable,
+    FromClause,
+    Table,
+    bindparam,
+    exc,
+)
+from sqlalchemy.dialects import postgresql, sqlite
+
+from wellkept.errors import Unavailable, WellkeptError
+
+Member = TypeVar("Member")
+Upsert = sqlite.Insert | postgresql.Insert
+
+# A transaction binds this in every statement, so that no caller has to remember its scope.
+OWNER: BindParameter[str] = bindparam("of_owner")
+# The list in an `IN (...)`.
+MEMBERS: BindParameter[Any] = bindparam("members", expanding=True)
+
+
+def owned(table: FromClause) -> ColumnElement[bool]:
+    return table.c.owner == OWNER
+
+
+def chunks(members: Sequence[Member], size: int = 500) -> Iterator[Sequence[Member]]:
+    """Slices that are short enough for one `IN (...)`."""
+    return (members[start : start + size] for start in range(0, len(members), size))
+
+
+class Transaction:
+    """An open transaction for one owner, or for none if it is administrative."""
+
+    def __init__(self, storage: "Storage", connection: Connection, owner: str | None) -> None:
+        self.storage = storage
+        self.connection = connection
+        self.owner = owner
+
+    def execute(self, statement: Executable, **parameters: Any) -> CursorResult[*tuple[Any, ...]]:
+        return self.connection.execute(statement, {OWNER.key: self.owner, **parameters})
+
+    def execute_many(self, statement: Executable, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            self.connection.execute(statement, [{OWNER.key: self.owner, **row} for row in rows])
+
+    def as_owner(self, owner: str) -> "Transaction":
+        """This administrative transaction, running statements that are written for one owner."""
+        return Transaction(self.storage, self.connection, owner)
+
+
+class Storage(ABC):
+    """A database. Reads see one snapshot; a write is durable once its block has ended."""
+
+    driver_error: ClassVar[type[Exception]]
+
+    def __init__(self, engine: Engine, location: str) -> None:
+        self.engine = engine
+        #: Where the data is, without any password.
+        self.location = location
+        self.closed = False
+        _open_storages.add(self)
+
+    def read(self, owner: str) -> AbstractContextManager[Transaction]:
+        return self._transaction(owner, writing=False)
+
+    def write(self, owner: str) -> AbstractContextManager[Transaction]:
+        return self._transaction(owner, writing=True)
+
+    def administer(self, *, writing: bool = False) -> AbstractContextManager[Transaction]:
+        """The one kind of transaction that works across owners: listing, sweeping, migrating."""
+        return self._transaction(None, writing=writing)
+
+    def close(self) -> None:
+        self.closed = True
+        self.engine.dispose()
+
+    @staticmethod
+    @abstractmethod
+    def upsert(table: Table) -> Upsert:
+        """An INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`."""
+
+    @abstractmethod
+    def is_set_up(self, tx: Transaction) -> bool:
+        """Whether our tables exist. Raises if the database is not one that we may use."""
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[Transaction]:
+        """A transaction that may change the schema, and excludes all others that would."""
+
+    @abstractmethod
+    def _begin(self, driver: Any, owner: str | None, writing: bool) -> None: ...
+
+    @abstractmethod
+    def _explain(self, error: BaseException) -> WellkeptError:
+        """A driver's error as one of ours."""
+
+    @abstractmethod
+    def _after_fork_in_child(self) -> None: ...
+
+    def _before_fork(self) -> None:  # noqa: B027
+        """Most databases have nothing to do."""
+
+    def _turn(self, writing: bool) -> AbstractContextManager[object]:
+        """Held for the length of a transaction, where threads have to take turns."""
+        return nullcontext()
+
+    def _connect_and_begin(self, owner: str | None, writing: bool) -> Connection:
+        connection = self.engine.connect()
+        try:
+            self._begin(connection.connection.driver_connection, owner, writing)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def _commit(self, driver: Any, writing: bool) -> None:
+        driver.commit()
+
+    @contextmanager
+    def _transaction(self, owner: str | None, writing: bool) -> Iterator[Transaction]:
+        if self.closed:
+            raise Unavailable("This database has been closed. Call connect() again.")
+        # Closing a connection rolls back whatever it has not committed.
+        with (
+            self._our_errors(),
+            self._turn(writing),
+            self._connect_and_begin(owner, writing) as connection,
+        ):
+            yield Transaction(self, connection, owner)
+            self._commit(connection.connection.driver_connection, writing)
+
+    @contextmanager
+    def _our_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except exc.DBAPIError as error:
+            raise self._explain(error.orig or error) from error.orig
+        except self.driver_error as error:
+            raise self._explain(error) from error
+        except exc.TimeoutError as error:
+            raise Unavailable(
+                f"Every connection to {self.location} stayed busy. Nothing was changed; try again."
+            ) from error
+
+
+_open_storages: WeakSet[Storage] = WeakSet()
+
+
+def _before_fork() -> None:
+    for storage in list(_open_storages):
+        storage._before_fork()
+
+
+def _after_fork_in_child() -> None:
+    for storage in list(_open_storages):
+        storage._after_fork_in_child()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)

@@ -1,0 +1,248 @@
+"""SQL on the originals."""
+
+import functools
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Executable,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    or_,
+    select,
+    update,
+)
+
+from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
+from wellkept.storage.schema import items
+from wellkept.storage.spaces import SPACE, in_space
+from wellkept.values import JsonObject, from_microseconds, to_microseconds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    """An item as it is stored. Its JSON is parsed on first use."""
+
+    id: str
+    kind: str
+    key: str | None
+    parent: str
+    position: int | None
+    name: str | None
+    at: datetime
+    expires_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+    metadata_json: str
+    body_json: str
+
+    @functools.cached_property
+    def body(self) -> JsonObject:
+        parsed: JsonObject = json.loads(self.body_json)
+        return parsed
+
+    @functools.cached_property
+    def metadata(self) -> JsonObject:
+        parsed: JsonObject = json.loads(self.metadata_json)
+        return parsed
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which items of a space to read. A field left at None selects them all."""
+
+    kind: str | None = None
+    parent: str | None = None
+    name: str | None = None
+    position: int | None = None
+    #: Bounds on `at`. `since` and `until` are inclusive.
+    since: datetime | None = None
+    until: datetime | None = None
+    before: datetime | None = None
+    #: Only items whose key is the parent of an item of this kind.
+    parent_of: str | None = None
+    order: Literal["id", "position"] = "id"
+    newest_first: bool = False
+    #: The id or position, by `order`, after which to start.
+    after: str | int | None = None
+
+
+_COLUMNS = [column for column in items.c if column.name not in ("owner", "space")]
+_SELECT = select(*_COLUMNS).where(in_space(items))
+_OF_KIND = items.c.kind == bindparam("kind")
+_BY_ID = _SELECT.where(items.c.id.in_(MEMBERS))
+_BY_KEY = _SELECT.where(_OF_KIND, items.c.parent == bindparam("parent"), items.c.key.in_(MEMBERS))
+_BY_NAME = _SELECT.where(_OF_KIND, items.c.name.in_(MEMBERS))
+_INSERT = insert(items).values(owner=OWNER, space=SPACE)
+_UPDATE = update(items).where(in_space(items), items.c.id == bindparam("of_id"))
+_DELETE = delete(items).where(in_space(items), items.c.id.in_(MEMBERS))
+
+_children = items.alias("children")
+_CONDITIONS: dict[str, ColumnElement[bool]] = {
+    "kind": _OF_KIND,
+    "parent": items.c.parent == bindparam("parent"),
+    "name": items.c.name == bindparam("name"),
+    "position": items.c.position == bindparam("position"),
+    "since": items.c.at >= bindparam("since"),
+    "until": items.c.at <= bindparam("until"),
+    "before": items.c.at < bindparam("before"),
+    "parent_of": exists().where(
+        in_space(_children),
+        _children.c.kind == bindparam("parent_of"),
+        _children.c.parent == items.c.key,
+    ),
+}
+_LIVE = or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now"))
+_PAGE = 1000
+
+
+def _row(stored: Sequence[Any]) -> Row:
+    id, kind, key, parent, position, name, at, expires_at, created, updated, metadata, body = stored
+    return Row(
+        id=id,
+        kind=kind,
+        key=key,
+        parent=parent,
+        position=position,
+        name=name,
+        at=from_microseconds(at),
+        expires_at=None if expires_at is None else from_microseconds(expires_at),
+        created_at=from_microseconds(created),
+        updated_at=from_microseconds(updated),
+        metadata_json=metadata,
+        body_json=body,
+    )
+
+
+def _columns(space: str, row: Row) -> dict[str, Any]:
+    return {
+        "of_space": space,
+        "kind": row.kind,
+        "key": row.key,
+        "parent": row.parent,
+        "position": row.position,
+        "name": row.name,
+        "at": to_microseconds(row.at),
+        "expires_at": None if row.expires_at is None else to_microseconds(row.expires_at),
+        "created_at": to_microseconds(row.created_at),
+        "updated_at": to_microseconds(row.updated_at),
+        "metadata": row.metadata_json,
+        "body": row.body_json,
+    }
+
+
+def _among(
+    tx: Transaction, statement: Executable, members: Sequence[str], **parameters: str
+) -> list[Row]:
+    return [
+        _row(stored)
+        for chunk in chunks(members)
+        for stored in tx.execute(statement, members=chunk, **parameters).all()
+    ]
+
+
+def by_ids(tx: Transaction, space: str, ids: Sequence[str]) -> list[Row]:
+    """Like `by_keys` and `by_names`, this returns expired rows too, and in any order."""
+    return _among(tx, _BY_ID, ids, of_space=space)
+
+
+def by_keys(tx: Transaction, space: str, kind: str, parent: str, keys: Sequence[str]) -> list[Row]:
+    return _among(tx, _BY_KEY, keys, of_space=space, kind=kind, parent=parent)
+
+
+def by_names(tx: Transaction, space: str, kind: str, names: Sequence[str]) -> list[Row]:
+    return _among(tx, _BY_NAME, names, of_space=space, kind=kind)
+
+
+def _bound_values(selection: Selection) -> dict[str, Any]:
+    given = ((name, getattr(selection, name)) for name in _CONDITIONS)
+    return {
+        name: to_microseconds(value) if isinstance(value, datetime) else value
+        for name, value in given
+        if value is not None
+    }
+
+
+@functools.cache
+def _page_statement(
+    conditions: tuple[str, ...], order: str, newest_first: bool, resumes: bool
+) -> Executable:
+    column = items.c[order]
+    statement = _SELECT.where(_LIVE, *(_CONDITIONS[name] for name in conditions))
+    if order == "position":
+        statement = statement.where(column.is_not(None))  # Admits the partial index.
+    if resumes:
+        after = bindparam("after", type_=column.type)
+        statement = statement.where(column < after if newest_first else column > after)
+    ordered = statement.order_by(column.desc() if newest_first else column)
+    return ordered.limit(bindparam("page", type_=BigInteger))
+
+
+def scan(
+    tx: Transaction, space: str, selection: Selection, now: datetime, expected: int | None = None
+) -> Iterator[Row]:
+    """The selected live rows, read a page at a time. The first page holds `expected` rows."""
+    bound = _bound_values(selection)
+    page = min(expected or _PAGE, _PAGE)
+    while True:
+        statement = _page_statement(
+            tuple(bound), selection.order, selection.newest_first, selection.after is not None
+        )
+        found = tx.execute(
+            statement,
+            of_space=space,
+            now=to_microseconds(now),
+            after=selection.after,
+            page=page,
+            **bound,
+        ).all()
+        yield from map(_row, found)
+        if len(found) < page:
+            return
+        selection = replace(selection, after=getattr(found[-1], selection.order))
+        page = min(page * 4, _PAGE)
+
+
+@functools.cache
+def _count_statement(conditions: tuple[str, ...]) -> Executable:
+    selected = (_CONDITIONS[name] for name in conditions)
+    return select(func.count()).select_from(items).where(in_space(items), _LIVE, *selected)
+
+
+def count(tx: Transaction, space: str, selection: Selection, now: datetime) -> int:
+    bound = _bound_values(selection)
+    statement = _count_statement(tuple(bound))
+    total: int = tx.execute(
+        statement, of_space=space, now=to_microseconds(now), **bound
+    ).scalar_one()
+    return total
+
+
+def count_by_kind(tx: Transaction) -> dict[str, int]:
+    """How many items the whole store holds."""
+    statement = select(items.c.kind, func.count()).group_by(items.c.kind).order_by(items.c.kind)
+    return dict(map(tuple, tx.execute(statement)))
+
+
+def add(tx: Transaction, space: str, rows: Sequence[Row]) -> None:
+    tx.execute_many(_INSERT, [_columns(space, row) | {"id": row.id} for row in rows])
+
+
+def change(tx: Transaction, space: str, rows: Sequence[Row]) -> None:
+    tx.execute_many(_UPDATE, [_columns(space, row) | {"of_id": row.id} for row in rows])
+
+
+def remove(tx: Transaction, space: str, ids: Sequence[str]) -> None:
+    for chunk in chunks(ids):
+        tx.execute(_DELETE, of_space=space, members=chunk)

@@ -1,0 +1,38 @@
+"""Numbered changes to the schema. Format N is a store to which the first N have been applied."""
+
+from collections.abc import Callable
+
+from wellkept.errors import Conflict
+from wellkept.storage import properties
+from wellkept.storage.base import Storage, Transaction
+from wellkept.storage.schema import tables
+
+
+def _create_tables(tx: Transaction) -> None:
+    tables.create_all(tx.connection, checkfirst=False)
+
+
+MIGRATIONS: list[Callable[[Transaction], None]] = [_create_tables]
+
+
+def stored_format(tx: Transaction) -> int:
+    """The store's format, or 0 for an empty database. Raises if it is newer than ours."""
+    found: int = properties.get(tx, "format") if tx.storage.is_set_up(tx) else 0
+    if found > len(MIGRATIONS):
+        raise Conflict(
+            f"{tx.storage.location} is in format {found}, which is newer than the format "
+            f"{len(MIGRATIONS)} that this version reads. It was left untouched; upgrade wellkept."
+        )
+    return found
+
+
+def migrate(storage: Storage) -> None:
+    """Bring the store up to date in one transaction, which an interruption undoes whole."""
+    with storage.administer() as tx:
+        if stored_format(tx) == len(MIGRATIONS):
+            return
+    with storage.migrating() as tx:
+        # Read again: another process may have done the work while this one waited for the lock.
+        for migration in MIGRATIONS[stored_format(tx) :]:
+            migration(tx)
+        properties.put(tx, "format", len(MIGRATIONS))

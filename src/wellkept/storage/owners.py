@@ -1,0 +1,27 @@
+"""The `owner` that leads every key: a name, tagged so that a user and a thread can't collide."""
+
+from enum import StrEnum
+
+from wellkept import values
+
+
+class Owner(StrEnum):
+    USER = "user"
+    LIBRARY = "library"
+    APP = "app"
+    THREAD = "thread"
+    NAMESPACE = "namespace"
+    SYSTEM = "system"
+
+    def named(self, name: object) -> str:
+        """The value of the `owner` column for a name that a caller gave."""
+        return f"{self}:{values.identifier(name, self.value)}"
+
+    @property
+    def bounds(self) -> tuple[str, str]:
+        """Every owner with this tag sorts strictly between these two."""
+        return f"{self}:", f"{self};"
+
+
+def name_of(owner: str) -> str:
+    return owner.partition(":")[2]

@@ -1,0 +1,143 @@
+"""SQL on the searchable pieces of items, which are derived and can always be rebuilt."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    ColumnElement,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    insert,
+    or_,
+    select,
+    text,
+    update,
+)
+
+from wellkept.storage import spaces
+from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
+from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
+from wellkept.storage.spaces import SPACE, in_space
+
+_TOMBSTONES_BEFORE_SWEEP = 10_000
+_PAGE = 5000
+
+
+class Passage(NamedTuple):
+    item_id: str
+    number: int = TOMBSTONE
+    start: int | None = None
+    stop: int | None = None
+    role: str | None = None
+    speaker: str | None = None
+    terms: bytes | None = None
+    traits: bytes | None = None
+    vector: bytes | None = None
+    model: str | None = None
+
+
+_OF_ITEMS = and_(in_space(passages), passages.c.item_id.in_(MEMBERS))
+_INSERT = insert(passages).values(owner=OWNER, space=SPACE)
+_DELETE = delete(passages).where(_OF_ITEMS)
+_TOUCH = update(passages).where(_OF_ITEMS)
+_SWEEP = delete(passages).where(in_space(passages), passages.c.number == TOMBSTONE)
+_CHANGED = select(passages.c.item_id).where(
+    in_space(passages), passages.c.version > bindparam("version")
+)
+_INDEXED = (
+    select(
+        *passages.c["item_id", "number", "start", "stop", "terms", "traits"],
+        case((passages.c.model == bindparam("model"), passages.c.vector)),
+        *passages.c["role", "speaker"],
+        *items.c["kind", "parent", "position", "at", "expires_at", "metadata"],
+    )
+    .join(items, and_(in_space(items), items.c.id == passages.c.item_id))
+    .where(in_space(passages), passages.c.number > TOMBSTONE)
+    .order_by(passages.c.item_id, passages.c.number)
+)
+_INDEXED_OF_ITEMS = _INDEXED.where(passages.c.item_id.in_(MEMBERS))
+_IDS_AFTER = (
+    select(passages.c.item_id)
+    .where(in_space(passages), passages.c.item_id > bindparam("after"))
+    .order_by(passages.c.item_id)
+)
+_PAGE_END = _IDS_AFTER.offset(_PAGE).limit(1)
+_INDEXED_BETWEEN = _INDEXED.where(
+    *(
+        column.between(bindparam("first"), bindparam("last"))
+        for column in (passages.c.item_id, items.c.id)
+    ),
+    passages.c.item_id != bindparam("first"),
+)
+
+
+def add(tx: Transaction, space: str, version: int, new: Sequence[Passage]) -> None:
+    rows = [{"of_space": space, "version": version, **passage._asdict()} for passage in new]
+    tx.execute_many(_INSERT, rows)
+
+
+def replace(
+    tx: Transaction, space: str, version: int, item_ids: Sequence[str], new: Sequence[Passage]
+) -> None:
+    """Swap the items' passages. An item that is left with none gets a tombstone."""
+    for chunk in chunks(item_ids):
+        tx.execute(_DELETE, of_space=space, members=chunk)
+    gone = set(item_ids).difference(passage.item_id for passage in new)
+    if gone and spaces.count_tombstones(tx, space, len(gone)) > _TOMBSTONES_BEFORE_SWEEP:
+        tx.execute(_SWEEP, of_space=space)
+        spaces.start_epoch(tx, space)
+        gone = set()
+    add(tx, space, version, [*new, *map(Passage, gone)])
+
+
+def touch(tx: Transaction, space: str, version: int, item_ids: Sequence[str]) -> None:
+    """Tell caches that the items changed, though their text did not."""
+    for chunk in chunks(item_ids):
+        tx.execute(_TOUCH, of_space=space, members=chunk, version=version)
+
+
+def changed_items(tx: Transaction, space: str, version: int) -> list[str]:
+    """The items that were added, changed or removed after a version of the space."""
+    return sorted(set(tx.execute(_CHANGED, of_space=space, version=version).scalars()))
+
+
+def index_rows_of(
+    tx: Transaction, space: str, model: str | None, item_ids: Sequence[str]
+) -> Iterator[Sequence[Any]]:
+    """Pages of what the index holds about some items. Another model's vector reads as None."""
+    for chunk in chunks(item_ids):
+        yield tx.execute(_INDEXED_OF_ITEMS, of_space=space, model=model, members=chunk).all()
+
+
+def index_rows(tx: Transaction, space: str, model: str | None) -> Iterator[Sequence[Any]]:
+    """Pages of what the index holds about a whole space."""
+    first: str | None = ""
+    while first is not None:
+        last = tx.execute(_PAGE_END, of_space=space, after=first).scalar()
+        yield tx.execute(
+            _INDEXED_BETWEEN, of_space=space, model=model, first=first, last=last or "\U0010ffff"
+        ).all()
+        first = last
+
+
+def _lacks_vector(model: str | None) -> ColumnElement[bool]:
+    """Passages that have no vector or, if a model is named, none from that model."""
+    awaits = and_(text(AWAITS_VECTOR))
+    return awaits if model is None else or_(awaits, passages.c.model != model)
+
+
+def items_lacking_vectors(
+    tx: Transaction, space: str, model: str | None, *, after: str, limit: int
+) -> list[str]:
+    statement = _IDS_AFTER.where(_lacks_vector(model)).distinct().limit(limit)
+    return list(tx.execute(statement, of_space=space, after=after).scalars())
+
+
+def count_lacking_vectors(tx: Transaction, model: str | None) -> int:
+    """Counts passages across the whole store."""
+    statement = select(func.count()).select_from(passages).where(_lacks_vector(model))
+    total: int = tx.execute(statement).scalar_one()
+    return total

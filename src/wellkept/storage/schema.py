@@ -1,0 +1,130 @@
+"""The tables. Times are microseconds since 1970 in UTC, and JSON is text: both stay exact."""
+
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    text,
+)
+
+from wellkept.storage.columns import Identifier, Vector
+
+SCHEMA = "wellkept"
+tables = MetaData(schema=SCHEMA)
+
+
+def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+    condition = text(where)
+    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+
+
+def _space_key() -> list[Column[Any]]:
+    return [Column(name, Identifier, primary_key=True) for name in ("owner", "space")]
+
+
+# Facts about the store as a whole, such as its format and its model.
+properties = Table(
+    "properties",
+    tables,
+    Column("name", Identifier, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+spaces = Table(
+    "spaces",
+    tables,
+    *_space_key(),
+    # Raised by every write, to the time of that write or else by one.
+    Column("version", BigInteger, nullable=False),
+    # Replaced whenever the passages no longer tell a cache everything that changed.
+    Column("epoch", BigInteger, nullable=False),
+    Column("tombstones", Integer, nullable=False),
+    # Whose data this is, where the owner is not itself a user.
+    Column("user_id", Identifier),
+    partial_index("spaces_by_user", "user_id", where="user_id IS NOT NULL"),
+)
+
+items = Table(
+    "items",
+    tables,
+    *_space_key(),
+    Column("id", Identifier, primary_key=True),
+    Column("kind", Identifier, nullable=False),
+    Column("key", Identifier),
+    # The group that an item belongs to, such as a message's conversation. Empty for most.
+    Column("parent", Identifier, nullable=False),
+    Column("position", BigInteger),
+    Column("name", Identifier),
+    Column("at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("metadata", Text, nullable=False),
+    # Last, so that SQLite reads the other columns without paging through a large body.
+    Column("body", Text, nullable=False),
+    Index("items_by_kind", "owner", "space", "kind", "id"),
+    Index("items_by_parent", "owner", "space", "kind", "parent", "id"),
+    partial_index(
+        "items_by_key",
+        *("owner", "space", "kind", "parent", "key"),
+        where='"key" IS NOT NULL',
+        unique=True,
+    ),
+    partial_index(
+        "items_by_position",
+        *("owner", "space", "kind", "parent", "position"),
+        where='"position" IS NOT NULL',
+    ),
+    partial_index(
+        "items_by_name", "owner", "space", "kind", "name", "id", where="name IS NOT NULL"
+    ),
+    partial_index("items_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
+)
+
+links = Table(
+    "links",
+    tables,
+    *_space_key(),
+    Column("source", Identifier, primary_key=True),
+    Column("type", Identifier, primary_key=True),
+    Column("target", Identifier, primary_key=True),
+    # True where the source was derived from the target; false for a relationship.
+    Column("derived", Boolean, nullable=False),
+    Column("weight", Double, nullable=False),
+    Column("created_at", BigInteger, nullable=False),
+    Column("properties", Text, nullable=False),
+    Index("links_by_target", "owner", "space", "target"),
+)
+
+# A passage of this number says that its item has left the index, and holds nothing else.
+TOMBSTONE = -1
+AWAITS_VECTOR = f"model IS NULL AND number > {TOMBSTONE}"
+
+passages = Table(
+    "passages",
+    tables,
+    *_space_key(),
+    Column("item_id", Identifier, primary_key=True),
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    # The version of the space that last changed this passage or its item.
+    Column("version", BigInteger, nullable=False),
+    Column("start", Integer),
+    Column("stop", Integer),
+    Column("role", Text),
+    Column("speaker", Text),
+    Column("model", Text),
+    Column("traits", LargeBinary),
+    Column("terms", LargeBinary),
+    Column("vector", Vector),
+    Index("passages_by_version", "owner", "space", "version"),
+    partial_index("passages_awaiting_vector", "owner", "space", "item_id", where=AWAITS_VECTOR),
+)

@@ -1,0 +1,166 @@
+"""SQLite: one file, or memory."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+
+from sqlalchemy import QueuePool, StaticPool, Table, create_engine
+from sqlalchemy.dialects import sqlite
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, Unavailable, WellkeptError
+from wellkept.storage.base import Storage, Transaction, Upsert
+from wellkept.storage.schema import SCHEMA
+
+MEMORY = ":memory:"
+APPLICATION_ID = int.from_bytes(b"WKPT")
+
+
+class SqliteStorage(Storage):
+    driver_error = sqlite3.Error
+
+    def __init__(self, path: Path | None) -> None:
+        """Open a file, or with None a store that lasts as long as this object."""
+        self.path = path
+        self._lock = threading.Lock()
+        pool: dict[str, object] = {"poolclass": StaticPool}
+        if path is not None:
+            _check_place(path)
+            pool = {"poolclass": QueuePool, "pool_size": 8, "max_overflow": -1}
+        engine = create_engine(
+            "sqlite://",
+            creator=self._connect,
+            execution_options={"schema_translate_map": {SCHEMA: None}},
+            hide_parameters=True,
+            **pool,
+        )
+        super().__init__(engine, str(path or MEMORY))
+
+    @staticmethod
+    def upsert(table: Table) -> Upsert:
+        return sqlite.insert(table)
+
+    def is_set_up(self, tx: Transaction) -> bool:
+        ask = tx.connection.exec_driver_sql
+        application = ask("PRAGMA application_id").scalar()
+        if application == APPLICATION_ID:
+            return True
+        if application or ask("SELECT 1 FROM sqlite_master LIMIT 1").first():
+            raise InvalidInput(
+                f"{self.location} is another program's SQLite database, not a wellkept store. "
+                "It was left untouched; choose another file."
+            )
+        return False
+
+    @contextmanager
+    def migrating(self) -> Iterator[Transaction]:
+        with self._our_errors():
+            self._use_write_ahead_log()
+        with self.administer(writing=True) as tx:
+            yield tx
+            tx.connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+
+    def _connect(self) -> sqlite3.Connection:
+        driver = sqlite3.connect(
+            self.location,
+            timeout=limits.LOCK_WAIT_SECONDS,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            # macOS only reaches the disk with fullfsync; other systems ignore it.
+            for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+                driver.execute(f"PRAGMA {pragma}")
+        except sqlite3.Error:
+            driver.close()
+            raise
+        return driver
+
+    def _use_write_ahead_log(self) -> None:
+        # SQLite does not wait for the lock that this pragma needs, so we do.
+        deadline = time.monotonic() + limits.LOCK_WAIT_SECONDS
+        with self.engine.connect() as connection:
+            while True:
+                try:
+                    connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
+                except sqlite3.OperationalError as error:
+                    if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.01)
+                else:
+                    return
+
+    def _turn(self, writing: bool) -> AbstractContextManager[object]:
+        # SQLite's own waiting polls, so writers queue here. Memory has a single connection.
+        return self._locked() if writing or self.path is None else nullcontext()
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        lock = self._lock
+        if not lock.acquire(timeout=limits.LOCK_WAIT_SECONDS):
+            raise self._stayed_locked()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _begin(self, driver: sqlite3.Connection, owner: str | None, writing: bool) -> None:
+        driver.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+
+    def _before_fork(self) -> None:
+        # A child that inherits a connection believes that it holds the parent's file locks.
+        if self.path is not None:
+            self.engine.pool.dispose()
+
+    def _after_fork_in_child(self) -> None:
+        self._lock = threading.Lock()
+
+    def _stayed_locked(self) -> Unavailable:
+        return Unavailable(
+            f"{self.location} stayed locked by another writer for {limits.LOCK_WAIT_SECONDS} "
+            "seconds. Nothing was changed; try again."
+        )
+
+    def _explain(self, error: BaseException) -> WellkeptError:
+        where = self.location
+        match _primary_code(error):
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
+                return self._stayed_locked()
+            case sqlite3.SQLITE_NOTADB:
+                return InvalidInput(
+                    f"{where} is not a wellkept database. It was left untouched; "
+                    "choose another file."
+                )
+            case sqlite3.SQLITE_CORRUPT:
+                return Unavailable(f"{where} is damaged ({error}). Restore it from a backup.")
+            case sqlite3.SQLITE_FULL:
+                return Unavailable(
+                    f"The disk that holds {where} is full. Nothing was changed; free some space."
+                )
+            case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
+                return Unavailable(
+                    f"Can't write to {where} ({error}). "
+                    "Check that the file and its folder are writable."
+                )
+            case sqlite3.SQLITE_IOERR:
+                return Unavailable(
+                    f"The disk that holds {where} failed or is full ({error}). "
+                    "If this was a write, its outcome is unknown."
+                )
+        return Unavailable(f"SQLite failed on {where}: {error}")
+
+
+def _primary_code(error: BaseException) -> int:
+    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _check_place(path: Path) -> None:
+    # os.path answers False where pathlib would raise, and SQLite then says what is wrong.
+    if os.path.isdir(path):  # noqa: PTH112
+        raise InvalidInput(f"{path} is a folder. Name a file in it, such as {path / 'agent.db'}")
+    if not os.path.isdir(path.parent):  # noqa: PTH112
+        raise Unavailable(f"Can't create {path}: there is no folder {path.parent} to write to.")

@@ -1,0 +1,48 @@
+"""From what the user typed to an open, up-to-date storage."""
+
+import os
+import re
+from pathlib import Path
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.storage.base import Storage
+from wellkept.storage.migrations import migrate
+from wellkept.storage.sqlite import MEMORY, SqliteStorage
+
+_SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
+_EXPECTED = 'a file path, ":memory:", sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE'
+
+
+def open_storage(url: str | os.PathLike[str]) -> Storage:
+    storage = _storage_at(url)
+    try:
+        migrate(storage)
+    except BaseException:
+        storage.close()
+        raise
+    return storage
+
+
+def _storage_at(url: str | os.PathLike[str]) -> Storage:
+    if isinstance(url, os.PathLike):
+        return _sqlite_at(os.fspath(url))
+    url = values.text(url, "url").strip()
+    if url.startswith("sqlite:///"):
+        return _sqlite_at(url.removeprefix("sqlite:///"))
+    if (scheme := _SCHEME.match(url)) is None:
+        if "://" in url or "password=" in url:
+            raise InvalidInput(f"The database URL is malformed. Give {_EXPECTED}")
+        return _sqlite_at(url)
+    if scheme[1].lower().partition("+")[0] in ("postgres", "postgresql"):
+        from wellkept.storage.postgres import PostgresStorage
+
+        return PostgresStorage("postgresql" + url[scheme.end(1) :])
+    # Only the scheme is quoted, since the rest may hold a password.
+    raise InvalidInput(f"Can't open a database URL that starts with {scheme[0]}/. Give {_EXPECTED}")
+
+
+def _sqlite_at(path: str) -> Storage:
+    if "\0" in path:
+        raise InvalidInput("The database path must not contain NUL")
+    return SqliteStorage(None if path == MEMORY else Path(path).expanduser().absolute())
