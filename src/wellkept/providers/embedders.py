@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from wellkept import limits, values
 from wellkept.errors import InvalidInput, Unavailable
+from wellkept.providers.calls import as_unavailable, refuse_async
 from wellkept.providers.local import LocalEmbedder
 from wellkept.settings import DEFAULT_MODEL
 
@@ -45,12 +46,17 @@ def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
         raise values.wrong_type("embedder", _CHOICES, spec)
     if values.identifier(getattr(spec, "name", None), "the embedder's name").lower() == "none":
         raise InvalidInput('the embedder\'s name must not be "none", which means keywords alone')
+    refuse_async(spec.embed, "the embedder's embed method")
     return spec
 
 
 def _named(name: str) -> Embedder | None:
     if values.identifier(name, "embedder").lower() == "none":
         return None
+    if name.startswith(("openai:", "google:")):
+        from wellkept.providers.hosted import GoogleEmbedder, OpenAiEmbedder
+
+        return OpenAiEmbedder(name) if name.startswith("openai:") else GoogleEmbedder(name)
     # Most stores record the default, which must mean one thing in every working directory.
     if _HUB_NAME.fullmatch(name) and (name == DEFAULT_MODEL or not os.path.isdir(name)):  # noqa: PTH112
         return LocalEmbedder(name)
@@ -70,42 +76,32 @@ def embed(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
     """One row of length 1 for each text. A zero vector stays zero; any failure is `Unavailable`."""
     if not texts:
         return np.empty((0, 0), np.float32)
-    try:
+    who = f"The embedder {embedder.name!r}"
+    with as_unavailable(who):
         answer = embedder.embed(list(texts))
-        vectors = _matrix(list(answer) if isinstance(answer, Iterator) else answer, len(texts))
-    except Unavailable:
-        raise
-    except _Malformed as fault:
-        raise Unavailable(f"The embedder {embedder.name!r} returned {fault}") from None
-    except Exception as error:
-        raise Unavailable(
-            f"The embedder {embedder.name!r} failed: {type(error).__name__}: {error}"
-        ) from error
+        vectors = _matrix(list(answer) if isinstance(answer, Iterator) else answer, len(texts), who)
     # Scaling by the largest member first keeps the squares from overflowing or vanishing.
     vectors = _divided(vectors, np.abs(vectors).max(axis=1, keepdims=True))
     return _divided(vectors, np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
-class _Malformed(Exception):
-    """What an embedder returned in place of vectors."""
-
-
-def _matrix(answer: object, count: int) -> NDArray[np.float64]:
+def _matrix(answer: object, count: int, who: str) -> NDArray[np.float64]:
     try:
         vectors = np.asarray(answer)
     except ValueError:
-        raise _Malformed("vectors of different lengths") from None
+        raise Unavailable(f"{who} returned vectors of different lengths") from None
     if vectors.ndim != 2 or vectors.dtype.kind not in "biuf":
-        raise _Malformed(f"{reprlib.repr(answer)}, not a list of numbers for each text")
+        raise Unavailable(f"{who} returned {reprlib.repr(answer)}, not a vector for each text")
     rows, dimensions = vectors.shape
     if rows != count:
-        raise _Malformed(f"{rows:,} vectors for {count:,} texts")
+        raise Unavailable(f"{who} returned {rows:,} vectors for {count:,} texts")
     if not 1 <= dimensions <= limits.VECTOR_DIMENSIONS:
-        raise _Malformed(
-            f"vectors of {dimensions:,} dimensions; the limit is 1 to {limits.VECTOR_DIMENSIONS:,}"
+        raise Unavailable(
+            f"{who} returned vectors of {dimensions:,} dimensions; "
+            f"the limit is 1 to {limits.VECTOR_DIMENSIONS:,}"
         )
     if not np.isfinite(vectors).all():
-        raise _Malformed("a vector with NaN or infinity in it")
+        raise Unavailable(f"{who} returned a vector with NaN or infinity in it")
     return vectors.astype(np.float64)
 
 

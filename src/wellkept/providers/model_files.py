@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from wellkept import limits
 from wellkept.errors import Unavailable
 from wellkept.settings import DEFAULT_MODEL
 
@@ -17,9 +18,6 @@ WINDOW = "sentence_bert_config.json"
 # The smallest and fastest first.
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _NEEDED = f"{TOKENIZER} and model.onnx or model_quantized.onnx, which may be under onnx/"
-
-HUB_WAIT_SECONDS = 5
-HUB_RETRY_SECONDS = 30
 
 # For each model that could not be downloaded: when to try again, and why it failed.
 _failures: dict[str, tuple[float, str]] = {}
@@ -80,7 +78,7 @@ def _from_hub(name: str) -> ModelFiles:
         return _download(name)
     except Exception as error:  # The hub's client raises from several unrelated families.
         message = f"The embedding model {name!r} could not be downloaded: {_explain(error)}"
-        _failures[name] = (time.monotonic() + HUB_RETRY_SECONDS, message)
+        _failures[name] = (time.monotonic() + limits.HUB_PAUSE_SECONDS, message)
         raise Unavailable(message) from error
 
 
@@ -88,7 +86,8 @@ def _download(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download, model_info
 
     # Ask for the listing first: unlike a download, it takes our time-out and does not retry.
-    listed = {file.rfilename for file in model_info(name, timeout=HUB_WAIT_SECONDS).siblings or ()}
+    listing = model_info(name, timeout=limits.HUB_WAIT_SECONDS)
+    listed = {file.rfilename for file in listing.siblings or ()}
     graph = _graph(listed.__contains__)
     if graph is None:
         raise Unavailable(f"it has no ONNX export. It needs {_NEEDED}, as {DEFAULT_MODEL} has.")

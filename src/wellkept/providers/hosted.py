@@ -1,0 +1,162 @@
+"""Models behind OpenAI's API, which many other servers speak too, and behind Google's."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
+from urllib.parse import quote
+
+from wellkept import limits, values
+from wellkept.errors import InvalidInput
+from wellkept.providers.calls import Connected
+from wellkept.providers.http import HttpClient, Refused
+from wellkept.settings import setting
+
+# The APIs' limits are in tokens, and a token is at least a byte. OpenAI takes 8,192 for a text
+# and 300,000 for a request; a third of that keeps a request short on a server without a GPU.
+_TEXT_BYTES = 8_000
+_REQUEST_BYTES = 100_000
+_SLOWEST_BYTES_A_SECOND = 1_000
+_MAY_MEAN_TOO_MANY = (400, 413, 422)
+
+
+class _HostedModel(Connected):
+    """A model named "provider:MODEL", and the connections to its server."""
+
+    def __init__(self, name: str) -> None:
+        provider, _, model = name.partition(":")
+        self._model = model.strip()
+        if not self._model:
+            raise InvalidInput(f'{name!r} lacks the name of a model: write "{provider}:MODEL"')
+        self.name = f"{provider}:{self._model}"
+        self._client = _google() if provider == "google" else _openai()
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _openai() -> HttpClient:
+    base_url = setting("OPENAI_BASE_URL")
+    return HttpClient(
+        "The OpenAI-compatible API" if base_url else "OpenAI's API",
+        base_url or "https://api.openai.com/v1",
+        key=setting("OPENAI_API_KEY"),
+        key_name="OPENAI_API_KEY",
+        key_required=base_url is None,
+    )
+
+
+def _google() -> HttpClient:
+    base_url = setting("GOOGLE_GEMINI_BASE_URL")
+    # With both keys set, Google's own client takes this one.
+    key_name = "GOOGLE_API_KEY" if setting("GOOGLE_API_KEY") else "GEMINI_API_KEY"
+    return HttpClient(
+        "Google's API",
+        base_url or "https://generativelanguage.googleapis.com",
+        key=setting(key_name),
+        key_name=key_name,
+        key_header="x-goog-api-key",
+        key_required=base_url is None,
+    )
+
+
+class _HostedEmbedder(_HostedModel):
+    _REQUEST_TEXTS: ClassVar[int]
+
+    @abstractmethod
+    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+        """The path and the body that ask for these texts' vectors."""
+
+    @abstractmethod
+    def _vectors(self, answer: Any) -> list[Any]:
+        """The vectors in an answer, in the order of the texts."""
+
+    def embed(self, texts: Sequence[str]) -> list[Any]:
+        batches = _batches([_sendable(text) for text in texts], self._REQUEST_TEXTS)
+        return [vector for batch in batches for vector in self._embed(batch)]
+
+    def _embed(self, texts: list[str]) -> list[Any]:
+        path, body = self._request(texts)
+        timeout = limits.HTTP_WAIT_SECONDS + sum(map(len, texts)) / _SLOWEST_BYTES_A_SECOND
+        try:
+            answer = self._client.json("POST", path, json=body, timeout=timeout)
+        except Refused as refusal:
+            if len(texts) == 1 or refusal.status not in _MAY_MEAN_TOO_MANY:
+                raise
+            # Compatible servers have limits of their own, and no common way to state them.
+            half = len(texts) // 2
+            return self._embed(texts[:half]) + self._embed(texts[half:])
+        try:
+            vectors = self._vectors(answer)
+        except (LookupError, TypeError, AttributeError):
+            raise self._client.failure(f"sent no vectors: {self._client.quote(answer)}") from None
+        if len(vectors) != len(texts):
+            raise self._client.failure(f"sent {len(vectors)} vectors for {len(texts)} texts")
+        return vectors
+
+
+def _sendable(text: str) -> str:
+    """As much of the text as the APIs take. They refuse a blank one."""
+    head = values.printable(text[:_TEXT_BYTES]).encode()[:_TEXT_BYTES].decode(errors="ignore")
+    return head if head.strip() else "."
+
+
+def _batches(texts: list[str], most: int) -> Iterator[list[str]]:
+    batch: list[str] = []
+    used = 0
+    for text in texts:
+        size = len(text.encode())
+        if len(batch) == most or used + size > _REQUEST_BYTES:
+            yield batch
+            batch, used = [], 0
+        batch.append(text)
+        used += size
+    if batch:
+        yield batch
+
+
+class OpenAiEmbedder(_HostedEmbedder):
+    _REQUEST_TEXTS = 2048
+
+    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+        return "embeddings", {"model": self._model, "input": texts, "encoding_format": "float"}
+
+    def _vectors(self, answer: Any) -> list[Any]:
+        # Some servers leave out an index of 0, and some all of them.
+        rows = sorted(answer["data"], key=lambda row: row.get("index") or 0)
+        return [row["embedding"] for row in rows]
+
+
+class GoogleEmbedder(_HostedEmbedder):
+    _REQUEST_TEXTS = 100
+
+    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+        model = self._model.removeprefix("models/")
+        requests = [
+            {"model": f"models/{model}", "content": {"parts": [{"text": text}]}} for text in texts
+        ]
+        return f"v1beta/models/{quote(model, safe='')}:batchEmbedContents", {"requests": requests}
+
+    def _vectors(self, answer: Any) -> list[Any]:
+        return [row["values"] for row in answer["embeddings"]]
+
+
+class OpenAiLlm(_HostedModel):
+    def __call__(self, prompt: str) -> str:
+        # No temperature or response format: for each, there are models that refuse it.
+        message = {"role": "user", "content": values.printable(prompt)}
+        body = {"model": self._model, "messages": [message]}
+        answer = self._client.json(
+            "POST", "chat/completions", json=body, timeout=limits.LLM_WAIT_SECONDS
+        )
+        match answer:
+            case {"choices": [{"message": {"refusal": str(reason)}}, *_]} if reason:
+                fault = f"refused to answer: {self._client.quote(reason)}"
+            case {"choices": [{"finish_reason": "content_filter"}, *_]}:
+                fault = "refused to answer: its content filter stepped in"
+            case {"choices": [{"finish_reason": "length"}, *_]}:
+                fault = "cut its answer short. Give the model a larger context or output limit."
+            case {"choices": [{"message": {"content": str(text)}}, *_]}:
+                return text
+            case _:
+                fault = f"sent no text: {self._client.quote(answer)}"
+        raise self._client.failure(fault)
