@@ -127,7 +127,7 @@ class FakeApi:
             return self.answer(request)
 
     def answer(self, request):
-        if model := re.fullmatch(r"/v1beta/(models/.+):batchEmbedContents", request.path):
+        if model := re.fullmatch(r"/v1/(models/.+):batchEmbedContents", request.path):
             if self.key and request.headers.get("x-goog-api-key") != self.key:
                 return error(400, "API key not valid. Please pass a valid API key.")
             return self._google_embeddings(model[1], request.json["requests"])

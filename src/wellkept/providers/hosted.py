@@ -134,7 +134,7 @@ class GoogleEmbedder(_HostedEmbedder):
         requests = [
             {"model": f"models/{model}", "content": {"parts": [{"text": text}]}} for text in texts
         ]
-        return f"v1beta/models/{quote(model, safe='')}:batchEmbedContents", {"requests": requests}
+        return f"v1/models/{quote(model, safe='')}:batchEmbedContents", {"requests": requests}
 
     def _vectors(self, answer: Any) -> list[Any]:
         return [row["values"] for row in answer["embeddings"]]

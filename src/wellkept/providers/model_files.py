@@ -1,10 +1,12 @@
 """Where a local model's files are: a folder of the user's, the Hugging Face cache, or the hub."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wellkept import limits
 from wellkept.errors import Unavailable
@@ -85,6 +87,7 @@ def _from_hub(name: str) -> ModelFiles:
 def _download(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download, model_info
 
+    logging.getLogger("huggingface_hub.utils._http").addFilter(_is_not_a_plea_to_log_in)
     # Ask for the listing first: unlike a download, it takes our time-out and does not retry.
     listing = model_info(name, timeout=limits.HUB_WAIT_SECONDS)
     listed = {file.rfilename for file in listing.siblings or ()}
@@ -94,10 +97,28 @@ def _download(name: str) -> ModelFiles:
     # The tokenizer comes last, so that an interrupted download never looks complete.
     for file in (POOLING, MODULES, WINDOW, graph, f"{graph}_data", TOKENIZER):
         if file in listed:
-            hf_hub_download(name, file)
+            hf_hub_download(name, file, tqdm_class=_progress_bar(name, shown=".onnx" in file))
     if files := _in_cache(name):
         return files
     raise Unavailable("its files did not reach the cache. Check that HF_HOME can be written to.")
+
+
+def _is_not_a_plea_to_log_in(record: logging.LogRecord) -> bool:
+    return "unauthenticated requests" not in record.getMessage()
+
+
+def _progress_bar(name: str, *, shown: bool) -> Any:
+    """A bar on stderr that names the model. It shows in logs too, where it explains the wait."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Bar(tqdm):
+        monitor_interval = 0  # Otherwise tqdm starts a thread that never ends.
+
+        def __init__(self, **options: Any) -> None:
+            ours = {"desc": f"Downloading {name}", "disable": not shown, "mininterval": 0.5}
+            super().__init__(**options | ours)  # type: ignore[no-untyped-call]
+
+    return Bar
 
 
 def _explain(error: Exception) -> str:
