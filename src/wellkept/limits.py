@@ -27,3 +27,8 @@ HTTP_WAIT_SECONDS = 30
 HTTP_ATTEMPTS = 4
 HTTP_RETRY_SECONDS = 30
 LLM_WAIT_SECONDS = 180
+
+# Threads. A database has one cache of this size, and so has each saver.
+THREAD_CACHE_BYTES = 64 * MIB
+THREADS_SWEPT = 20
+THREAD_SWEEP_SECONDS = 60

@@ -128,3 +128,41 @@ passages = Table(
     Index("passages_by_version", "owner", "space", "version"),
     partial_index("passages_awaiting_vector", "owner", "space", "item_id", where=AWAITS_VECTOR),
 )
+
+threads = Table(
+    "threads",
+    tables,
+    Column("owner", Identifier, primary_key=True),
+    # Replaced whenever pieces are removed, so that no process refers to one that it has cached.
+    Column("epoch", BigInteger, nullable=False),
+    # The last number given to a piece or a record.
+    Column("counter", BigInteger, nullable=False),
+    Column("user_id", Identifier),
+    Column("created_at", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+    Column("expires_at", BigInteger),
+    partial_index("threads_by_user", "user_id", "owner", where="user_id IS NOT NULL"),
+    partial_index("threads_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
+)
+
+# Checkpoints and their writes, which refer to pieces by number.
+thread_records = Table(
+    "thread_records",
+    tables,
+    Column("owner", Identifier, primary_key=True),
+    Column("namespace", Identifier, primary_key=True),
+    Column("checkpoint_id", Identifier, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("run_id", Identifier),
+    Column("body", LargeBinary, nullable=False),
+    partial_index("thread_records_by_run", "run_id", where="run_id IS NOT NULL"),
+)
+
+# Messages and other parts of a thread's state, each stored once.
+thread_pieces = Table(
+    "thread_pieces",
+    tables,
+    Column("owner", Identifier, primary_key=True),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("body", LargeBinary, nullable=False),
+)
