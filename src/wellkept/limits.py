@@ -30,5 +30,6 @@ LLM_WAIT_SECONDS = 180
 
 # Threads. A database has one cache of this size, and so has each saver.
 THREAD_CACHE_BYTES = 64 * MIB
+THREAD_PIECE_BYTES = 256 * MIB
 THREADS_SWEPT = 20
 THREAD_SWEEP_SECONDS = 60

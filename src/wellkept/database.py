@@ -1,0 +1,177 @@
+"""Opening a store, and what concerns all of it."""
+
+import asyncio
+import functools
+import os
+import warnings
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+from wellkept import settings, values
+from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.items import backlog
+from wellkept.items.kinds import KINDS
+from wellkept.items.store import Space, Store
+from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.memory.memory import Memory
+from wellkept.providers.llm import Llm, make_llm
+from wellkept.storage import spaces, thread_tables
+from wellkept.storage.owners import Owner
+from wellkept.storage.urls import open_storage
+from wellkept.threads.threads import Threads
+from wellkept.twins import twin
+
+
+class Database:
+    """An open store, made by `connect`. One object serves any number of threads."""
+
+    def __init__(self, store: Store, llm: Llm | None) -> None:
+        self._store = store
+        self._llm = llm
+        self._threads = Threads(store.storage)
+
+    def __repr__(self) -> str:
+        return f"Database({self._store.storage.location!r})"
+
+    def memory(self, user: str, space: str = "default") -> Memory:
+        """A user's memory. Spaces keep one user's projects or apps apart."""
+        return Memory(Space(self._store, Owner.USER.named(user), values.identifier(space, "space")))
+
+    def users(self, *, limit: int | None = None, after: str | None = None) -> list[str]:
+        """Everyone who has something stored, sorted. `after` is the last of the page before."""
+        limit = values.optional_integer(limit, "limit")
+        after = values.optional_identifier(after, "after")
+        with self._store.storage.administer() as tx:
+            found = spaces.owner_names(tx, Owner.USER, after=after, limit=limit)
+            found += thread_tables.users(tx, after=after, limit=limit)
+        return sorted(set(found))[:limit]
+
+    def spaces(self, user: str) -> list[str]:
+        """The spaces in which a user has something stored, sorted."""
+        with self._store.storage.read(Owner.USER.named(user)) as tx:
+            return spaces.names(tx)
+
+    def erase(self, user: str) -> dict[str, int]:
+        """Remove everything of a user's, all or nothing, and count the items by kind."""
+        removed: Counter[str] = Counter()
+        owners = [Owner.USER.named(user)]
+        with self._store.storage.administer(writing=True) as tx:
+            owners += spaces.owners_assigned_to(tx, user)
+            for owner in owners:
+                removed += spaces.erase_owner(tx.as_owner(owner))
+            removed += Counter(thread=self._threads.backend.erase_user(tx, user))
+            unassigned_threads = thread_tables.count_without_user(tx)
+        for owner in owners:
+            self._store.indexes.drop(owner)
+        if unassigned_threads:
+            warnings.warn(
+                f"Threads with no user were not erased, and there are {unassigned_threads}. "
+                "Put user_id in each run's config, or give WellkeptSaver a user_of.",
+                WellkeptWarning,
+                stacklevel=2,
+            )
+        return {kind: count for kind, count in sorted(removed.items()) if _is_counted(kind)}
+
+    def reindex(
+        self,
+        embedder: EmbedderSpec | None = None,
+        *,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> int:
+        """Embed whatever lacks a vector. With an embedder, first make that the store's model.
+
+        `progress` is called with the passages done and their total. Returns the number done.
+        """
+        return backlog.reindex(self._store, embedder, progress)
+
+    def close(self) -> None:
+        self._store.storage.close()
+        self._store.indexes.drop()
+        self._threads.backend.close()
+
+    ausers = twin(users)
+    aspaces = twin(spaces)
+    aerase = twin(erase)
+    areindex = twin(reindex)
+    aclose = twin(close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+
+def connect(
+    url: str | os.PathLike[str] | None = None,
+    *,
+    embedder: EmbedderSpec | None = None,
+    llm: str | Llm | None = None,
+) -> Database:
+    """Open a store, creating or migrating it as needed.
+
+    `url` is a path, ":memory:", sqlite:///... or postgresql://... `embedder` is a model's name or
+    folder, "openai:MODEL", "google:MODEL", "none", or an object with `name` and `embed(texts)`.
+    They default to WELLKEPT_URL, WELLKEPT_EMBEDDER and WELLKEPT_LLM.
+    """
+    if url is None and (url := settings.setting("WELLKEPT_URL")) is None:
+        url = default_store()
+        _warn_of_default(url)
+    embedder = settings.setting("WELLKEPT_EMBEDDER") if embedder is None else embedder
+    llm = settings.setting("WELLKEPT_LLM") if llm is None else llm
+    checked_llm = None if llm is None else make_llm(llm)
+    storage = open_storage(url)
+    try:
+        return Database(Store(storage, Vectors(storage, embedder)), checked_llm)
+    except BaseException:
+        storage.close()
+        raise
+
+
+async def aconnect(
+    url: str | os.PathLike[str] | None = None,
+    *,
+    embedder: EmbedderSpec | None = None,
+    llm: str | Llm | None = None,
+) -> Database:
+    """`connect`, without blocking the event loop."""
+    return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm)
+
+
+def as_database(db: Database | str | os.PathLike[str]) -> Database:
+    """For front doors, which take either an open database or its URL."""
+    if isinstance(db, str | os.PathLike):
+        return connect(db)
+    if not isinstance(db, Database):
+        raise values.wrong_type("db", "a Database or its URL", db)
+    return db
+
+
+def default_store() -> Path:
+    """The file in the user's data folder, which is created if need be."""
+    path = settings.default_store_path()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"Can't create {path.parent} ({error.strerror}). Set WELLKEPT_URL to another place."
+        ) from error
+    return path
+
+
+@functools.cache
+def _warn_of_default(path: Path) -> None:
+    message = f"No database was named, so wellkept uses {path}. Pass a URL or set WELLKEPT_URL."
+    warnings.warn(message, WellkeptWarning, stacklevel=3)
+
+
+def _is_counted(kind: str) -> bool:
+    return kind not in KINDS or not KINDS[kind].internal

@@ -1,0 +1,279 @@
+"""The tables of threads, and all SQL on them. What the bytes mean is up to `wellkept.threads`."""
+
+import functools
+import secrets
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Executable,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    literal_column,
+    or_,
+    select,
+    tuple_,
+    update,
+)
+
+from wellkept import values
+from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks, owned
+from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.schema import thread_pieces as pieces
+from wellkept.storage.schema import thread_records as records
+from wellkept.storage.schema import threads
+
+#: The number of a checkpoint's own record. Its writes follow, numbered as they arrived.
+CHECKPOINT = 0
+
+
+class Locked(NamedTuple):
+    epoch: int
+    counter: int
+    user: str | None
+
+
+class Record(NamedTuple):
+    namespace: str
+    checkpoint_id: str
+    number: int
+    run_id: str | None
+    body: bytes
+
+
+class ThreadRow(NamedTuple):
+    id: str
+    user: str | None
+    created_at: int
+    updated_at: int
+    expires_at: int | None
+    checkpoints: int
+
+
+_NOW = bindparam("now", type_=BigInteger)
+_LIVE = or_(threads.c.expires_at.is_(None), threads.c.expires_at > _NOW)
+_IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
+_RECORD_COLUMNS = [records.c[name] for name in Record._fields]
+
+_CHANGE = update(threads).where(owned(threads))
+_ADD_PIECE = insert(pieces).values(owner=OWNER)
+_PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces))
+_PIECES_BETWEEN = _PIECES.where(pieces.c.number.between(bindparam("low"), bindparam("high")))
+_PIECES_AMONG = _PIECES.where(pieces.c.number.in_(MEMBERS))
+_REMOVE_PIECES = delete(pieces).where(owned(pieces), pieces.c.number.in_(MEMBERS))
+_REMOVE_RECORDS = delete(records).where(
+    owned(records),
+    records.c.namespace == bindparam("of_namespace"),
+    records.c.checkpoint_id == bindparam("of_id"),
+)
+_CONDITIONS: dict[str, ColumnElement[bool]] = {
+    "namespace": records.c.namespace == bindparam("namespace"),
+    "id": records.c.checkpoint_id == bindparam("id"),
+    "before": records.c.checkpoint_id < bindparam("before"),
+    "last_id": and_(
+        records.c.checkpoint_id <= bindparam("last_id"),
+        or_(
+            records.c.checkpoint_id < bindparam("last_id"),
+            records.c.namespace < bindparam("last_namespace"),
+        ),
+    ),
+}
+_PAGE = 200
+
+
+def now() -> int:
+    return values.to_microseconds(values.now())
+
+
+@functools.cache
+def _lock_statement(storage: type[Storage]) -> Executable:
+    new = storage.upsert(threads).values(owner=OWNER, created_at=_NOW, updated_at=_NOW)
+    return new.on_conflict_do_update(
+        index_elements=["owner"],
+        set_={
+            "counter": threads.c.counter + new.excluded.counter,
+            "updated_at": new.excluded.updated_at,
+            "expires_at": new.excluded.expires_at,
+        },
+        where=_LIVE,
+    ).returning(threads.c.epoch, threads.c.counter, threads.c.user_id)
+
+
+def lock(tx: Transaction, reserve: int, user: str | None, expires_at: int | None) -> Locked:
+    """Make the thread's other writers wait, and reserve the numbers that end at its counter.
+
+    A thread that is missing or has expired starts afresh.
+    """
+    found = tx.execute(
+        _lock_statement(type(tx.storage)),
+        now=now(),
+        epoch=secrets.randbits(62),
+        counter=reserve,
+        user_id=user,
+        expires_at=expires_at,
+    ).first()
+    if found is None:
+        erase(tx)
+        return lock(tx, reserve, user, expires_at)
+    return Locked(*found)
+
+
+def start_epoch(tx: Transaction) -> bool:
+    """Lock the thread, if there is one, and void what any process has cached of it."""
+    return bool(tx.execute(_CHANGE.where(_LIVE), now=now(), epoch=secrets.randbits(62)).rowcount)
+
+
+def change(tx: Transaction, **columns: object) -> None:
+    tx.execute(_CHANGE, **columns)
+
+
+def erase(tx: Transaction, *, user: str | None = None, if_expired: bool = False) -> bool:
+    """Remove the thread, unless it has since become another user's or been started afresh."""
+    statement = delete(threads).where(owned(threads))
+    if user is not None:
+        statement = statement.where(threads.c.user_id == user)
+    if if_expired:
+        statement = statement.where(threads.c.expires_at <= now())
+    # Its own row goes first: that waits for writes under way, and holds back new ones.
+    if not tx.execute(statement).rowcount:
+        return False
+    for table in (records, pieces):
+        tx.execute(delete(table).where(owned(table)))
+    return True
+
+
+def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes]) -> None:
+    rows = [{"number": number, "body": body} for number, body in zip(numbers, bodies, strict=True)]
+    tx.execute_many(_ADD_PIECE, rows)
+
+
+def read_pieces(tx: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
+    """The pieces with these rising numbers, and maybe others that lie between them."""
+    low, high = numbers[0], numbers[-1]
+    if high - low < 4 * len(numbers):
+        return dict(tx.execute(_PIECES_BETWEEN, low=low, high=high).all())  # type: ignore[arg-type]
+    pages = (tx.execute(_PIECES_AMONG, members=some) for some in chunks(numbers))
+    return {number: body for page in pages for number, body in page}
+
+
+def piece_numbers(tx: Transaction) -> list[int]:
+    statement = select(pieces.c.number).where(owned(pieces)).order_by(pieces.c.number)
+    return list(tx.execute(statement).scalars())
+
+
+def remove_pieces(tx: Transaction, numbers: Sequence[int]) -> None:
+    for some in chunks(numbers):
+        tx.execute(_REMOVE_PIECES, members=some)
+
+
+@functools.cache
+def _put_statement(storage: type[Storage]) -> Executable:
+    new = storage.upsert(records).values(owner=OWNER)
+    return new.on_conflict_do_update(
+        index_elements=list(records.primary_key),
+        set_={"run_id": new.excluded.run_id, "body": new.excluded.body},
+    )
+
+
+def put_record(tx: Transaction, record: Record) -> None:
+    tx.execute(_put_statement(type(tx.storage)), **record._asdict())
+
+
+@functools.cache
+def _newest_statement(conditions: tuple[str, ...]) -> Executable:
+    page = (
+        select(records.c.namespace, records.c.checkpoint_id)
+        .where(owned(records), _IS_CHECKPOINT)
+        .where(*(_CONDITIONS[name] for name in conditions if name in _CONDITIONS))
+        .order_by(records.c.checkpoint_id.desc(), records.c.namespace.desc())
+        .limit(bindparam("count"))
+        .correlate(None)
+    )
+    return select(threads.c.epoch, *_RECORD_COLUMNS).where(
+        owned(threads),
+        _LIVE,
+        owned(records),
+        records.c.owner == threads.c.owner,
+        tuple_(records.c.namespace, records.c.checkpoint_id).in_(page),
+    )
+
+
+def newest(tx: Transaction, count: int, **conditions: str | None) -> tuple[int, list[Record]]:
+    """The thread's epoch, and in no order the records of its newest checkpoints that match."""
+    given = {name: value for name, value in conditions.items() if value is not None}
+    rows = tx.execute(_newest_statement(tuple(given)), now=now(), count=count, **given).all()
+    return (rows[0][0] if rows else 0), [Record._make(row[1:]) for row in rows]
+
+
+def every_record(tx: Transaction) -> Iterator[Record]:
+    key = _RECORD_COLUMNS[:3]
+    first = select(*_RECORD_COLUMNS).where(owned(records)).order_by(*key).limit(_PAGE)
+    statement = first
+    while page := tx.execute(statement).all():
+        yield from map(Record._make, page)
+        statement = first.where(tuple_(*key) > tuple(page[-1][:3]))
+
+
+def remove_records(tx: Transaction, keys: Sequence[tuple[str, str]]) -> None:
+    rows = [{"of_namespace": namespace, "of_id": id_} for namespace, id_ in keys]
+    tx.execute_many(_REMOVE_RECORDS, rows)
+
+
+_COUNT = select(func.count()).where(records.c.owner == threads.c.owner, _IS_CHECKPOINT)
+_THREADS = select(
+    *threads.c["owner", "user_id", "created_at", "updated_at", "expires_at"],
+    _COUNT.scalar_subquery(),
+).where(_LIVE)
+
+
+def _thread_row(row: Sequence[Any]) -> ThreadRow:
+    return ThreadRow._make([name_of(row[0]), *row[1:]])
+
+
+def describe(tx: Transaction) -> ThreadRow | None:
+    found = tx.execute(_THREADS.where(owned(threads)), now=now()).first()
+    return None if found is None else _thread_row(found)
+
+
+def page(
+    tx: Transaction, *, user: str | None, after: str | None, limit: int | None
+) -> list[ThreadRow]:
+    """Threads that have not expired, in order of their names."""
+    statement = _THREADS.where(threads.c.owner > Owner.THREAD.bounds[0] + (after or ""))
+    if user is not None:
+        statement = statement.where(threads.c.user_id == user)
+    found = tx.execute(statement.order_by(threads.c.owner).limit(limit), now=now())
+    return [_thread_row(row) for row in found]
+
+
+def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
+    user = threads.c.user_id
+    statement = select(user).distinct().where(user > (after or ""), _LIVE).order_by(user)
+    return list(tx.execute(statement.limit(limit), now=now()).scalars())
+
+
+def count_without_user(tx: Transaction) -> int:
+    statement = select(func.count()).where(threads.c.user_id.is_(None), _LIVE)
+    return int(tx.execute(statement, now=now()).scalar_one())
+
+
+def owners_assigned_to(tx: Transaction, user: str) -> list[str]:
+    """Expired threads too: until they are swept, they still hold the user's text."""
+    statement = select(threads.c.owner).where(threads.c.user_id == user).order_by(threads.c.owner)
+    return list(tx.execute(statement).scalars())
+
+
+def expired_owners(tx: Transaction, limit: int) -> list[str]:
+    statement = select(threads.c.owner).where(threads.c.expires_at <= now()).limit(limit)
+    return list(tx.execute(statement).scalars())
+
+
+def names_with_runs(tx: Transaction, run_ids: Sequence[str]) -> list[str]:
+    statement = select(records.c.owner).distinct().where(records.c.run_id.in_(MEMBERS))
+    pages = (tx.execute(statement, members=some).scalars() for some in chunks(run_ids))
+    return sorted({name_of(owner) for page in pages for owner in page})

@@ -1,0 +1,1 @@
+"""Where a run stands: the checkpoints of threads, as opaque bytes. No framework is imported."""

@@ -1,0 +1,46 @@
+"""Which checkpoints may go. None may that a surviving one rebuilds a channel from."""
+
+import warnings
+from collections.abc import Collection, Iterable, Sequence
+
+from wellkept.errors import WellkeptWarning
+from wellkept.threads.protocol import Choice, Header
+
+
+def all_but_latest(headers: Sequence[Header]) -> list[Header]:
+    """Everything except the latest checkpoint of each namespace."""
+    latest = {header.namespace: header for header in sorted(headers, key=lambda h: h.id)}
+    return _unneeded(headers, latest.values())
+
+
+def of_runs(run_ids: Collection[str]) -> Choice:
+    def choose(headers: Sequence[Header]) -> list[Header]:
+        others = [header for header in headers if header.run_id not in run_ids]
+        chosen = _unneeded(headers, others)
+        if spared := len(headers) - len(others) - len(chosen):
+            warnings.warn(
+                f"{spared} checkpoints of these runs were kept, because later checkpoints rebuild "
+                "a DeltaChannel from them. Delete the later runs too, or the thread.",
+                WellkeptWarning,
+                stacklevel=2,
+            )
+        return chosen
+
+    return choose
+
+
+def _unneeded(headers: Sequence[Header], survivors: Iterable[Header]) -> list[Header]:
+    by_id = {(header.namespace, header.id): header for header in headers}
+    # For each checkpoint that stays, the channels for which its ancestors have been followed.
+    followed: dict[tuple[str, str], set[str]] = {}
+    for header in survivors:
+        channels = set(header.replayed)
+        while True:
+            done = followed.setdefault((header.namespace, header.id), set())
+            channels = channels.intersection(header.replayed) - done
+            parent = by_id.get((header.namespace, header.parent_id or ""))
+            if not channels or parent is None:
+                break
+            done |= channels
+            header = parent
+    return [header for key, header in by_id.items() if key not in followed]

@@ -1,0 +1,241 @@
+"""Threads in a wellkept database, where storage grows with what each step changed."""
+
+import functools
+import hashlib
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from wellkept import limits, values
+from wellkept.errors import WellkeptWarning
+from wellkept.storage import thread_tables as tables
+from wellkept.storage.base import Storage, Transaction
+from wellkept.storage.owners import Owner, name_of
+from wellkept.threads import packing
+from wellkept.threads.cache import ThreadCache
+from wellkept.threads.protocol import Checkpoint, Choice, Value, Write
+from wellkept.threads.sharing import KnownPieces, referred_to
+
+# History is read in pages that grow, since most callers want only its start.
+_FIRST_PAGE, _LARGEST_PAGE = 4, 64
+_NAMES_PAGE = 500
+
+
+def key_of(text: str) -> str:
+    """A namespace or run id of any length and content, in a form that an index takes."""
+    if len(text) <= 200 and text.isascii() and text.isprintable() and not text.startswith("#"):
+        return text
+    return "#" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
+
+
+def checkpoint_record(checkpoint: Checkpoint, refer: packing.Swap) -> tables.Record:
+    header = checkpoint.header
+    return tables.Record(
+        key_of(header.namespace),
+        values.identifier(header.id, "checkpoint_id"),
+        tables.CHECKPOINT,
+        None if header.run_id is None else key_of(header.run_id),
+        packing.pack_checkpoint(checkpoint, refer),
+    )
+
+
+class SqlThreads:
+    """The `ThreadStorage` of SQLite and Postgres."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+        self._cache = ThreadCache(KnownPieces)
+        self._next_sweep = 0.0
+
+    def put(
+        self, thread: str, checkpoint: Checkpoint, *, user: str | None, ttl: float | None
+    ) -> None:
+        def record(_: int, refer: packing.Swap) -> tables.Record:
+            return checkpoint_record(checkpoint, refer)
+
+        if ttl and time.monotonic() >= self._next_sweep:
+            more = self.sweep() == limits.THREADS_SWEPT
+            self._next_sweep = time.monotonic() + (
+                0 if more else min(ttl, limits.THREAD_SWEEP_SECONDS)
+            )
+        self._write(thread, checkpoint.channels.values(), record, user, ttl)
+
+    def put_writes(
+        self,
+        thread: str,
+        namespace: str,
+        checkpoint_id: str,
+        writes: Sequence[Write],
+        *,
+        user: str | None,
+        ttl: float | None,
+    ) -> None:
+        key = key_of(namespace), values.identifier(checkpoint_id, "checkpoint_id")
+
+        def record(number: int, refer: packing.Swap) -> tables.Record:
+            return tables.Record(*key, number, None, packing.pack_writes(writes, refer))
+
+        self._write(thread, [write.value for write in writes], record, user, ttl)
+
+    def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
+        checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
+        found = self._read(thread, 1, namespace=key_of(namespace), id=checkpoint_id)
+        return found[0] if found else None
+
+    def history(
+        self, thread: str, namespace: str | None = None, before: str | None = None
+    ) -> Iterator[Checkpoint]:
+        read = functools.partial(
+            self._read,
+            thread,
+            namespace=None if namespace is None else key_of(namespace),
+            before=values.optional_identifier(before, "before"),
+        )
+        count = _FIRST_PAGE
+        page = read(count)
+        while len(page) == count:
+            yield from page
+            last, count = page[-1].header, min(4 * count, _LARGEST_PAGE)
+            page = read(count, last_id=last.id, last_namespace=key_of(last.namespace))
+        yield from page
+
+    def names(self, run_ids: Sequence[str] | None = None) -> Iterator[str]:
+        if run_ids is not None:
+            with self.storage.administer() as tx:
+                found = tables.names_with_runs(tx, [key_of(run_id) for run_id in run_ids])
+            yield from found
+            return
+        after = None
+        while True:
+            with self.storage.administer() as tx:
+                page = tables.page(tx, user=None, after=after, limit=_NAMES_PAGE)
+            yield from (row.id for row in page)
+            if len(page) < _NAMES_PAGE:
+                return
+            after = page[-1].id
+
+    def user(self, thread: str) -> str | None:
+        with self.storage.read(Owner.THREAD.named(thread)) as tx:
+            row = tables.describe(tx)
+        return None if row is None else row.user
+
+    def remove(self, thread: str, choose: Choice) -> int:
+        with self.storage.write(Owner.THREAD.named(thread)) as tx:
+            removed = _remove(tx, choose) if tables.start_epoch(tx) else 0
+        self._cache.drop(thread)
+        return removed
+
+    def delete(self, thread: str) -> bool:
+        return self._erase(Owner.THREAD.named(thread))
+
+    def close(self) -> None:
+        self._cache = ThreadCache(KnownPieces)
+        self.storage.close()
+
+    def erase_user(self, tx: Transaction, user: str) -> int:
+        """Remove a user's threads inside an administrative transaction, and count them."""
+        erased = 0
+        for owner in tables.owners_assigned_to(tx, user):
+            erased += tables.erase(tx.as_owner(owner), user=user)
+            self._cache.drop(name_of(owner))
+        return erased
+
+    def sweep(self) -> int:
+        """Free the space of a bounded number of expired threads, and count them."""
+        with self.storage.administer() as tx:
+            expired = tables.expired_owners(tx, limits.THREADS_SWEPT)
+        return sum(self._erase(owner, if_expired=True) for owner in expired)
+
+    def _erase(self, owner: str, *, if_expired: bool = False) -> bool:
+        with self.storage.write(owner) as tx:
+            erased = tables.erase(tx, if_expired=if_expired)
+        self._cache.drop(name_of(owner))
+        return erased
+
+    def _read(self, thread: str, count: int, **conditions: str | None) -> list[Checkpoint]:
+        owner = Owner.THREAD.named(thread)
+        with self._cache.using(thread) as known, self.storage.read(owner) as tx:
+            return known.assemble(tx, *tables.newest(tx, count, **conditions))
+
+    def _write(
+        self,
+        thread: str,
+        contents: Collection[Value],
+        record: Callable[[int, packing.Swap], tables.Record],
+        user: str | None,
+        ttl: float | None,
+    ) -> None:
+        owner = Owner.THREAD.named(thread)
+        user = values.optional_identifier(user, "user")
+        expires_at = tables.now() + int(ttl * 1e6) if ttl else None
+        with self._cache.using(thread) as known:
+            try:
+                with self.storage.write(owner) as tx:
+                    new, locked = _reserve(tx, known, contents, user, expires_at)
+                    numbers = range(locked.counter - len(new), locked.counter)
+                    tables.add_pieces(tx, numbers, packing.compress_pieces(new))
+                    known.learn(numbers, new)
+                    tables.put_record(tx, record(locked.counter, known.refer))
+                    if locked.user is None and user is not None:
+                        tables.change(tx, user_id=user)
+            except BaseException:
+                known.start(None)  # It may have learned of pieces that were never committed.
+                raise
+        if user is not None and locked.user not in (None, user):
+            warnings.warn(
+                f"Thread {thread!r} was written for a second user. It stays its first user's, "
+                "and only erasing that one removes it.",
+                WellkeptWarning,
+                stacklevel=2,
+            )
+
+
+def _reserve(
+    tx: Transaction,
+    known: KnownPieces,
+    contents: Collection[Value],
+    user: str | None,
+    expires_at: int | None,
+) -> tuple[list[bytes], tables.Locked]:
+    """Lock the thread, and reserve a number for each piece that it lacks and for one record."""
+    new = known.unknown(contents)
+    reserved = len(new) + 1
+    locked = tables.lock(tx, reserved, user, expires_at)
+    if locked.epoch == known.epoch:
+        return new, locked
+    # The thread is new to this process, or was pruned: go by what its latest checkpoint holds.
+    known.start(locked.epoch)
+    if locked.counter > reserved:
+        known.assemble(tx, *tables.newest(tx, 1))
+    new = known.unknown(contents)
+    if len(new) >= reserved:
+        locked = locked._replace(counter=locked.counter + len(new) + 1 - reserved)
+        tables.change(tx, counter=locked.counter)
+    return new, locked
+
+
+def _remove(tx: Transaction, choose: Choice) -> int:
+    headers, written_to = {}, set()
+    for record in tables.every_record(tx):
+        key = record.namespace, record.checkpoint_id
+        if record.number == tables.CHECKPOINT:
+            headers[key] = packing.unpack_checkpoint(record.body).header
+        else:
+            written_to.add(key)
+    chosen = {(key_of(header.namespace), header.id) for header in choose(list(headers.values()))}
+    # Writes without a checkpoint: older ones came after it was pruned, newer ones await it.
+    latest = dict(sorted(headers))
+    strays = {key for key in written_to - headers.keys() if key[1] < latest.get(key[0], "")}
+    if len(chosen) == len(headers) and written_to <= chosen | strays:
+        tables.erase(tx)
+    else:
+        tables.remove_records(tx, sorted(chosen | strays))
+        _free_pieces(tx)
+    return len(chosen)
+
+
+def _free_pieces(tx: Transaction) -> None:
+    unused = set(tables.piece_numbers(tx))
+    for record in tables.every_record(tx):
+        unused -= referred_to(record)
+    tables.remove_pieces(tx, sorted(unused))

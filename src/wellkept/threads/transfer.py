@@ -1,0 +1,173 @@
+"""A thread as JSON records, for export and import. Shared pieces stay shared.
+
+    {"type": "thread", "id", "user", "created_at", "updated_at", "expires_at"}
+    {"type": "thread_piece", "number", "data"}                          for each piece, and then
+    {"type": "thread_checkpoint", "namespace", "checkpoint_id", "data"}
+    {"type": "thread_writes", "namespace", "checkpoint_id", "data"}     after their checkpoint
+
+`data` is base64 of the bytes as they are stored, which `packing` defines.
+"""
+
+import base64
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import zstandard
+
+from wellkept import limits, values
+from wellkept.errors import Conflict, InvalidInput, LimitExceeded, WellkeptError
+from wellkept.storage import thread_tables as tables
+from wellkept.storage.base import Transaction, chunks
+from wellkept.storage.owners import Owner
+from wellkept.threads import packing
+from wellkept.threads.sharing import fetch, numbers_in, referred_to, steps_between
+from wellkept.threads.sql import checkpoint_record
+from wellkept.values import JsonObject
+
+THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint", "thread_writes"
+_TIMES = ("created_at", "updated_at", "expires_at")
+_PAGE = 200
+
+
+def dump(tx: Transaction, user: str | None = None) -> Iterator[JsonObject]:
+    """The records of every thread, or one user's, as an administrative transaction sees them."""
+    after = None
+    while page := tables.page(tx, user=user, after=after, limit=_PAGE):
+        for row in page:
+            yield from _dump_thread(tx.as_owner(Owner.THREAD.named(row.id)), row)
+        after = page[-1].id
+
+
+def _dump_thread(tx: Transaction, row: tables.ThreadRow) -> Iterator[JsonObject]:
+    times = {name: getattr(row, name) for name in _TIMES}
+    yield {"type": THREAD, "id": row.id, "user": row.user} | {
+        name: None if at is None else values.from_microseconds(at).isoformat()
+        for name, at in times.items()
+    }
+    for numbers in chunks(tables.piece_numbers(tx), _PAGE):
+        stored = tables.read_pieces(tx, numbers)
+        for number in numbers:
+            yield {"type": PIECE, "number": number, "data": _text(stored[number])}
+    for record in tables.every_record(tx):
+        yield {
+            "type": CHECKPOINT if record.number == tables.CHECKPOINT else WRITES,
+            "namespace": record.namespace,
+            "checkpoint_id": record.checkpoint_id,
+            "data": _text(record.body),
+        }
+
+
+def load(
+    tx: Transaction, thread: JsonObject, parts: Iterable[JsonObject], user: str | None = None
+) -> Counter[str]:
+    """Add what a thread lacks, given its own record and those that followed it.
+
+    `tx` is an administrative transaction that writes. `user` replaces the record's. Counts
+    checkpoints as "added" or "present". Raises Conflict if the thread here is another user's.
+    """
+    name = values.identifier(thread.get("id"), "a thread's id")
+    user = values.optional_identifier(thread.get("user") if user is None else user, "user")
+    times = {key: values.optional_moment(thread.get(key), key) for key in _TIMES}
+    tx = tx.as_owner(Owner.THREAD.named(name))
+    before = tables.describe(tx)
+    locked = tables.lock(tx, 0, user, None)
+    if locked.user not in (None, user):
+        raise Conflict(f"Thread {name!r} already exists, and belongs to another user")
+    loader = _Loader(tx, locked.counter)
+    for part in parts:
+        try:
+            loader.add(part)
+        except WellkeptError:
+            raise
+        except (AttributeError, KeyError, TypeError, ValueError, zstandard.ZstdError) as error:
+            raise InvalidInput(f"A record of thread {name!r} is damaged") from error
+    kept = {key: values.to_microseconds(at) for key, at in times.items() if at is not None}
+    if before is not None:
+        kept = {key: getattr(before, key) for key in _TIMES}
+    tables.change(tx, counter=loader.counter, user_id=user, **kept)
+    loader.drop_unused()
+    return loader.counts
+
+
+class _Loader:
+    """Gives the file's pieces the numbers that they have, or get, in this store."""
+
+    def __init__(self, tx: Transaction, counter: int) -> None:
+        self.counter = counter
+        self.counts: Counter[str] = Counter()
+        self._tx = tx
+        self._renumbered: dict[int, int] = {}
+        self._unused: set[int] = set()
+        self._by_digest: dict[bytes, int] = {}
+        # The same piece may be here twice, so records are compared by its first number.
+        self._first: dict[int, int] = {}
+        for numbers in chunks(tables.piece_numbers(tx), _PAGE):
+            for number, piece in zip(numbers, fetch(tx, numbers), strict=True):
+                self._first[number] = self._by_digest.setdefault(_digest(piece), number)
+        self._present = {self._identity(record) for record in tables.every_record(tx)}
+
+    def add(self, part: JsonObject) -> None:
+        data = base64.b64decode(part["data"], validate=True)
+        if not 0 <= zstandard.frame_content_size(data) <= limits.THREAD_PIECE_BYTES:
+            raise LimitExceeded(
+                f"A part of a thread expands past the limit of {limits.THREAD_PIECE_BYTES:,} bytes"
+            )
+        if part["type"] == PIECE:
+            self._add_piece(values.integer(part["number"], "a piece's number"), data)
+        elif part["type"] == CHECKPOINT:
+            checkpoint = packing.unpack_checkpoint(data, self._renumber)
+            record = checkpoint_record(checkpoint, list)
+            self.counts["added" if self._add_record(record) else "present"] += 1
+        elif part["type"] == WRITES:
+            namespace = part["namespace"]
+            if namespace != "":
+                values.identifier(namespace, "namespace")
+            key = namespace, values.identifier(part["checkpoint_id"], "checkpoint_id")
+            body = packing.pack_writes(packing.unpack_writes(data, self._renumber))
+            self.counter += 1
+            self._add_record(tables.Record(*key, self.counter, None, body))
+        else:
+            raise KeyError(part["type"])
+
+    def drop_unused(self) -> None:
+        tables.remove_pieces(self._tx, sorted(self._unused))
+
+    def _add_piece(self, number: int, data: bytes) -> None:
+        digest = _digest(packing.decompress([data])[0])
+        if digest not in self._by_digest:
+            self.counter += 1
+            self._by_digest[digest] = self._first[self.counter] = self.counter
+            self._unused.add(self.counter)
+            tables.add_pieces(self._tx, [self.counter], [data])
+        self._renumbered[number] = self._by_digest[digest]
+
+    def _add_record(self, record: tables.Record) -> bool:
+        if self._identity(record) in self._present:
+            return False
+        tables.put_record(self._tx, record)
+        if self._unused:
+            self._unused -= referred_to(record)
+        return True
+
+    def _renumber(self, stored: list[Any]) -> list[Any]:
+        return _translated(stored, self._renumbered)
+
+    def _identity(self, record: tables.Record) -> tuple[str, str, bytes | None]:
+        if record.number == tables.CHECKPOINT:
+            return record.namespace, record.checkpoint_id, None
+        writes = packing.unpack_writes(record.body, lambda s: _translated(s, self._first))
+        return record.namespace, record.checkpoint_id, _digest(packing.pack_writes(writes))
+
+
+def _translated(stored: list[Any], numbers: dict[int, int]) -> list[Any]:
+    return steps_between([numbers[number] for number in numbers_in(stored)]) or stored
+
+
+def _digest(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def _text(data: bytes) -> str:
+    return base64.b64encode(data).decode()
