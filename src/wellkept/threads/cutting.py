@@ -1,4 +1,4 @@
-"""Cut bytes where their content says to, so that an edit changes only the pieces that it touches."""
+"""Cut bytes where their content says to, so that an edit changes only the pieces it touches."""
 
 from bisect import bisect_left
 

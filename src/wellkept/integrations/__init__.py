@@ -1,0 +1,1 @@
+"""Front doors for agent frameworks. No other package imports one."""

@@ -1,0 +1,50 @@
+"""Checkpoints that come from another thread or another saver."""
+
+from itertools import groupby
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, get_checkpoint_id
+from langgraph.checkpoint.serde.types import _TranscriptRef
+
+from wellkept.integrations.langgraph import checkpoints
+from wellkept.integrations.langgraph.thread import Thread
+from wellkept.threads.protocol import Checkpoint, Write
+
+
+def config_of_run(found: CheckpointTuple) -> RunnableConfig:
+    """As much of the run's config as was saved: LangGraph copies its plain values to metadata."""
+    metadata = dict(found.metadata)
+    return {"configurable": metadata | found.config["configurable"], "metadata": metadata}
+
+
+def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTuple) -> Checkpoint:
+    checkpoint = found.checkpoint.copy()
+    checkpoint["channel_values"] = {
+        name: source.get_transcript(config=found.config, ref=value)
+        if isinstance(value, _TranscriptRef)
+        else value
+        for name, value in checkpoint["channel_values"].items()
+    }
+    parent_id = get_checkpoint_id(found.parent_config) if found.parent_config else None
+    config = checkpoints.config_of(thread.id, checkpoints.namespace_of(found.config), parent_id)
+    pending = found.pending_writes or []
+    writes: list[Write] = []
+    with thread.codec() as (codec, _):
+        stored = checkpoints.encode(codec, config, checkpoint, found.metadata).stored
+        # Savers give out writes in order but without their paths, so ranks stand in for those.
+        for rank, (task_id, of_task) in enumerate(groupby(pending, key=lambda write: write[0])):
+            outputs = [(name, value) for _, name, value in of_task]
+            writes += checkpoints.encode_writes(codec, outputs, task_id, f"{rank:08}")
+    return stored._replace(writes=writes)
+
+
+def add(thread: Thread, stored: Checkpoint, user: str | None, ttl: float | None) -> None:
+    """Store whatever the thread lacks of a checkpoint and its writes."""
+    place = thread.id, stored.header.namespace, stored.header.id
+    present = thread.storage.get(*place)
+    if present is None:
+        thread.storage.put(thread.id, stored, user=user, ttl=ttl)
+    written = {write[1:3] for write in present.writes} if present else set()
+    if writes := [write for write in stored.writes if write[1:3] not in written]:
+        thread.storage.put_writes(*place, writes, user=user, ttl=ttl)

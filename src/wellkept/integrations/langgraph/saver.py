@@ -1,0 +1,260 @@
+"""LangGraph's checkpointer."""
+
+import asyncio
+import builtins
+import os
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, Self
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    BaseCheckpointSaver,
+    ChannelVersions,
+    Checkpoint,
+    CheckpointMetadata,
+    CheckpointTuple,
+    DeltaChannelHistory,
+    get_checkpoint_id,
+    get_checkpoint_metadata,
+)
+from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
+
+from wellkept import values
+from wellkept.database import Database
+from wellkept.errors import InvalidInput
+from wellkept.integrations.langgraph import checkpoints, copying, transcripts
+from wellkept.integrations.langgraph.checkpoints import Recent, config_of, namespace_of
+from wellkept.integrations.langgraph.deltas import delta_history
+from wellkept.integrations.langgraph.thread import Thread
+from wellkept.threads import retention
+from wellkept.threads.cache import ThreadCache
+from wellkept.threads.open import open_threads
+from wellkept.threads.protocol import ThreadStorage
+from wellkept.twins import twin
+
+_LONGEST_TTL = 100 * 365 * 86400
+
+
+class WellkeptSaver(BaseCheckpointSaver[str]):
+    """A checkpointer, sync and async, whose storage grows with what each step changed.
+
+    `db` is a `Database` or a URL. `user_of` names the user of a config, whose `erase` then takes
+    the thread; by default that is its `user_id`. `ttl` expires a thread that has not been written
+    for that many seconds.
+    """
+
+    def __init__(
+        self,
+        db: Database | str | os.PathLike[str],
+        *,
+        user_of: Callable[[RunnableConfig], object] | None = None,
+        serde: SerializerProtocol | None = None,
+        ttl: float | None = None,
+    ) -> None:
+        super().__init__(serde=serde)
+        if user_of is not None and not callable(user_of):
+            raise values.wrong_type("user_of", "a function of a config", user_of)
+        self._user_of = user_of or _user_id
+        self._ttl = None if ttl is None else values.number(ttl, "ttl", 0, _LONGEST_TTL)
+        self._recent = ThreadCache(Recent)
+        self._borrowed = isinstance(db, Database)
+        if not isinstance(db, Database | str | os.PathLike):
+            raise values.wrong_type("db", "a Database or its URL", db)
+        self._storage: ThreadStorage = (
+            db._threads.backend if isinstance(db, Database) else open_threads(db)
+        )
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        thread = self._thread(config)
+        stored = thread.get(config)
+        if stored is None:
+            return None
+        with thread.codec() as (codec, recent):
+            decoded, opened = checkpoints.decode(codec, thread.id, stored)
+            recent.keep(opened)
+        return decoded
+
+    def list(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> Iterator[CheckpointTuple]:
+        """Checkpoints, newest first. With no `thread_id` in `config`, thread by thread."""
+        place = (config or {}).get("configurable", {})
+        names = self._storage.names() if place.get("thread_id") is None else [place["thread_id"]]
+        matching = (
+            found
+            for name in names
+            for found in self._named(name).matching(
+                place.get("checkpoint_ns"),
+                place.get("checkpoint_id"),
+                (get_checkpoint_id(before) or None) if before else None,
+                filter,
+            )
+        )
+        yield from islice(matching, None if limit is None else max(limit, 0))
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        thread = self._thread(config)
+        parent = thread.parent(config)
+        carried = checkpoints.unchanged(checkpoint, new_versions, parent)
+        checkpoint = transcripts.spelled_out(thread, config, checkpoint, parent, carried)
+        metadata = get_checkpoint_metadata(config, metadata)
+        with thread.codec() as (codec, _):
+            opened = checkpoints.encode(
+                codec, config, checkpoint, metadata, parent=parent, carried=carried
+            )
+        self._storage.put(thread.id, opened.stored, user=self._user(config), ttl=self._ttl)
+        with thread.codec() as (_, recent):
+            recent.keep(opened)
+        return config_of(thread.id, namespace_of(config), checkpoint["id"])
+
+    def put_writes(
+        self,
+        config: RunnableConfig,
+        writes: Sequence[tuple[str, Any]],
+        task_id: str,
+        task_path: str = "",
+    ) -> None:
+        thread = self._thread(config)
+        with thread.codec() as (codec, _):
+            encoded = checkpoints.encode_writes(codec, writes, task_id, task_path)
+        if encoded:
+            place = thread.id, namespace_of(config), config["configurable"]["checkpoint_id"]
+            self._storage.put_writes(*place, encoded, user=self._user(config), ttl=self._ttl)
+
+    def delete_thread(self, thread_id: str) -> None:
+        thread = self._named(thread_id)
+        self._storage.delete(thread.id)
+        self._recent.drop(thread.id)
+
+    def prune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
+        """Keep only the latest checkpoint of each namespace, or with "delete" none.
+
+        Ancestors that a DeltaChannel is rebuilt from stay too.
+        """
+        if strategy not in ("keep_latest", "delete"):
+            raise InvalidInput(f'strategy must be "keep_latest" or "delete", not {strategy!r}')
+        for thread in map(self._named, values.sequence(thread_ids, "thread_ids")):
+            if strategy == "delete":
+                self._storage.delete(thread.id)
+            else:
+                self._storage.remove(thread.id, retention.all_but_latest)
+            self._recent.drop(thread.id)
+
+    def delete_for_runs(self, run_ids: Sequence[str]) -> None:
+        """Delete these runs' checkpoints, except those that a DeltaChannel is rebuilt from."""
+        runs = {str(run_id) for run_id in values.sequence(run_ids, "run_ids")}
+        for name in self._storage.names(sorted(runs)) if runs else ():
+            if self._storage.remove(name, retention.of_runs(runs)):
+                self._recent.drop(name)
+
+    def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
+        """Copy a thread's whole history. The copy belongs to the same user."""
+        source, target = self._named(source_thread_id), self._named(target_thread_id)
+        user = self._storage.user(source.id)
+        for stored in self._storage.history(source.id):
+            copying.add(target, stored, user, self._ttl)
+
+    def copy_from(self, saver: BaseCheckpointSaver[Any]) -> int:
+        """Copy every thread of another saver, history and pending writes too, and count them.
+
+        What is already here is skipped, so it is safe to run again.
+        """
+        if not isinstance(saver, BaseCheckpointSaver):
+            raise values.wrong_type("saver", "a LangGraph checkpointer", saver)
+        copied = set()
+        for found in saver.list(None):
+            thread = self._thread(found.config)
+            user = self._user(copying.config_of_run(found))
+            copying.add(thread, copying.encode(thread, saver, found), user, self._ttl)
+            copied.add(thread.id)
+        return len(copied)
+
+    def get_delta_channel_history(
+        self, *, config: RunnableConfig, channels: Sequence[str]
+    ) -> Mapping[str, DeltaChannelHistory]:
+        return delta_history(self._thread(config), config, channels) if channels else {}
+
+    def get_transcript(self, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
+        return transcripts.read(self._thread(config), config, ref)
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        # Text sorts with the versions of threads that came from LangGraph's own savers. Theirs end
+        # in a random number to tell forks apart, but we never look a value up by its version.
+        if isinstance(current, int | float):
+            return current + 1
+        return f"{int((current or '0').partition('.')[0]) + 1:032}"
+
+    def close(self) -> None:
+        """Close the database, if this saver opened it from a URL."""
+        if not self._borrowed:
+            self._storage.close()
+
+    aget_tuple = twin(get_tuple)
+    aput = twin(put)
+    aput_writes = twin(put_writes)
+    adelete_thread = twin(delete_thread)
+    aprune = twin(prune)
+    adelete_for_runs = twin(delete_for_runs)
+    acopy_thread = twin(copy_thread)
+    acopy_from = twin(copy_from)
+    aget_delta_channel_history = twin(get_delta_channel_history)
+    aget_transcript = twin(get_transcript)
+    aclose = twin(close)
+
+    async def alist(
+        self,
+        config: RunnableConfig | None,
+        *,
+        filter: dict[str, Any] | None = None,
+        before: RunnableConfig | None = None,
+        limit: int | None = None,
+    ) -> AsyncIterator[CheckpointTuple]:
+        found = self.list(config, filter=filter, before=before, limit=limit)
+        while some := await asyncio.to_thread(builtins.list, islice(found, 4)):
+            for each in some:
+                yield each
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _thread(self, config: RunnableConfig) -> Thread:
+        return self._named(config.get("configurable", {}).get("thread_id"))
+
+    def _named(self, thread_id: object) -> Thread:
+        if thread_id is None:
+            raise InvalidInput('A thread_id is needed, as in {"configurable": {"thread_id": "1"}}')
+        return Thread(str(thread_id), self._storage, self.serde, self._recent)
+
+    def _user(self, config: RunnableConfig) -> str | None:
+        try:
+            user = self._user_of(config)
+        except KeyError:
+            return None  # A snapshot's config, as given to update_state, has only the ids.
+        return None if user is None else str(user) or None
+
+
+def _user_id(config: RunnableConfig) -> object:
+    user = config["configurable"].get("user_id")
+    return (config.get("metadata") or {}).get("user_id") if user is None else user
