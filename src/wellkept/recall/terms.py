@@ -68,7 +68,7 @@ def _terms(word: str) -> list[str]:
 
 def _stem(word: str) -> str:
     with _STEMMER_LOCK:
-        stem: str = _STEMMER.stemWord(word)
+        stem: str = _STEMMER.stemWord(english.BASE_FORMS.get(word, word))
     return stem
 
 
