@@ -8,8 +8,14 @@ from typing import Any
 from sqlalchemy import Dialect, LargeBinary, Text
 from sqlalchemy.types import UserDefinedType
 
-# Compared byte by byte, as SQLite does, whatever the locale of a Postgres server.
-Identifier = Text().with_variant(Text(collation="C"), "postgresql")
+
+class _BytewiseText(UserDefinedType[str]):
+    """Compared byte by byte, as in SQLite, whatever the locale of the Postgres server."""
+
+    cache_ok = True
+
+    def get_col_spec(self, **_: Any) -> str:
+        return 'TEXT COLLATE "C"'
 
 
 class HalfvecBytes(bytes):
@@ -45,4 +51,5 @@ class Halfvec(UserDefinedType[bytes]):
         return lambda wire: None if wire is None else _swap_byte_order(wire[self._HEADER.size :])
 
 
+Identifier = Text().with_variant(_BytewiseText(), "postgresql")
 Vector = LargeBinary().with_variant(Halfvec(), "postgresql")

@@ -79,12 +79,16 @@ def add(tx: Transaction, space: str, version: int, new: Sequence[Passage]) -> No
     tx.execute_many(_INSERT, rows)
 
 
+def remove(tx: Transaction, space: str, item_ids: Sequence[str]) -> None:
+    for chunk in chunks(item_ids):
+        tx.execute(_DELETE, of_space=space, members=chunk)
+
+
 def replace(
     tx: Transaction, space: str, version: int, item_ids: Sequence[str], new: Sequence[Passage]
 ) -> None:
     """Swap the items' passages. An item that is left with none gets a tombstone."""
-    for chunk in chunks(item_ids):
-        tx.execute(_DELETE, of_space=space, members=chunk)
+    remove(tx, space, item_ids)
     gone = set(item_ids).difference(passage.item_id for passage in new)
     if gone and spaces.count_tombstones(tx, space, len(gone)) > _TOMBSTONES_BEFORE_SWEEP:
         tx.execute(_SWEEP, of_space=space)

@@ -1,0 +1,17 @@
+from .database import Database as Database
+from .database import aconnect as aconnect
+from .database import connect as connect
+from .errors import Conflict as Conflict
+from .errors import InvalidInput as InvalidInput
+from .errors import LimitExceeded as LimitExceeded
+from .errors import NotFound as NotFound
+from .errors import Unavailable as Unavailable
+from .errors import WellkeptError as WellkeptError
+from .errors import WellkeptWarning as WellkeptWarning
+from .items.kinds import Item as Item
+from .memory.conversations import Conversation as Conversation
+from .memory.hits import Hit as Hit
+from .memory.memory import Memory as Memory
+from .memory.messages import Message as Message
+from .memory.notes import Note as Note
+from .providers.embedders import Embedder as Embedder

@@ -1,0 +1,1 @@
+"""What all kinds of item share: their registry, the one write path, reading and searching."""

@@ -1,0 +1,56 @@
+"""Giving vectors to passages that were written without them, or by another model."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from wellkept.errors import InvalidInput, Unavailable
+from wellkept.items.store import Space, Store
+from wellkept.items.vectors import EmbedderSpec
+from wellkept.storage import passages, spaces
+
+_ITEMS_PER_STEP = 128
+_CATCH_UP_SECONDS = 2.0
+
+
+def catch_up(space: Space) -> None:
+    """Embed what was written while there was no model, for as long as a search can wait."""
+    deadline = time.monotonic() + _CATCH_UP_SECONDS
+    for ids in _lacking_vectors(space, model=None):
+        if not space.try_to_embed(ids) or time.monotonic() > deadline:
+            return
+
+
+def reindex(
+    store: Store, embedder: EmbedderSpec | None, progress: Callable[[int, int], None] | None
+) -> int:
+    """Each step commits, so an interrupted run resumes where it stopped."""
+    if (model := store.vectors.adopt(embedder)) is None:
+        raise InvalidInput('reindex needs a model, but the embedder is "none"')
+    with store.storage.administer() as tx:
+        total = passages.count_lacking_vectors(tx, model)
+        every_space = [Space(store, *key) for key in spaces.every_space(tx)]
+    done = 0
+    for space in every_space:
+        for ids in _lacking_vectors(space, model):
+            if (embedded := space.embed(ids)) is None:
+                raise Unavailable(
+                    f"The model failed after {done:,} of {total:,} passages. "
+                    "They are kept; run reindex again to resume."
+                )
+            done += embedded
+            if progress:
+                progress(done, max(done, total))
+    return done
+
+
+def _lacking_vectors(space: Space, model: str | None) -> Iterator[list[str]]:
+    after = ""
+    while True:
+        with space.read() as reader:
+            ids = passages.items_lacking_vectors(
+                reader.tx, space.name, model, after=after, limit=_ITEMS_PER_STEP
+            )
+        if not ids:
+            return
+        yield ids
+        after = ids[-1]

@@ -1,0 +1,130 @@
+"""The verbs that every kind has. A kind adds `add` and `update`, with its own typed fields."""
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic
+
+from wellkept import values
+from wellkept.errors import InvalidInput, NotFound
+from wellkept.items import filters
+from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
+from wellkept.items.kinds import Kind, Record
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.storage.items import Row, Selection
+from wellkept.twins import twin
+
+
+class _Keep:
+    def __repr__(self) -> str:
+        return "KEEP"
+
+
+#: The default of every field of an `update`, since None can be a new value.
+KEEP: Any = _Keep()
+
+
+class Collection(ABC, Generic[Record]):
+    _kind: Kind[Record]
+
+    def __init__(self, space: Space, parent: str = "") -> None:
+        self._space = space
+        self._parent = parent
+
+    def get(self, id: str | None = None, *, key: str | None = None) -> Record | None:
+        """The item with this id or this key, or None."""
+        with self._space.read() as reader:
+            row = self._find(reader, id, key)
+        return None if row is None else self._kind.load(row)
+
+    def list(
+        self,
+        *,
+        where: Where | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        newest_first: bool = False,
+    ) -> builtins.list[Record]:
+        """Items in the order of their creation. `after` is the last id of the page before."""
+        return self._list(where, limit, after, newest_first)
+
+    def delete(self, id: str | None = None, *, key: str | None = None) -> bool:
+        """Remove the item with this id or this key, and say whether there was one."""
+        with self._space.write() as batch:
+            row = self._find(batch, id, key)
+            return row is not None and batch.remove([row]) > 0
+
+    def clear(self, *, where: Where | None = None, before: values.When | None = None) -> int:
+        """Remove all items, or those that match and whose time is before `before`. Counts them."""
+        selection = self._selection(before=values.optional_moment(before, "before"))
+        accept = accepting(where)
+        with self._space.write() as batch:
+            return batch.remove_all(batch.scan(selection, accept=accept))
+
+    aget = twin(get)
+    alist = twin(list)
+    adelete = twin(delete)
+    aclear = twin(clear)
+
+    @abstractmethod
+    def _draft(self, *fields: Any, **named: Any) -> Draft:
+        """Check the fields that `add` takes, which are named as the record's are."""
+
+    def _add(self, draft: Draft) -> Record:
+        return self._kind.load(self._space.add([draft])[0])
+
+    def _update(self, id: str, **fields: Any) -> Record:
+        """Given every field that `_draft` takes but the key, each as a new value or as KEEP."""
+        with self._space.write() as batch:
+            row = self._require(batch, id)
+            old = self._kind.load(row)
+            kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
+            draft = self._draft(key=row.key, **(fields | kept))
+            draft.id = row.id
+            return self._kind.load(batch.put(draft))
+
+    def _list(
+        self,
+        where: Where | None,
+        limit: int | None,
+        after: str | None,
+        newest_first: bool,
+        accept: Callable[[Row], bool] | None = None,
+        **selected: Any,
+    ) -> builtins.list[Record]:
+        selection = self._selection(
+            after=values.optional_identifier(after, "after"),
+            newest_first=values.flag(newest_first, "newest_first"),
+            **selected,
+        )
+        accept, limit = accepting(where, accept), values.optional_integer(limit, "limit")
+        with self._space.read() as reader:
+            rows = reader.scan(selection, accept=accept, limit=limit)
+            return [self._kind.load(row) for row in rows]
+
+    def _selection(self, **selected: Any) -> Selection:
+        return Selection(kind=self._kind.name, parent=self._parent or None, **selected)
+
+    def _find(self, reader: Reader, id: str | None, key: str | None = None) -> Row | None:
+        if (id is None) == (key is None):
+            raise InvalidInput("give either an id or a key")
+        if id is None:
+            return reader.by_key(self._kind, values.identifier(key, "key"), self._parent)
+        row = reader.get(values.identifier(id, "id"), self._kind)
+        return row if row and row.parent == self._parent else None
+
+    def _require(self, reader: Reader, id: str) -> Row:
+        if (row := self._find(reader, values.identifier(id, "id"))) is None:
+            raise NotFound(f"There is no {self._kind.name} with the id {id!r} here")
+        return row
+
+
+def accepting(
+    where: Where | None, also: Callable[[Row], bool] | None = None
+) -> Callable[[Row], bool] | None:
+    """A test of rows: their metadata must match, and they must pass the other test too."""
+    if (matches := filters.predicate(where)) is None:
+        return also
+    return lambda row: matches(row.metadata) and (also is None or also(row))

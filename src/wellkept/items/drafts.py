@@ -1,0 +1,131 @@
+"""An item on its way in: checked, serialised and cut into passages before any lock is taken."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Self
+
+from wellkept import limits, values
+from wellkept.errors import LimitExceeded
+from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.vectors import Vector
+from wellkept.recall.analysis import Piece, analyse
+from wellkept.storage.items import Row
+from wellkept.storage.passages import Passage
+from wellkept.values import JsonObject
+
+_PLAIN_NAME_CHARACTERS = 100
+
+
+def digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
+
+
+def index_name(name: str) -> str:
+    """Any text in a form that the `name` column takes: itself if that will do, else a digest."""
+    plain = len(name) <= _PLAIN_NAME_CHARACTERS and name.isprintable() and name[:1] != "#"
+    return name if plain else f"#{digest(name)}"
+
+
+@dataclass
+class Draft:
+    """The kind has checked `body`. The fields that all kinds share are checked here."""
+
+    kind: Kind[Item]
+    body: JsonObject
+    key: str | None = None
+    metadata: JsonObject | None = None
+    at: values.When | None = None
+    expires_at: datetime | None = None
+    parent: str = ""
+    #: Given to change a certain item, or to import one as it was.
+    id: str | None = None
+    position: int | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+
+    when: datetime = field(init=False)
+    body_json: str = field(init=False, repr=False)
+    metadata_json: str = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        values.optional_identifier(self.key, "key")
+        self.metadata = values.json_object(self.metadata, "metadata")
+        self.when = values.optional_moment(self.at, "at") or values.now()
+        self.body_json = _dump(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
+        self.metadata_json = _dump(self.metadata, "metadata", limits.METADATA_BYTES)
+
+    @classmethod
+    def of(cls, row: Row, **changes: object) -> Self:
+        """A draft that would store the row as it is, but for the changes to its body."""
+        return cls(
+            KINDS[row.kind],
+            row.body | changes,
+            key=row.key,
+            metadata=row.metadata,
+            at=row.at,
+            expires_at=row.expires_at,
+            parent=row.parent,
+            id=row.id,
+        )
+
+    @cached_property
+    def name(self) -> str | None:
+        name = self.kind.indexed_name(self)
+        return None if name is None else index_name(name)
+
+    @cached_property
+    def text(self) -> str:
+        return self.kind.text(self.body) or ""
+
+    @cached_property
+    def pieces(self) -> list[Piece]:
+        return analyse(self.text, self.when) if self.text.strip() else []
+
+    def texts_to_embed(self) -> list[str]:
+        return [self.text[piece.start : piece.end] for piece in self.pieces]
+
+    def changes_nothing_in(self, row: Row) -> bool:
+        return (
+            (self.body_json, self.metadata_json) == (row.body_json, row.metadata_json)
+            and (self.key, self.expires_at) == (row.key, row.expires_at)
+            and (self.at is None or self.when == row.at)
+            and self.position in (None, row.position)
+        )
+
+    def has_passages_of(self, row: Row) -> bool:
+        kind = self.kind
+        return self.when == row.at and all(
+            read(self.body) == read(row.body) for read in (kind.text, kind.role, kind.title)
+        )
+
+    def passages(self, item_id: str, vectors: Mapping[str, Vector]) -> list[Passage]:
+        role = self.kind.role(self.body)
+        speaker = self.kind.title(self.body) if role else None
+        return [
+            Passage(
+                item_id,
+                number,
+                piece.start,
+                piece.end,
+                _label(role),
+                _label(speaker),
+                piece.terms,
+                piece.traits,
+                *vectors.get(self.text[piece.start : piece.end], (None, None)),
+            )
+            for number, piece in enumerate(self.pieces)
+        ]
+
+
+def _label(text: str | None) -> str | None:
+    return values.printable(text[:_PLAIN_NAME_CHARACTERS]) if text else None
+
+
+def _dump(value: JsonObject, what: str, limit: int) -> str:
+    dumped = values.dump_json(value)
+    if len(dumped) > limit or (len(dumped) * 4 > limit and len(dumped.encode()) > limit):
+        raise LimitExceeded(f"{what} is larger than the limit of {limit:,} bytes")
+    return dumped

@@ -1,0 +1,66 @@
+"""Filters on metadata. They run in Python, so that both databases agree on every value."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, TypeAlias
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.values import JsonObject
+
+Where: TypeAlias = Mapping[str, Any]
+Predicate: TypeAlias = Callable[[JsonObject], bool]
+_Test: TypeAlias = Callable[[Any, Any], bool]
+
+
+def _equal(found: Any, wanted: Any) -> bool:
+    return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def _ordering(compare: _Test) -> _Test:
+    """Numbers are ordered among numbers and text among text. Nothing else matches."""
+    return lambda found, wanted: (
+        (isinstance(found, str) if isinstance(wanted, str) else _is_number(found))
+        and compare(found, wanted)
+    )
+
+
+_ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+_OPERATORS: dict[str, _Test] = {
+    "$eq": _equal,
+    "$ne": lambda found, wanted: not _equal(found, wanted),
+    **{name: _ordering(compare) for name, compare in _ORDERINGS.items()},
+    "$in": lambda found, wanted: any(_equal(found, member) for member in wanted),
+}
+
+
+def predicate(where: Where | None, field: str = "where") -> Predicate | None:
+    """A test of metadata, or None if everything passes."""
+    conditions = [
+        (key, _operator(name, wanted, f"{field}[{key!r}]"), wanted)
+        for key, condition in values.json_object(where, field).items()
+        for name, wanted in _comparisons(condition).items()
+    ]
+    if not conditions:
+        return None
+    return lambda metadata: all(test(metadata.get(key), wanted) for key, test, wanted in conditions)
+
+
+def _comparisons(condition: Any) -> JsonObject:
+    if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
+        return condition
+    return {"$eq": condition}
+
+
+def _operator(name: str, wanted: object, field: str) -> _Test:
+    if name not in _OPERATORS:
+        raise InvalidInput(f"{field} has the unknown operator {name!r}. Use {' '.join(_OPERATORS)}")
+    if name == "$in" and not isinstance(wanted, list):
+        raise values.wrong_type(f"$in of {field}", "a list", wanted)
+    if name in _ORDERINGS and not (isinstance(wanted, str) or _is_number(wanted)):
+        raise values.wrong_type(f"{name} of {field}", "a number or text", wanted)
+    return _OPERATORS[name]

@@ -1,0 +1,88 @@
+"""A kind is a declaration. Writing, searching, erasing and exporting work from that alone."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Set
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+
+from wellkept.storage.items import Row
+from wellkept.values import JsonObject
+
+if TYPE_CHECKING:
+    from wellkept.items.batch import Batch
+    from wellkept.items.drafts import Draft
+
+_COLUMNS = frozenset(
+    ("id", "key", "metadata", "created_at", "updated_at", "at", "expires_at", "position")
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """What every stored thing has."""
+
+    id: str
+    key: str | None
+    metadata: JsonObject
+    created_at: datetime
+    updated_at: datetime
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        """Each field comes from `computed`, else the column of its name, else the body."""
+        stored = {
+            field.name: getattr(row, field.name) if field.name in _COLUMNS else row.body[field.name]
+            for field in dataclasses.fields(cls)
+            if field.name not in computed
+        }
+        return cls(**stored, **computed)
+
+
+Record = TypeVar("Record", bound=Item, covariant=True)
+
+
+def _nothing(_: object) -> None:
+    return None
+
+
+def _remove_derived(batch: Batch, derived: list[Row], lost: Set[str]) -> None:
+    batch.remove(derived)
+
+
+@dataclass(frozen=True, eq=False)
+class Kind(Generic[Record]):
+    """Declaring a kind registers it."""
+
+    name: str
+    record: type[Record]
+    _: dataclasses.KW_ONLY
+    #: From a body: the text to search, and a hit's `name` and `role`.
+    text: Callable[[JsonObject], str | None] = _nothing
+    title: Callable[[JsonObject], str | None] = _nothing
+    role: Callable[[JsonObject], str | None] = _nothing
+    #: The one value besides the key by which items can be looked up.
+    indexed_name: Callable[[Draft], str | None] = _nothing
+    #: Whether items without a key are one item if they have the same indexed name.
+    distinct: bool = False
+    #: The kind whose item, keyed by this item's parent, counts out positions.
+    counted_by: Kind[Item] | None = None
+    #: Whether `Memory.recall` looks at it.
+    recalled: bool = False
+    #: Bookkeeping, which users neither fetch nor count.
+    internal: bool = False
+    #: Called with items of this kind that have just been removed.
+    on_removed: Callable[[Batch, list[Row]], None] | None = None
+    #: Called with items that were derived from the given ids, which are gone or say otherwise now.
+    on_source_lost: Callable[[Batch, list[Row], Set[str]], None] = _remove_derived
+
+    def __post_init__(self) -> None:
+        KINDS[self.name] = self
+
+    def load(self, row: Row) -> Record:
+        return self.record._from_row(row)
+
+
+KINDS: dict[str, Kind[Item]] = {}

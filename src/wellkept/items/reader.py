@@ -1,0 +1,113 @@
+"""Reading one space within a transaction. An expired item is never returned."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from wellkept import values
+from wellkept.items.drafts import Draft, index_name
+from wellkept.items.kinds import Item, Kind
+from wellkept.storage import items, links
+from wellkept.storage.base import Transaction
+from wellkept.storage.items import Row, Selection
+from wellkept.storage.links import Edge
+
+
+class Known:
+    """Rows by everything that can identify them, to tell which one a draft stands for."""
+
+    def __init__(self) -> None:
+        self._rows: dict[tuple[str | None, ...], Row] = {}
+
+    def add(self, row: Row) -> None:
+        self._rows[row.id,] = row
+        if row.key is None:
+            self._rows[row.kind, row.name] = row
+        else:
+            self._rows[row.kind, row.parent, row.key] = row
+
+    def match(self, draft: Draft) -> Row | None:
+        if found := self._rows.get((draft.id,)):
+            return found
+        if draft.key is not None:
+            return self._rows.get((draft.kind.name, draft.parent, draft.key))
+        return self._rows.get((draft.kind.name, draft.name)) if _goes_by_name(draft) else None
+
+
+def _goes_by_name(draft: Draft) -> bool:
+    return draft.kind.distinct and draft.key is None and draft.id is None and draft.name is not None
+
+
+class Reader:
+    def __init__(self, tx: Transaction, space: str) -> None:
+        self.tx = tx
+        self.space = space
+        self.now = values.now()
+
+    def get(self, id: str, kind: Kind[Item] | None = None) -> Row | None:
+        row = self.get_many([id]).get(id)
+        return row if row and (kind is None or row.kind == kind.name) else None
+
+    def get_many(self, ids: Sequence[str]) -> dict[str, Row]:
+        return {row.id: row for row in self._live(items.by_ids(self.tx, self.space, ids))}
+
+    def by_key(self, kind: Kind[Item], key: str, parent: str = "") -> Row | None:
+        return self.by_keys(kind, [key], parent).get(key)
+
+    def by_keys(self, kind: Kind[Item], keys: Sequence[str], parent: str = "") -> dict[str, Row]:
+        found = items.by_keys(self.tx, self.space, kind.name, parent, keys)
+        return {str(row.key): row for row in self._live(found)}
+
+    def scan(
+        self,
+        selection: Selection,
+        *,
+        accept: Callable[[Row], bool] | None = None,
+        limit: int | None = None,
+    ) -> Iterator[Row]:
+        """The selected rows that are accepted. Consume them before the transaction ends."""
+        rows = items.scan(self.tx, self.space, _indexed(selection), self.now, limit)
+        return islice(filter(accept, rows), limit)
+
+    def count(self, selection: Selection) -> int:
+        return items.count(self.tx, self.space, _indexed(selection), self.now)
+
+    def edges_from(self, ids: Sequence[str]) -> list[Edge]:
+        return links.outgoing(self.tx, self.space, ids)
+
+    def edges_at(self, ids: Sequence[str]) -> list[Edge]:
+        """The edges that start or end at any of the items."""
+        return links.touching(self.tx, self.space, ids)
+
+    def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """The drafts that would add or change something."""
+        known = Known()
+        for row in self._live(self._rows_for(drafts)):
+            known.add(row)
+        return [d for d in drafts if not ((old := known.match(d)) and d.changes_nothing_in(old))]
+
+    def _rows_for(self, drafts: Sequence[Draft]) -> list[Row]:
+        """The rows that the drafts may stand for, expired or not, in a few queries."""
+        keys: dict[tuple[str, str], list[str]] = defaultdict(list)
+        names: dict[str, list[str]] = defaultdict(list)
+        for draft in drafts:
+            if draft.key is not None:
+                keys[draft.kind.name, draft.parent].append(draft.key)
+            elif _goes_by_name(draft):
+                names[draft.kind.name].append(str(draft.name))
+        rows = items.by_ids(self.tx, self.space, [draft.id for draft in drafts if draft.id])
+        for (kind, parent), wanted in keys.items():
+            rows += items.by_keys(self.tx, self.space, kind, parent, wanted)
+        for kind, wanted in names.items():
+            rows += items.by_names(self.tx, self.space, kind, wanted)
+        return rows
+
+    def _live(self, rows: list[Row]) -> Iterator[Row]:
+        return (row for row in rows if not row.has_expired(self.now))
+
+
+def _indexed(selection: Selection) -> Selection:
+    if selection.name is None:
+        return selection
+    return replace(selection, name=index_name(selection.name))

@@ -1,0 +1,97 @@
+"""An open store and its spaces: the doors to reading and to the write path."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.reader import Reader
+from wellkept.items.vectors import Vector, Vectors
+from wellkept.recall.cache import IndexCache
+from wellkept.storage.base import Storage
+from wellkept.storage.items import Row
+
+# Past this many passages, it is cheaper to look for a repeated write than to embed one.
+_PASSAGES_WORTH_A_LOOK = 4
+
+
+@dataclass(frozen=True)
+class Store:
+    storage: Storage
+    vectors: Vectors
+    indexes: IndexCache = field(default_factory=IndexCache)
+
+
+@dataclass(frozen=True)
+class Space:
+    """One space of one owner. Making it does no I/O. Never open a transaction inside another."""
+
+    store: Store
+    owner: str
+    name: str
+
+    @contextmanager
+    def read(self) -> Iterator[Reader]:
+        with self.store.storage.read(self.owner) as tx:
+            yield Reader(tx, self.name)
+
+    @contextmanager
+    def write(self, expected: Sequence[Draft] = ()) -> Iterator[Batch]:
+        """A batch that commits when the block ends.
+
+        The model never runs under the lock: the expected drafts are embedded before it is taken,
+        and any other new text once it has been released.
+        """
+        asked = self._texts_to_embed(expected)
+        vectors = self.store.vectors.for_passages(asked)
+        with self._batch(vectors) as batch:
+            yield batch
+        if batch.lacking_vectors and self.store.vectors.embedder and (vectors or not asked):
+            self.try_to_embed(sorted(batch.lacking_vectors))
+
+    def add(self, drafts: Sequence[Draft]) -> list[Row]:
+        if not drafts:
+            return []
+        with self.write(drafts) as batch:
+            return batch.put_many(drafts)
+
+    def embed(self, ids: Sequence[str]) -> int | None:
+        """Index stored items anew, with vectors. Counts their passages; None if the model fails."""
+        with self.read() as reader:
+            rows = reader.get_many(ids)
+        drafts = [Draft.of(row) for row in rows.values()]
+        texts = [text for draft in drafts for text in draft.texts_to_embed()]
+        vectors = self.store.vectors.for_passages(texts)
+        if len(vectors) < len(set(texts)):
+            return None
+        if drafts:
+            with self._batch(vectors) as batch:
+                current = batch.get_many(ids)
+                unchanged = (d for d in drafts if current.get(str(d.id)) == rows[str(d.id)])
+                batch.rebuild_passages(list(unchanged))
+        return len(texts)
+
+    def try_to_embed(self, ids: Sequence[str]) -> bool:
+        """For callers whose own work has succeeded, and must not fail over what can wait."""
+        try:
+            return self.embed(ids) is not None
+        except Unavailable as error:
+            warnings.warn(f"Vectors will be stored later. {error}", WellkeptWarning, stacklevel=2)
+            return False
+
+    @contextmanager
+    def _batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:
+        with self.store.storage.write(self.owner) as tx:
+            yield Batch(tx, self.name, vectors)
+
+    def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:
+        pieces = sum(len(draft.pieces) for draft in drafts)
+        if self.store.vectors.embedder is None:
+            return []
+        if pieces > _PASSAGES_WORTH_A_LOOK:
+            with self.read() as reader:
+                drafts = reader.unstored(drafts)
+        return [text for draft in drafts for text in draft.texts_to_embed()]

@@ -1,0 +1,168 @@
+"""The store's embedding model: which one it is, and carrying on when it fails."""
+
+import os
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import NamedTuple, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wellkept.errors import Conflict, Unavailable, WellkeptWarning
+from wellkept.providers.embedders import Embedder, embed, make_embedder
+from wellkept.settings import DEFAULT_MODEL
+from wellkept.storage import properties
+from wellkept.storage.base import Storage
+
+EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
+
+_TEXTS_PER_CALL = 1024
+_SECONDS_BETWEEN_CHECKS = 2.0
+# A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
+_SLOW_FAILURE_SECONDS = 1.0
+_PAUSE_PER_FAILED_SECOND = 10
+
+
+class Vector(NamedTuple):
+    halves: bytes
+    model: str
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    dimensions: int
+    #: An object of the user's, which its name can't bring back.
+    custom: bool
+
+    @property
+    def label(self) -> str:
+        """Stored with each vector. Only vectors with one label are ever compared."""
+        return f"{self.name}:{self.dimensions}"
+
+
+@dataclass(frozen=True)
+class _NotGiven:
+    """Stands in for the custom embedder that a store records, where it was not passed."""
+
+    name: str
+
+    def embed(self, texts: Sequence[str], /) -> NoReturn:
+        raise Unavailable("it is a custom embedder, so pass it to connect(embedder=...)")
+
+
+class Vectors:
+    def __init__(self, storage: Storage, spec: EmbedderSpec | None) -> None:
+        """Without a spec, follow whichever model the store records."""
+        self._storage = storage
+        self._follows = spec is None
+        self._custom = _is_custom(spec)
+        self._warned = False
+        self._paused_until = self._next_check = 0.0
+        self.embedder = make_embedder(DEFAULT_MODEL if spec is None else spec)
+        self.model: Model | None = None
+        self._check_recorded_model()
+        if self.embedder and self.model and self.embedder.name != self.model.name:
+            raise _mismatch(repr(self.model.name), repr(self.embedder.name))
+
+    @property
+    def label(self) -> str | None:
+        return self.model.label if self.model and self.embedder else None
+
+    def for_passages(self, texts: Iterable[str]) -> dict[str, Vector]:
+        """Vectors for as many of the texts as the model gives before it fails, if it does."""
+        distinct, found = list(dict.fromkeys(texts)), {}
+        for start in range(0, len(distinct), _TEXTS_PER_CALL):
+            some = distinct[start : start + _TEXTS_PER_CALL]
+            if (embedded := self._attempt(some, storing=True)) is None:
+                break
+            matrix, label = embedded
+            for text, row in zip(some, matrix.astype("<f2"), strict=True):
+                found[text] = Vector(row.tobytes(), label)
+        return found
+
+    def for_query(self, text: str) -> tuple[NDArray[np.float32] | None, str | None]:
+        """The query's vector, if one can be had, and the label of those to compare it with."""
+        embedded = self._attempt([text], storing=False)
+        return (None, self.label) if embedded is None else (embedded[0][0], embedded[1])
+
+    def adopt(self, spec: EmbedderSpec | None) -> str | None:
+        """Make an embedder (by default this one) the store's, if it works. Returns its label."""
+        embedder = self.embedder if spec is None else make_embedder(spec)
+        if embedder is None:
+            return None
+        custom = self._custom if spec is None else _is_custom(spec)
+        model = Model(embedder.name, embed(embedder, ["wellkept"]).shape[1], custom)
+        with self._storage.administer(writing=True) as tx:
+            properties.put(tx, "model", asdict(model))
+        self.embedder, self.model, self._custom, self._paused_until = embedder, model, custom, 0.0
+        return model.label
+
+    def _attempt(self, texts: list[str], storing: bool) -> tuple[NDArray[np.float32], str] | None:
+        if self.embedder is None or time.monotonic() < self._paused_until:
+            return None
+        self._check_recorded_model()
+        embedder, started = self.embedder, time.monotonic()
+        try:
+            matrix = embed(embedder, texts)
+        except Unavailable as error:
+            if (lost := time.monotonic() - started) > _SLOW_FAILURE_SECONDS:
+                self._paused_until = time.monotonic() + lost * _PAUSE_PER_FAILED_SECOND
+            self._warn(error)
+            return None
+        used = Model(embedder.name, matrix.shape[1], self._custom)
+        recorded = self.model or (self._record(used) if storing else used)
+        if used.label != recorded.label:
+            self._warn(_mismatch(_describe(recorded), _describe(used)))
+            return None
+        self._warned = False
+        return matrix, used.label
+
+    def _record(self, model: Model) -> Model:
+        # Done with the first vector rather than on connecting, so a mistyped name isn't kept.
+        with self._storage.administer(writing=True) as tx:
+            properties.put_if_absent(tx, "model", asdict(model))
+            self.model = Model(**properties.get(tx, "model"))
+        return self.model
+
+    def _check_recorded_model(self) -> None:
+        """Notice that another process has reindexed the store."""
+        if time.monotonic() < self._next_check:
+            return
+        with self._storage.administer() as tx:
+            recorded = properties.get(tx, "model")
+        self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+        if recorded is None or (model := Model(**recorded)) == self.model:
+            return
+        self.model = model
+        if self._follows:
+            self.embedder = _NotGiven(model.name) if model.custom else make_embedder(model.name)
+            self._custom = model.custom
+
+    def _warn(self, error: Exception) -> None:
+        if not self._warned:
+            self._warned = True
+            warnings.warn(
+                f"{str(error).rstrip('.')}. Meanwhile, memories are stored, and recalled by "
+                "keyword alone; they get their vectors later.",
+                WellkeptWarning,
+                stacklevel=2,
+            )
+
+
+def _is_custom(spec: EmbedderSpec | None) -> bool:
+    return not isinstance(spec, str | os.PathLike | None)
+
+
+def _describe(model: Model) -> str:
+    return f"{model.name!r} ({model.dimensions} dimensions)"
+
+
+def _mismatch(recorded: str, given: str) -> Conflict:
+    return Conflict(
+        f"This store's vectors come from the model {recorded}, not {given}. Use that one, or "
+        "change the store's model with `wellkept reindex --embedder NAME` or, in Python, "
+        "connect(url).reindex(embedder)."
+    )

@@ -1,0 +1,92 @@
+"""A conversation: messages in the order in which they were added."""
+
+import builtins
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from itertools import dropwhile
+from typing import Any
+
+from wellkept import values
+from wellkept.items.collection import KEEP, Collection, accepting
+from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
+from wellkept.items.reader import Reader
+from wellkept.memory.messages import CONVERSATION, MESSAGE, Message, is_tool_result, message_draft
+from wellkept.storage.items import Row, Selection
+from wellkept.twins import twin
+from wellkept.values import JsonObject, When
+
+
+class Conversation(Collection[Message]):
+    _kind = MESSAGE
+
+    @property
+    def name(self) -> str:
+        return self._parent
+
+    def add(
+        self, messages: Mapping[str, Any] | Iterable[Mapping[str, Any]]
+    ) -> builtins.list[Message]:
+        """Append a message or several, all or none: `{role, content, name?, at?, key?, ...}`."""
+        one = isinstance(messages, Mapping | Message | str)
+        given = [messages] if one else values.sequence(messages, "messages")
+        drafts = [self._draft(message) for message in given]
+        return [MESSAGE.load(row) for row in self._space.add(drafts)]
+
+    def messages(self, last: int | None = None) -> builtins.list[Message]:
+        """All messages or the last few, oldest first."""
+        last = values.optional_integer(last, "last")
+        with self._space.read() as reader:
+            return [MESSAGE.load(row) for row in window(reader, self.name, last)]
+
+    def update(
+        self,
+        id: str,
+        *,
+        role: str = KEEP,
+        content: str | builtins.list[Any] | None = KEEP,
+        name: str | None = KEEP,
+        at: When = KEEP,
+        metadata: JsonObject | None = KEEP,
+    ) -> Message:
+        named = {"role": role, "content": content, "name": name, "at": at, "metadata": metadata}
+        with self._space.write() as batch:
+            row = self._require(batch, id)
+            old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
+            draft = self._draft(old | {k: v for k, v in named.items() if v is not KEEP})
+            return MESSAGE.load(batch.put(replace(draft, id=row.id)))
+
+    def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
+        """Remove messages and count them. Only clearing them all starts positions again at 0."""
+        if accepting(where) or before is not None:
+            return super().clear(where=where, before=before)
+        with self._space.write() as batch:
+            count = batch.remove_all(batch.scan(self._selection()))
+            if counter := batch.by_key(CONVERSATION, self.name):
+                batch.remove([counter])
+            return count
+
+    aadd = twin(add)
+    amessages = twin(messages)
+    aupdate = twin(update)
+
+    def _draft(self, message: object) -> Draft:
+        return message_draft(self.name, message)
+
+
+def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
+    """A conversation's last messages, oldest first."""
+    newest = Selection(kind=MESSAGE.name, parent=conversation, order="position", newest_first=True)
+    rows = list(reader.scan(newest, limit=last))[::-1]
+    return rows if last is None else without_orphaned_results(rows)
+
+
+def without_orphaned_results(rows: list[Row]) -> list[Row]:
+    """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
+    return list(dropwhile(lambda row: is_tool_result(row.body), rows))
+
+
+def conversation_names(reader: Reader) -> list[str]:
+    """Those that have messages, in the order in which they began."""
+    started = reader.scan(Selection(kind=CONVERSATION.name, parent_of=MESSAGE.name))
+    return [str(row.key) for row in started]

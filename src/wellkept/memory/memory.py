@@ -1,0 +1,97 @@
+"""One user's memory in one space."""
+
+from collections.abc import Iterable
+
+from wellkept import values
+from wellkept.items import filters
+from wellkept.items.filters import Where
+from wellkept.items.kinds import KINDS, Item
+from wellkept.items.reader import Reader
+from wellkept.items.search import search
+from wellkept.items.store import Space
+from wellkept.memory.conversations import Conversation, conversation_names
+from wellkept.memory.hits import Hit, recalled_kinds, to_hit
+from wellkept.memory.notes import Note, Notes
+from wellkept.storage.items import Row
+from wellkept.storage.owners import name_of
+from wellkept.twins import twin
+from wellkept.values import JsonObject, When
+
+
+class Memory:
+    """Made by `Database.memory`. It holds no state, so make one whenever you need it."""
+
+    def __init__(self, space: Space) -> None:
+        self._space = space
+        self.user = name_of(space.owner)
+        self.space = space.name
+        self.notes = Notes(space)
+
+    def __repr__(self) -> str:
+        return f"Memory(user={self.user!r}, space={self.space!r})"
+
+    def remember(
+        self,
+        text: str,
+        *,
+        key: str | None = None,
+        at: When | None = None,
+        metadata: JsonObject | None = None,
+    ) -> Note:
+        """Keep a note. Using a key again replaces the note that had it."""
+        return self.notes.add(text, key=key, at=at, metadata=metadata)
+
+    def recall(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        kinds: Iterable[str] | None = None,
+        where: Where | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_score: float = 0.0,
+    ) -> list[Hit]:
+        """The k items that best answer the query, by meaning and by keyword, best first."""
+        found = search(
+            self._space,
+            query,
+            k=k,
+            kinds=recalled_kinds(kinds),
+            accepts=filters.predicate(where),
+            since=since,
+            until=until,
+            min_score=min_score,
+        )
+        return [to_hit(one) for one in found]
+
+    def get(self, id: str) -> Item | None:
+        """The item with this id, of whichever kind, or None."""
+        with self._space.read() as reader:
+            row = _find(reader, id)
+        return None if row is None else KINDS[row.kind].load(row)
+
+    def forget(self, id: str) -> bool:
+        """Remove an item of any kind, and what was derived from it. Says whether there was one."""
+        with self._space.write() as batch:
+            row = _find(batch, id)
+            return row is not None and batch.remove([row]) > 0
+
+    def conversation(self, name: str = "default") -> Conversation:
+        return Conversation(self._space, values.identifier(name, "a conversation's name"))
+
+    def conversations(self) -> list[str]:
+        """The names of the conversations that have messages, oldest first."""
+        with self._space.read() as reader:
+            return conversation_names(reader)
+
+    aremember = twin(remember)
+    arecall = twin(recall)
+    aget = twin(get)
+    aforget = twin(forget)
+    aconversations = twin(conversations)
+
+
+def _find(reader: Reader, id: str) -> Row | None:
+    row = reader.get(values.identifier(id, "id"))
+    return None if row is None or KINDS[row.kind].internal else row

@@ -1,0 +1,103 @@
+"""Messages, kept as they were given, and the conversations that number them."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.memory.quoting import without_quotations
+from wellkept.storage.items import Row
+from wellkept.values import JsonObject
+
+_TOOL_ROLES = ("tool", "function")
+_UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
+_TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(Item):
+    conversation: str
+    position: int
+    role: str
+    content: str | list[Any] | None
+    name: str | None
+    at: datetime
+    #: Whatever else was given, such as `tool_calls`.
+    extra: JsonObject
+    _given: JsonObject = field(repr=False, compare=False)
+
+    def to_dict(self) -> JsonObject:
+        """The message as it was given, less `at`, `key` and `metadata`: ready to send."""
+        return copy.deepcopy(self._given)
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        given = row.body
+        return super()._from_row(
+            row,
+            conversation=row.parent,
+            content=given.get("content"),
+            name=given.get("name"),
+            extra={k: v for k, v in given.items() if k not in ("role", "content", "name")},
+            _given=given,
+        )
+
+
+def content_text(content: str | list[Any] | None) -> str:
+    """The words of a message's content, without its images, calls and the like."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_part_text, content)))
+    return content or ""
+
+
+def _part_text(part: object) -> str | None:
+    if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS:
+        part = part.get("text")
+    return part if isinstance(part, str) else None
+
+
+def spoken_text(message: JsonObject) -> str | None:
+    """What a speaker said in their own words: no instructions, tool output or quoted memory."""
+    if message["role"].lower() in _UNRECALLED_ROLES:
+        return None
+    return without_quotations(content_text(message.get("content")))
+
+
+def is_tool_result(message: JsonObject) -> bool:
+    parts = content if isinstance(content := message.get("content"), list) else []
+    return message["role"].lower() in _TOOL_ROLES or any(
+        isinstance(part, dict) and part.get("type") == "tool_result" for part in parts
+    )
+
+
+CONVERSATION = Kind("conversation", Item, internal=True)
+MESSAGE = Kind(
+    "message",
+    Message,
+    text=spoken_text,
+    title=lambda body: body.get("name"),
+    role=lambda body: body["role"],
+    counted_by=CONVERSATION,
+    recalled=True,
+)
+
+
+def message_draft(conversation: str, message: object) -> Draft:
+    if isinstance(message, Message):
+        message = message.to_dict() | {"at": message.at, "metadata": message.metadata}
+    if not isinstance(message, Mapping):
+        raise values.wrong_type("a message", "a dict with a role and content", message)
+    given = dict(message)
+    common = {name: given.pop(name, None) for name in ("at", "key", "metadata")}
+    values.text(given.get("role"), "a message's role")
+    values.optional_string(given.get("name"), "a message's name")
+    if not isinstance(content := given.get("content"), str | list | tuple | None):
+        raise values.wrong_type("a message's content", "text, a list of parts or None", content)
+    if given.keys().isdisjoint(("content", "tool_calls", "function_call")):
+        raise InvalidInput("a message needs content, which may be None")
+    return Draft(MESSAGE, values.json_object(given, "message"), parent=conversation, **common)

@@ -1,0 +1,95 @@
+"""Indexes of recently searched spaces, kept current by fetching only what changed."""
+
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from wellkept import limits
+from wellkept.recall.index import Index
+from wellkept.storage import passages
+from wellkept.storage.base import Transaction
+from wellkept.storage.spaces import SpaceState
+
+# What an entry costs even when its index is empty.
+_ENTRY_BYTES = 4 * limits.KIB
+
+
+class CachedIndex:
+    def __init__(self, space: str) -> None:
+        self.lock = threading.Lock()
+        self.counted_bytes = 0
+        self._space = space
+        self._index = Index(None)
+        self._state: SpaceState | None = None
+
+    @property
+    def nbytes(self) -> int:
+        return _ENTRY_BYTES + self._index.nbytes
+
+    def current(self, tx: Transaction, state: SpaceState, model: str | None) -> Index:
+        """The index as of the transaction's snapshot."""
+        # Forgotten until the work is done, so that an interrupted refresh leads to a reload.
+        known, self._state = self._state, None
+        if (
+            known is None
+            or known.epoch != state.epoch
+            or known.version > state.version
+            or self._index.model != model
+        ):
+            self._index = Index(model)
+            for page in passages.index_rows(tx, self._space, model):
+                self._index.add(page)
+        elif known.version < state.version:
+            changed = passages.changed_items(tx, self._space, known.version)
+            self._index.remove(changed)
+            for page in passages.index_rows_of(tx, self._space, model, changed):
+                self._index.add(page)
+        self._state = state
+        return self._index
+
+
+class IndexCache:
+    """Bounded in bytes: the least recently used go first, and the newest always stays."""
+
+    def __init__(self) -> None:
+        self._start_empty()
+
+    @contextmanager
+    def hold(self, owner: str, space: str) -> Iterator[CachedIndex]:
+        """Take an entry before opening the transaction, whose snapshot is then never older."""
+        if self._process != os.getpid():  # A fork may have caught another thread mid-change.
+            self._start_empty()
+        key = owner, space
+        with self._lock:
+            if key not in self._entries:
+                self._entries[key] = CachedIndex(space)
+            self._entries.move_to_end(key)
+            entry = self._entries[key]
+        with entry.lock:
+            try:
+                yield entry
+            finally:
+                self._account_for(key, entry)
+
+    def drop(self, owner: str | None = None) -> None:
+        """Let go of one owner's indexes, or of all."""
+        with self._lock:
+            for key in [key for key in self._entries if owner in (None, key[0])]:
+                self._bytes -= self._entries.pop(key).counted_bytes
+
+    def _account_for(self, key: tuple[str, str], entry: CachedIndex) -> None:
+        size = entry.nbytes
+        with self._lock:
+            if self._entries.get(key) is entry:
+                self._bytes += size - entry.counted_bytes
+                entry.counted_bytes = size
+            while self._bytes > limits.INDEX_CACHE_BYTES and len(self._entries) > 1:
+                self._bytes -= self._entries.popitem(last=False)[1].counted_bytes
+
+    def _start_empty(self) -> None:
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[tuple[str, str], CachedIndex] = OrderedDict()
+        self._bytes = 0
+        self._process = os.getpid()

@@ -1,0 +1,78 @@
+"""Fixtures for all tests. One that takes `url`, `db` or `memory` runs on both databases."""
+
+import os
+
+import hypothesis
+import pytest
+
+import wellkept
+from tests.support.postgres import PostgresServer, empty_store, temporary_database
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _own_settings(monkeypatch, tmp_path):
+    """Keep tests away from the settings and the default store of whoever runs them."""
+    for name in list(os.environ):
+        if name.startswith(("WELLKEPT_", "SUPABASE_")) and not name.startswith("WELLKEPT_TEST_"):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    """The URL of a server on which tests may create databases."""
+    if url := os.environ.get("WELLKEPT_TEST_POSTGRES"):
+        yield url
+    else:
+        with PostgresServer(fsync="off") as server:
+            yield server.url
+
+
+@pytest.fixture(scope="session")
+def _postgres_database(postgres_server):
+    with temporary_database(postgres_server) as url:
+        yield url
+
+
+@pytest.fixture
+def postgres_url(_postgres_database):
+    """A Postgres database with no store in it yet."""
+    yield _postgres_database
+    empty_store(_postgres_database)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request, tmp_path):
+    """Where there is no store yet."""
+    if request.param == "sqlite":
+        return str(tmp_path / "store.db")
+    return request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def db(url):
+    """An empty store with the real default model."""
+    with wellkept.connect(url) as database:
+        yield database
+
+
+@pytest.fixture
+def keyword_db(url):
+    """An empty store without a model, which is quicker where meaning doesn't matter."""
+    with wellkept.connect(url, embedder="none") as database:
+        yield database
+
+
+@pytest.fixture
+def memory(db):
+    return db.memory("ada")
