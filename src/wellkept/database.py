@@ -16,6 +16,7 @@ from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.memory.memory import Memory
+from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
 from wellkept.storage import spaces, thread_tables
 from wellkept.storage.owners import Owner
@@ -90,6 +91,7 @@ class Database:
         self._store.storage.close()
         self._store.indexes.drop()
         self._threads.backend.close()
+        release(self._store.vectors.embedder, self._llm)
 
     ausers = twin(users)
     aspaces = twin(spaces)

@@ -50,7 +50,9 @@ class _NotGiven:
     name: str
 
     def embed(self, texts: Sequence[str], /) -> NoReturn:
-        raise Unavailable("it is a custom embedder, so pass it to connect(embedder=...)")
+        raise Unavailable(
+            f"This store uses the custom embedder {self.name!r}. Pass it to connect() as embedder"
+        )
 
 
 class Vectors:
