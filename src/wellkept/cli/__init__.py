@@ -1,0 +1,36 @@
+"""The `wellkept` command. It exits with 2 for bad usage or input, and 1 for any other failure."""
+
+import io
+import sys
+import warnings
+
+import typer
+
+from wellkept.cli import memory, status, upkeep
+from wellkept.cli.output import say
+from wellkept.errors import InvalidInput, WellkeptError
+
+app = typer.Typer(
+    help="One durable store for everything an AI agent remembers.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(memory.app)
+app.add_typer(upkeep.app)
+app.add_typer(status.app)
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    say(f"Warning: {message}", "yellow")
+
+
+def main() -> None:
+    warnings.showwarning = _show_warning
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every script.
+    try:
+        app(prog_name="wellkept")
+    except WellkeptError as error:
+        say(f"Error: {error}", "red")
+        sys.exit(2 if isinstance(error, InvalidInput) else 1)

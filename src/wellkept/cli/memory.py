@@ -1,0 +1,93 @@
+"""Commands on one user's memory."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from rich.text import Text
+
+from wellkept.cli.options import Db, Json, Space, User, open_database
+from wellkept.cli.output import plain, say, show, show_json
+from wellkept.errors import NotFound
+
+if TYPE_CHECKING:
+    from wellkept.memory.hits import Hit
+
+app = typer.Typer()
+Kinds = Annotated[
+    list[str] | None, typer.Option("--kind", help="Only this kind, such as note. May be repeated.")
+]
+
+
+@app.command()
+def remember(
+    text: Annotated[str, typer.Argument(help="What to remember.")],
+    key: Annotated[str | None, typer.Option(help="Replace the note that has this key.")] = None,
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """Keep a note, and print its id."""
+    with open_database(db) as database:
+        note = database.memory(user, space).remember(text, key=key)
+    if json:
+        show_json(note)
+    else:
+        show(note.id)
+
+
+@app.command()
+def recall(
+    query: Annotated[str, typer.Argument(help="A question, or some words.")],
+    k: Annotated[int, typer.Option("-k", help="How many hits to show.")] = 10,
+    kinds: Kinds = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share.")] = False,
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """Find the memories that best answer a query."""
+    with open_database(db) as database:
+        hits = database.memory(user, space).recall(query, k=k, kinds=kinds)
+    if json:
+        show_json(hits)
+    elif hits:
+        show(Text("\n\n").join(_describe(hit, explain) for hit in hits))
+    else:
+        say(f"Nothing found for the user {user!r} in the space {space!r}.")
+
+
+@app.command()
+def forget(
+    id: Annotated[str, typer.Argument(help="The id that remember or recall printed.")],
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """Remove one item, and whatever was derived from it."""
+    with open_database(db) as database:
+        if not database.memory(user, space).forget(id):
+            raise NotFound(f"The user {user!r} has no item {id!r} in the space {space!r}.")
+    if json:
+        show_json({"id": id, "forgotten": True})
+    else:
+        say("Forgotten.")
+
+
+def _describe(hit: Hit, explain: bool) -> Text:
+    source = hit.name or hit.role if hit.kind == "message" else hit.kind
+    about = [f"{hit.at:%Y-%m-%d}", source, hit.conversation, hit.id]
+    details = [" · ".join(filter(None, about))]
+    if explain:
+        shares = sorted(hit.signals.items(), key=lambda share: -share[1])
+        details.append(", ".join(f"{name} {share:+.2f}" for name, share in shares))
+    margin = "\n      "
+    return Text.assemble(
+        (f"{hit.score:.2f}  ", "bold green" if hit.score >= 0.5 else "yellow"),
+        plain(hit.text.strip().replace("\n", margin)),
+        plain(margin + margin.join(details), "dim"),
+    )

@@ -1,0 +1,37 @@
+"""The options that commands share, and opening the store that they name.
+
+Commands import the library inside their bodies, so that `--help` loads no database or model code.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wellkept import settings
+
+if TYPE_CHECKING:
+    from wellkept.database import Database
+
+Db = Annotated[
+    str | None,
+    typer.Option(
+        "--db",
+        metavar="URL",
+        help="A file or a Postgres URL. Default: WELLKEPT_URL, else a file in your data folder.",
+        show_default=False,
+    ),
+]
+User = Annotated[str, typer.Option("--user", help="Whose memory to use.")]
+Space = Annotated[str, typer.Option("--space", help="Which of the user's spaces to use.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+
+
+def open_database(url: str | None, *, embedder: str | None = None) -> Database:
+    """Unlike `connect`, this takes the default file without a warning."""
+    from wellkept.database import connect, default_store
+
+    if url is None:
+        return connect(settings.setting("WELLKEPT_URL") or default_store(), embedder=embedder)
+    return connect(url, embedder=embedder)

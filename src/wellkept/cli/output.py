@@ -1,0 +1,62 @@
+"""Data goes to stdout, and messages to stderr. Stored text is never markup or a control code."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.progress import Progress
+from rich.table import Table
+from rich.text import Text
+
+from wellkept import values
+
+# Control characters but tab and newline, the ones that reorder text, and lone surrogates.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def plain(text: object, style: str = "") -> Text:
+    return Text(safe(str(text)), style)
+
+
+def counted(count: int, noun: str) -> str:
+    plural = f"{noun[:-1]}ies" if re.search("[^aeiou]y$", noun) else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def show(renderable: RenderableType) -> None:
+    """Print data. Text is left for the terminal to wrap, so that a pipe gets whole lines."""
+    renderable = plain(renderable) if isinstance(renderable, str) else renderable
+    Console().print(renderable, soft_wrap=isinstance(renderable, Text))
+
+
+def show_json(value: object) -> None:
+    print(json.dumps(values.json_ready(value), indent=2))
+
+
+def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, show_header=headings is not None, pad_edge=False)
+    cells = [[plain("" if cell is None else cell) for cell in row] for row in rows]
+    for heading in headings or [""] * max(map(len, cells), default=0):
+        table.add_column(heading, overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    show(table)
+
+
+def say(message: str, style: str = "") -> None:
+    Console(stderr=True).print(plain(message, style), soft_wrap=True)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Yields a function of the work done and its total. Shows nothing unless on a terminal."""
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(description, total=None)
+        yield lambda done, total: progress.update(task, completed=done, total=total)
