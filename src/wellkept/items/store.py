@@ -32,10 +32,12 @@ class Space:
     store: Store
     owner: str
     name: str
+    #: The owner value of one app, whose shared state this space's transactions may also reach.
+    app: str | None = None
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self.store.storage.read(self.owner) as tx:
+        with self.store.storage.read(self.owner, self.app) as tx:
             yield Reader(tx, self.name)
 
     @contextmanager
@@ -84,7 +86,7 @@ class Space:
 
     @contextmanager
     def _batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:
-        with self.store.storage.write(self.owner) as tx:
+        with self.store.storage.write(self.owner, self.app) as tx:
             yield Batch(tx, self.name, vectors)
 
     def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:

@@ -25,6 +25,8 @@ from wellkept.errors import Unavailable, WellkeptError
 
 Member = TypeVar("Member")
 Upsert = sqlite.Insert | postgresql.Insert
+# Whose rows a transaction may touch: its owner and perhaps an app. Empty if it is administrative.
+Owners = tuple[str, ...]
 
 # A transaction binds this in every statement, so that no caller has to remember its scope.
 OWNER: BindParameter[str] = bindparam("of_owner")
@@ -57,7 +59,7 @@ class Transaction:
             self.connection.execute(statement, [{OWNER.key: self.owner, **row} for row in rows])
 
     def as_owner(self, owner: str) -> "Transaction":
-        """This administrative transaction, running statements that are written for one owner."""
+        """This transaction, for its app or, if it is administrative, for any one owner."""
         return Transaction(self.storage, self.connection, owner)
 
 
@@ -73,15 +75,16 @@ class Storage(ABC):
         self.closed = False
         _open_storages.add(self)
 
-    def read(self, owner: str) -> AbstractContextManager[Transaction]:
-        return self._transaction(owner, writing=False)
+    def read(self, owner: str, app: str | None = None) -> AbstractContextManager[Transaction]:
+        """A user's transaction may also name one app, whose rows it reaches by `as_owner`."""
+        return self._transaction((owner, app) if app else (owner,), writing=False)
 
-    def write(self, owner: str) -> AbstractContextManager[Transaction]:
-        return self._transaction(owner, writing=True)
+    def write(self, owner: str, app: str | None = None) -> AbstractContextManager[Transaction]:
+        return self._transaction((owner, app) if app else (owner,), writing=True)
 
     def administer(self, *, writing: bool = False) -> AbstractContextManager[Transaction]:
         """The one kind of transaction that works across owners: listing, sweeping, migrating."""
-        return self._transaction(None, writing=writing)
+        return self._transaction((), writing=writing)
 
     def close(self) -> None:
         self.closed = True
@@ -101,7 +104,7 @@ class Storage(ABC):
         """A transaction that may change the schema, and excludes all others that would."""
 
     @abstractmethod
-    def _begin(self, driver: Any, owner: str | None, writing: bool) -> None: ...
+    def _begin(self, driver: Any, owners: Owners, writing: bool) -> None: ...
 
     @abstractmethod
     def _explain(self, error: BaseException) -> WellkeptError:
@@ -117,10 +120,10 @@ class Storage(ABC):
         """Held for the length of a transaction, where threads have to take turns."""
         return nullcontext()
 
-    def _connect_and_begin(self, owner: str | None, writing: bool) -> Connection:
+    def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
         connection = self.engine.connect()
         try:
-            self._begin(connection.connection.driver_connection, owner, writing)
+            self._begin(connection.connection.driver_connection, owners, writing)
         except BaseException:
             connection.close()
             raise
@@ -130,16 +133,16 @@ class Storage(ABC):
         driver.commit()
 
     @contextmanager
-    def _transaction(self, owner: str | None, writing: bool) -> Iterator[Transaction]:
+    def _transaction(self, owners: Owners, writing: bool) -> Iterator[Transaction]:
         if self.closed:
             raise Unavailable("This database has been closed. Call connect() again.")
         # Closing a connection rolls back whatever it has not committed.
         with (
             self._our_errors(),
             self._turn(writing),
-            self._connect_and_begin(owner, writing) as connection,
+            self._connect_and_begin(owners, writing) as connection,
         ):
-            yield Transaction(self, connection, owner)
+            yield Transaction(self, connection, owners[0] if owners else None)
             self._commit(connection.connection.driver_connection, writing)
 
     @contextmanager

@@ -10,7 +10,7 @@ from sqlalchemy.dialects import postgresql
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 from wellkept.extras import needs_extra
-from wellkept.storage.base import Storage, Transaction, Upsert
+from wellkept.storage.base import Owners, Storage, Transaction, Upsert
 from wellkept.storage.columns import HalfvecBytes
 from wellkept.storage.schema import SCHEMA
 
@@ -114,21 +114,21 @@ class PostgresStorage(Storage):
         driver.adapters.register_dumper(HalfvecBytes, _HalfvecDumper)
         return driver
 
-    def _begin(self, driver: psycopg.Connection[Any], owner: str | None, writing: bool) -> None:
+    def _begin(self, driver: psycopg.Connection[Any], owners: Owners, writing: bool) -> None:
         # Only a text cursor sends several statements in one round trip.
         psycopg.Cursor(driver).execute(_BEGIN_WRITE if writing else _BEGIN_READ)
 
-    def _connect_and_begin(self, owner: str | None, writing: bool) -> Connection:
+    def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
         connection = self.engine.connect()
         driver: Any = connection.connection.driver_connection
         try:
-            self._begin(driver, owner, writing)
+            self._begin(driver, owners, writing)
         except psycopg.Error:
             # The server has restarted since the pool was filled. Nothing ran, so try once more.
             connection.invalidate()
             connection.close()
             self.engine.pool.dispose()
-            return super()._connect_and_begin(owner, writing)
+            return super()._connect_and_begin(owners, writing)
         return connection
 
     def _commit(self, driver: psycopg.Connection[Any], writing: bool) -> None:

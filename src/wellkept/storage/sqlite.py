@@ -13,7 +13,7 @@ from sqlalchemy.dialects import sqlite
 
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
-from wellkept.storage.base import Storage, Transaction, Upsert
+from wellkept.storage.base import Owners, Storage, Transaction, Upsert
 from wellkept.storage.schema import SCHEMA
 
 MEMORY = ":memory:"
@@ -108,7 +108,7 @@ class SqliteStorage(Storage):
         finally:
             lock.release()
 
-    def _begin(self, driver: sqlite3.Connection, owner: str | None, writing: bool) -> None:
+    def _begin(self, driver: sqlite3.Connection, owners: Owners, writing: bool) -> None:
         driver.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     def _before_fork(self) -> None:
