@@ -15,3 +15,4 @@ from .memory.memory import Memory as Memory
 from .memory.messages import Message as Message
 from .memory.notes import Note as Note
 from .providers.embedders import Embedder as Embedder
+from .transfer.reports import ImportReport as ImportReport

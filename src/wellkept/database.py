@@ -22,6 +22,10 @@ from wellkept.storage import spaces, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
+from wellkept.transfer import importing
+from wellkept.transfer.entries import Options
+from wellkept.transfer.reports import ImportReport
+from wellkept.transfer.times import DateOrder
 from wellkept.twins import twin
 
 
@@ -75,6 +79,28 @@ class Database:
             )
         return {kind: count for kind, count in sorted(removed.items()) if _is_counted(kind)}
 
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        user: str | None = None,
+        space: str | None = None,
+        library: str = "default",
+        date_order: DateOrder | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> ImportReport:
+        """Import a file, folder, archive or database URL, recognised by its content.
+
+        It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
+        `progress` is called with the work done and its total.
+        """
+        options = Options(user=user, space=space, library=library, date_order=date_order)
+        return importing.run(
+            self._store, path, options, encoding=encoding, dry_run=dry_run, progress=progress
+        )
+
     def reindex(
         self,
         embedder: EmbedderSpec | None = None,
@@ -96,6 +122,7 @@ class Database:
     ausers = twin(users)
     aspaces = twin(spaces)
     aerase = twin(erase)
+    aimport_file = twin(import_file)
     areindex = twin(reindex)
     aclose = twin(close)
 

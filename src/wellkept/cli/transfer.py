@@ -1,0 +1,84 @@
+"""Commands that bring data in and take it out."""
+
+from __future__ import annotations
+
+import warnings
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.output import counted, progress_bar, say, show, show_json
+
+if TYPE_CHECKING:
+    from wellkept.transfer.reports import ImportReport
+
+app = typer.Typer()
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+@app.command("import")
+def import_(
+    files: Annotated[
+        list[str],
+        typer.Argument(help="Files, folders, archives, - for standard input, or database URLs."),
+    ],
+    user: Annotated[
+        str | None, typer.Option(help="Whose it is. Default: whom the file names, else default.")
+    ] = None,
+    space: Annotated[
+        str | None, typer.Option(help="Where it goes. Default: what the file names, else default.")
+    ] = None,
+    date_order: Annotated[
+        DateOrder | None, typer.Option(help="How to read a date such as 03/05/2026.")
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+    ] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Import chats, documents or an export. Safe to interrupt and run again."""
+    from wellkept.transfer.importing import BrokenRecordsWarning
+    from wellkept.transfer.reports import combined
+
+    warnings.simplefilter("ignore", BrokenRecordsWarning)
+    reports = []
+    with open_database(db) as database:
+        for file in files:
+            with progress_bar("Importing") as progress:
+                report = database.import_file(
+                    file,
+                    user=user,
+                    space=space,
+                    date_order=date_order and date_order.value,
+                    encoding=encoding,
+                    dry_run=dry_run,
+                    progress=progress,
+                )
+            reports.append(report)
+            for problem in report.problems:
+                say(problem, "red")
+    total = combined(reports)
+    if json:
+        show_json(total)
+    else:
+        show(_summary(total, dry_run))
+    if total.problems:
+        raise typer.Exit(2)
+
+
+def _summary(report: ImportReport, dry_run: bool) -> str:
+    counts = [f"{'Would add' if dry_run else 'Added'} {counted(report.added, 'item')}"]
+    if report.updated:
+        counts.append(f"{report.updated:,} updated")
+    counts += [f"{report.already_there:,} already there", f"{report.skipped:,} skipped"]
+    reasons = [f"  skipped {count:,}: {reason}" for reason, count in report.reasons.items()]
+    return "\n".join([", ".join(counts) + ".", *reasons])

@@ -1,0 +1,192 @@
+"""The records of a JSON file, one at a time and with their lines.
+
+A file is JSON Lines, one or more arrays, or an object that wraps an array. Values are parsed by
+the standard library, which alone keeps big integers and lone surrogates as they are.
+"""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TextIO
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.transfer.entries import Broken, Entry, attempt
+from wellkept.transfer.sources import Source
+
+_BLOCK = 64 * limits.KIB
+# An error this near the end of the buffer may only mean that the rest is yet to be read.
+_LOOKAHEAD = 256
+_DECODER = json.JSONDecoder()
+# Files that were joined have byte-order marks inside, and DOS ends a file with Ctrl-Z.
+_BLANK = re.compile(r"[\s\ufeff\x1a]*")
+_START = re.compile(r'[\s\ufeff\[]*\{\s*["}]|\s*\[\s*\]\s*$|(\s*\[){8}')
+_WRAPPER = re.compile(r'\{\s*"(results|memories|conversations)"\s*:\s*(?=\[\s*[{\]])')
+
+
+class Record(NamedTuple):
+    line: int
+    value: Any
+
+    @property
+    def where(self) -> str:
+        return f"line {self.line:,}"
+
+
+def is_json(source: Source) -> bool:
+    return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(source.head))
+
+
+def records(source: Source, limit: int = limits.RECORD_BYTES) -> Iterator[Record | Broken]:
+    with source.text() as text:
+        yield from _Scanner(text, limit).records()
+
+
+def objects(source: Source) -> Iterator[dict[str, Any]]:
+    """For a look ahead, which leaves what is broken to the real reading."""
+    return (r.value for r in records(source) if isinstance(r, Record) and isinstance(r.value, dict))
+
+
+def each(source: Source, read: Callable[[Any], Iterable[Entry]]) -> Iterator[Entry]:
+    """Read every record with a function that raises InvalidInput at one that it can't take."""
+    for record in records(source):
+        if isinstance(record, Broken):
+            yield record
+        else:
+            yield from attempt(record.where, read, record.value)
+
+
+class _Scanner:
+    def __init__(self, text: TextIO, limit: int) -> None:
+        self._text, self._limit = text, limit
+        self._buffer, self._at, self._line = "", 0, 1
+        self._ended = False
+
+    def records(self) -> Iterator[Record | Broken]:
+        while first := self._peek():
+            if wrapper := _WRAPPER.match(self._buffer, self._at):
+                self._move(wrapper.end())
+                yield from self._array()
+                yield from self._rest_of_wrapper()
+            elif first == "[":
+                yield from self._array()
+            else:
+                yield self._on_its_own()
+
+    def _on_its_own(self) -> Record | Broken:
+        line = self._line
+        try:
+            return Record(line, self._value())
+        except ValueError as error:
+            if isinstance(error, LimitExceeded):
+                raise
+            broken = Broken(f"line {line:,}", InvalidInput(self._explain(error)))
+        # The indented lines that follow, if any, are the rest of the same record.
+        self._skip_line()
+        while self._fill() and self._buffer[self._at] in " \t}]":
+            if self._buffer[self._at : self._at + _LOOKAHEAD].lstrip(" \t").startswith('{"'):
+                break
+            self._skip_line()
+        return broken
+
+    def _array(self) -> Iterator[Record]:
+        self._expect("[")
+        while self._peek() != "]":
+            yield Record(self._line, self._member())
+            if self._peek() != "]":
+                self._expect(",")
+        self._expect("]")
+
+    def _rest_of_wrapper(self) -> Iterator[Record]:
+        while self._peek() == ",":
+            self._expect(",")
+            self._member()
+            self._expect(":")
+            self._peek()
+            line, value = self._line, self._member()
+            if isinstance(value, list):
+                yield from (Record(line, member) for member in value)
+        self._expect("}")
+
+    def _member(self) -> Any:
+        """Within an array there is no telling where the next record starts, so errors are final."""
+        self._peek()
+        try:
+            return self._value()
+        except ValueError as error:
+            if isinstance(error, LimitExceeded):
+                raise
+            line = self._line + self._buffer.count("\n", self._at, getattr(error, "pos", 0))
+            raise InvalidInput(f"line {line:,}: {self._explain(error)}") from None
+
+    def _value(self) -> Any:
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+            except RecursionError:
+                raise LimitExceeded(
+                    f"line {self._line:,}: JSON is nested deeper than the limit of "
+                    f"{limits.JSON_DEPTH} levels"
+                ) from None
+            except json.JSONDecodeError as error:
+                if self._ended or not self._ran_out(error, _LOOKAHEAD):
+                    raise
+                self._read_more()
+            else:
+                self._move(end)
+                return value
+
+    def _ran_out(self, error: json.JSONDecodeError, slack: int) -> bool:
+        return error.msg.startswith("Unterminated") or error.pos >= len(self._buffer) - slack
+
+    def _explain(self, error: ValueError) -> str:
+        if not isinstance(error, json.JSONDecodeError):
+            return f"a number has more than {limits.INTEGER_DIGITS:,} digits"
+        if self._ran_out(error, 0):
+            return "the file is truncated: it ends in the middle of a JSON value"
+        if self._buffer[error.pos] == "\n":
+            return "not valid JSON (the line ends inside a string)"
+        return f"not valid JSON ({error.msg.removesuffix(' at').lower()})"
+
+    def _expect(self, mark: str) -> None:
+        if (found := self._peek()) != mark:
+            cause = f"not valid JSON (expecting {mark!r})" if found else "the file is truncated"
+            raise InvalidInput(f"line {self._line:,}: {cause}")
+        self._move(self._at + 1)
+
+    def _peek(self) -> str:
+        """The next character that is not blank, or nothing at the end."""
+        while self._fill():
+            blank = _BLANK.match(self._buffer, self._at)
+            if blank is None or blank.end() == self._at:
+                return self._buffer[self._at]
+            self._move(blank.end())
+        return ""
+
+    def _skip_line(self) -> None:
+        while self._fill():
+            end = self._buffer.find("\n", self._at) + 1
+            self._move(end or len(self._buffer))
+            if end:
+                return
+
+    def _move(self, to: int) -> None:
+        self._line += self._buffer.count("\n", self._at, to)
+        self._at = to
+        if to > _BLOCK and to * 2 > len(self._buffer):
+            self._buffer, self._at = self._buffer[to:], 0
+
+    def _fill(self) -> bool:
+        if not self._ended and len(self._buffer) - self._at < _LOOKAHEAD:
+            self._read_more()
+        return self._at < len(self._buffer)
+
+    def _read_more(self) -> None:
+        """Doubles what is held, so that parsing a large record again and again stays linear."""
+        held = self._buffer[self._at :]
+        if len(held) > self._limit:
+            raise LimitExceeded(
+                f"line {self._line:,}: a record is larger than the limit of {self._limit:,} bytes"
+            )
+        more = self._text.read(max(_BLOCK, min(len(held), self._limit + 1 - len(held))))
+        self._buffer, self._at, self._ended = held + more, 0, not more

@@ -1,0 +1,66 @@
+"""What an import says when it is done."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from wellkept import limits
+from wellkept.errors import InvalidInput
+
+BROKEN = "broken record"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportReport:
+    """Counts of items, links and checkpoints. In a dry run, of what would have happened."""
+
+    added: int
+    #: Found under the same key or id with other content, which the source's replaced.
+    updated: int
+    already_there: int
+    skipped: int
+    #: Why things were skipped, with a count for each reason.
+    reasons: dict[str, int]
+    #: The first of the broken records, each with its file, its line and what is wrong.
+    problems: list[str]
+
+
+@dataclass
+class Ledger:
+    """A report in the making."""
+
+    #: Counted as a batch counts them: "added", "replaced" and "unchanged".
+    outcomes: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    errors: list[InvalidInput] = field(default_factory=list)
+
+    def broken(self, where: str, error: InvalidInput) -> None:
+        self.reasons[BROKEN] += 1
+        if len(self.errors) < limits.IMPORT_PROBLEMS:
+            self.errors.append(located(where, error))
+
+    def report(self) -> ImportReport:
+        return ImportReport(
+            added=self.outcomes["added"],
+            updated=self.outcomes["replaced"],
+            already_there=self.outcomes["unchanged"],
+            skipped=self.reasons.total(),
+            reasons=dict(self.reasons.most_common()),
+            problems=[str(error) for error in self.errors],
+        )
+
+
+def located(where: str, error: InvalidInput) -> InvalidInput:
+    """The same error, saying where it arose: "chat.csv, line 3: ..."."""
+    joint = ", " if str(error).startswith("line ") else ": "
+    return type(error)(f"{where}{joint}{error}")
+
+
+def combined(reports: list[ImportReport]) -> ImportReport:
+    return ImportReport(
+        added=sum(report.added for report in reports),
+        updated=sum(report.updated for report in reports),
+        already_there=sum(report.already_there for report in reports),
+        skipped=sum(report.skipped for report in reports),
+        reasons=dict(sum((Counter(report.reasons) for report in reports), Counter())),
+        problems=[problem for report in reports for problem in report.problems],
+    )

@@ -1,0 +1,129 @@
+"""Times as people and spreadsheets write them. Nothing is guessed."""
+
+import re
+import reprlib
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+from dateutil import parser, tz
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+
+_NUMBER = re.compile(r"\d{1,19}([.,]\d+)?", re.ASCII)
+_SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
+_EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+# dateutil reads GMT+2 as POSIX does, two hours west. People mean east.
+_ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([A-Za-z ]+\)$")
+_ABSENT = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"))
+# Only abbreviations that mean one thing: CST, IST and BST each name several zones.
+_ZONE_HOURS = {
+    "UTC": 0, "GMT": 0, "Z": 0, "WET": 0, "WEST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3,
+    "EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "JST": 9, "KST": 9,
+}  # fmt: skip
+_UNLIKE_DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_LONGEST = 100
+_FLAG = "--date-order dmy or --date-order mdy (in Python, date_order=)"
+
+
+class DateOrderUnknown(InvalidInput):
+    """It concerns a whole column, so it stops the import instead of costing one record."""
+
+
+class Times:
+    """Reads one column of times. `column` gives them all, should their order need settling."""
+
+    def __init__(
+        self, order: DateOrder | None, column: Callable[[], Iterable[object]] = tuple
+    ) -> None:
+        self._given = order
+        self._column = column
+
+    def read(self, value: object) -> datetime | None:
+        if isinstance(value, str):
+            value = " ".join(value.split()).lstrip("'")
+        if value is None or (isinstance(value, str) and value.lower() in _ABSENT):
+            return None
+        try:
+            if isinstance(value, int | float) and not isinstance(value, bool):
+                return self._from_text(f"{value:.6f}".removesuffix(".000000"))
+            return values.moment(self._from_text(value) if isinstance(value, str) else value, "at")
+        except InvalidInput:
+            raise
+        except (ValueError, ArithmeticError, OSError):
+            raise InvalidInput(
+                f"{reprlib.repr(value)} is not a time with a year, a month and a day, "
+                "such as 2026-05-03T14:30:00Z"
+            ) from None
+
+    def _from_text(self, text: str) -> datetime:
+        if _NUMBER.fullmatch(text):
+            return _from_number(text)
+        try:
+            return datetime.fromisoformat(text)
+        except ValueError:
+            if len(text) > _LONGEST:
+                raise
+        text = _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", _ZONE_BEFORE_OFFSET.sub("", text))
+        text = _SHORT_DATE.sub(self._in_iso_order, text, count=1).upper()
+        # What the text leaves out comes from the default, so two defaults expose a partial date.
+        one, other = (parser.parse(text, default=at, tzinfos=_zone) for at in _UNLIKE_DEFAULTS)
+        if one != other:
+            raise ValueError(text)
+        return one
+
+    def _in_iso_order(self, date: re.Match[str]) -> str:
+        first, _, second, last = date.groups()
+        order = self._given or self._settled
+        if order is None and int(first) != int(second) and max(int(first), int(second)) <= 12:
+            raise DateOrderUnknown(
+                f"the date {date[0]} is ambiguous: it could have its day or its month first, "
+                f"and no other date settles it. Say which with {_FLAG}"
+            )
+        parts = dict(zip(order or "dmy", (first, second, last), strict=True))
+        year = parts["y"] if len(parts["y"]) == 4 else str(_full_year(int(parts["y"])))
+        return datetime(int(year), int(parts["m"]), int(parts["d"]), tzinfo=UTC).date().isoformat()
+
+    @cached_property
+    def _settled(self) -> DateOrder | None:
+        evidence: dict[DateOrder, str] = {}
+        for value in self._column():
+            if isinstance(value, str) and (date := _SHORT_DATE.search(value[:_LONGEST])):
+                first, second = int(date[1]), int(date[3])
+                if min(first, second) <= 12 < max(first, second) <= 31:
+                    evidence.setdefault("dmy" if first > 12 else "mdy", date[0])
+        if len(evidence) > 1:
+            raise DateOrderUnknown(
+                f"the date {evidence['dmy']} has its day first, but {evidence['mdy']} its month. "
+                f"Correct the file, or say which is meant with {_FLAG}"
+            )
+        return next(iter(evidence), None)
+
+
+def _full_year(year: int) -> int:
+    return year + (1900 if year >= 69 else 2000)
+
+
+def _zone(name: str | None, offset: int | None) -> tz.tzoffset:
+    if offset is None and name is not None and name not in _ZONE_HOURS:
+        raise InvalidInput(f"the time zone {name} is ambiguous. Write an offset, such as +02:00")
+    return tz.tzoffset(name, _ZONE_HOURS[name or "UTC"] * 3600 if offset is None else offset)
+
+
+def _from_number(text: str) -> datetime:
+    """Each way of counting has its own range of sizes for the years in which people chat."""
+    number = float(text.replace(",", "."))
+    if text.isdigit() and len(text) in (8, 12, 14) and text.startswith(("19", "20")):
+        return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=UTC)
+    if 20_000 <= number < 80_000:
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(number * 86_400))
+    if number < 1e8:
+        raise ValueError(text)
+    while number >= 1e11:  # Milliseconds, microseconds or nanoseconds.
+        number /= 1000
+    return datetime.fromtimestamp(number, UTC)
