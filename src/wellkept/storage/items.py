@@ -13,7 +13,6 @@ from sqlalchemy import (
     Executable,
     bindparam,
     delete,
-    exists,
     func,
     insert,
     or_,
@@ -22,6 +21,7 @@ from sqlalchemy import (
 )
 
 from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
+from wellkept.storage.planner import any_row
 from wellkept.storage.schema import items
 from wellkept.storage.spaces import SPACE, in_space
 from wellkept.values import JsonObject, from_microseconds, to_microseconds
@@ -79,11 +79,16 @@ class Selection:
 
 
 _COLUMNS = [column for column in items.c if column.name not in ("owner", "space")]
-_SELECT = select(*_COLUMNS).where(in_space(items))
+_SELECT = select(*_COLUMNS)
 _OF_KIND = items.c.kind == bindparam("kind")
-_BY_ID = _SELECT.where(items.c.id.in_(MEMBERS))
-_BY_KEY = _SELECT.where(_OF_KIND, items.c.parent == bindparam("parent"), items.c.key.in_(MEMBERS))
-_BY_NAME = _SELECT.where(_OF_KIND, items.c.name.in_(MEMBERS))
+_BY_ID = _SELECT.where(in_space(items), items.c.id.in_(MEMBERS))
+_BY_KEY = _SELECT.where(
+    in_space(items, "items_by_key"),
+    _OF_KIND,
+    items.c.parent == bindparam("parent"),
+    items.c.key.in_(MEMBERS),
+)
+_BY_NAME = _SELECT.where(in_space(items, "items_by_name"), _OF_KIND, items.c.name.in_(MEMBERS))
 _INSERT = insert(items).values(owner=OWNER, space=SPACE)
 _UPDATE = update(items).where(in_space(items), items.c.id == bindparam("of_id"))
 _DELETE = delete(items).where(in_space(items), items.c.id.in_(MEMBERS))
@@ -97,8 +102,9 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "since": items.c.at >= bindparam("since"),
     "until": items.c.at <= bindparam("until"),
     "before": items.c.at < bindparam("before"),
-    "parent_of": exists().where(
-        in_space(_children),
+    "parent_of": any_row(
+        _children,
+        in_space(_children, "items_by_parent"),
         _children.c.kind == bindparam("parent_of"),
         _children.c.parent == items.c.key,
     ),
@@ -174,12 +180,20 @@ def _bound_values(selection: Selection) -> dict[str, Any]:
     }
 
 
+def _selected(conditions: tuple[str, ...], order: str = "id") -> list[ColumnElement[bool]]:
+    """The conditions on live rows, with the narrowest index that they allow."""
+    given = {*conditions, order}
+    narrowest = next((n for n in ("position", "name", "parent", "kind") if n in given), None)
+    index = f"items_by_{narrowest}" if "kind" in given else None
+    return [in_space(items, index), _LIVE, *(_CONDITIONS[name] for name in conditions)]
+
+
 @functools.cache
 def _page_statement(
     conditions: tuple[str, ...], order: str, newest_first: bool, resumes: bool
 ) -> Executable:
     column = items.c[order]
-    statement = _SELECT.where(_LIVE, *(_CONDITIONS[name] for name in conditions))
+    statement = _SELECT.where(*_selected(conditions, order))
     if order == "position":
         statement = statement.where(column.is_not(None))  # Admits the partial index.
     if resumes:
@@ -216,8 +230,7 @@ def scan(
 
 @functools.cache
 def _count_statement(conditions: tuple[str, ...]) -> Executable:
-    selected = (_CONDITIONS[name] for name in conditions)
-    return select(func.count()).select_from(items).where(in_space(items), _LIVE, *selected)
+    return select(func.count()).select_from(items).where(*_selected(conditions))
 
 
 def count(tx: Transaction, space: str, selection: Selection, now: datetime) -> int:

@@ -27,9 +27,9 @@ class Edge:
     created_at: datetime = field(default_factory=values.now)
 
 
-_SELECT = select(*(c for c in links.c if c.name not in ("owner", "space"))).where(in_space(links))
-_OUTGOING = _SELECT.where(links.c.source.in_(MEMBERS))
-_INCOMING = _SELECT.where(links.c.target.in_(MEMBERS))
+_SELECT = select(*(c for c in links.c if c.name not in ("owner", "space")))
+_OUTGOING = _SELECT.where(in_space(links), links.c.source.in_(MEMBERS))
+_INCOMING = _SELECT.where(in_space(links, "links_by_target"), links.c.target.in_(MEMBERS))
 _TOUCHING = union(_OUTGOING, _INCOMING)
 _DELETE = delete(links).where(
     in_space(links), *(links.c[name] == bindparam(name) for name in ("source", "type", "target"))

@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from wellkept.storage import spaces
 from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
+from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
 from wellkept.storage.spaces import SPACE, in_space
 
@@ -45,32 +46,29 @@ _DELETE = delete(passages).where(_OF_ITEMS)
 _TOUCH = update(passages).where(_OF_ITEMS)
 _SWEEP = delete(passages).where(in_space(passages), passages.c.number == TOMBSTONE)
 _CHANGED = select(passages.c.item_id).where(
-    in_space(passages), passages.c.version > bindparam("version")
+    in_space(passages, "passages_by_version"), passages.c.version > bindparam("version")
 )
+_item = items.alias("item")
 _INDEXED = (
     select(
         *passages.c["item_id", "number", "start", "stop", "terms", "traits"],
         case((passages.c.model == bindparam("model"), passages.c.vector)),
         *passages.c["role", "speaker"],
-        *items.c["kind", "parent", "position", "at", "expires_at", "metadata"],
+        *_item.c["kind", "parent", "position", "at", "expires_at", "metadata"],
     )
-    .join(items, and_(in_space(items), items.c.id == passages.c.item_id))
+    .select_from(Lookup(passages, _item, and_(in_space(_item), _item.c.id == passages.c.item_id)))
     .where(in_space(passages), passages.c.number > TOMBSTONE)
     .order_by(passages.c.item_id, passages.c.number)
 )
 _INDEXED_OF_ITEMS = _INDEXED.where(passages.c.item_id.in_(MEMBERS))
 _IDS_AFTER = (
     select(passages.c.item_id)
-    .where(in_space(passages), passages.c.item_id > bindparam("after"))
+    .where(passages.c.item_id > bindparam("after"))
     .order_by(passages.c.item_id)
 )
-_PAGE_END = _IDS_AFTER.offset(_PAGE).limit(1)
+_PAGE_END = _IDS_AFTER.where(in_space(passages)).offset(_PAGE).limit(1)
 _INDEXED_BETWEEN = _INDEXED.where(
-    *(
-        column.between(bindparam("first"), bindparam("last"))
-        for column in (passages.c.item_id, items.c.id)
-    ),
-    passages.c.item_id != bindparam("first"),
+    passages.c.item_id > bindparam("first"), passages.c.item_id <= bindparam("last")
 )
 
 
@@ -136,8 +134,14 @@ def _lacks_vector(model: str | None) -> ColumnElement[bool]:
 def items_lacking_vectors(
     tx: Transaction, space: str, model: str | None, *, after: str, limit: int
 ) -> list[str]:
-    statement = _IDS_AFTER.where(_lacks_vector(model)).distinct().limit(limit)
-    return list(tx.execute(statement, of_space=space, after=after).scalars())
+    """The items that the next `limit` such passages belong to."""
+    if model is None:
+        rows = _IDS_AFTER.where(in_space(passages, "passages_awaiting_vector"))
+        rows = rows.order_by(None).order_by(passages.c.model, passages.c.item_id)
+    else:
+        rows = _IDS_AFTER.where(in_space(passages))
+    statement = rows.where(_lacks_vector(model)).limit(limit)
+    return sorted(set(tx.execute(statement, of_space=space, after=after).scalars()))
 
 
 def count_lacking_vectors(tx: Transaction, model: str | None) -> int:

@@ -34,6 +34,7 @@ _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN_WRITE = (
     f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{limits.LOCK_WAIT_SECONDS}s'"
 )
+_PLANS = "; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
 _HAS_TABLES = text(
     f"SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = '{SCHEMA}' AND tablename = 'properties'"
 )
@@ -116,7 +117,9 @@ class PostgresStorage(Storage):
 
     def _begin(self, driver: psycopg.Connection[Any], owners: Owners, writing: bool) -> None:
         # Only a text cursor sends several statements in one round trip.
-        psycopg.Cursor(driver).execute(_BEGIN_WRITE if writing else _BEGIN_READ)
+        psycopg.Cursor(driver).execute(
+            (_BEGIN_WRITE if writing else _BEGIN_READ) + (_PLANS if owners else "")
+        )
 
     def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
         connection = self.engine.connect()

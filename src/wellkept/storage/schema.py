@@ -17,14 +17,15 @@ from sqlalchemy import (
 )
 
 from wellkept.storage.columns import Identifier, Vector
+from wellkept.storage.planner import named_index
 
 SCHEMA = "wellkept"
 tables = MetaData(schema=SCHEMA)
 
 
-def partial_index(name: str, *columns: str, where: str, unique: bool = False) -> Index:
+def partial_index(name: str, *columns: str, where: str) -> Index:
     condition = text(where)
-    return Index(name, *columns, unique=unique, sqlite_where=condition, postgresql_where=condition)
+    return Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
 
 
 def _space_key() -> list[Column[Any]]:
@@ -71,22 +72,11 @@ items = Table(
     Column("metadata", Text, nullable=False),
     # Last, so that SQLite reads the other columns without paging through a large body.
     Column("body", Text, nullable=False),
-    Index("items_by_kind", "owner", "space", "kind", "id"),
-    Index("items_by_parent", "owner", "space", "kind", "parent", "id"),
-    partial_index(
-        "items_by_key",
-        *("owner", "space", "kind", "parent", "key"),
-        where='"key" IS NOT NULL',
-        unique=True,
-    ),
-    partial_index(
-        "items_by_position",
-        *("owner", "space", "kind", "parent", "position"),
-        where='"position" IS NOT NULL',
-    ),
-    partial_index(
-        "items_by_name", "owner", "space", "kind", "name", "id", where="name IS NOT NULL"
-    ),
+    named_index("items_by_kind", "kind", "id"),
+    named_index("items_by_parent", "kind", "parent", "id"),
+    named_index("items_by_key", "kind", "parent", "key", where='"key" IS NOT NULL', unique=True),
+    named_index("items_by_position", "kind", "parent", "position", where='"position" IS NOT NULL'),
+    named_index("items_by_name", "kind", "name", "id", where="name IS NOT NULL"),
     partial_index("items_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
 )
 
@@ -102,7 +92,7 @@ links = Table(
     Column("weight", Double, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("properties", Text, nullable=False),
-    Index("links_by_target", "owner", "space", "target"),
+    named_index("links_by_target", "target"),
 )
 
 # A passage of this number says that its item has left the index, and holds nothing else.
@@ -125,8 +115,9 @@ passages = Table(
     Column("traits", LargeBinary),
     Column("terms", LargeBinary),
     Column("vector", Vector),
-    Index("passages_by_version", "owner", "space", "version"),
-    partial_index("passages_awaiting_vector", "owner", "space", "item_id", where=AWAITS_VECTOR),
+    named_index("passages_by_version", "version"),
+    # The model is always null here, but as one more given column it makes SQLite choose the index.
+    named_index("passages_awaiting_vector", "model", "item_id", where=AWAITS_VECTOR),
 )
 
 threads = Table(

@@ -14,7 +14,6 @@ from sqlalchemy import (
     bindparam,
     case,
     delete,
-    exists,
     func,
     select,
     text,
@@ -24,12 +23,16 @@ from sqlalchemy import (
 from wellkept import values
 from wellkept.storage.base import OWNER, Storage, Transaction, owned
 from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.planner import any_row, by_index
 from wellkept.storage.schema import AWAITS_VECTOR, items, links, passages, spaces
 
 SPACE: BindParameter[str] = bindparam("of_space")
 
 
-def in_space(table: FromClause) -> ColumnElement[bool]:
+def in_space(table: FromClause, index: str | None = None) -> ColumnElement[bool]:
+    """The space's rows, found by the primary key or else by the index of this name."""
+    if index:
+        return by_index(table, index, owner=OWNER, space=SPACE)
     return and_(owned(table), table.c.space == SPACE)
 
 
@@ -42,7 +45,7 @@ class SpaceState(NamedTuple):
 _STATE = select(
     spaces.c.version,
     spaces.c.epoch,
-    exists().select_from(passages).where(in_space(passages), text(AWAITS_VECTOR)),
+    any_row(passages, in_space(passages, "passages_awaiting_vector"), and_(text(AWAITS_VECTOR))),
 ).where(in_space(spaces))
 _COUNT_TOMBSTONES = (
     update(spaces)
@@ -51,7 +54,7 @@ _COUNT_TOMBSTONES = (
     .returning(spaces.c.tombstones)
 )
 _CHANGE = update(spaces).where(in_space(spaces))
-_HAS_ITEMS = exists().where(items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
+_HAS_ITEMS = any_row(items, items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
 
 
 @functools.cache
