@@ -5,10 +5,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from sqlalchemy import QueuePool, StaticPool, Table, create_engine
+from sqlalchemy import Connection, QueuePool, StaticPool, Table, create_engine
 from sqlalchemy.dialects import sqlite
 
 from wellkept import limits
@@ -27,6 +27,8 @@ class SqliteStorage(Storage):
         """Open a file, or with None a store that lasts as long as this object."""
         self.path = path
         self._lock = threading.Lock()
+        # The pool costs as much as a short transaction, so the last connection stays out of it.
+        self._at_hand: list[Connection] = []
         pool: dict[str, object] = {"poolclass": StaticPool}
         if path is not None:
             _check_place(path)
@@ -39,6 +41,11 @@ class SqliteStorage(Storage):
             **pool,
         )
         super().__init__(engine, str(path or MEMORY))
+
+    def close(self) -> None:
+        self.closed = True
+        self._return_to_pool()
+        super().close()
 
     @staticmethod
     def upsert(table: Table) -> Upsert:
@@ -108,12 +115,30 @@ class SqliteStorage(Storage):
         finally:
             lock.release()
 
+    def _borrow(self) -> Connection:
+        try:
+            return self._at_hand.pop()
+        except IndexError:
+            return self.engine.connect()
+
+    def _give_back(self, connection: Connection) -> None:
+        if self._at_hand or self.closed:
+            connection.close()
+        else:
+            self._at_hand.append(connection)
+
+    def _return_to_pool(self) -> None:
+        with suppress(IndexError):
+            while True:
+                self._at_hand.pop().close()
+
     def _begin(self, driver: sqlite3.Connection, owners: Owners, writing: bool) -> None:
         driver.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
 
     def _before_fork(self) -> None:
         # A child that inherits a connection believes that it holds the parent's file locks.
         if self.path is not None:
+            self._return_to_pool()
             self.engine.pool.dispose()
 
     def _after_fork_in_child(self) -> None:
@@ -131,10 +156,7 @@ class SqliteStorage(Storage):
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
                 return self._stayed_locked()
             case sqlite3.SQLITE_NOTADB:
-                return InvalidInput(
-                    f"{where} is not a wellkept database. It was left untouched; "
-                    "choose another file."
-                )
+                return _not_a_database(where)
             case sqlite3.SQLITE_CORRUPT:
                 return Unavailable(f"{where} is damaged ({error}). Restore it from a backup.")
             case sqlite3.SQLITE_FULL:
@@ -158,9 +180,18 @@ def _primary_code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
+def _not_a_database(where: object) -> InvalidInput:
+    return InvalidInput(
+        f"{where} is not a wellkept database. It was left untouched; choose another file."
+    )
+
+
 def _check_place(path: Path) -> None:
     # os.path answers False where pathlib would raise, and SQLite then says what is wrong.
     if os.path.isdir(path):  # noqa: PTH112
         raise InvalidInput(f"{path} is a folder. Name a file in it, such as {path / 'agent.db'}")
     if not os.path.isdir(path.parent):  # noqa: PTH112
         raise Unavailable(f"Can't create {path}: there is no folder {path.parent} to write to.")
+    # SQLite would take a file of one byte for an empty one, and write over it.
+    if os.path.isfile(path) and path.stat().st_size == 1:  # noqa: PTH113
+        raise _not_a_database(path)

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from tests.support.processes import run_python, run_wellkept
+
+
+def json_of(*arguments, **options):
+    result = run_wellkept(*arguments, "--json", **options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_remember_recall_forget_and_erase(url):
+    ada = ("--db", url, "--user", "ada")
+    id = run_wellkept("remember", "Allergic to peanuts", *ada).stdout.strip()
+    json_of("remember", "Drives a Volvo", *ada)
+
+    [hit] = json_of("recall", "what can't I eat?", "-k", 1, *ada)
+    assert (hit["id"], hit["text"], hit["kind"]) == (id, "Allergic to peanuts", "note")
+    assert json_of("forget", id, *ada) == {"id": id, "forgotten": True}
+    assert json_of("erase", "ada", "--yes", "--db", url) == {"note": 1}
+
+
+def test_reindex_embeds_what_was_stored_without_a_model():
+    run_wellkept("remember", "Allergic to peanuts", env={"WELLKEPT_EMBEDDER": "none"})
+    assert json_of("reindex") == {"embedded": 1}
+    assert json_of("status")["backlog"] == 0
+
+
+def test_stored_text_is_neither_markup_nor_a_control_code(db, url):
+    db.memory("default").remember("[bold]peanuts[/] :smile: \x1b[2J\ud83d")
+    shown = run_wellkept("recall", "peanuts", "--explain", "--db", url)
+
+    assert r"[bold]peanuts[/] :smile: \x1b[2J\ud83d" in shown.stdout
+    assert "keywords +0." in shown.stdout
+    assert shown.stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "code", "cause"),
+    [
+        (["remember", " "], 2, "text must not be empty"),
+        (["recall", "x", "--db", "mysql://127.0.0.1/x"], 2, "mysql://"),
+        (["recall", "x", "-k", "many"], 2, "-k"),
+        (["erase", "ada"], 2, "--yes"),
+        (["forget", "123"], 1, "no item '123'"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_no_traceback(arguments, code, cause):
+    result = run_wellkept(*arguments)
+
+    assert (result.returncode, result.stdout) == (code, "")
+    assert cause in result.stderr
+    assert "Traceback" not in result.stderr
+
+
+def test_help_loads_no_database_or_model_code():
+    code = """
+        import atexit, sys
+        from wellkept.cli import main
+        atexit.register(lambda: print(*sys.modules))
+        main()
+    """
+    loaded = run_python(code, "--help").split()
+    assert "wellkept.cli" in loaded
+    assert {"sqlalchemy", "sqlite3", "numpy", "onnxruntime", "fastapi"}.isdisjoint(loaded)

@@ -1,0 +1,96 @@
+import sqlite3
+import traceback
+from contextlib import closing
+
+import pytest
+
+import wellkept
+from tests.support.postgres import run_sql
+from tests.support.servers import free_port
+
+
+def run_on_sqlite(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        connection.execute(statement)
+
+
+def test_every_way_to_name_a_file_opens_it(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = tmp_path / "my 100% #1?.db"
+    path.touch()
+    for number, url in enumerate([path, path.name, f"sqlite:///{path}", f"sqlite:///{path.name}"]):
+        with wellkept.connect(url, embedder="none") as db:
+            db.memory("ada").remember(f"note {number}")
+            assert len(db.memory("ada").notes.list()) == number + 1
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "mysql://ada:hunter2@127.0.0.1/db",
+        "://ada:hunter2@127.0.0.1",
+        "host=127.0.0.1 password=hunter2",
+        "postgresql://ada:hunter2@127.0.0.1:port/db",
+        "postgresql://ada:hunter2%zz@127.0.0.1/db",
+        "postgresql://ada:p@hunter2@127.0.0.1/db",
+        "postgresql://ada:hunter2/x@127.0.0.1/db",
+        "",
+        42,
+    ],
+)
+def test_a_bad_url_is_refused_without_quoting_its_password(url):
+    with pytest.raises(wellkept.InvalidInput, match=r"URL|url") as raised:
+        wellkept.connect(url)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_server_that_is_down_is_named_without_the_password():
+    where = f"127.0.0.1:{free_port()}"
+    url = f"postgres://ada:hunter2@{where}/db"
+    with pytest.raises(wellkept.Unavailable, match=f"{where}.*server is up") as raised:
+        wellkept.connect(url)
+    assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+def test_a_place_that_cannot_hold_the_file_is_named(tmp_path):
+    with pytest.raises(wellkept.Unavailable, match="no folder"):
+        wellkept.connect(tmp_path / "missing" / "agent.db")
+    with pytest.raises(wellkept.InvalidInput, match="is a folder"):
+        wellkept.connect(tmp_path)
+
+
+def test_an_unwritable_folder_is_named(tmp_path):
+    tmp_path.chmod(0o500)
+    # No mode stops root, but nobody creates a file in /proc.
+    folder = "/proc" if tmp_path.owner() == "root" else tmp_path
+    with pytest.raises(wellkept.Unavailable, match="writable"):
+        wellkept.connect(f"{folder}/agent.db")
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda path: path.write_text("my diary\n" * 100),
+        lambda path: path.write_text("\n"),
+        lambda path: run_on_sqlite(path, "CREATE TABLE items (name)"),
+    ],
+)
+def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, make):
+    make(path := tmp_path / "theirs.db")
+    before = path.read_bytes()
+
+    with pytest.raises(wellkept.InvalidInput, match="not a wellkept"):
+        wellkept.connect(path)
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+def test_a_newer_format_is_refused(url):
+    wellkept.connect(url).close()
+    change = "properties SET value = '99' WHERE name = 'format'"
+    if url.startswith("postgres"):
+        run_sql(url, f"UPDATE wellkept.{change}")
+    else:
+        run_on_sqlite(url, f"UPDATE {change}")
+
+    with pytest.raises(wellkept.Conflict, match=r"format 99.*upgrade"):
+        wellkept.connect(url)
