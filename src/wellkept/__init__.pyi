@@ -10,9 +10,17 @@ from .errors import WellkeptError as WellkeptError
 from .errors import WellkeptWarning as WellkeptWarning
 from .items.kinds import Item as Item
 from .memory.conversations import Conversation as Conversation
+from .memory.documents import Document as Document
+from .memory.entities import Entity as Entity
+from .memory.episodes import Episode as Episode
+from .memory.graph import Link as Link
 from .memory.hits import Hit as Hit
 from .memory.memory import Memory as Memory
 from .memory.messages import Message as Message
 from .memory.notes import Note as Note
+from .memory.rules import Rule as Rule
+from .memory.statements import Fact as Fact
+from .memory.summaries import Summary as Summary
+from .memory.working import WorkingValue as WorkingValue
 from .providers.embedders import Embedder as Embedder
 from .transfer.reports import ImportReport as ImportReport

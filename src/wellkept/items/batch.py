@@ -163,6 +163,9 @@ class Batch(Reader):
         stale = [e for e in self.edges_at(list(reworded)) if e.derived and e.target in reworded]
         self.unlink(stale)
         self._tell_derived(stale, reworded)
+        for kind in dict.fromkeys(draft.kind for _, draft, _ in changes):
+            if kind.on_changed:
+                kind.on_changed(self, [(old, new) for old, d, new in changes if d.kind is kind])
 
     def _passages(self, drafts: Iterable[tuple[str, Draft]]) -> list[Passage]:
         made = [passage for id, draft in drafts for passage in draft.passages(id, self._vectors)]

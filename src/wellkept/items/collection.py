@@ -78,12 +78,14 @@ class Collection(ABC, Generic[Record]):
     def _update(self, id: str, **fields: Any) -> Record:
         """Given every field that `_draft` takes but the key, each as a new value or as KEEP."""
         with self._space.write() as batch:
-            row = self._require(batch, id)
-            old = self._kind.load(row)
-            kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
-            draft = self._draft(key=row.key, **(fields | kept))
-            draft.id = row.id
-            return self._kind.load(batch.put(draft))
+            return self._kind.load(batch.put(self._revised(self._require(batch, id), fields)))
+
+    def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
+        old = self._kind.load(row)
+        kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
+        draft = self._draft(key=row.key, **(fields | kept))
+        draft.id = row.id
+        return draft
 
     def _list(
         self,

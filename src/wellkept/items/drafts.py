@@ -54,8 +54,8 @@ class Draft:
         values.optional_identifier(self.key, "key")
         self.metadata = values.json_object(self.metadata, "metadata")
         self.when = values.optional_moment(self.at, "at") or values.now()
-        self.body_json = _dump(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
-        self.metadata_json = _dump(self.metadata, "metadata", limits.METADATA_BYTES)
+        self.body_json = dump_within(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
+        self.metadata_json = dump_within(self.metadata, "metadata", limits.METADATA_BYTES)
 
     @classmethod
     def of(cls, row: Row, **changes: object) -> Self:
@@ -124,7 +124,7 @@ def _label(text: str | None) -> str | None:
     return values.printable(text[:_PLAIN_NAME_CHARACTERS]) if text else None
 
 
-def _dump(value: JsonObject, what: str, limit: int) -> str:
+def dump_within(value: JsonObject, what: str, limit: int) -> str:
     dumped = values.dump_json(value)
     if len(dumped) > limit or (len(dumped) * 4 > limit and len(dumped.encode()) > limit):
         raise LimitExceeded(f"{what} is larger than the limit of {limit:,} bytes")

@@ -63,6 +63,10 @@ class Kind(Generic[Record]):
     text: Callable[[JsonObject], str | None] = _nothing
     title: Callable[[JsonObject], str | None] = _nothing
     role: Callable[[JsonObject], str | None] = _nothing
+    #: What a short item's hit shows, if not all that is searched.
+    shown: Callable[[JsonObject], str | None] = _nothing
+    #: Whether an item is true at a given time. Search leaves out those that aren't true now.
+    holds: Callable[[Row, datetime], bool] = lambda row, moment: True
     #: The one value besides the key by which items can be looked up.
     indexed_name: Callable[[Draft], str | None] = _nothing
     #: Whether items without a key are one item if they have the same indexed name.
@@ -75,6 +79,8 @@ class Kind(Generic[Record]):
     internal: bool = False
     #: Called with items of this kind that have just been removed.
     on_removed: Callable[[Batch, list[Row]], None] | None = None
+    #: Called with the old and the new row of items of this kind that have just been replaced.
+    on_changed: Callable[[Batch, list[tuple[Row, Row]]], None] | None = None
     #: Called with items that were derived from the given ids, which are gone or say otherwise now.
     on_source_lost: Callable[[Batch, list[Row], Set[str]], None] = _remove_derived
 

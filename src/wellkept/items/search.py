@@ -28,9 +28,10 @@ class Found:
 
     @property
     def text(self) -> str:
-        whole = KINDS[self.row.kind].text(self.row.body) or ""
-        short = len(whole) <= _SHORT_ITEM_CHARACTERS
-        return whole if short else whole[self.ranked.start : self.ranked.end]
+        kind, body = KINDS[self.row.kind], self.row.body
+        if len(whole := kind.text(body) or "") <= _SHORT_ITEM_CHARACTERS:
+            return kind.shown(body) or whole
+        return whole[self.ranked.start : self.ranked.end]
 
 
 def search(
@@ -88,6 +89,7 @@ def _search(
 
 def _with_rows(reader: Reader, ranking: list[Ranked]) -> list[Found]:
     rows = reader.get_many([ranked.item_id for ranked in ranking])
+    rows = {id: row for id, row in rows.items() if KINDS[row.kind].holds(row, values.now())}
     return [Found(rows[ranked.item_id], ranked) for ranked in ranking if ranked.item_id in rows]
 
 

@@ -11,7 +11,9 @@ from wellkept.items.collection import KEEP, Collection, accepting
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
+from wellkept.items.store import Space
 from wellkept.memory.messages import CONVERSATION, MESSAGE, Message, is_tool_result, message_draft
+from wellkept.memory.summaries import Summary, current_summary, stored_summary
 from wellkept.storage.items import Row, Selection
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
@@ -39,6 +41,10 @@ class Conversation(Collection[Message]):
         with self._space.read() as reader:
             return [MESSAGE.load(row) for row in window(reader, self.name, last)]
 
+    def summary(self) -> Summary:
+        """The sentences that say the most. No LLM is called, and only new turns are read."""
+        return current_summary(self._space, self.name)
+
     def update(
         self,
         id: str,
@@ -62,12 +68,13 @@ class Conversation(Collection[Message]):
             return super().clear(where=where, before=before)
         with self._space.write() as batch:
             count = batch.remove_all(batch.scan(self._selection()))
-            if counter := batch.by_key(CONVERSATION, self.name):
-                batch.remove([counter])
+            rest = batch.by_key(CONVERSATION, self.name), stored_summary(batch, self.name)
+            batch.remove(filter(None, rest))
             return count
 
     aadd = twin(add)
     amessages = twin(messages)
+    asummary = twin(summary)
     aupdate = twin(update)
 
     def _draft(self, message: object) -> Draft:
@@ -84,6 +91,13 @@ def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
 def without_orphaned_results(rows: list[Row]) -> list[Row]:
     """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
     return list(dropwhile(lambda row: is_tool_result(row.body), rows))
+
+
+def update_summaries(space: Space) -> None:
+    with space.read() as reader:
+        names = conversation_names(reader)
+    for name in names:
+        current_summary(space, name)
 
 
 def conversation_names(reader: Reader) -> list[str]:

@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.kinds import KINDS, Item, Kind
-from wellkept.items.search import Found
+from wellkept.items.search import Found, search
+from wellkept.items.store import Space
+from wellkept.memory.conversations import update_summaries
+from wellkept.memory.summaries import SUMMARY, has_summaries
 from wellkept.values import JsonObject
 
 
@@ -45,6 +49,22 @@ def to_hit(found: Found) -> Hit:
         name=kind.title(row.body),
         signals=found.ranked.shares,
     )
+
+
+def search_memory(
+    space: Space, query: str, *, kinds: Iterable[str] | None, k: int, **filters: Any
+) -> list[Found]:
+    """Summaries repeat messages, so unless they are asked for they take only places left over."""
+    wanted = recalled_kinds(kinds)
+    if kinds is not None:
+        if SUMMARY in wanted:
+            update_summaries(space)
+        return search(space, query, kinds=wanted, k=k, **filters)
+    found = search(space, query, kinds=set(wanted) - {SUMMARY}, k=k, **filters)
+    if len(found) < k and has_summaries(space):
+        found += search(space, query, kinds=[SUMMARY], k=k - len(found), **filters)
+        found.sort(key=lambda one: -one.ranked.score)
+    return found
 
 
 def recalled_kinds(names: Iterable[str] | None) -> list[Kind[Item]]:

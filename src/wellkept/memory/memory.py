@@ -7,11 +7,16 @@ from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
 from wellkept.items.reader import Reader
-from wellkept.items.search import search
 from wellkept.items.store import Space
 from wellkept.memory.conversations import Conversation, conversation_names
-from wellkept.memory.hits import Hit, recalled_kinds, to_hit
+from wellkept.memory.documents import Documents
+from wellkept.memory.entities import Entities
+from wellkept.memory.episodes import Episodes
+from wellkept.memory.facts import Facts
+from wellkept.memory.hits import Hit, search_memory, to_hit
 from wellkept.memory.notes import Note, Notes
+from wellkept.memory.rules import Rules
+from wellkept.memory.working import Working
 from wellkept.storage.items import Row
 from wellkept.storage.owners import name_of
 from wellkept.twins import twin
@@ -26,6 +31,12 @@ class Memory:
         self.user = name_of(space.owner)
         self.space = space.name
         self.notes = Notes(space)
+        self.documents = Documents(space)
+        self.episodes = Episodes(space)
+        self.entities = Entities(space)
+        self.facts = Facts(space)
+        self.rules = Rules(space)
+        self.working = Working(space)
 
     def __repr__(self) -> str:
         return f"Memory(user={self.user!r}, space={self.space!r})"
@@ -53,11 +64,11 @@ class Memory:
         min_score: float = 0.0,
     ) -> list[Hit]:
         """The k items that best answer the query, by meaning and by keyword, best first."""
-        found = search(
+        found = search_memory(
             self._space,
             query,
             k=k,
-            kinds=recalled_kinds(kinds),
+            kinds=kinds,
             accepts=filters.predicate(where),
             since=since,
             until=until,

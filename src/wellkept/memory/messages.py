@@ -10,6 +10,7 @@ from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
+from wellkept.memory import summaries
 from wellkept.memory.quoting import without_quotations
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
@@ -84,6 +85,8 @@ MESSAGE = Kind(
     role=lambda body: body["role"],
     counted_by=CONVERSATION,
     recalled=True,
+    on_removed=summaries.on_turns_removed,
+    on_changed=summaries.on_turns_changed,
 )
 
 

@@ -64,7 +64,8 @@ class Selection:
 
     kind: str | None = None
     parent: str | None = None
-    name: str | None = None
+    #: One name, or several of which any will do.
+    name: str | tuple[str, ...] | None = None
     position: int | None = None
     #: Bounds on `at`. `since` and `until` are inclusive.
     since: datetime | None = None

@@ -1,0 +1,123 @@
+"""Documents: long texts, searched passage by passage."""
+
+import builtins
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
+
+from wellkept import values
+from wellkept.items.collection import KEEP, Collection
+from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
+from wellkept.items.kinds import Item, Kind
+from wellkept.storage.items import Row
+from wellkept.twins import twin
+from wellkept.values import JsonObject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document(Item):
+    text: str
+    title: str | None
+    description: str | None
+    category: str | None
+    tags: list[str]
+
+
+def _searched(body: JsonObject) -> str:
+    return "\n".join(filter(None, (body["title"], body["description"], body["text"])))
+
+
+DOCUMENT = Kind(
+    "document",
+    Document,
+    text=_searched,
+    shown=itemgetter("text"),
+    title=itemgetter("title"),
+    indexed_name=lambda draft: draft.body["category"],
+    recalled=True,
+)
+
+
+class Documents(Collection[Document]):
+    _kind = DOCUMENT
+
+    def add(
+        self,
+        text: str,
+        *,
+        title: str | None = None,
+        description: str | None = None,
+        category: str | None = None,
+        tags: Sequence[str] | None = None,
+        key: str | None = None,
+        metadata: JsonObject | None = None,
+    ) -> Document:
+        """Keep a document. Its title and description are searched along with its text."""
+        return self._add(
+            self._draft(text, title, description, category, tags, key=key, metadata=metadata)
+        )
+
+    def list(
+        self,
+        *,
+        category: str | None = None,
+        tag: str | None = None,
+        where: Where | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        newest_first: bool = False,
+    ) -> builtins.list[Document]:
+        """Documents in the order of their creation. `after` is the last id of the page before."""
+        category = values.optional_string(category, "category")
+        return self._list(where, limit, after, newest_first, _tagged(tag), name=category)
+
+    def update(
+        self,
+        id: str,
+        *,
+        text: str = KEEP,
+        title: str | None = KEEP,
+        description: str | None = KEEP,
+        category: str | None = KEEP,
+        tags: Sequence[str] | None = KEEP,
+        metadata: JsonObject | None = KEEP,
+    ) -> Document:
+        return self._update(
+            id,
+            text=text,
+            title=title,
+            description=description,
+            category=category,
+            tags=tags,
+            metadata=metadata,
+        )
+
+    aadd = twin(add)
+    alist = twin(list)
+    aupdate = twin(update)
+
+    def _draft(
+        self,
+        text: object,
+        title: object,
+        description: object,
+        category: object,
+        tags: object,
+        **common: Any,
+    ) -> Draft:
+        body = {
+            "title": values.optional_string(title, "title"),
+            "description": values.optional_string(description, "description"),
+            "category": values.optional_string(category, "category"),
+            "tags": values.texts(tags, "tags"),
+            "text": values.text(text, "text"),
+        }
+        return Draft(DOCUMENT, body, **common)
+
+
+def _tagged(tag: str | None) -> Callable[[Row], bool] | None:
+    if values.optional_string(tag, "tag") is None:
+        return None
+    return lambda row: tag in row.body["tags"]

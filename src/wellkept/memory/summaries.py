@@ -1,0 +1,177 @@
+"""A conversation's summary. It is brought up to date when asked for, from the new turns alone."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
+from itertools import islice
+from typing import Any, Self
+
+from wellkept import values
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.memory import extracts
+from wellkept.memory.extracts import Sentence
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+_NO_SUMMARY: JsonObject = {
+    # What a person or an LLM wrote, and the position of the last turn that it may speak of.
+    "written": None,
+    "written_through": -1,
+    # Sentences from the turns after that one, and the position of the last turn that was read.
+    "sentences": [],
+    "through": -1,
+    # Whether turns have been forgotten or edited, so that the others have to be read again.
+    "stale": False,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary(Item):
+    conversation: str
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        return super()._from_row(row, conversation=row.parent, text=summary_text(row.body))
+
+
+def _sentences(body: JsonObject) -> list[Sentence]:
+    return [Sentence(*fields) for fields in body["sentences"]]
+
+
+def summary_text(body: JsonObject) -> str:
+    return "\n".join(filter(None, [body["written"], *(s.line for s in _sentences(body))]))
+
+
+def key_points(body: JsonObject) -> list[str]:
+    return [*extracts.split(body["written"] or ""), *(s.text for s in _sentences(body))]
+
+
+SUMMARY = Kind("summary", Summary, text=summary_text, recalled=True)
+
+
+def stored_summary(reader: Reader, conversation: str) -> Row | None:
+    return reader.by_key(SUMMARY, conversation, conversation)
+
+
+def has_summaries(space: Space) -> bool:
+    with space.read() as reader:
+        return any(reader.scan(Selection(kind=SUMMARY.name), limit=1))
+
+
+def current_summary(space: Space, conversation: str) -> Summary:
+    """The summary of all turns so far. It is written to only if there are new ones."""
+    with space.read() as reader:
+        row = stored_summary(reader, conversation)
+        newest = next(reader.scan(_turns(conversation, newest_first=True), limit=1), None)
+    if newest and (row is None or _lags(row.body, newest.position or 0)):
+        with space.write() as batch:
+            row = fold_turns(batch, conversation)
+    if row is not None:
+        return SUMMARY.load(row)
+    now = values.now()
+    return Summary(
+        id="",
+        key=None,
+        metadata={},
+        created_at=now,
+        updated_at=now,
+        conversation=conversation,
+        text="",
+    )
+
+
+def fold_turns(batch: Batch, conversation: str, through: int | None = None) -> Row | None:
+    """Bring the stored summary up to a position, or up to date."""
+    row = stored_summary(batch, conversation)
+    body = folded(batch, conversation, row, through)
+    if body == (row.body if row else _NO_SUMMARY):
+        return row
+    return batch.put(_draft(conversation, body))
+
+
+def folded(reader: Reader, conversation: str, row: Row | None, through: int | None) -> JsonObject:
+    """The body of a summary, with the turns up to a position, or all, folded in."""
+    body = row.body if row else _NO_SUMMARY
+    if through is not None and not _lags(body, through):
+        return body
+    kept, read = (
+        ([], body["written_through"]) if body["stale"] else (_sentences(body), body["through"])
+    )
+    last = math.inf if through is None else max(through, body["through"])
+    turns = reader.scan(_turns(conversation, after=read))
+    while some := [turn for turn in islice(turns, 1000) if (turn.position or 0) <= last]:
+        kept, read = extracts.fold(kept, _spoken(some)), some[-1].position
+    return body | {
+        "sentences": [list(astuple(sentence)) for sentence in kept],
+        "through": max(read, body["through"]),
+        "stale": False,
+    }
+
+
+def write_summary(batch: Batch, conversation: str, text: str, through: int | None = None) -> Row:
+    """Set the summary of the turns up to a position, or of all. Later turns add their sentences.
+
+    Forgetting or editing any of those turns discards the text, which may hold its words.
+    """
+    if through is None:
+        newest = next(batch.scan(_turns(conversation, newest_first=True), limit=1), None)
+        through = -1 if newest is None else newest.position
+    written = {"written": text, "written_through": through, "through": through}
+    return batch.put(_draft(conversation, _NO_SUMMARY | written))
+
+
+def on_turns_removed(batch: Batch, turns: list[Row]) -> None:
+    _retract(batch, turns, edited=False)
+
+
+def on_turns_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    edited = [old for old, new in changes if list(_spoken([old])) != list(_spoken([new]))]
+    _retract(batch, edited, edited=True)
+
+
+def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
+    """Take the turns' words out at once. Other sentences take their place on the next reading."""
+    by_conversation = defaultdict(list)
+    for turn in turns:
+        by_conversation[turn.parent].append(turn)
+    for conversation, lost in by_conversation.items():
+        if (row := stored_summary(batch, conversation)) is None:
+            continue
+        if next(batch.scan(_turns(conversation), limit=1), None) is None:
+            batch.remove([row])
+            continue
+        ids, earliest = {turn.id for turn in lost}, min(turn.position or 0 for turn in lost)
+        body = row.body | {"sentences": [s for s in row.body["sentences"] if s[0] not in ids]}
+        if earliest <= body["written_through"]:
+            body |= {"written": None, "written_through": -1}
+        if body != row.body or (edited and earliest <= body["through"]):
+            batch.put(_draft(conversation, body | {"stale": True}))
+
+
+def _lags(body: JsonObject, position: int) -> bool:
+    return bool(body["stale"] or body["through"] < position)
+
+
+def _turns(conversation: str, **selected: Any) -> Selection:
+    return Selection(kind="message", parent=conversation, order="position", **selected)
+
+
+def _spoken(turns: Iterable[Row]) -> Iterable[Sentence]:
+    for turn in turns:
+        kind, body = KINDS[turn.kind], turn.body
+        yield from extracts.sentences(
+            turn.id, body["role"], kind.title(body), kind.text(body) or ""
+        )
+
+
+def _draft(conversation: str, body: JsonObject) -> Draft:
+    return Draft(SUMMARY, body, key=conversation, parent=conversation)

@@ -1,0 +1,99 @@
+"""Working values: JSON under a key, for as long as it is needed."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+from wellkept import limits, values
+from wellkept.items.collection import KEEP, Collection
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.storage.items import Row
+from wellkept.twins import twin
+from wellkept.values import JsonObject
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkingValue(Item):
+    value: Any
+    expires_at: datetime | None
+
+
+WORKING = Kind("working", WorkingValue)
+
+
+class Working(Collection[WorkingValue]):
+    """Unlike the other kinds, these go by key first."""
+
+    _kind = WORKING
+
+    def set(
+        self, key: str, value: Any, ttl: float | None = None, metadata: JsonObject | None = None
+    ) -> WorkingValue:
+        """Keep a value for `ttl` seconds, or for good. It replaces whatever had the key."""
+        return self._add(self._draft(key, value, ttl, metadata))
+
+    add = set
+
+    def get(  # type: ignore[override]
+        self, key: str | None = None, *, id: str | None = None
+    ) -> WorkingValue | None:
+        """The entry with this key, or None if there is none or it has expired."""
+        return super().get(id, key=key)
+
+    def update(
+        self,
+        id: str,
+        *,
+        value: Any = KEEP,
+        ttl: float | None = KEEP,
+        metadata: JsonObject | None = KEEP,
+    ) -> WorkingValue:
+        """A new `ttl` counts from now. Without one, the entry expires when it would have."""
+        with self._space.write() as batch:
+            row = self._require(batch, id)
+            return WORKING.load(batch.put(self._amended(row, value, ttl, metadata)))
+
+    def delete(  # type: ignore[override]
+        self, key: str | None = None, *, id: str | None = None
+    ) -> bool:
+        """Remove the entry with this key, and say whether there was one."""
+        return super().delete(id, key=key)
+
+    aset = twin(set)
+    aadd = twin(add)
+    aget = twin(get)  # type: ignore[assignment]
+    aupdate = twin(update)
+    adelete = twin(delete)  # type: ignore[assignment]
+
+    def _upsert(
+        self, key: str, *, value: Any = KEEP, ttl: Any = KEEP, metadata: Any = KEEP
+    ) -> WorkingValue:
+        """`update` by key, which makes the entry if it is missing."""
+        with self._space.write() as batch:
+            row = self._find(batch, None, key) or batch.put(self._draft(key, None, None, None))
+            return WORKING.load(batch.put(self._amended(row, value, ttl, metadata)))
+
+    def _amended(self, row: Row, value: Any, ttl: Any, metadata: Any) -> Draft:
+        draft = self._draft(
+            row.key,
+            row.body["value"] if value is KEEP else value,
+            None if ttl is KEEP else ttl,
+            row.metadata if metadata is KEEP else metadata,
+        )
+        if ttl is KEEP:
+            draft.expires_at = row.expires_at
+        return draft
+
+    def _draft(self, key: object, value: object, ttl: object, metadata: Any) -> Draft:
+        return Draft(
+            WORKING,
+            {"value": values.json_value(value, "value")},
+            key=values.identifier(key, "key"),
+            metadata=metadata,
+            expires_at=None if ttl is None else values.now() + timedelta(seconds=lifetime(ttl)),
+        )
+
+
+def lifetime(seconds: object, field: str = "ttl") -> float:
+    return values.number(seconds, field, 0, limits.WORKING_TTL_SECONDS)

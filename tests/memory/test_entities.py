@@ -1,0 +1,115 @@
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sqlalchemy import event
+
+import wellkept
+
+
+@pytest.fixture
+def entities(keyword_db):
+    return keyword_db.memory("ada").entities
+
+
+def names(found):
+    return [entity.name for entity in found]
+
+
+def ends(links):
+    return {(link.source, link.type, link.target) for link in links}
+
+
+def test_a_name_matches_aliases_and_any_case(entities):
+    ada = entities.add("Ada Lovelace", type="person", aliases=["The Countess"])
+    ship = entities.add("ADA  LOVELACE", type="ship")
+    entities.add("*")
+
+    assert entities.list(name="ada lovelace") == [ada, ship]
+    assert entities.list(name="ada lovelace", newest_first=True, limit=1) == [ship]
+    assert entities.list(name="the countess") == entities.list(type="person") == [ada]
+    assert names(entities.list(name="*")) == ["*"]
+
+
+def test_links_include_those_that_point_at_an_entity(entities):
+    ada, acme = entities.add("Ada").id, entities.add("Acme").id
+    entities.link(ada, acme, "works_at")
+    entities.link(ada, acme, "works_at", 0.5, {"since": 2020})
+    entities.link(acme, ada, "pays")
+
+    works, pays = entities.links(acme)
+    assert (works.source, works.weight, works.properties) == (ada, 0.5, {"since": 2020})
+    assert [entities.unlink(ada, acme), entities.unlink(ada, acme)] == [True, False]
+    assert entities.links(ada) == [pays]
+    entities.delete(acme)
+    assert entities.links(ada) == []
+
+
+def test_a_link_needs_two_entities_of_this_space(keyword_db, entities):
+    ada = entities.add("Ada").id
+    theirs = keyword_db.memory("bob").entities.add("Bob").id
+    note = keyword_db.memory("ada").remember("Not an entity").id
+
+    for other in (theirs, note, "missing"):
+        with pytest.raises(wellkept.NotFound):
+            entities.link(ada, other, "knows")
+        assert entities.path(other, other) == entities.neighbours(other) == []
+    assert entities.links(ada) == []
+
+
+def test_after_a_merge_the_old_name_and_its_links_lead_to_the_one_kept(keyword_db, entities):
+    keep = entities.add("Robert", properties={"age": 40}).id
+    drop = entities.add("Bobby", type="person", properties={"age": 39, "pet": "cat"}).id
+    acme, eve = entities.add("Acme").id, entities.add("Eve").id
+    entities.link(keep, acme, "works_at", 2)
+    entities.link(drop, acme, "works_at", 1)
+    entities.link(eve, drop, "knows")
+    entities.link(keep, drop, "same_as")
+
+    merged = entities.merge(keep, drop)
+
+    assert (merged.type, merged.properties) == ("person", {"age": 40, "pet": "cat"})
+    assert (entities.list(name="Bobby"), entities.get(drop)) == ([merged], None)
+    assert ends(entities.links(keep)) == {(keep, "works_at", acme), (eve, "knows", keep)}
+    assert entities.links(acme)[0].weight == 2
+    assert [hit.id for hit in keyword_db.memory("ada").recall("Bobby")] == [keep]
+    with pytest.raises(wellkept.InvalidInput):
+        entities.merge(keep, keep)
+
+
+def test_a_walk_costs_one_query_for_each_level(keyword_db, entities):
+    hub = entities.add("hub").id
+    for i in range(8):
+        spoke, rim = entities.add(f"spoke {i}").id, entities.add(f"rim {i}").id
+        entities.link(hub, spoke, "to")
+        entities.link(rim, spoke, "to")
+    queries = []
+    engine = keyword_db._store.storage.engine
+    event.listen(engine, "before_cursor_execute", lambda *call: queries.append(call[2]))
+
+    found = names(entities.neighbours(hub, depth=2))
+
+    assert [name.split()[0] for name in found] == ["spoke"] * 8 + ["rim"] * 8
+    assert sum("links" in query for query in queries) == 2
+    assert len(queries) == 3
+
+
+@given(st.sets(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=12))
+def test_a_path_is_a_shortest_one_on_any_graph(pairs):
+    steps = {frozenset(pair) for pair in pairs}
+    levels = [{0}]
+    for _ in range(7):
+        levels.append(levels[-1].union(*(step for step in steps if step & levels[-1])))
+    with wellkept.connect(":memory:", embedder="none") as db:
+        entities = db.memory("ada").entities
+        ids = [entities.add(str(i)).id for i in range(8)]
+        for a, b in pairs:
+            entities.link(ids[a], ids[b], "to")
+        path = [int(name) for name in names(entities.path(ids[0], ids[7]))]
+        near = {int(name) for name in names(entities.neighbours(ids[0], depth=2))}
+
+    assert near == levels[2] - {0}
+    assert len(path) == next((i + 1 for i, level in enumerate(levels) if 7 in level), 0)
+    assert all(frozenset(step) in steps for step in pairwise(path))
+    assert path[:1] + path[-1:] in ([], [0, 7])

@@ -1,0 +1,192 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wellkept
+from wellkept import limits, values
+from wellkept.memory.entities import entity_draft
+from wellkept.memory.statements import fact_draft, put_facts
+
+TRANSITIVE = [("?a", "in", "?b"), ("?b", "in", "?c")], [("?a", "in", "?c")]
+
+
+@pytest.fixture
+def memory(keyword_db):
+    return keyword_db.memory("ada")
+
+
+def objects(facts):
+    return [fact.object for fact in facts]
+
+
+def recalled(memory, query):
+    return [hit.text for hit in memory.recall(query, kinds=["fact"])]
+
+
+def move(memory, city, year, **more):
+    at = datetime(year, 1, 1, tzinfo=UTC)
+    return memory.facts.add("Ada", "lives_in", city, at=at, replaces=True, **more)
+
+
+def test_a_replaced_fact_is_history_and_the_others_stay(memory):
+    oslo = move(memory, "Oslo", 2020)
+    memory.facts.add("Ada", "likes", "tea", at="2021-01-01")
+    rome = move(memory, "Rome", 2024)
+
+    assert objects(memory.facts.list(subject="Ada")) == ["tea", "Rome"]
+    assert objects(memory.facts.list(as_of="2023-12-31")) == ["Oslo", "tea"]
+    assert objects(memory.facts.list(predicate="lives_in", as_of=rome.at)) == ["Rome"]
+    assert objects(memory.facts.list(history=True)) == ["Oslo", "tea", "Rome"]
+    assert memory.facts.get(oslo.id).ended_at == rome.at
+    assert recalled(memory, "lives in Oslo") == ["Ada lives in Rome"]
+
+
+def test_removing_or_moving_a_fact_repairs_the_chain(memory):
+    oslo, rome, bern = (move(memory, *m) for m in [("Oslo", 2020), ("Rome", 2022), ("Bern", 2024)])
+    memory.forget(rome.id)
+    assert memory.facts.get(oslo.id).ended_at == bern.at
+
+    memory.facts.update(bern.id, predicate="visited")
+    assert recalled(memory, "Oslo") == ["Ada lives in Oslo"]
+
+
+def test_repeating_a_keyed_write_does_not_bring_a_fact_back(memory):
+    for city in ("Oslo", "Rome", "Oslo"):
+        memory.facts.add("Ada", "lives_in", city, replaces=True, key=city)
+    assert objects(memory.facts.list()) == ["Rome"]
+
+
+def test_a_replacement_in_the_future_waits_for_its_time(memory, monkeypatch):
+    move(memory, "Oslo", 2020)
+    rome = move(memory, "Rome", values.now().year + 2)
+    assert recalled(memory, "lives") == ["Ada lives in Oslo"]
+
+    monkeypatch.setattr(values, "now", lambda: rome.at + timedelta(days=1))
+    assert recalled(memory, "lives") == ["Ada lives in Rome"]
+    assert objects(memory.facts.list()) == ["Rome"]
+
+
+@given(st.lists(st.tuples(st.integers(2000, 2005), st.booleans(), st.booleans()), max_size=7))
+def test_a_fact_ends_at_the_next_that_replaces_it_in_any_order_of_adding(plan):
+    with wellkept.connect(":memory:", embedder="none") as db:
+        facts = db.memory("ada").facts
+        added = [facts.add("s", "p", 1, at=f"{year}-01-01", replaces=r) for year, r, _ in plan]
+        for fact, (*_, removed) in zip(added, plan, strict=True):
+            assert not removed or facts.delete(fact.id)
+        left = sorted(facts.list(history=True), key=lambda fact: (fact.at, fact.id))
+        found = {hit.id for hit in db.memory("ada").recall("p")}
+
+    for i, fact in enumerate(left):
+        assert fact.ended_at == next((later.at for later in left[i + 1 :] if later.replaces), None)
+    assert found == {fact.id for fact in left if fact.ended_at is None}
+
+
+def test_what_was_learned_goes_with_the_last_of_its_messages(memory):
+    move(memory, "Oslo", 2020)
+    chat = memory.conversation()
+    first, second = (m.id for m in chat.add([{"role": "user", "content": "Rome!"}] * 2))
+    draft = fact_draft("Ada", "lives_in", "Rome", replaces=True, sources=[first, second])
+    with memory._space.write([draft]) as batch:
+        put_facts(batch, [draft])
+        batch.derive(batch.put(entity_draft("Rome")).id, [first, second])
+
+    memory.forget(first)
+    assert [(fact.object, fact.sources) for fact in memory.facts.list()] == [("Rome", [second])]
+    assert len(memory.entities.list()) == 1
+
+    chat.update(second, content="Never mind")
+    assert objects(memory.facts.list(history=True)) == objects(memory.facts.list()) == ["Oslo"]
+    assert memory.entities.list() == []
+
+
+def test_an_inferred_fact_names_its_rule_and_premises(memory):
+    when = [("?p", "works_at", "?c"), ("?c", "based_in", "?city")]
+    rule = memory.rules.add("commute", when, [("?p", "works_in", "?city")])
+    memory.rules.add("idle", when, [("?p", "avoids", "?city")], active=False)
+    works = memory.facts.add("Ada", "works_at", "Acme", confidence=0.8)
+    based = memory.facts.add("Acme", "based_in", "Oslo")
+
+    (fact,) = memory.facts.infer()
+
+    assert (fact.subject, fact.predicate, fact.object) == ("Ada", "works_in", "Oslo")
+    assert (fact.rule, fact.rule_id, fact.premises) == ("commute", rule.id, [works.id, based.id])
+    assert fact.confidence == 0.8
+    assert (memory.facts.infer(), memory.facts.list(predicate="works_in")) == ([], [fact])
+
+
+CHANGES = {
+    "premise forgotten": lambda m, fact, rule: m.forget(fact),
+    "premise reworded": lambda m, fact, rule: m.facts.update(fact, object="z"),
+    "premise doubted": lambda m, fact, rule: m.facts.update(fact, confidence=0.1),
+    "premise replaced": lambda m, fact, rule: m.facts.add("b", "in", "z", replaces=True),
+    "rule forgotten": lambda m, fact, rule: m.forget(rule),
+    "rule switched off": lambda m, fact, rule: m.rules.update(rule, active=False),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_inferred_fact_falls_with_what_it_rests_on(memory, change):
+    rule = memory.rules.add("within", *TRANSITIVE)
+    _, middle, _ = (memory.facts.add(a, "in", b) for a, b in ["ab", "bc", "cd"])
+    assert len(memory.facts.infer()) == 3
+
+    CHANGES[change](memory, middle.id, rule.id)
+
+    assert not any(fact.rule for fact in memory.facts.list(history=True))
+
+
+def test_a_long_chain_of_inferences_falls_at_once():
+    with wellkept.connect(":memory:", embedder="none") as db:
+        facts = db.memory("ada").facts
+        when = [("?a", "is", "lit"), ("?a", "next", "?b")]
+        db.memory("ada").rules.add("spread", when, [("?b", "is", "lit")])
+        for i in range(300):
+            facts.add(f"n{i}", "next", f"n{i + 1}")
+        spark = facts.add("n0", "is", "lit")
+
+        assert len(facts.infer()) == 300
+        facts.delete(spark.id)
+        assert facts.list(predicate="is") == []
+
+
+@given(st.sets(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde")), max_size=8))
+def test_inference_reaches_the_fixed_point_on_any_graph(pairs):
+    closure = set(pairs)
+    while more := {(a, d) for a, b in closure for c, d in closure if b == c} - closure:
+        closure |= more
+    with wellkept.connect(":memory:", embedder="none") as db:
+        memory = db.memory("ada")
+        memory.rules.add("within", *TRANSITIVE)
+        for a, b in sorted(pairs):
+            memory.facts.add(a, "in", b)
+        memory.facts.infer()
+        assert sorted((f.subject, f.object) for f in memory.facts.list()) == sorted(closure)
+
+
+@pytest.mark.parametrize("limit", ["INFERRED_FACTS", "INFERENCE_STEPS"])
+def test_inference_past_a_limit_stores_nothing(memory, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 10)
+    memory.rules.add("all", [("?a", "is", "?x"), ("?b", "is", "?y")], [("?a", "meets", "?b")])
+    for name in "abcd":
+        memory.facts.add(name, "is", "here")
+
+    with pytest.raises(wellkept.LimitExceeded, match="limit of 10"):
+        memory.facts.infer()
+    assert len(memory.facts.list()) == 4
+
+
+@pytest.mark.parametrize(
+    ("when", "then", "named"),
+    [
+        ([], TRANSITIVE[1], "when"),
+        (("?a", "in", "?b"), TRANSITIVE[1], r"when\[0\]"),
+        (TRANSITIVE[0], [("?a", "in")], r"then\[0\]"),
+        (TRANSITIVE[0], [("?a", "in", "?z")], r"\?z"),
+    ],
+)
+def test_a_malformed_rule_is_refused(when, then, named):
+    db = wellkept.connect(":memory:", embedder="none")
+    with db, pytest.raises(wellkept.InvalidInput, match=named):
+        db.memory("ada").rules.add("bad", when, then)
