@@ -9,6 +9,7 @@ from .errors import Unavailable as Unavailable
 from .errors import WellkeptError as WellkeptError
 from .errors import WellkeptWarning as WellkeptWarning
 from .items.kinds import Item as Item
+from .memory.context import Context as Context
 from .memory.conversations import Conversation as Conversation
 from .memory.documents import Document as Document
 from .memory.entities import Entity as Entity

@@ -61,6 +61,34 @@ def recall(
 
 
 @app.command()
+def context(
+    query: Annotated[str, typer.Argument(help="What the prompt is about.")],
+    tokens: Annotated[int, typer.Option(help="The most tokens to use.")] = 2000,
+    conversation: Annotated[
+        str | None, typer.Option(help="Add this conversation's summary and latest turns.")
+    ] = None,
+    kinds: Kinds = None,
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """Print what is related to a query, as text for a prompt."""
+    from wellkept.memory.messages import content_text
+
+    with open_database(db) as database:
+        memory = database.memory(user, space)
+        found = memory.context(query, tokens=tokens, conversation=conversation, kinds=kinds)
+    turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in found.messages]
+    if json:
+        show_json(found)
+    elif found.text or turns:
+        show("\n".join(filter(None, [found.text, *turns])))
+    else:
+        say("Nothing related was found that fits.")
+
+
+@app.command()
 def forget(
     id: Annotated[str, typer.Argument(help="The id that remember or recall printed.")],
     db: Db = None,

@@ -1,6 +1,6 @@
 """One user's memory in one space."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from wellkept import values
 from wellkept.items import filters
@@ -8,6 +8,7 @@ from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
+from wellkept.memory.context import Context, build_context
 from wellkept.memory.conversations import Conversation, conversation_names
 from wellkept.memory.documents import Documents
 from wellkept.memory.entities import Entities
@@ -76,6 +77,31 @@ class Memory:
         )
         return [to_hit(one) for one in found]
 
+    def context(
+        self,
+        query: str,
+        *,
+        tokens: int = 2000,
+        conversation: str | None = None,
+        kinds: Iterable[str] | None = None,
+        where: Where | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> Context:
+        """What is related to the query, as text for a prompt, within a budget of tokens.
+
+        With `conversation`, also its summary and its latest turns. Tokens are estimated, unless
+        `count_tokens` counts them as your model does.
+        """
+        return build_context(
+            self._space,
+            query,
+            tokens=tokens,
+            conversation=conversation,
+            kinds=kinds,
+            where=where,
+            count_tokens=count_tokens,
+        )
+
     def get(self, id: str) -> Item | None:
         """The item with this id, of whichever kind, or None."""
         with self._space.read() as reader:
@@ -98,6 +124,7 @@ class Memory:
 
     aremember = twin(remember)
     arecall = twin(recall)
+    acontext = twin(context)
     aget = twin(get)
     aforget = twin(forget)
     aconversations = twin(conversations)
