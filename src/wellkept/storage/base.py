@@ -120,8 +120,14 @@ class Storage(ABC):
         """Held for the length of a transaction, where threads have to take turns."""
         return nullcontext()
 
+    def _borrow(self) -> Connection:
+        return self.engine.connect()
+
+    def _give_back(self, connection: Connection) -> None:
+        connection.close()
+
     def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
-        connection = self.engine.connect()
+        connection = self._borrow()
         try:
             self._begin(connection.connection.driver_connection, owners, writing)
         except BaseException:
@@ -136,14 +142,15 @@ class Storage(ABC):
     def _transaction(self, owners: Owners, writing: bool) -> Iterator[Transaction]:
         if self.closed:
             raise Unavailable("This database has been closed. Call connect() again.")
-        # Closing a connection rolls back whatever it has not committed.
-        with (
-            self._our_errors(),
-            self._turn(writing),
-            self._connect_and_begin(owners, writing) as connection,
-        ):
-            yield Transaction(self, connection, owners[0] if owners else None)
-            self._commit(connection.connection.driver_connection, writing)
+        with self._our_errors(), self._turn(writing):
+            connection = self._connect_and_begin(owners, writing)
+            try:
+                yield Transaction(self, connection, owners[0] if owners else None)
+                self._commit(connection.connection.driver_connection, writing)
+            except BaseException:
+                connection.close()  # This rolls back whatever it has not committed.
+                raise
+            self._give_back(connection)
 
     @contextmanager
     def _our_errors(self) -> Iterator[None]:
