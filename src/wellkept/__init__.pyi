@@ -23,5 +23,11 @@ from .memory.rules import Rule as Rule
 from .memory.statements import Fact as Fact
 from .memory.summaries import Summary as Summary
 from .memory.working import WorkingValue as WorkingValue
+from .procedures.library import Match as Match
+from .procedures.library import Procedures as Procedures
+from .procedures.ratings import Rating as Rating
+from .procedures.records import Procedure as Procedure
+from .procedures.reports import Report as Report
+from .procedures.runs import Run as Run
 from .providers.embedders import Embedder as Embedder
 from .transfer.reports import ImportReport as ImportReport

@@ -16,6 +16,9 @@ from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.memory.memory import Memory
+from wellkept.procedures.erasure import clear_name
+from wellkept.procedures.library import Procedures
+from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
 from wellkept.storage import spaces, thread_tables
@@ -35,6 +38,7 @@ class Database:
     def __init__(self, store: Store, llm: Llm | None) -> None:
         self._store = store
         self._llm = llm
+        self._sandbox = Sandbox()
         self._threads = Threads(store.storage)
 
     def __repr__(self) -> str:
@@ -43,6 +47,15 @@ class Database:
     def memory(self, user: str, space: str = "default") -> Memory:
         """A user's memory. Spaces keep one user's projects or apps apart."""
         return Memory(Space(self._store, Owner.USER.named(user), values.identifier(space, "space")))
+
+    def procedures(self, library: str = "default") -> Procedures:
+        """Saved code, shared by everyone who uses the library."""
+        return Procedures(self._store, self._sandbox, library)
+
+    def libraries(self) -> list[str]:
+        """The libraries that hold procedures or runs, sorted."""
+        with self._store.storage.administer() as tx:
+            return spaces.owner_names(tx, Owner.LIBRARY)
 
     def users(self, *, limit: int | None = None, after: str | None = None) -> list[str]:
         """Everyone who has something stored, sorted. `after` is the last of the page before."""
@@ -66,6 +79,7 @@ class Database:
             owners += spaces.owners_assigned_to(tx, user)
             for owner in owners:
                 removed += spaces.erase_owner(tx.as_owner(owner))
+            clear_name(tx, user)
             removed += Counter(thread=self._threads.backend.erase_user(tx, user))
             unassigned_threads = thread_tables.count_without_user(tx)
         for owner in owners:
@@ -117,8 +131,10 @@ class Database:
         self._store.storage.close()
         self._store.indexes.drop()
         self._threads.backend.close()
+        self._sandbox.close()
         release(self._store.vectors.embedder, self._llm)
 
+    alibraries = twin(libraries)
     ausers = twin(users)
     aspaces = twin(spaces)
     aerase = twin(erase)

@@ -1,0 +1,109 @@
+"""Reading a procedure's source without running it: its entry, and what it takes for granted."""
+
+import ast
+import symtable
+import warnings
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wellkept.errors import InvalidInput
+
+DEFAULT_ENTRY = "check_policy"
+_FILE = "<procedure>"
+
+# "\d" in a plain string is the saved code's own affair, and not one to warn the host of.
+warnings.filterwarnings("ignore", module=_FILE)
+
+
+class Assumption(NamedTuple):
+    """A statement that has to work in the sandbox, or the code will fail on reaching `line`."""
+
+    line: int
+    statement: str
+
+
+class Source:
+    def __init__(self, code: str) -> None:
+        try:
+            self._tree = ast.parse(code, _FILE)
+            self._scope = symtable.symtable(code, _FILE, "exec")
+        except SyntaxError as error:
+            hint = " Send plain Python, without Markdown fences." if "```" in code else ""
+            where = f" on line {error.lineno}" if error.lineno else ""
+            raise InvalidInput(f"The code has a syntax error{where}: {error.msg}.{hint}") from None
+        except ValueError:
+            raise InvalidInput("The code must not contain NUL or a lone surrogate") from None
+        except (RecursionError, MemoryError):
+            raise InvalidInput("The code is nested too deeply. Write it more simply.") from None
+
+    def entry(self, named: str | None) -> str:
+        """The function named, else `check_policy`, else the only one at the top level."""
+        functions = {
+            node.name: node
+            for node in self._tree.body
+            if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
+        }
+        name = named or (next(iter(functions)) if len(functions) == 1 else DEFAULT_ENTRY)
+        if name not in functions:
+            raise InvalidInput(
+                f"The code must define the function {name} at its top level"
+                f"{'' if named else ', or only one function, or be saved with an entry'}. "
+                f"It defines {', '.join(functions) or 'none'}."
+            )
+        if isinstance(functions[name], ast.AsyncFunctionDef):
+            raise InvalidInput(f"{name} must be a plain function. Remove its `async`.")
+        return name
+
+    def assumptions(self) -> list[Assumption]:
+        """Imports, members of modules and built-ins, which a function only tries once called."""
+        nodes = list(_unguarded(self._tree))
+        modules = {
+            alias.asname or alias.name: alias.name
+            for node in nodes
+            if isinstance(node, ast.Import)
+            for alias in node.names
+        }
+        symbols = list(_symbols(self._scope))
+        rebound = {s.get_name() for s in symbols if s.is_assigned() or s.is_parameter()}
+        bound = rebound | {s.get_name() for s in symbols if s.is_imported()}
+        lines: dict[str, int] = {}
+        for node in nodes:
+            match node:
+                case ast.Import() | ast.ImportFrom():
+                    lines.setdefault(ast.unparse(node), node.lineno)
+                case ast.Attribute(ast.Name(name), member) if name in modules.keys() - rebound:
+                    lines.setdefault(
+                        f"import {modules[name]}; {modules[name]}.{member}", node.lineno
+                    )
+                case ast.Name(name, ast.Load()) if name not in bound:
+                    lines.setdefault(name, node.lineno)
+        return sorted(Assumption(line, statement) for statement, line in lines.items())
+
+
+def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
+    """The nodes that may run, less those whose failure the code has provided for."""
+    pending = [tree]
+    while pending:
+        yield (node := pending.pop())
+        match node:
+            case ast.Try(handlers=handlers) if any(map(_expects_absence, handlers)):
+                pending += [*handlers, *node.finalbody]
+            case ast.If(test=ast.Name("TYPE_CHECKING") | ast.Compare(left=ast.Name("__name__"))):
+                pending += node.orelse
+            case _:
+                hints = [getattr(node, field, None) for field in ("annotation", "returns")]
+                pending += [child for child in ast.iter_child_nodes(node) if child not in hints]
+
+
+def _expects_absence(handler: ast.ExceptHandler) -> bool:
+    caught = ast.walk(handler.type) if handler.type else ()
+    absences = ("ImportError", "ModuleNotFoundError", "NameError")
+    return any(isinstance(node, ast.Name) and node.id in absences for node in caught)
+
+
+def _symbols(scope: symtable.SymbolTable) -> Iterator[symtable.Symbol]:
+    pending = [scope]
+    while pending:
+        scope = pending.pop()
+        yield from scope.get_symbols()
+        pending += scope.get_children()
