@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from wellkept.cli import memory, status, transfer, upkeep
+from wellkept.cli import memory, status, threads, transfer, upkeep
 from wellkept.cli.output import say
 from wellkept.errors import InvalidInput, WellkeptError
 
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 app.add_typer(memory.app)
 app.add_typer(transfer.app)
+app.add_typer(threads.app)
 app.add_typer(upkeep.app)
 app.add_typer(status.app)
 
