@@ -60,3 +60,16 @@ ARCHIVE_BYTES = 16 * 1024 * MIB
 ARCHIVE_FREE_BYTES = 64 * MIB
 ARCHIVE_RATIO = 200
 IMPORT_PROBLEMS = 100
+
+# Checkpoints in key-value services. Cloudflare holds them as base64, which is a third larger.
+REDIS_VALUE_BYTES = 512 * MIB
+KV_VALUE_BYTES = 18_000_000
+D1_VALUE_BYTES = 1_490_000
+KV_CHECKPOINT_ID_BYTES = 200
+KV_TTL_SECONDS = 24 * 3600
+# How long a process corrects KV's answers with its own writes: twice the usual lag.
+KV_STALE_SECONDS = 120
+
+# LangGraph's store
+ENTRIES_SWEPT = 1000
+ENTRY_SWEEP_SECONDS = 300
