@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture
+def library(keyword_db):
+    return keyword_db.procedures()
