@@ -74,7 +74,8 @@ def build_context(
 def _newest_turns(reader: Reader, conversation: str, tokens: int) -> list[Row]:
     """As many as could possibly fit, newest first."""
     newest = Selection(kind=MESSAGE.name, parent=conversation, order="position", newest_first=True)
-    turns, room = [], tokens * LONGEST_TOKEN_CHARACTERS
+    turns: list[Row] = []
+    room = tokens * LONGEST_TOKEN_CHARACTERS
     for turn in reader.scan(newest, limit=tokens // _TOKENS_AROUND_A_MESSAGE):
         turns.append(turn)
         if (room := room - len(turn.body_json)) < 0:
@@ -97,7 +98,8 @@ class _Composer:
         return Context(text=text, messages=messages, tokens=spent + self._cost(text), hits=hits)
 
     def _latest(self, newest: Sequence[Row], tokens: int) -> tuple[list[Row], list[JsonObject]]:
-        turns, left = [], tokens
+        turns: list[Row] = []
+        left = tokens
         for turn in newest:
             left -= self._message_cost(turn.body)
             if left < 0:

@@ -1,0 +1,32 @@
+# Needs only Python and make. Whatever else is needed goes into .venv and .tools.
+
+UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
+RUN := $(UV) run --frozen
+DEV := $(RUN) --group dev
+DEMO := --db .tools/demo.db --user ines
+
+.PHONY: demo test lint
+
+demo: $(UV)
+	@mkdir -p .tools && rm -f .tools/demo.db*
+	$(RUN) wellkept import examples/history.jsonl $(DEMO)
+	@echo
+	$(RUN) wellkept recall "What should the restaurant know before we order?" -k 2 $(DEMO)
+	@echo
+	$(RUN) wellkept recall "BK-7731" -k 1 $(DEMO)
+	@echo
+	$(RUN) wellkept context "When does the flight to Lisbon leave?" --tokens 200 $(DEMO)
+
+test: $(UV)
+	$(DEV) pytest -n auto $(ARGS)
+
+lint: $(UV)
+	$(UV) lock --check
+	$(DEV) ruff check
+	$(DEV) ruff format --check
+	$(DEV) mypy
+	$(DEV) lint-imports
+
+.tools/uv/bin/uv:
+	python3 -m venv .tools/uv && .tools/uv/bin/pip install --quiet uv \
+		|| python3 -m pip install --quiet --upgrade --target .tools/uv uv
