@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from wellkept import settings, values
+from wellkept.access.keys import Keys
 from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items import backlog
 from wellkept.items.kinds import KINDS
@@ -40,6 +41,7 @@ class Database:
         self._llm = llm
         self._sandbox = Sandbox()
         self._threads = Threads(store.storage)
+        self._keys = Keys(store)
 
     def __repr__(self) -> str:
         return f"Database({self._store.storage.location!r})"

@@ -1,0 +1,1 @@
+"""Who is calling the service, and what they may reach."""
