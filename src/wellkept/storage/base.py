@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 from weakref import WeakSet
 
 from sqlalchemy import (
@@ -21,7 +21,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 
-from wellkept.errors import Unavailable, WellkeptError
+from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 
 Member = TypeVar("Member")
 Upsert = sqlite.Insert | postgresql.Insert
@@ -63,6 +63,16 @@ class Transaction:
         return Transaction(self.storage, self.connection, owner)
 
 
+class Findings(NamedTuple):
+    """What a database says of itself."""
+
+    product: str
+    #: None where the database has no such thing.
+    isolated: bool | None
+    problems: list[str]
+    notes: list[str]
+
+
 class Storage(ABC):
     """A database. Reads see one snapshot; a write is durable once its block has ended."""
 
@@ -89,6 +99,13 @@ class Storage(ABC):
     def close(self) -> None:
         self.closed = True
         self.engine.dispose()
+
+    def isolate(self) -> None:
+        """Make the database itself hold each transaction to its owner's rows."""
+        raise InvalidInput(f"Isolation needs Postgres, but {self.location} is an SQLite store.")
+
+    @abstractmethod
+    def examine(self) -> Findings: ...
 
     @staticmethod
     @abstractmethod

@@ -1,76 +1,52 @@
 """Postgres with pgvector. Nothing here outlives a transaction, so any pooler will do."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
-from sqlalchemy import Connection, Table, create_engine, exc, text
+from sqlalchemy import Connection, Table, create_engine, text
 from sqlalchemy.dialects import postgresql
 
 from wellkept import limits
-from wellkept.errors import InvalidInput, Unavailable, WellkeptError
+from wellkept.errors import Unavailable, WellkeptError
 from wellkept.extras import needs_extra
-from wellkept.storage.base import Owners, Storage, Transaction, Upsert
-from wellkept.storage.columns import HalfvecBytes
+from wellkept.storage import ddl, isolation, postgres_driver
+from wellkept.storage.base import Findings, Owners, Storage, Transaction, Upsert
+from wellkept.storage.owners import Owner
+from wellkept.storage.postgres_driver import Driver, NoAnswer, literal, run_script
 from wellkept.storage.schema import SCHEMA
 
 with needs_extra("postgres"):
     import psycopg
     from psycopg import errors
-    from psycopg.adapt import Dumper
-    from psycopg.conninfo import conninfo_to_dict
-    from psycopg.pq import Format
 
 _MIGRATION_LOCK = int.from_bytes(b"wellkept")
-_CONNECTION_DEFAULTS = {
-    "application_name": "wellkept",
-    "client_encoding": "utf8",
-    "connect_timeout": limits.CONNECT_SECONDS,
-    "keepalives_idle": 30,
-    "keepalives_interval": 10,
-    "keepalives_count": 3,
-}
 _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-_BEGIN_WRITE = (
-    f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{limits.LOCK_WAIT_SECONDS}s'"
-)
-_PLANS = "; SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# An owner's statements each have one right index (see planner.py), whatever the estimates say.
+_PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
 _HAS_TABLES = text(
     f"SELECT 1 FROM pg_catalog.pg_tables WHERE schemaname = '{SCHEMA}' AND tablename = 'properties'"
 )
-_VECTOR_SCHEMA = text(
-    "SELECT extnamespace::regnamespace::text FROM pg_catalog.pg_extension WHERE extname = 'vector'"
+_SERVER = text(
+    "SELECT split_part(current_setting('server_version'), ' ', 1), extversion, "
+    "'off' NOT IN (current_setting('fsync'), current_setting('synchronous_commit')) "
+    "FROM pg_extension WHERE extname = 'vector'"
 )
-
-
-class _BinaryCursor(psycopg.Cursor[Any]):
-    """Takes results in binary, which spares parsing vectors and bytes from text."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.format = Format.BINARY
-
-
-class _HalfvecDumper(Dumper):
-    """Names no type, so the server infers `halfvec` in whichever schema pgvector lives."""
-
-    format = Format.BINARY
-
-    def dump(self, obj: bytes) -> bytes:
-        return obj
 
 
 class PostgresStorage(Storage):
     driver_error = psycopg.Error
 
     def __init__(self, url: str) -> None:
-        self._options: dict[str, Any] = _CONNECTION_DEFAULTS | _parse(url)
+        self._options = postgres_driver.options_of(url)
+        self._restricted_role: str | None = None
         engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
             isolation_level="AUTOCOMMIT",  # We send BEGIN ourselves, with its settings.
-            pool_size=10,
-            max_overflow=10,
+            pool_size=limits.CONNECTIONS // 2,
+            max_overflow=limits.CONNECTIONS // 2,
             pool_timeout=limits.LOCK_WAIT_SECONDS,
             pool_use_lifo=True,
             hide_parameters=True,
@@ -89,56 +65,89 @@ class PostgresStorage(Storage):
     @contextmanager
     def migrating(self) -> Iterator[Transaction]:
         with self.administer(writing=True) as tx:
-            run = tx.connection.exec_driver_sql
-            run(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
-            run(f"CREATE SCHEMA IF NOT EXISTS {SCHEMA}")
-            run(f"SET LOCAL search_path = {SCHEMA}, {self._install_pgvector(tx)}")
-            yield tx
-
-    def _install_pgvector(self, tx: Transaction) -> str:
-        """The schema that holds pgvector."""
-        if tx.execute(_VECTOR_SCHEMA).first() is None:
+            driver = _driver_of(tx.connection)
+            run_script(driver, f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
             try:
-                tx.connection.exec_driver_sql("CREATE EXTENSION vector")
-            except exc.DBAPIError as error:
+                run_script(driver, ddl.INSTALL_PGVECTOR)
+            except (errors.InsufficientPrivilege, errors.FeatureNotSupported) as error:
                 raise Unavailable(
                     f"{self.location} lacks the pgvector extension, and it could not be created. "
                     "Install pgvector 0.8 or later, and as an administrator run: "
                     "CREATE EXTENSION vector"
                 ) from error
-        return str(tx.execute(_VECTOR_SCHEMA).scalar_one())
+            run_script(driver, ddl.PREPARE)
+            yield tx
 
-    def _connect(self) -> psycopg.Connection[Any]:
-        driver = psycopg.connect(
-            autocommit=True, prepare_threshold=None, cursor_factory=_BinaryCursor, **self._options
-        )
-        driver.adapters.register_dumper(HalfvecBytes, _HalfvecDumper)
+    def isolate(self) -> None:
+        for step in isolation.steps():
+            with self.migrating() as tx:
+                try:
+                    run_script(_driver_of(tx.connection), ";".join(step))
+                except errors.InsufficientPrivilege as error:
+                    raise Unavailable(
+                        f"Isolation was not turned on: {_first_line(error)}. Run `wellkept "
+                        "isolate` as the tables' owner if it has CREATEROLE, or as a superuser."
+                    ) from error
+
+    def examine(self) -> Findings:
+        with self.read(Owner.SYSTEM.named("status")) as tx:
+            isolated, problems = isolation.check(tx)
+            version, pgvector, durable = tx.execute(_SERVER).one()
+        notes = [] if durable else ["With fsync or synchronous_commit off, a crash loses writes."]
+        return Findings(f"Postgres {version}, pgvector {pgvector}", isolated, problems, notes)
+
+    def _connect(self) -> Driver:
+        driver = postgres_driver.connect(self._options)
+        driver.patience = limits.LOCK_WAIT_SECONDS
         return driver
 
-    def _begin(self, driver: psycopg.Connection[Any], owners: Owners, writing: bool) -> None:
-        # Only a text cursor sends several statements in one round trip.
-        psycopg.Cursor(driver).execute(
-            (_BEGIN_WRITE if writing else _BEGIN_READ) + (_PLANS if owners else "")
-        )
+    def _begin(self, driver: Driver, owners: Owners, writing: bool) -> None:
+        settings = isolation.settings(owners) | {"lock_timeout": f"{limits.LOCK_WAIT_SECONDS}s"}
+        if owners:
+            settings |= _PLAIN_PLANS | {"statement_timeout": f"{limits.STATEMENT_SECONDS}s"}
+        if owners and writing:  # A frozen process must not keep its space locked for good.
+            settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
+        script = [_BEGIN_WRITE if writing else _BEGIN_READ]
+        script += (f"SET LOCAL {name} = {literal(value)}" for name, value in settings.items())
+        if owners:
+            # Until there is a role to take, each transaction asks, so none misses `isolate`.
+            role = self._restricted_role
+            script.append(_take(role) if role else isolation.ROLE_TO_TAKE)
+        driver.patience = limits.LOCK_WAIT_SECONDS
+        try:
+            if found := run_script(driver, ";".join(script)):
+                self._restricted_role = role = json.loads(found)
+                run_script(driver, _take(role))
+        except (errors.InvalidParameterValue, errors.InsufficientPrivilege) as error:
+            self._restricted_role = None
+            raise Unavailable(
+                f"{self.location} is isolated, but its restricted role can't be taken: "
+                f"{_first_line(error)}. Run `wellkept isolate` again, or grant that role."
+            ) from error
+        driver.patience = limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS if owners else None
 
     def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
-        connection = self.engine.connect()
-        driver: Any = connection.connection.driver_connection
+        connection = self._borrow()
+        driver = _driver_of(connection)
         try:
             self._begin(driver, owners, writing)
-        except psycopg.Error:
-            # The server has restarted since the pool was filled. Nothing ran, so try once more.
+        except BaseException as error:
+            lost = driver.broken and isinstance(error, psycopg.Error)
             connection.invalidate()
             connection.close()
-            self.engine.pool.dispose()
+            if lost:  # So are the other connections in the pool, most likely.
+                self.engine.pool.dispose()
+            if not lost or isinstance(error, NoAnswer):
+                raise
+            # The server has restarted. Nothing ran, so this is the one step that is tried again.
             return super()._connect_and_begin(owners, writing)
         return connection
 
-    def _commit(self, driver: psycopg.Connection[Any], writing: bool) -> None:
+    def _commit(self, driver: Driver, writing: bool) -> None:
         try:
             driver.commit()
         except psycopg.Error as error:
-            if writing and driver.broken:
+            if writing and (driver.broken or isinstance(error, psycopg.OperationalError)):
                 raise Unavailable(
                     f"The connection to {self.location} was lost while committing, so the outcome "
                     "of this write is unknown. A write with a key is safe to repeat."
@@ -149,16 +158,21 @@ class PostgresStorage(Storage):
         self.engine.dispose(close=False)
 
     def _explain(self, error: BaseException) -> WellkeptError:
-        cause = str(error).strip().partition("\n")[0]
+        cause = _first_line(error)
         if password := self._options.get("password"):
             cause = cause.replace(password, "***")
         match error:
             case errors.LockNotAvailable() | errors.DeadlockDetected():
                 remedy = "Another writer held a lock for too long. Nothing was changed; try again."
+            case errors.QueryCanceled():
+                remedy = "Nothing was changed. The server may be overloaded; try again."
             case errors.DiskFull():
                 remedy = "Nothing was changed; free some space on the server."
             case errors.InsufficientPrivilege():
-                remedy = f"Connect as a role that owns the schema {SCHEMA}, or may create it."
+                remedy = (
+                    f"Connect as a role that owns the schema {SCHEMA} or may create it, "
+                    "or apply `wellkept schema` and grant this role its tables."
+                )
             case psycopg.OperationalError():
                 remedy = "Nothing was changed. Check that the server is up and the URL is right."
             case _:
@@ -166,20 +180,15 @@ class PostgresStorage(Storage):
         return Unavailable(f"Postgres at {self.location} failed: {cause}. {remedy}")
 
 
-def _parse(url: str) -> dict[str, Any]:
-    # The driver's message, or a host cut out at the wrong "@", could quote part of the password.
-    try:
-        options = conninfo_to_dict(url)
-    except psycopg.Error:
-        options = None
-    if (
-        options is None
-        or any("@" in str(options.get(part, "")) for part in ("host", "dbname"))
-        or not str(options.get("port", 0)).replace(",", "").isdigit()
-    ):
-        raise InvalidInput(
-            "The Postgres URL is malformed. It should look like "
-            "postgresql://user:password@host:5432/database, with any @ : / ? or % in the "
-            "password percent-encoded."
-        )
-    return options
+def _driver_of(connection: Connection) -> Driver:
+    driver = connection.connection.driver_connection
+    assert isinstance(driver, Driver)
+    return driver
+
+
+def _take(role: str) -> str:
+    return f"SET LOCAL ROLE {literal(role)}"
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).strip().partition("\n")[0]

@@ -13,7 +13,7 @@ from sqlalchemy.dialects import sqlite
 
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
-from wellkept.storage.base import Owners, Storage, Transaction, Upsert
+from wellkept.storage.base import Findings, Owners, Storage, Transaction, Upsert
 from wellkept.storage.schema import SCHEMA
 
 MEMORY = ":memory:"
@@ -50,6 +50,12 @@ class SqliteStorage(Storage):
     @staticmethod
     def upsert(table: Table) -> Upsert:
         return sqlite.insert(table)
+
+    def examine(self) -> Findings:
+        with self.administer() as tx:
+            verdict = tx.connection.exec_driver_sql("PRAGMA quick_check(1)").scalar_one()
+        damage = [] if verdict == "ok" else ["The file is damaged. Restore it from a backup."]
+        return Findings(f"SQLite {sqlite3.sqlite_version}", None, damage, [])
 
     def is_set_up(self, tx: Transaction) -> bool:
         ask = tx.connection.exec_driver_sql

@@ -1,0 +1,51 @@
+"""The Postgres schema as a script, for teams that apply migrations themselves."""
+
+import textwrap
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import create_mock_engine
+
+from wellkept.storage import citus, isolation
+from wellkept.storage.migrations import MIGRATIONS
+from wellkept.storage.schema import SCHEMA, properties, tables
+
+# IF NOT EXISTS would ask for the right to create a schema even where it is there already.
+# The search path lets what follows name pgvector's type, in whichever schema that lives.
+PREPARE = f"""DO $$ BEGIN
+  IF to_regnamespace('{SCHEMA}') IS NULL THEN
+    CREATE SCHEMA {SCHEMA};
+  END IF;
+  PERFORM set_config('search_path', '{SCHEMA}, ' || extnamespace::regnamespace, true)
+    FROM pg_extension WHERE extname = 'vector';
+END $$"""
+INSTALL_PGVECTOR = "CREATE EXTENSION IF NOT EXISTS vector"
+
+
+def script(*, isolated: bool, sharded: bool) -> str:
+    """One transaction that makes an empty store."""
+    statements = [
+        "BEGIN",
+        INSTALL_PGVECTOR,
+        PREPARE,
+        *_creation(),
+        f"INSERT INTO {properties} VALUES ('format', '{len(MIGRATIONS)}')",
+        *(chain.from_iterable(isolation.steps()) if isolated else ()),
+        "COMMIT",
+    ]
+    if sharded:
+        statements += citus.statements()
+    return "".join(f"{statement};\n\n" for statement in statements).rstrip() + "\n"
+
+
+def _creation() -> list[str]:
+    made: list[str] = []
+
+    def note(element: Any, *_: object, **__: object) -> None:
+        sql = textwrap.dedent(str(element.compile(dialect=engine.dialect))).strip()
+        made.append(sql.replace(", \n\t", ",\n  ").replace("\t", "  "))
+
+    # With named parameters, a percent sign is not doubled.
+    engine = create_mock_engine("postgresql+psycopg://", note, paramstyle="named")
+    tables.create_all(engine, checkfirst=False)
+    return made

@@ -1,0 +1,134 @@
+"""Row-level security on Postgres: the SQL that turns it on, and finding out whether it holds.
+
+Every transaction states its owner in a setting, and the policies admit that owner's rows alone.
+A role that policies don't bind, such as the tables' owner, also switches to a restricted role.
+"""
+
+from sqlalchemy import Table, text
+
+from wellkept.storage.base import Owners, Transaction
+from wellkept.storage.owners import Owner
+from wellkept.storage.schema import SCHEMA, properties, tables
+
+OWNER_SETTING = "wellkept.owner"
+APP_SETTING = "wellkept.app"
+#: The owner of an administrative transaction. No real one lacks a tag.
+EVERYONE = "*"
+#: The roles that Supabase runs a browser's requests as. No setting gives them anything.
+TOKEN_ROLES = "('anon', 'authenticated')"
+
+_RECORD = f"FROM {properties} WHERE name = 'isolation'"
+#: Gives the restricted role as JSON, if the store has one and this session needs it.
+ROLE_TO_TAKE = f"SELECT value {_RECORD} AND NOT row_security_active('{properties}')"
+
+_BOUND = f"current_setting('{OWNER_SETTING}', true)"
+_APP = f"current_setting('{APP_SETTING}', true)"
+_SUBJECT = "nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub'"
+
+# Roles belong to the whole server, so each database names its own.
+_TENANT = "'wellkept_tenant_' || (SELECT oid FROM pg_database WHERE datname = current_database())"
+_CREATE_ROLE = f"""DO $$
+DECLARE
+  tenant text := {_TENANT};
+  keeper text := (SELECT tableowner FROM pg_tables
+    WHERE schemaname = '{SCHEMA}' AND tablename = '{properties.name}');
+BEGIN
+  IF to_regrole(tenant) IS NULL THEN
+    EXECUTE format('CREATE ROLE %I NOLOGIN', tenant);
+  ELSIF pg_has_role(keeper, tenant, 'MEMBER') THEN
+    RETURN;
+  END IF;
+  EXECUTE format('GRANT %I TO %I', tenant, keeper);
+END $$"""
+_GRANT = f"""DO $$
+DECLARE
+  tenant text := {_TENANT};
+  reader text;
+  shown regclass;
+BEGIN
+  EXECUTE format('GRANT INSERT, UPDATE, DELETE ON {{owned}} TO %I', tenant);
+  FOR reader IN SELECT rolname FROM pg_roles WHERE rolname IN (tenant, 'authenticated') LOOP
+    EXECUTE format('GRANT USAGE ON SCHEMA {SCHEMA} TO %I', reader);
+    EXECUTE format('GRANT SELECT ON {{every}} TO %I', reader);
+    FOR shown IN SELECT oid FROM pg_class WHERE relnamespace = '{SCHEMA}'::regnamespace
+      AND reloptions && ARRAY['security_invoker=true', 'security_invoker=on']
+    LOOP
+      EXECUTE format('GRANT SELECT ON %s TO %I', shown, reader);
+    END LOOP;
+  END LOOP;
+  INSERT INTO {properties} VALUES ('isolation', to_json(tenant))
+    ON CONFLICT (name) DO UPDATE SET value = excluded.value;
+END $$"""
+
+_EXPOSED = text(
+    "SELECT DISTINCT rolname::text FROM pg_roles, pg_class "
+    f"WHERE rolname IN {TOKEN_ROLES} AND relnamespace = '{SCHEMA}'::regnamespace "
+    "AND relkind IN ('r', 'p') AND NOT relrowsecurity "
+    f"AND has_schema_privilege(pg_roles.oid, '{SCHEMA}', 'USAGE') "
+    "AND has_table_privilege(pg_roles.oid, pg_class.oid, 'SELECT') ORDER BY 1"
+)
+_UNGUARDED = text(
+    "SELECT relname::text FROM pg_class WHERE relkind IN ('r', 'p') "
+    f"AND relnamespace = '{SCHEMA}'::regnamespace AND NOT (row_security_active(oid) "
+    # Any other permissive policy would widen ours.
+    "AND ARRAY(SELECT polname::text FROM pg_policy WHERE polrelid = pg_class.oid "
+    "AND polpermissive AND polname <> 'token_reads') = ARRAY['bound']) ORDER BY 1"
+)
+
+
+def settings(owners: Owners) -> dict[str, str]:
+    """What a transaction for these owners has to set."""
+    return dict(zip((OWNER_SETTING, APP_SETTING), owners or (EVERYONE,), strict=False))
+
+
+def steps() -> list[list[str]]:
+    """Statements that turn isolation on. Running them again repairs whatever has been undone.
+
+    Each step may commit alone. It locks one table at most, so it can't deadlock with a writer.
+    """
+    every = tables.sorted_tables
+    owned = [table for table in every if "owner" in table.c]
+    grant = _GRANT.format(owned=", ".join(map(str, owned)), every=", ".join(map(str, every)))
+    return [[_CREATE_ROLE], *map(_guard, every), [grant]]
+
+
+def check(tx: Transaction) -> tuple[bool, list[str]]:
+    """Whether isolation is on, and what is wrong with it, as an owner's transaction finds it."""
+    if tx.connection.exec_driver_sql(f"SELECT 1 {_RECORD}").first() is None:
+        return False, [
+            f"The role {role} can read every user's rows. Run `wellkept isolate`."
+            for role in tx.execute(_EXPOSED).scalars()
+        ]
+    return True, [
+        f"Isolation does not hold in the table {table}. Run `wellkept isolate` again."
+        for table in tx.execute(_UNGUARDED).scalars()
+    ]
+
+
+def _guard(table: Table) -> list[str]:
+    has_owner = "owner" in table.c
+    admits = (
+        f"{_BOUND} IN (owner, '{EVERYONE}') OR {_APP} = owner" if has_owner else f"{_BOUND} <> ''"
+    )
+    # A CASE matches no index, so it leaves each statement's plan as it was.
+    rule = f"CASE WHEN current_user IN {TOKEN_ROLES} THEN false\n  ELSE {admits} END"
+    return [
+        f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY",
+        *_policy(table, "bound", f"USING (\n  {rule})"),
+        *([_admit_tokens(table)] if has_owner else []),
+    ]
+
+
+def _admit_tokens(table: Table) -> str:
+    # A restrictive policy is joined to the others by AND, which lets a token's reads use an index.
+    own = f"owner = '{Owner.USER}:' || ({_SUBJECT})"
+    policies = [
+        *_policy(table, "token_reads", "FOR SELECT TO authenticated USING (true)"),
+        *_policy(table, "token_owns", f"AS RESTRICTIVE TO authenticated\n    USING ({own})"),
+    ]
+    body = "".join(f"  {statement};\n" for statement in policies)
+    return f"DO $$ BEGIN IF to_regrole('authenticated') IS NOT NULL THEN\n{body}END IF; END $$"
+
+
+def _policy(table: Table, name: str, rule: str) -> list[str]:
+    return [f"DROP POLICY IF EXISTS {name} ON {table}", f"CREATE POLICY {name} ON {table} {rule}"]
