@@ -1,0 +1,41 @@
+"""The person behind a request, and the one rule on whose data they reach."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from wellkept.errors import WellkeptError
+
+
+class Unauthenticated(WellkeptError):
+    """There is no credential, or it is not valid."""
+
+
+class Forbidden(WellkeptError):
+    """The credential is valid, but does not allow this."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller:
+    #: None for an administrator.
+    user: str | None
+    credential: Literal["key", "supabase", "link", "command line"]
+
+    @property
+    def is_administrator(self) -> bool:
+        return self.user is None
+
+    def may_reach(self, user: str | None) -> bool:
+        """Whether the caller may have what belongs to this user, or to nobody."""
+        return self.is_administrator or user == self.user
+
+    def acting_for(self, user: str | None) -> str | None:
+        """The user whom a request is about: the caller, unless an administrator names one."""
+        if user is None:
+            return self.user
+        if not self.may_reach(user):
+            raise Forbidden("Only an administrator may name another user.")
+        return user
+
+    def require_administrator(self) -> None:
+        if not self.is_administrator:
+            raise Forbidden("This needs an administrator's key.")

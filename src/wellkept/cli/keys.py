@@ -1,0 +1,75 @@
+"""API keys for the service."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.output import say, show, show_json, show_table
+from wellkept.errors import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from wellkept.access.keys import ApiKey
+
+app = typer.Typer(name="keys", help="Manage the service's API keys.", no_args_is_help=True)
+
+
+@app.command()
+def create(
+    user: Annotated[str | None, typer.Option(help="The one user whom the key acts for.")] = None,
+    admin: Annotated[bool, typer.Option("--admin", help="Let the key act for anyone.")] = False,
+    name: Annotated[str | None, typer.Option(help="A reminder of what the key is for.")] = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Make a key and print it. Only its hash is stored, so it can't be shown again."""
+    if admin == (user is not None):
+        raise InvalidInput("Say whose key this is: either --user NAME or --admin.")
+    with open_database(db, embedder="none") as database:
+        key, stored = database._keys.create(user, name=name)
+    if json:
+        show_json(_describe(stored) | {"key": key})
+    else:
+        show(key)
+
+
+@app.command("list")
+def list_keys(db: Db = None, json: Json = False) -> None:
+    """Show each key's id and whom it acts for."""
+    with open_database(db, embedder="none") as database:
+        keys = database._keys.all()
+    if json:
+        show_json([_describe(key) for key in keys])
+    elif keys:
+        rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
+        show_table(("Id", "User", "Name", "Created"), rows)
+    else:
+        say("There are no keys. Make one with: wellkept keys create --user NAME")
+
+
+@app.command()
+def revoke(
+    id: Annotated[str, typer.Argument(help="The id that `keys list` shows, or the key itself.")],
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Make a key useless at once, in running servers too."""
+    with open_database(db, embedder="none") as database:
+        if not database._keys.revoke(id):
+            raise NotFound("There is no such key. It may have been revoked already.")
+    if json:
+        show_json({"revoked": True})
+    else:
+        say("Revoked.")
+
+
+def _describe(key: ApiKey) -> dict[str, object]:
+    return {
+        "id": key.id,
+        "user": key.user,
+        "admin": key.user is None,
+        "name": key.name,
+        "created_at": key.created_at,
+    }

@@ -1,0 +1,61 @@
+"""The service, over HTTP or as an MCP server on stdio."""
+
+import contextlib
+from typing import Annotated
+
+import typer
+
+from wellkept import limits
+from wellkept.cli.options import Db, Space, User, open_database
+from wellkept.cli.output import say
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 5378,
+    allow_host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A name that the server goes by. May be repeated."),
+    ] = None,
+    rate: Annotated[
+        int, typer.Option(min=1, help="Requests a second that each user may keep up.")
+    ] = limits.REQUESTS_A_SECOND,
+    db: Db = None,
+) -> None:
+    """Serve the REST API, MCP over HTTP and the inspector."""
+    from wellkept.access.credentials import Credentials
+    from wellkept.access.supabase import SupabaseTokens
+    from wellkept.server import serving
+    from wellkept.server.app import create_app
+
+    with serving.listen(host, port) as listener, open_database(db) as database:
+        credentials = Credentials(database._keys, SupabaseTokens.from_settings())
+        service = create_app(
+            database, credentials, host=host, allowed_hosts=allow_host or (), rate=rate
+        )
+        url = serving.url_of(listener)
+        say(f"Serving {database._store.storage.location}. To open the inspector, sign in with:")
+        say(f"\n    {url}/#token={credentials.link_token}\n", "bold")
+        say("The API's docs are at /docs, and MCP is at /mcp. Stop with Ctrl+C.")
+        with contextlib.suppress(KeyboardInterrupt):
+            serving.create_server(service).run([listener])
+
+
+@app.command()
+def mcp(
+    library: Annotated[str, typer.Option(help="Which library of procedures to use.")] = "default",
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+) -> None:
+    """Be an MCP server on stdin and stdout, for one user."""
+    from wellkept.access.procedures import Membership
+    from wellkept.server import tools
+
+    with open_database(db) as database, contextlib.suppress(KeyboardInterrupt):
+        memory, procedures = database.memory(user, space), database.procedures(library)
+        reach = tools.Reach(memory, Membership(procedures, user))
+        tools.create_server(lambda _: reach).run()

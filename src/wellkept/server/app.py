@@ -1,0 +1,149 @@
+"""Puts the service together."""
+
+from collections.abc import Iterable
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse, PlainTextResponse
+from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.exceptions import HTTPException
+
+from wellkept import limits
+from wellkept.access.callers import Forbidden
+from wellkept.access.credentials import Credentials
+from wellkept.access.procedures import Membership
+from wellkept.database import Database
+from wellkept.errors import NotFound, Unavailable
+from wellkept.server import metrics, tools
+from wellkept.server.gate import Gate, is_open
+from wellkept.server.rates import Rates
+from wellkept.server.responses import error_response
+from wellkept.server.routes import kinds, memory, procedures, threads, users
+from wellkept.server.scopes import DEFAULT, TheCaller
+from wellkept.server.sites import Sites
+from wellkept.values import JsonObject
+
+_STATIC = Path(__file__).with_name("static")
+# Not left to the system, whose idea of .js may be one that browsers refuse for modules.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}
+_DESCRIPTION = """\
+Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \
+`Authorization: Bearer TOKEN`. The credential says whose memory it is. Every error is \
+`{"error": {"code": ..., "message": ...}}`."""
+
+
+class _Service(FastAPI):
+    def openapi(self) -> JsonObject:
+        if self.openapi_schema is None:
+            _complete(super().openapi())
+        return super().openapi()
+
+
+def create_app(
+    database: Database,
+    credentials: Credentials,
+    *,
+    host: str = "127.0.0.1",
+    allowed_hosts: Iterable[str] = (),
+    rate: float = limits.REQUESTS_A_SECOND,
+) -> FastAPI:
+    mcp = tools.create_server(_reach_of)
+    mcp.streamable_http_app(
+        json_response=True,
+        stateless_http=True,  # So each call is made with the credential that came with it.
+        # The gate has seen to these, for every route alike.
+        max_request_body_size=limits.BODY_BYTES,
+        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
+    )
+    app = _Service(
+        title="wellkept",
+        version=version("wellkept"),
+        description=_DESCRIPTION,
+        docs_url=None,  # FastAPI's own pages load their scripts from a CDN.
+        redoc_url=None,
+        redirect_slashes=False,
+        lifespan=lambda _: mcp.session_manager.run(),
+        exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
+    )
+    app.state.database = database
+    app.state.metrics = metrics.Metrics(database._store)
+    app.add_middleware(
+        Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
+    )
+    for group in (memory, kinds, procedures, threads, users):
+        group.add_routes(app)
+    app.router.add_route("/mcp", StreamableHTTPASGIApp(mcp.session_manager), methods=["POST"])
+    app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
+    app.get(
+        "/metrics",
+        tags=["operations"],
+        operation_id="get_metrics",
+        response_class=PlainTextResponse,
+    )(scrape)
+    _add_pages(app)
+    return app
+
+
+def health(request: Request) -> dict[str, str]:
+    """Whether the database answers. This needs no credential."""
+    try:
+        request.app.state.database.spaces(DEFAULT)
+    except Unavailable as error:
+        raise Unavailable("The database does not answer.") from error
+    return {"status": "ok"}
+
+
+def scrape(request: Request, caller: TheCaller) -> Response:
+    """Prometheus metrics, for any API key."""
+    if caller.credential == "supabase":
+        raise Forbidden("Metrics need an API key.")
+    return Response(request.app.state.metrics.render(), media_type=metrics.CONTENT_TYPE)
+
+
+def _add_pages(app: FastAPI) -> None:
+    files = {path.relative_to(_STATIC).as_posix(): path for path in _STATIC.rglob("*.*")}
+
+    def static(name: str) -> Response:
+        if (path := files.get(name)) is None:
+            raise NotFound("There is no such file.")
+        return FileResponse(path, media_type=_MEDIA_TYPES.get(path.suffix))
+
+    app.get("/", include_in_schema=False)(lambda: static("index.html"))
+    app.get("/docs", include_in_schema=False)(lambda: static("docs.html"))
+    app.get("/static/{name:path}", include_in_schema=False)(static)
+
+
+def _reach_of(context: tools.ToolContext) -> tools.Reach:
+    request = context.request_context.request
+    assert isinstance(request, Request)
+    database, asked = request.app.state.database, request.query_params
+    user = request.state.caller.acting_for(asked.get("user"))
+    return tools.Reach(
+        database.memory(DEFAULT if user is None else user, asked.get("space", DEFAULT)),
+        Membership(database.procedures(asked.get("library", DEFAULT)), user),
+    )
+
+
+async def _on_error(_: Request, error: Exception) -> Response:
+    return error_response(error)
+
+
+def _complete(document: JsonObject) -> None:
+    """Add what FastAPI can't know: the gate's credentials, and that private fields stay out."""
+    components = document["components"]
+    components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if is_open(path) else [{"bearer": []}]
+    for schema in components["schemas"].values():
+        for name in [name for name in schema.get("properties", {}) if name.startswith("_")]:
+            del schema["properties"][name]
+            schema["required"].remove(name)

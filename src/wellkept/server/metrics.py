@@ -1,0 +1,62 @@
+"""Prometheus metrics. Each label has a few values of our own, and none comes from a caller."""
+
+import math
+import time
+from http import HTTPMethod
+
+import prometheus_client as prometheus
+from starlette.types import Scope
+
+from wellkept import limits
+from wellkept.items.status import store_status
+from wellkept.items.store import Store
+
+CONTENT_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4
+
+_BUCKETS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+
+
+class Metrics:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._counted_at = -math.inf
+        self._registry = registry = prometheus.CollectorRegistry()
+        prometheus.ProcessCollector(registry=registry)
+        self._requests = prometheus.Counter(
+            "wellkept_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
+            registry=registry,
+        )
+        self._seconds = prometheus.Histogram(
+            "wellkept_request_seconds",
+            "How long requests took.",
+            ["method", "route"],
+            buckets=_BUCKETS,
+            registry=registry,
+        )
+        self._items = prometheus.Gauge(
+            "wellkept_items", "Items in the store.", ["kind"], registry=registry
+        )
+        self._backlog = prometheus.Gauge(
+            "wellkept_passages_without_vectors",
+            "Passages that are found by keyword alone until they are embedded.",
+            registry=registry,
+        )
+
+    def record(self, scope: Scope, status: int, seconds: float) -> None:
+        method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+        route = getattr(scope.get("route"), "path_format", "none")
+        self._requests.labels(method, route, status).inc()
+        self._seconds.labels(method, route).observe(seconds)
+
+    def render(self) -> bytes:
+        # Counting reads the whole store, so it isn't done for every scrape.
+        if time.monotonic() - self._counted_at > limits.METRICS_COUNT_SECONDS:
+            self._counted_at = time.monotonic()
+            status = store_status(self._store)
+            self._backlog.set(status.backlog)
+            self._items.clear()
+            for kind, count in status.items.items():
+                self._items.labels(kind).set(count)
+        return prometheus.generate_latest(self._registry)

@@ -1,0 +1,42 @@
+"""The shared libraries of procedures."""
+
+from typing import Annotated
+
+from fastapi import Depends, FastAPI
+
+from wellkept.access.procedures import Membership
+from wellkept.database import Database
+from wellkept.procedures.library import Procedures
+from wellkept.server.api import Api
+from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheMembership
+
+
+async def _library(membership: TheMembership) -> Procedures:
+    return membership.library
+
+
+async def _administered(
+    caller: TheCaller, database: TheDatabase, library: str = DEFAULT
+) -> Procedures:
+    caller.require_administrator()
+    return database.procedures(library)
+
+
+def add_routes(app: FastAPI) -> None:
+    api = Api(app, "procedures")
+    anyone = Annotated[Procedures, Depends(_library)]
+    administrator = Annotated[Procedures, Depends(_administered)]
+    api.add("GET /libraries", Database.libraries, on=TheDatabase)
+    api.add("POST /procedures", Membership.save, on=TheMembership)
+    api.add("GET /procedures", Procedures.list, on=anyone)
+    api.add("POST /procedures/search", Procedures.search, on=anyone)
+    api.add("POST /procedures/{id}/versions", Membership.revise, on=TheMembership)
+    api.add("GET /procedures/{id}/versions", Procedures.versions, on=anyone)
+    api.add("POST /procedures/{id}/ratings", Membership.rate, on=TheMembership)
+    api.add("GET /procedures/{id}/ratings", Membership.ratings, on=TheMembership)
+    api.add("POST /procedures/{id}/run", Membership.run, on=TheMembership)
+    api.add("GET /procedures/{id}", Procedures.get, on=anyone, without=["key"])
+    api.add("PATCH /procedures/{id}", Membership.update, on=TheMembership)
+    api.add("DELETE /procedures/{id}", Membership.delete, on=TheMembership)
+    api.add("GET /runs", Membership.runs, on=TheMembership)
+    api.add("GET /runs/report", Procedures.report, on=administrator)

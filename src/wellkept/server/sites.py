@@ -1,0 +1,56 @@
+"""Keeps other sites' pages out.
+
+No cookie is ever set, so a browser has no credential to lend them. These checks are a second line.
+"""
+
+import ipaddress
+from collections.abc import Iterable
+
+from starlette.datastructures import Headers
+
+from wellkept.access.callers import Forbidden
+
+RESPONSE_HEADERS = {
+    "content-security-policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'"
+    ),
+    "cache-control": "no-store",
+    "cross-origin-resource-policy": "same-origin",
+    "referrer-policy": "same-origin",
+    "x-content-type-options": "nosniff",
+}
+
+
+class Sites:
+    def __init__(self, host: str, allowed: Iterable[str]) -> None:
+        self._allowed = {_name_in(name) for name in allowed}
+        address = _address(host)
+        is_local = address.is_loopback if address else host == "localhost"
+        # On a network the server may go by any name, unless it is told which.
+        self._takes_any_name = not is_local and not self._allowed
+
+    def check(self, headers: Headers) -> None:
+        host = headers.get("host", "").lower()
+        name = _name_in(host)
+        # DNS rebinding needs a name that someone else controls, and an address is no name.
+        is_ours = name == "localhost" or name in self._allowed or _address(name) is not None
+        if not is_ours and not self._takes_any_name:
+            raise Forbidden("This server does not go by that host name. See its --allow-host.")
+        if (origin := headers.get("origin")) is not None:
+            site = origin.lower().partition("://")[2]
+            if site != host and _name_in(site) not in self._allowed:
+                raise Forbidden("Requests from another site's pages are refused.")
+
+
+def _name_in(host: str) -> str:
+    """A host without its port."""
+    return (host[1:].partition("]") if host.startswith("[") else host.partition(":"))[0].lower()
+
+
+def _address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
