@@ -19,6 +19,7 @@ from langgraph.checkpoint.serde.types import _TranscriptRef
 from langgraph.graph import START, StateGraph, add_messages
 from langgraph.types import Command, Send, interrupt
 
+from tests.support.savers import extend
 from wellkept.integrations.langgraph import WellkeptSaver
 
 ODD_VALUES = [
@@ -29,15 +30,11 @@ ODD_VALUES = [
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-def _extend(state, batches):
-    return [*(state or []), *(member for batch in batches for member in batch)]
-
-
 class State(TypedDict, total=False):
     turn: int
     messages: Annotated[list, add_messages]
     transcript: Annotated[list, TranscriptChannel]
-    deltas: Annotated[list, DeltaChannel(_extend, snapshot_frequency=4)]
+    deltas: Annotated[list, DeltaChannel(extend, snapshot_frequency=4)]
     log: Annotated[list, operator.add]
     files: dict
     odd: Any

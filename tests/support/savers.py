@@ -1,10 +1,19 @@
 """Checks that hold for a saver on any URL, and small graphs to run on one."""
 
+import os
+from typing import Annotated, TypedDict
+
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from langchain_core.messages import AIMessage, HumanMessage
+from langgraph.channels.delta import DeltaChannel
+from langgraph.channels.transcript import TranscriptChannel
 from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.graph import START, MessagesState, StateGraph
+from sqlalchemy import select
 
 from wellkept.integrations.langgraph import WellkeptSaver
+from wellkept.storage import schema
+from wellkept.threads import packing
 
 
 async def assert_conforms(url):
@@ -43,3 +52,41 @@ def say(graph, text, config=None):
 
 def contents(state):
     return [message.content for message in state.get("messages", [])]
+
+
+def extend(state, batches):
+    return [*(state or []), *(member for batch in batches for member in batch)]
+
+
+class DeltaState(TypedDict):
+    messages: Annotated[list, DeltaChannel(extend, snapshot_frequency=7)]
+
+
+class TranscriptState(TypedDict):
+    messages: Annotated[list, TranscriptChannel]
+
+
+class AesCipher:
+    """For LangGraph's EncryptedSerializer. Equal text never encrypts alike."""
+
+    def __init__(self):
+        self._aes = AESGCM(AESGCM.generate_key(128))
+
+    def encrypt(self, plaintext):
+        nonce = os.urandom(12)
+        return "aes", nonce + self._aes.encrypt(nonce, plaintext, None)
+
+    def decrypt(self, ciphername, ciphertext):
+        return self._aes.decrypt(ciphertext[:12], ciphertext[12:], None)
+
+
+def stored_parts(db):
+    """Every record and piece of every thread in a Database, as it is stored."""
+    with db._store.storage.administer() as tx:
+        tables = (schema.thread_records, schema.thread_pieces)
+        return [body for table in tables for body in tx.execute(select(table.c.body)).scalars()]
+
+
+def stored_text(db):
+    """The same uncompressed, for finding out what has or has not been kept."""
+    return b"".join(packing.decompress(stored_parts(db)))

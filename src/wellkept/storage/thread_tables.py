@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
+    ClauseElement,
     ColumnElement,
-    Executable,
+    Table,
     and_,
     bindparam,
     delete,
@@ -23,6 +24,7 @@ from sqlalchemy import (
 
 from wellkept import values
 from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks, owned
+from wellkept.storage.direct import Direct
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
@@ -61,9 +63,11 @@ _IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
 _RECORD_COLUMNS = [records.c[name] for name in Record._fields]
 
 _CHANGE = update(threads).where(owned(threads))
-_ADD_PIECE = insert(pieces).values(owner=OWNER)
+_ADD_PIECE = Direct(lambda _: insert(pieces).values(_every_column(pieces)))
 _PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces))
-_PIECES_BETWEEN = _PIECES.where(pieces.c.number.between(bindparam("low"), bindparam("high")))
+_PIECES_BETWEEN = Direct(
+    lambda _: _PIECES.where(pieces.c.number.between(bindparam("low"), bindparam("high")))
+)
 _PIECES_AMONG = _PIECES.where(pieces.c.number.in_(MEMBERS))
 _REMOVE_PIECES = delete(pieces).where(owned(pieces), pieces.c.number.in_(MEMBERS))
 _REMOVE_RECORDS = delete(records).where(
@@ -90,13 +94,18 @@ def now() -> int:
     return values.to_microseconds(values.now())
 
 
-@functools.cache
-def _lock_statement(storage: type[Storage]) -> Executable:
-    new = storage.upsert(threads).values(owner=OWNER, created_at=_NOW, updated_at=_NOW)
+def _every_column(table: Table) -> dict[str, Any]:
+    return {column.name: bindparam(column.name) for column in table.c} | {"owner": OWNER}
+
+
+@Direct
+def _lock(storage: Storage) -> ClauseElement:
+    columns = _every_column(threads) | {"created_at": _NOW, "updated_at": _NOW}
+    new = storage.upsert(threads).values(columns)
     return new.on_conflict_do_update(
         index_elements=["owner"],
         set_={
-            "counter": threads.c.counter + new.excluded.counter,
+            "counter": threads.c.counter + bindparam("reserve"),
             "updated_at": new.excluded.updated_at,
             "expires_at": new.excluded.expires_at,
         },
@@ -105,22 +114,23 @@ def _lock_statement(storage: type[Storage]) -> Executable:
 
 
 def lock(tx: Transaction, reserve: int, user: str | None, expires_at: int | None) -> Locked:
-    """Make the thread's other writers wait, and reserve the numbers that end at its counter.
+    """Make the thread's other writers wait, and reserve the numbers just below its counter.
 
     A thread that is missing or has expired starts afresh.
     """
-    found = tx.execute(
-        _lock_statement(type(tx.storage)),
+    found = _lock.rows(
+        tx,
         now=now(),
         epoch=secrets.randbits(62),
-        counter=reserve,
+        counter=CHECKPOINT + 1 + reserve,
+        reserve=reserve,
         user_id=user,
         expires_at=expires_at,
-    ).first()
-    if found is None:
+    )
+    if not found:
         erase(tx)
         return lock(tx, reserve, user, expires_at)
-    return Locked(*found)
+    return Locked(*found[0])
 
 
 def start_epoch(tx: Transaction) -> bool:
@@ -149,14 +159,14 @@ def erase(tx: Transaction, *, user: str | None = None, if_expired: bool = False)
 
 def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes]) -> None:
     rows = [{"number": number, "body": body} for number, body in zip(numbers, bodies, strict=True)]
-    tx.execute_many(_ADD_PIECE, rows)
+    _ADD_PIECE.run(tx, rows)
 
 
 def read_pieces(tx: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
     """The pieces with these rising numbers, and maybe others that lie between them."""
     low, high = numbers[0], numbers[-1]
     if high - low < 4 * len(numbers):
-        return dict(tx.execute(_PIECES_BETWEEN, low=low, high=high).all())  # type: ignore[arg-type]
+        return dict(_PIECES_BETWEEN.rows(tx, low=low, high=high))
     pages = (tx.execute(_PIECES_AMONG, members=some) for some in chunks(numbers))
     return {number: body for page in pages for number, body in page}
 
@@ -171,21 +181,21 @@ def remove_pieces(tx: Transaction, numbers: Sequence[int]) -> None:
         tx.execute(_REMOVE_PIECES, members=some)
 
 
-@functools.cache
-def _put_statement(storage: type[Storage]) -> Executable:
-    new = storage.upsert(records).values(owner=OWNER)
+@Direct
+def _put_record(storage: Storage) -> ClauseElement:
+    new = storage.upsert(records).values(_every_column(records))
     return new.on_conflict_do_update(
         index_elements=list(records.primary_key),
         set_={"run_id": new.excluded.run_id, "body": new.excluded.body},
     )
 
 
-def put_record(tx: Transaction, record: Record) -> None:
-    tx.execute(_put_statement(type(tx.storage)), **record._asdict())
+def put_records(tx: Transaction, new: Sequence[Record]) -> None:
+    _put_record.run(tx, [record._asdict() for record in new])
 
 
 @functools.cache
-def _newest_statement(conditions: tuple[str, ...]) -> Executable:
+def _newest_statement(conditions: tuple[str, ...]) -> Direct:
     page = (
         select(records.c.namespace, records.c.checkpoint_id)
         .where(owned(records), _IS_CHECKPOINT)
@@ -194,19 +204,20 @@ def _newest_statement(conditions: tuple[str, ...]) -> Executable:
         .limit(bindparam("count"))
         .correlate(None)
     )
-    return select(threads.c.epoch, *_RECORD_COLUMNS).where(
+    statement = select(threads.c.epoch, *_RECORD_COLUMNS).where(
         owned(threads),
         _LIVE,
         owned(records),
         records.c.owner == threads.c.owner,
         tuple_(records.c.namespace, records.c.checkpoint_id).in_(page),
     )
+    return Direct(lambda _: statement)
 
 
 def newest(tx: Transaction, count: int, **conditions: str | None) -> tuple[int, list[Record]]:
     """The thread's epoch, and in no order the records of its newest checkpoints that match."""
     given = {name: value for name, value in conditions.items() if value is not None}
-    rows = tx.execute(_newest_statement(tuple(given)), now=now(), count=count, **given).all()
+    rows = _newest_statement(tuple(given)).rows(tx, now=now(), count=count, **given)
     return (rows[0][0] if rows else 0), [Record._make(row[1:]) for row in rows]
 
 

@@ -49,6 +49,11 @@ class ThreadCache(Generic[Kept]):
             finally:
                 self._count(thread, slot)
 
+    def peek(self, thread: str) -> Kept | None:
+        """What is kept, for one look, while others may be using it."""
+        slot = self._slots.get(thread)
+        return None if slot is None else slot.kept
+
     def drop(self, thread: str) -> None:
         with self._lock:
             if slot := self._slots.pop(thread, None):

@@ -5,6 +5,7 @@ import hashlib
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from wellkept import limits, values
 from wellkept.errors import WellkeptWarning
@@ -13,6 +14,7 @@ from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
+from wellkept.threads.grouping import Groups
 from wellkept.threads.protocol import Checkpoint, Choice, Value, Write
 from wellkept.threads.sharing import KnownPieces, referred_to
 
@@ -39,12 +41,22 @@ def checkpoint_record(checkpoint: Checkpoint, refer: packing.Swap) -> tables.Rec
     )
 
 
+class _Job(NamedTuple):
+    """A record to write, once its pieces and it have numbers."""
+
+    contents: Collection[Value]
+    record: Callable[[int, packing.Swap], tables.Record]
+    user: str | None
+    ttl: float | None
+
+
 class SqlThreads:
     """The `ThreadStorage` of SQLite and Postgres."""
 
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self._cache = ThreadCache(KnownPieces)
+        self._groups = Groups[_Job]()
         self._next_sweep = 0.0
 
     def put(
@@ -58,7 +70,9 @@ class SqlThreads:
             self._next_sweep = time.monotonic() + (
                 0 if more else min(ttl, limits.THREAD_SWEEP_SECONDS)
             )
-        self._write(thread, checkpoint.channels.values(), record, user, ttl)
+        user = values.optional_identifier(user, "user")
+        job = _Job(checkpoint.channels.values(), record, user, ttl)
+        self._groups.commit(thread, job, self._write, patient=False)
 
     def put_writes(
         self,
@@ -75,7 +89,11 @@ class SqlThreads:
         def record(number: int, refer: packing.Swap) -> tables.Record:
             return tables.Record(*key, number, None, packing.pack_writes(writes, refer))
 
-        self._write(thread, [write.value for write in writes], record, user, ttl)
+        user = values.optional_identifier(user, "user")
+        job = _Job([write.value for write in writes], record, user, ttl)
+        # No checkpoint follows a task that only failed or paused.
+        finished = any(write.slot >= 0 for write in writes)
+        self._groups.commit(thread, job, self._write, patient=finished)
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
@@ -157,25 +175,19 @@ class SqlThreads:
         with self._cache.using(thread) as known, self.storage.read(owner) as tx:
             return known.assemble(tx, *tables.newest(tx, count, **conditions))
 
-    def _write(
-        self,
-        thread: str,
-        contents: Collection[Value],
-        record: Callable[[int, packing.Swap], tables.Record],
-        user: str | None,
-        ttl: float | None,
-    ) -> None:
-        owner = Owner.THREAD.named(thread)
-        user = values.optional_identifier(user, "user")
-        expires_at = tables.now() + int(ttl * 1e6) if ttl else None
+    def _write(self, thread: str, jobs: list[_Job]) -> None:
+        user = next((job.user for job in jobs if job.user is not None), None)
+        expires_at = tables.now() + int(ttl * 1e6) if (ttl := jobs[-1].ttl) else None
         with self._cache.using(thread) as known:
             try:
-                with self.storage.write(owner) as tx:
-                    new, locked = _reserve(tx, known, contents, user, expires_at)
-                    numbers = range(locked.counter - len(new), locked.counter)
-                    tables.add_pieces(tx, numbers, packing.compress_pieces(new))
-                    known.learn(numbers, new)
-                    tables.put_record(tx, record(locked.counter, known.refer))
+                with self.storage.write(Owner.THREAD.named(thread)) as tx:
+                    new, locked = _reserve(tx, known, jobs, user, expires_at)
+                    numbers = range(locked.counter - len(new) - len(jobs), locked.counter)
+                    of_pieces, of_records = numbers[: len(new)], numbers[len(new) :]
+                    tables.add_pieces(tx, of_pieces, packing.compress_pieces(new))
+                    known.learn(of_pieces, new)
+                    numbered = zip(jobs, of_records, strict=True)
+                    tables.put_records(tx, [job.record(n, known.refer) for job, n in numbered])
                     if locked.user is None and user is not None:
                         tables.change(tx, user_id=user)
             except BaseException:
@@ -191,25 +203,22 @@ class SqlThreads:
 
 
 def _reserve(
-    tx: Transaction,
-    known: KnownPieces,
-    contents: Collection[Value],
-    user: str | None,
-    expires_at: int | None,
+    tx: Transaction, known: KnownPieces, jobs: list[_Job], user: str | None, expires_at: int | None
 ) -> tuple[list[bytes], tables.Locked]:
-    """Lock the thread, and reserve a number for each piece that it lacks and for one record."""
+    """Lock the thread, and reserve a number for each piece that it lacks and for each record."""
+    contents = [value for job in jobs for value in job.contents]
     new = known.unknown(contents)
-    reserved = len(new) + 1
-    locked = tables.lock(tx, reserved, user, expires_at)
+    expected = len(new)
+    locked = tables.lock(tx, expected + len(jobs), user, expires_at)
     if locked.epoch == known.epoch:
         return new, locked
     # The thread is new to this process, or was pruned: go by what its latest checkpoint holds.
     known.start(locked.epoch)
-    if locked.counter > reserved:
+    if locked.counter > 1 + expected + len(jobs):
         known.assemble(tx, *tables.newest(tx, 1))
     new = known.unknown(contents)
-    if len(new) >= reserved:
-        locked = locked._replace(counter=locked.counter + len(new) + 1 - reserved)
+    if len(new) > expected:
+        locked = locked._replace(counter=locked.counter + len(new) - expected)
         tables.change(tx, counter=locked.counter)
     return new, locked
 

@@ -10,6 +10,7 @@
 
 import base64
 import hashlib
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -86,7 +87,7 @@ def load(
     kept = {key: values.to_microseconds(at) for key, at in times.items() if at is not None}
     if before is not None:
         kept = {key: getattr(before, key) for key in _TIMES}
-    tables.change(tx, counter=loader.counter, user_id=user, **kept)
+    tables.change(tx, counter=next(loader.numbers), user_id=user, **kept)
     loader.drop_unused()
     return loader.counts
 
@@ -95,7 +96,7 @@ class _Loader:
     """Gives the file's pieces the numbers that they have, or get, in this store."""
 
     def __init__(self, tx: Transaction, counter: int) -> None:
-        self.counter = counter
+        self.numbers = itertools.count(counter)
         self.counts: Counter[str] = Counter()
         self._tx = tx
         self._renumbered: dict[int, int] = {}
@@ -126,8 +127,7 @@ class _Loader:
                 values.identifier(namespace, "namespace")
             key = namespace, values.identifier(part["checkpoint_id"], "checkpoint_id")
             body = packing.pack_writes(packing.unpack_writes(data, self._renumber))
-            self.counter += 1
-            self._add_record(tables.Record(*key, self.counter, None, body))
+            self._add_record(tables.Record(*key, next(self.numbers), None, body))
         else:
             raise KeyError(part["type"])
 
@@ -137,16 +137,16 @@ class _Loader:
     def _add_piece(self, number: int, data: bytes) -> None:
         digest = _digest(packing.decompress([data])[0])
         if digest not in self._by_digest:
-            self.counter += 1
-            self._by_digest[digest] = self._first[self.counter] = self.counter
-            self._unused.add(self.counter)
-            tables.add_pieces(self._tx, [self.counter], [data])
+            new = next(self.numbers)
+            self._by_digest[digest] = self._first[new] = new
+            self._unused.add(new)
+            tables.add_pieces(self._tx, [new], [data])
         self._renumbered[number] = self._by_digest[digest]
 
     def _add_record(self, record: tables.Record) -> bool:
         if self._identity(record) in self._present:
             return False
-        tables.put_record(self._tx, record)
+        tables.put_records(self._tx, [record])
         if self._unused:
             self._unused -= referred_to(record)
         return True

@@ -50,9 +50,10 @@ class Recent(Memo):
 
     def keep(self, opened: Opened) -> None:
         namespace = opened.stored.header.namespace
-        size = sum(sum(map(len, value.pieces)) for value in opened.stored.channels.values())
+        held = [*opened.stored.channels.values(), *(write.value for write in opened.stored.writes)]
+        size = sum([sum(map(len, value.pieces)) for value in held])
         self.size += size - self._parents.pop(namespace, (None, 0))[1]
-        self._parents[namespace] = opened._replace(stored=opened.stored._replace(writes=())), size
+        self._parents[namespace] = opened, size
         if len(self._parents) > _PARENTS_KEPT:
             self.size -= self._parents.pop(next(iter(self._parents)))[1]
 
@@ -95,6 +96,9 @@ def encode(
     frame: dict[str, Any] = dict(checkpoint)
     channels: dict[str, Value] = {}
     transcripts = {}
+    # Decrypting the parent shows the codec which pieces it need not encrypt again.
+    for held in parent.stored.channels.values() if parent else ():
+        codec.plain_pieces(held)
     for name, value in frame.pop("channel_values").items():
         if name in carried:
             continue

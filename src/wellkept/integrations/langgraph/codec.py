@@ -36,6 +36,7 @@ class Memo:
         self.encrypted: dict[bytes, bytes] = {}
         self.decrypted: dict[bytes, bytes] = {}
         self.size = 0
+        self.used = False
 
     def count(self, piece: bytes) -> None:
         self.size += 2 * (len(piece) + PIECE_OVERHEAD)
@@ -44,6 +45,8 @@ class Memo:
 class Codec:
     def __init__(self, serde: SerializerProtocol, memo: Memo) -> None:
         self._memo = memo
+        # Many threads are read only once, so templates are made from a thread's second use on.
+        self._makes_templates, memo.used = memo.used, True
         self._cipher = None
         if isinstance(serde, EncryptedSerializer) and _behaves_as(type(serde), EncryptedSerializer):
             self._cipher, serde = serde.cipher, serde.serde
@@ -73,7 +76,7 @@ class Codec:
 
     def decode(self, value: Value) -> Any:
         pieces = self.plain_pieces(value)
-        if not (value.head and self._knows_format):
+        if not (value.head and self._knows_format and self._makes_templates):
             return self._serde.loads_typed((value.format, b"".join([value.head, *pieces])))
         templates = map(self._memo.templates.get, pieces)
         return [

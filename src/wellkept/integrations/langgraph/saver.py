@@ -111,13 +111,12 @@ class WellkeptSaver(BaseCheckpointSaver[str]):
         carried = checkpoints.unchanged(checkpoint, new_versions, parent)
         checkpoint = transcripts.spelled_out(thread, config, checkpoint, parent, carried)
         metadata = get_checkpoint_metadata(config, metadata)
-        with thread.codec() as (codec, _):
+        with thread.codec() as (codec, recent):
             opened = checkpoints.encode(
                 codec, config, checkpoint, metadata, parent=parent, carried=carried
             )
-        self._storage.put(thread.id, opened.stored, user=self._user(config), ttl=self._ttl)
-        with thread.codec() as (_, recent):
             recent.keep(opened)
+        self._storage.put(thread.id, opened.stored, user=self._user(config), ttl=self._ttl)
         return config_of(thread.id, namespace_of(config), checkpoint["id"])
 
     def put_writes(

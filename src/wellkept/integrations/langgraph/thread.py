@@ -31,18 +31,15 @@ class Thread(NamedTuple):
         return self.storage.get(self.id, namespace_of(config), get_checkpoint_id(config) or None)
 
     def parent(self, config: RunnableConfig) -> Opened | None:
-        """The checkpoint that `config` names, without its writes, if it is still there."""
+        """The checkpoint that `config` names, if it is still there. Its writes may be stale."""
         if not (checkpoint_id := get_checkpoint_id(config)):
             return None
-        with self.cache.using(self.id) as recent:
-            if opened := recent.parent(namespace_of(config), checkpoint_id):
-                return opened
+        recent = self.cache.peek(self.id)
+        if recent and (opened := recent.parent(namespace_of(config), checkpoint_id)):
+            return opened
         if (stored := self.get(config)) is None:
             return None
         with self.codec() as (codec, _):
-            # Decrypting shows the codec which pieces it need not encrypt again.
-            for value in stored.channels.values():
-                codec.plain_pieces(value)
             return checkpoints.open_frame(codec, stored)[1]
 
     def matching(

@@ -19,10 +19,11 @@ from wellkept.errors import InvalidInput
 from wellkept.integrations.langgraph import checkpoints
 from wellkept.integrations.langgraph.checkpoints import Opened, namespace_of
 from wellkept.integrations.langgraph.thread import Thread
+from wellkept.threads import protocol
 
 
 def read(thread: Thread, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
-    entries = _entries(thread, config, ref, thread.parent(config))
+    entries = _entries(thread, config, ref, thread.get(config))
     # Claiming later entries makes every run append under a new id. That costs us nothing, and
     # means that no two branches ever give the same id and head to different messages.
     return _Transcript(ref.transcript_id, entries, has_later_entries=True)
@@ -50,18 +51,18 @@ def spelled_out(
         start = _TranscriptRef(write.parent_transcript_id or write.transcript_id, write.base)
         if parent and any(held[0] == write.transcript_id for held in parent.transcripts.values()):
             start = _TranscriptRef(write.transcript_id, write.base)
-        earlier = _entries(thread, config, start, parent)
+        earlier = _entries(thread, config, start, parent.stored if parent else None)
         whole[name] = _Transcript(write.transcript_id, [*earlier, *write.entries], False)
     return {**checkpoint, "channel_values": checkpoint["channel_values"] | whole}
 
 
 def _entries(
-    thread: Thread, config: RunnableConfig, ref: _TranscriptRef, likely: Opened | None
+    thread: Thread, config: RunnableConfig, ref: _TranscriptRef, likely: protocol.Checkpoint | None
 ) -> list[_TranscriptEntry]:
     if ref.head == 0:
         return []
     history = thread.storage.history(thread.id, namespace_of(config))
-    for stored in chain([likely.stored] if likely else [], history):
+    for stored in chain([likely] if likely else [], history):
         with thread.codec() as (codec, _):
             entries = checkpoints.open_frame(codec, stored)[1].entries(codec, ref)
         if entries is not None:
