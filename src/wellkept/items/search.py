@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from wellkept import limits, values
@@ -12,7 +12,9 @@ from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
+from wellkept.recall.index import Index
 from wellkept.recall.query import Query, Ranked
+from wellkept.recall.question import in_first_person
 from wellkept.recall.ranker import rank
 from wellkept.storage import spaces
 from wellkept.storage.items import Row
@@ -54,10 +56,9 @@ def search(
     k = values.integer(k, "k", 1, limits.HITS)
     first, last = values.optional_moment(since, "since"), values.optional_moment(until, "until")
     min_score = values.number(min_score, "min_score", -1, 1)
-    vector, model = space.store.vectors.for_query(text)
     query = Query(
         text=text,
-        vector=vector,
+        vector=None,
         k=k,
         kinds=frozenset(kind.name for kind in kinds),
         accepts=_on_json(accepts) if accepts else None,
@@ -67,24 +68,30 @@ def search(
         min_score=min_score,
         by_similarity=by_similarity,
     )
-    found = _search(space, query, model, insist_on_vectors=vector is not None)
-    if found is None:
-        backlog.catch_up(space)
-        found = _search(space, query, model, insist_on_vectors=False)
-    return found or []
+    with space.store.indexes.hold(space.owner, space.name) as cached:
+        wording = _wording(query, cached.index)
+    return _search(space, query, wording, may_retry=True)
 
 
-def _search(
-    space: Space, query: Query, model: str | None, *, insist_on_vectors: bool
-) -> list[Found] | None:
-    """None, if vectors are insisted on and some passage is still waiting for its own."""
+def _search(space: Space, query: Query, wording: str, *, may_retry: bool) -> list[Found]:
+    """The model is never run under a lock, so what it must do anew calls for a second try."""
+    vector, model = space.store.vectors.for_query(wording)
     with space.store.indexes.hold(space.owner, space.name) as cached, space.read() as reader:
         if (state := spaces.state(reader.tx, space.name)) is None:
             space.store.indexes.drop(space.owner)
             return []
-        if insist_on_vectors and state.awaits_vectors:
-            return None
-        return _with_rows(reader, rank(cached.current(reader.tx, state, model), query))
+        index = cached.current(reader.tx, state, model)
+        due = _wording(query, index)
+        if vector is None or not may_retry or (due == wording and not state.awaits_vectors):
+            return _with_rows(reader, rank(index, replace(query, vector=vector)))
+    if state.awaits_vectors:
+        backlog.catch_up(space)
+    return _search(space, query, due, may_retry=False)
+
+
+def _wording(query: Query, index: Index) -> str:
+    """What is embedded for a query, which depends on who speaks in the space."""
+    return query.text if query.by_similarity else in_first_person(query.text, index.speaking)
 
 
 def _with_rows(reader: Reader, ranking: list[Ranked]) -> list[Found]:

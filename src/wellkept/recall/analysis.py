@@ -1,10 +1,10 @@
-"""Everything that the index needs of a text, worked out once when it is written."""
+"""Everything that the index needs of a text, worked out once, when it is written."""
 
 import struct
 from dataclasses import dataclass
 from datetime import datetime
 
-from wellkept.recall import terms
+from wellkept.recall import terms, traits
 from wellkept.recall.cutting import cut
 
 
@@ -15,6 +15,7 @@ class Piece:
     start: int
     end: int
     terms: bytes
+    """Little-endian 32-bit hashes, the same in every process."""
     traits: bytes
 
 
@@ -22,7 +23,9 @@ def analyse(text: str, at: datetime) -> list[Piece]:
     """The passages of a text that was written at `at`."""
     pieces = []
     for start, end in cut(text):
-        words = terms.words(terms.fold(text[start:end]))
-        hashes = [term for word in words for term in terms.hashes(word)]
-        pieces.append(Piece(start, end, struct.pack(f"<{len(hashes)}I", *hashes), b""))
+        passage = text[start:end]
+        folded = terms.fold(passage)
+        hashes = terms.of(folded)
+        packed = struct.pack(f"<{len(hashes)}I", *hashes)
+        pieces.append(Piece(start, end, packed, traits.describe(passage, folded, at.date())))
     return pieces

@@ -21,12 +21,12 @@ class CachedIndex:
         self.lock = threading.Lock()
         self.counted_bytes = 0
         self._space = space
-        self._index = Index(None)
+        self.index = Index(None)
         self._state: SpaceState | None = None
 
     @property
     def nbytes(self) -> int:
-        return _ENTRY_BYTES + self._index.nbytes
+        return _ENTRY_BYTES + self.index.nbytes
 
     def current(self, tx: Transaction, state: SpaceState, model: str | None) -> Index:
         """The index as of the transaction's snapshot."""
@@ -36,18 +36,18 @@ class CachedIndex:
             known is None
             or known.epoch != state.epoch
             or known.version > state.version
-            or self._index.model != model
+            or self.index.model != model
         ):
-            self._index = Index(model)
+            self.index = Index(model)
             for page in passages.index_rows(tx, self._space, model):
-                self._index.add(page)
+                self.index.add(page)
         elif known.version < state.version:
             changed = passages.changed_items(tx, self._space, known.version)
-            self._index.remove(changed)
+            self.index.remove(changed)
             for page in passages.index_rows_of(tx, self._space, model, changed):
-                self._index.add(page)
+                self.index.add(page)
         self._state = state
-        return self._index
+        return self.index
 
 
 class IndexCache:

@@ -1,5 +1,7 @@
 """What the ranker knows of English. Text in other languages simply matches none of it."""
 
+import re
+
 STOP_WORDS = frozenset(
     """
     a about above after again against all also am an and any are aren't as at be because been
@@ -35,3 +37,51 @@ BASE_FORMS = {
     for base, _, forms in (entry.partition(":") for entry in _IRREGULAR.split())
     for form in forms.split(",")
 }
+
+# Words of a question that say how it is asked, and not what about.
+FRAMING_WORDS = """
+    ask chat conversation discuss discussion earlier give happen help kind know likely list mention
+    please previous recall remember remind say sort summarise summarize summary talk tell type
+"""
+QUESTION_WORDS = frozenset(
+    "and are did do does has how is of the what when where which who why would".split()  # noqa: SIM905
+)
+WORDLIKE_NAMES = frozenset(
+    "art bill dawn grace hope jack joy mark max may pat rob rose sue will".split()  # noqa: SIM905
+)
+NOT_NAMES = (STOP_WORDS - WORDLIKE_NAMES) | {"user", "assistant", "agent", "model", "human", "ai"}
+
+
+def _any_of(phrases: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{phrases})\b")
+
+
+# Cues in what is stored. All are matched against folded text.
+TIME_WORDS = _any_of(
+    r"ago|just|last|next|recently|since|tomorrow|tonight|[a-z]{2,6}day|(?:week|month|year)s?|weekend"
+)
+NUMBER_WORDS = _any_of("two|three|four|five|six|seven|eight|nine|ten|twice|first|second|third")
+STANDING_WISH = _any_of("always|never|prefer|prefers|from now on|favou?rite")
+ASSENT = re.compile(r"\W*(?:yes|yeah|yep|sure|ok|okay|thanks|thank you|got it|(?:that )?sounds)\b")
+CHANGE = _any_of(
+    "actually|correction|instead|no longer|any ?more|now|these days|i meant|scratch that|update"
+    "|updated|changed|moved|switched|rescheduled|postponed|cancell?ed|replaced|renamed|quit|new"
+)
+
+# Cues in a question.
+ASKS_WHEN = _any_of(
+    "^when|when (?:did|do|does|is|was|were|will)|how long|(?:what|which) (?:year|month|day|date)"
+    "|how many (?:days|weeks|months|years)"
+)
+ASKS_AMOUNT = _any_of("how (?:many|much|long|old|far|often)")
+ASKS_NAME = _any_of("where|who|which|name|called")
+ASKS_ASSISTANT = _any_of(
+    "(?:did|have) you|you(?:'ve| had| have)? (?:said|told|gave|wrote|made|sent|[a-z]{2,}[^e]ed)"
+    "|your (?:advice|answer|idea|recommendation|suggestion)s?|assistant"
+)
+ASKS_OVERVIEW = _any_of("summar(?:y|i[sz]e)|overview|recap")
+ASKS_ADVICE = _any_of(
+    "should|suggest|recommend|advice|tips|ideas|help me|how (?:do|can|to)|(?:can|could) you"
+    "|what are some"
+)
+ASKS_PAST = _any_of("first|originally|initially|previous|previously|before|earlier|used to|old")

@@ -1,9 +1,19 @@
 """An inverted index from terms to passages, cheap both to fill at once and to add to."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
 _ROW_MASK = np.uint64(0xFFFFFFFF)
+
+
+class Uses(NamedTuple):
+    """For each pair of a term and a passage that uses it: which term, which row, and how often."""
+
+    term: NDArray[np.intp]
+    row: NDArray[np.intp]
+    times: NDArray[np.intp]
 
 
 class Postings:
@@ -25,20 +35,18 @@ class Postings:
         run.sort()
         self._runs.append(run)
 
-    def find(self, terms: NDArray[np.uint32]) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
-        """For each term, the rows that use it, in order, and how often each does."""
+    def find(self, terms: NDArray[np.uint32]) -> Uses:
         lowest = terms.astype(np.uint64) << np.uint64(32)
-        spans = [
-            (run, run.searchsorted(lowest), run.searchsorted(lowest | _ROW_MASK))
-            for run in self._runs
-        ]
-        found = []
-        for i in range(len(terms)):
-            uses = np.concatenate([run[starts[i] : ends[i]] for run, starts, ends in spans])
-            rows = (uses & _ROW_MASK).astype(np.intp)
-            firsts = np.flatnonzero(np.diff(rows, prepend=-1))
-            found.append((rows[firsts], np.diff(firsts, append=len(rows))))
-        return found
+        asked, uses = [np.empty(0, np.intp)], [np.empty(0, np.uint64)]
+        for run in self._runs:
+            starts = run.searchsorted(lowest)
+            sizes = run.searchsorted(lowest | _ROW_MASK) - starts
+            asked.append(np.repeat(np.arange(len(terms)), sizes))
+            shifts = starts - (np.cumsum(sizes) - sizes)
+            uses.append(run[np.arange(len(asked[-1])) + shifts[asked[-1]]])
+        term, row = np.concatenate(asked), (np.concatenate(uses) & _ROW_MASK).astype(np.intp)
+        firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(term, prepend=-1))
+        return Uses(term[firsts], row[firsts], np.diff(firsts, append=len(row)))
 
     def keep(self, kept: NDArray[np.bool_]) -> None:
         """Drop the rows that are not kept, and number the rest afresh."""

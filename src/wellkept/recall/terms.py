@@ -47,10 +47,19 @@ def words(folded: str) -> list[str]:
     return _TOKEN.findall(_THOUSANDS.sub("", folded))
 
 
+def of(folded: str) -> list[int]:
+    """The terms of folded text, in order."""
+    return [term for word in words(folded) for term in hashes(word)]
+
+
 @lru_cache(maxsize=20_000)
 def hashes(word: str) -> tuple[int, ...]:
     """The terms that stand for one word, as 32-bit hashes."""
-    return tuple(zlib.crc32(term.encode()) for term in _terms(word))
+    return tuple(map(hashed, _terms(word)))
+
+
+def hashed(term: str) -> int:
+    return zlib.crc32(term.encode())
 
 
 def _terms(word: str) -> list[str]:
@@ -62,14 +71,14 @@ def _terms(word: str) -> list[str]:
         return [f" {word}"]  # Apart from every stem, so that "doing" and "willing" stay apart.
     parts = [part for part in _JOINT.split(word) if part]
     if parts == [word]:
-        return [_stem(word)]
-    return [word, *(_stem(part) for part in parts if part not in english.STOP_WORDS)]
+        return [stem(word)]
+    return [word, *(stem(part) for part in parts if part not in english.STOP_WORDS)]
 
 
-def _stem(word: str) -> str:
+def stem(word: str) -> str:
     with _STEMMER_LOCK:
-        stem: str = _STEMMER.stemWord(english.BASE_FORMS.get(word, word))
-    return stem
+        stemmed: str = _STEMMER.stemWord(english.BASE_FORMS.get(word, word))
+    return stemmed
 
 
 STOP_TERMS = frozenset(hashes(word)[0] for word in english.STOP_WORDS)

@@ -1,0 +1,191 @@
+"""The signals that rank a passage, and their weights. docs/ranking.md describes each.
+
+A passage's strength is the weighted sum of its evidence, times e to the weighted sum of its
+factors. Factors only scale evidence, so nothing makes an unrelated passage strong.
+"""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from wellkept.recall import english
+from wellkept.recall.arrays import Floats, Rows
+from wellkept.recall.survey import Survey
+from wellkept.recall.traits import Trait
+
+# The turns around a message, and how much a keyword in each counts as the message's own.
+_STEPS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+_CARRY = np.array([0.4, 0.4, 0.7, 0.8, 0.6, 0.5, 0.3, 0.3], np.float32)[:, None]
+_PREVIOUS, _ADJACENT, _NEAR = 3, slice(3, 5), slice(2, 6)
+NEAR_STEPS = _STEPS[_NEAR]
+# Turns with at least this cosine keep to one subject.
+_ONE_SUBJECT = 0.25
+_LONG_REPLY_CHARACTERS = (250, 450)
+_PASTED_TERMS = 40
+
+
+class Passages:
+    """Some rows of a survey, with the turns around them."""
+
+    def __init__(self, survey: Survey, rows: Rows) -> None:
+        self.survey, self.index, self.rows = survey, survey.index, rows
+        self.question = survey.question
+        self.meaning = survey.meaning[rows]
+
+    def has(self, trait: Trait) -> Floats:
+        return (self.index["flags"][self.rows] & int(trait) > 0).astype(np.float32)
+
+    @cached_property
+    def around(self) -> Rows:
+        return self.index.turns.around(self.rows, _STEPS)
+
+    @cached_property
+    def present(self) -> Floats:
+        return ((self.around >= 0) & self.survey.visible[self.around]).astype(np.float32)
+
+    @cached_property
+    def cohesion(self) -> Floats:
+        """From 0 to 1 for each turn around, whether it is on the same subject."""
+        cohesion = self.present.copy()
+        both = np.nonzero(
+            cohesion * self.survey.compared[self.around] * self.survey.compared[self.rows]
+        )
+        cosines = self.index.vectors.between(self.rows[both[1]], self.around[both])
+        cohesion[both] = np.minimum(self.survey.above_background(cosines) / _ONE_SUBJECT, 1)
+        return cohesion
+
+    @cached_property
+    def long_reply(self) -> Floats:
+        return self._long_reply(self.rows)
+
+    @cached_property
+    def assisted(self) -> Floats:
+        """1 where an assistant answers at length, and 0 where people talk."""
+        beside = self._long_reply(self.around[_ADJACENT]) * self.present[_ADJACENT]
+        return np.maximum(self.long_reply, beside.max(axis=0))
+
+    @cached_property
+    def talk(self) -> Floats:
+        """1 for a message among people, or with an assistant that answers as briefly."""
+        return (self.index["position"][self.rows] >= 0) * (1 - self.assisted)
+
+    def _long_reply(self, rows: Rows) -> Floats:
+        index = self.index
+        assistants = np.array([role == "assistant" for role, _ in index.voices])
+        short, long = _LONG_REPLY_CHARACTERS
+        length = ((index["end"][rows] - short) / np.float32(long - short)).clip(0, 1)
+        found: Floats = assistants.take(index["voice"][rows]) * length
+        return found
+
+
+def _keywords(p: Passages) -> Floats:
+    return p.survey.coverage[p.rows]
+
+
+def _nearby_keywords(p: Passages) -> Floats:
+    """What the turns around add to the keywords that the message covers itself."""
+    keywords = p.survey.keywords
+    lent = (keywords.strengths[:, p.around] * (p.cohesion * _CARRY)).max(axis=1)
+    together = keywords.coverage(np.maximum(keywords.strengths[:, p.rows], lent))
+    return p.talk * (together - _keywords(p))
+
+
+def _nearby_meaning(p: Passages) -> Floats:
+    lead = np.maximum(p.survey.meaning[p.around[_NEAR]] - p.meaning, 0)
+    return np.asarray((lead * p.cohesion[_NEAR]).max(axis=0))
+
+
+def _reply(p: Passages) -> Floats:
+    """An answer seldom repeats the words of the question before it."""
+    previous = p.around[_PREVIOUS]
+    asked = p.index["flags"][previous] & int(Trait.ASKS) > 0
+    other = p.index["voice"][previous] != p.index["voice"][p.rows]
+    return np.asarray(p.talk * p.present[_PREVIOUS] * (asked & other) * p.survey.meaning[previous])
+
+
+def _other_time(p: Passages) -> Floats:
+    return np.asarray(p.survey.timeliness.max() - p.survey.timeliness[p.rows])
+
+
+def _other_conversation(p: Passages) -> Floats:
+    """How far the best message of this conversation falls short of the best of all."""
+    conversation, survey = p.index["conversation"], p.survey
+    said = survey.visible & (p.index["position"] >= 0)
+    best = np.zeros(conversation.max() + 1, np.float32)
+    np.maximum.at(best, conversation, (survey.meaning + survey.coverage) * said)
+    return np.asarray(
+        said[p.rows] * (1 - (best[conversation[p.rows]] + 0.01) / (best.max() + 0.01))
+    )
+
+
+def _answer_type(p: Passages) -> Floats:
+    """A time for "when", a number for "how many", a name for "who" and "where"."""
+    wanted = {
+        english.ASKS_WHEN: Trait.TIME,
+        english.ASKS_AMOUNT: Trait.NUMBER,
+        english.ASKS_NAME: Trait.NAME,
+    }
+    return p.has(Trait(sum(trait for cue, trait in wanted.items() if p.question.has(cue))))
+
+
+def _standing_wish(p: Passages) -> Floats:
+    """A request for advice should bring back what the user always wants."""
+    return p.question.has(english.ASKS_ADVICE) * p.has(Trait.STANDING_WISH) * (1 - p.long_reply)
+
+
+def _long_reply(p: Passages) -> Floats:
+    """An assistant's long replies go over the user's ground, and would crowd the user out."""
+    wanted = p.question.has(english.ASKS_ASSISTANT) or p.question.has(english.ASKS_OVERVIEW)
+    return p.long_reply * (not wanted)
+
+
+def _deep_in_reply(p: Passages) -> Floats:
+    """A reply of many passages has many chances to match, and says its main thing first."""
+    deep = p.long_reply * (p.index["number"][p.rows] > 0)
+    return np.asarray(deep * (not p.question.has(english.ASKS_ASSISTANT)))
+
+
+def _pasted(p: Passages) -> Floats:
+    """A long prompt is mostly material to work on, and not about the user."""
+    excess = np.log(np.maximum(p.index["length"][p.rows] / _PASTED_TERMS, 1))
+    return np.asarray((p.assisted - p.long_reply) * excess)
+
+
+def _specifics(p: Passages) -> Floats:
+    return (1 - p.assisted) * (p.has(Trait.NAME) + p.has(Trait.TIME))
+
+
+def _opening(p: Passages) -> Floats:
+    """News is told first."""
+    return np.asarray(p.talk * (p.index["position"][p.rows] == 0))
+
+
+class Signal(NamedTuple):
+    weight: float
+    measure: Callable[[Passages], Floats]
+
+
+# benchmarks/recall_fit.py fits these weights, and shows what leaving out each signal costs.
+EVIDENCE: Mapping[str, Signal] = {
+    "meaning": Signal(1.0, lambda p: p.meaning),
+    "keywords": Signal(0.77, _keywords),
+    "nearby keywords": Signal(0.79, _nearby_keywords),
+    "nearby meaning": Signal(0.45, _nearby_meaning),
+    "reply": Signal(0.29, _reply),
+}
+FACTORS: Mapping[str, Signal] = {
+    "other speaker": Signal(-0.42, lambda p: p.survey.by_another[p.rows]),
+    "other time": Signal(-1.0, _other_time),
+    "other conversation": Signal(-0.2, _other_conversation),
+    "answer type": Signal(0.22, _answer_type),
+    "standing wish": Signal(0.25, _standing_wish),
+    "long reply": Signal(-0.8, _long_reply),
+    "deep in reply": Signal(-0.35, _deep_in_reply),
+    "pasted": Signal(-0.2, _pasted),
+    "assent": Signal(-0.1, lambda p: p.assisted * p.has(Trait.ASSENT)),
+    "question": Signal(-0.1, lambda p: p.talk * p.has(Trait.ENDS_ASKING)),
+    "specifics": Signal(0.05, _specifics),
+    "opening": Signal(0.15, _opening),
+}
