@@ -6,6 +6,8 @@ import hypothesis
 import pytest
 
 import wellkept
+from tests.support import citus
+from tests.support.hosted_postgres import hosted_database, isolate, pgbouncer
 from tests.support.postgres import PostgresServer, empty_store, temporary_database
 
 hypothesis.settings.register_profile(
@@ -17,6 +19,36 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--pooled",
+        action="store_true",
+        help="Run only the Postgres cases: isolated, as no superuser, and through pgbouncer.",
+    )
+    parser.addoption(
+        "--citus",
+        metavar="URL",
+        help="Run only the Postgres cases, on this Citus database, distributed and isolated.",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "citus: needs --citus, and is deselected without it")
+
+
+def pytest_collection_modifyitems(config, items):
+    def wanted(item):
+        if item.get_closest_marker("citus"):
+            return bool(config.getoption("citus"))
+        if not (config.getoption("pooled") or config.getoption("citus")):
+            return True
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        return "postgres_url" in item.fixturenames or "postgres" in map(str, parameters)
+
+    config.hook.pytest_deselected(items=[item for item in items if not wanted(item)])
+    items[:] = filter(wanted, items)
 
 
 @pytest.fixture(autouse=True)
@@ -39,14 +71,26 @@ def postgres_server():
 
 
 @pytest.fixture(scope="session")
-def _postgres_database(postgres_server):
-    with temporary_database(postgres_server) as url:
+def _postgres_database(request):
+    if url := request.config.getoption("citus"):
+        citus.refuse_a_store_in_use(url)
         yield url
+    elif request.config.getoption("pooled"):
+        server = request.getfixturevalue("postgres_server")
+        with hosted_database(server) as direct, pgbouncer(direct) as url:
+            yield url
+    else:
+        with temporary_database(request.getfixturevalue("postgres_server")) as url:
+            yield url
 
 
 @pytest.fixture
-def postgres_url(_postgres_database):
-    """A Postgres database with no store in it yet."""
+def postgres_url(request, _postgres_database):
+    """A Postgres database with no store in it yet, or with --pooled or --citus an empty one."""
+    if request.config.getoption("citus"):
+        citus.create_store(_postgres_database)
+    elif request.config.getoption("pooled"):
+        isolate(_postgres_database)
     yield _postgres_database
     empty_store(_postgres_database)
 

@@ -70,14 +70,17 @@ def run_sql(url, statement, parameters=None):
 def temporary_database(server_url):
     name = f"wellkept_test_{secrets.token_hex(6)}"
     run_sql(server_url, f"CREATE DATABASE {name}")
+    [(oid,)] = run_sql(server_url, "SELECT oid FROM pg_database WHERE datname = %s", [name])
     try:
         yield urlsplit(server_url)._replace(path=f"/{name}").geturl()
     finally:
         run_sql(server_url, f"DROP DATABASE {name} WITH (FORCE)")
+        run_sql(server_url, f"DROP ROLE IF EXISTS wellkept_tenant_{oid}")
 
 
 def empty_store(url):
     """Remove all that wellkept made, which is much quicker than making another database."""
     others = "datname = current_database() AND pid <> pg_backend_pid() AND state LIKE 'idle in%'"
+    others += " AND usename = current_user"
     run_sql(url, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
     run_sql(url, "DROP SCHEMA IF EXISTS wellkept CASCADE")
