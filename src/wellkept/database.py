@@ -25,6 +25,7 @@ from wellkept.providers.llm import Llm, make_llm
 from wellkept.storage import spaces, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
+from wellkept.telemetry import observed
 from wellkept.threads.threads import Threads
 from wellkept.transfer import importing
 from wellkept.transfer.entries import Options
@@ -41,6 +42,7 @@ class Database:
         self._llm = llm
         self._sandbox = Sandbox()
         self._threads = Threads(store.storage)
+        store.sweeper.others.append(self._threads.sweep)
         self._keys = Keys(store)
 
     def __repr__(self) -> str:
@@ -157,6 +159,7 @@ class Database:
         await self.aclose()
 
 
+@observed
 def connect(
     url: str | os.PathLike[str] | None = None,
     *,

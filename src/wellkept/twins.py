@@ -5,6 +5,8 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from wellkept.telemetry import observed
+
 Owner = TypeVar("Owner")
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -13,7 +15,10 @@ Result = TypeVar("Result")
 def twin(
     method: Callable[Concatenate[Owner, Arguments], Result],
 ) -> Callable[Concatenate[Owner, Arguments], Coroutine[Any, Any, Result]]:
-    """Make the async form of a method: `arecall = twin(recall)`."""
+    """Make the async form of a method: `arecall = twin(recall)`.
+
+    A method that has one is a public operation, so this also gives it a span and metrics.
+    """
 
     @functools.wraps(method)
     async def in_thread(
@@ -22,4 +27,16 @@ def twin(
         # Looked up by name, so that a subclass's override serves both forms.
         return await asyncio.to_thread(getattr(self, method.__name__), *args, **kwargs)
 
-    return in_thread
+    return _Twins(method, in_thread)  # type: ignore[return-value]
+
+
+class _Twins:
+    """Stands in a class's body until the class exists, and then puts both forms in place."""
+
+    def __init__(self, method: Callable[..., Any], in_thread: Callable[..., Any]) -> None:
+        self._method, self._in_thread = method, in_thread
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        setattr(owner, name, self._in_thread)
+        if vars(owner).get(self._method.__name__) is self._method:
+            setattr(owner, self._method.__name__, observed(self._method))

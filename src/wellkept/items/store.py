@@ -9,6 +9,7 @@ from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
+from wellkept.items.sweep import Sweeper
 from wellkept.items.vectors import Vector, Vectors
 from wellkept.recall.cache import IndexCache
 from wellkept.storage.base import Storage
@@ -23,6 +24,7 @@ class Store:
     storage: Storage
     vectors: Vectors
     indexes: IndexCache = field(default_factory=IndexCache)
+    sweeper: Sweeper = field(default_factory=Sweeper)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Space:
             yield batch
         if batch.lacking_vectors and self.store.vectors.embedder and (vectors or not asked):
             self.try_to_embed(sorted(batch.lacking_vectors))
+        self.store.sweeper.after_write(self.store.storage, expected)
 
     def add(self, drafts: Sequence[Draft]) -> list[Row]:
         if not drafts:

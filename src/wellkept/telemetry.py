@@ -1,0 +1,114 @@
+"""A span, a duration and an error count for each operation, through the OpenTelemetry API.
+
+Only the names of classes and methods are recorded. No argument, result or error message is.
+"""
+
+import functools
+import inspect
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
+_in_operation = ContextVar("wellkept_in_operation", default=False)
+
+
+class _Instruments:
+    def __init__(self) -> None:
+        from opentelemetry import metrics, trace
+
+        self._trace = trace
+        self._tracer = trace.get_tracer("wellkept")
+        meter = metrics.get_meter("wellkept")
+        self._duration = meter.create_histogram(
+            "wellkept.operation.duration",
+            "s",
+            "How long operations took.",
+            explicit_bucket_boundaries_advisory=_SECONDS,
+        )
+        self._errors = meter.create_counter(
+            "wellkept.operation.errors", "{error}", "Operations that raised."
+        )
+
+    @contextmanager
+    def measure(self, operation: str, as_parent: bool) -> Iterator[None]:
+        attributes = {"wellkept.operation": operation}
+        span = self._tracer.start_span(f"wellkept.{operation}", attributes=attributes)
+        # Left to itself, `use_span` would record an error's message, which may quote user text.
+        parent = self._trace.use_span(span, record_exception=False, set_status_on_exception=False)
+        started = time.perf_counter()
+        try:
+            with parent if as_parent else nullcontext():
+                yield
+        except Exception as error:
+            attributes = attributes | {"error.type": type(error).__name__}
+            span.set_attributes(attributes)
+            span.set_status(self._trace.StatusCode.ERROR)
+            self._errors.add(1, attributes)
+            raise
+        finally:
+            self._duration.record(time.perf_counter() - started, attributes)
+            span.end()
+
+
+_instruments = functools.cache(_Instruments)
+
+
+def _is_wanted() -> bool:
+    # Nothing can have set up a provider without importing the API, which is slow to import.
+    imported = "opentelemetry.trace" in sys.modules or "opentelemetry.metrics" in sys.modules
+    return imported and not _in_operation.get()
+
+
+def observed(function: Function) -> Function:
+    """Make a function, generator or coroutine an operation. `twin` does this for its method.
+
+    An operation that another one calls is a part of that one, unless the caller is a coroutine:
+    those are front doors, which may turn the errors that they get into results.
+    """
+
+    def measure(args: tuple[Any, ...], as_parent: bool = True) -> AbstractContextManager[None]:
+        if not _is_wanted():
+            return nullcontext()
+        name = function.__name__
+        if name != function.__qualname__:  # A method is named for the class that inherits it.
+            name = f"{type(args[0]).__name__}.{name}"
+        return _instruments().measure(name, as_parent)
+
+    def called(*args: Any, **kwargs: Any) -> Any:
+        with measure(args):
+            outside = _in_operation.set(True)
+            try:
+                return function(*args, **kwargs)
+            finally:
+                _in_operation.reset(outside)
+
+    def iterated(*args: Any, **kwargs: Any) -> Any:
+        with measure(args, as_parent=False):  # The caller's own code runs between the items.
+            yield from function(*args, **kwargs)
+
+    async def awaited(*args: Any, **kwargs: Any) -> Any:
+        with measure(args):
+            return await function(*args, **kwargs)
+
+    wrapper = called
+    if inspect.isgeneratorfunction(function):
+        wrapper = iterated
+    elif inspect.iscoroutinefunction(function):
+        wrapper = awaited
+    return cast(Function, functools.wraps(function)(wrapper))
+
+
+def front_door(cls: Class) -> Class:
+    """Make an operation of each public coroutine that the class defines."""
+    for name, member in list(vars(cls).items()):
+        is_twin = hasattr(member, "__wrapped__")
+        if inspect.iscoroutinefunction(member) and not name.startswith("_") and not is_twin:
+            setattr(cls, name, observed(member))
+    return cls
