@@ -22,12 +22,12 @@ from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
-from wellkept.storage import spaces, thread_tables
+from wellkept.storage import spaces, sqlite_files, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
 from wellkept.telemetry import observed
 from wellkept.threads.threads import Threads
-from wellkept.transfer import importing
+from wellkept.transfer import exporting, importing
 from wellkept.transfer.entries import Options
 from wellkept.transfer.reports import ImportReport
 from wellkept.transfer.times import DateOrder
@@ -88,6 +88,7 @@ class Database:
             unassigned_threads = thread_tables.count_without_user(tx)
         for owner in owners:
             self._store.indexes.drop(owner)
+        sqlite_files.scrub(self._store.storage)
         if unassigned_threads:
             warnings.warn(
                 f"Threads with no user were not erased, and there are {unassigned_threads}. "
@@ -107,17 +108,25 @@ class Database:
         date_order: DateOrder | None = None,
         encoding: str | None = None,
         dry_run: bool = False,
-        progress: Callable[[int, int], None] | None = None,
+        progress: importing.Progress | None = None,
     ) -> ImportReport:
         """Import a file, folder, archive or database URL, recognised by its content.
 
         It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
-        `progress` is called with the work done and its total.
+        `progress` is called with the work done and its total, if that is known.
         """
-        options = Options(user=user, space=space, library=library, date_order=date_order)
-        return importing.run(
-            self._store, path, options, encoding=encoding, dry_run=dry_run, progress=progress
+        options = Options(
+            user=user, space=space, date_order=date_order, encoding=encoding, dry_run=dry_run
         )
+        return importing.run(self._store, self.procedures(library), path, options, progress)
+
+    def export(self, path: str | os.PathLike[str], *, user: str | None = None) -> dict[str, int]:
+        """Write one snapshot of the store, or of a user's data, as JSON Lines. Counts by kind."""
+        return exporting.export(self._store.storage, path, user)
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy a SQLite store, even while it is being written. The copy opens as it is."""
+        exporting.backup(self._store.storage, path)
 
     def reindex(
         self,
@@ -143,6 +152,8 @@ class Database:
     aspaces = twin(spaces)
     aerase = twin(erase)
     aimport_file = twin(import_file)
+    aexport = twin(export)
+    abackup = twin(backup)
     areindex = twin(reindex)
     aclose = twin(close)
 

@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wellkept import settings
 from wellkept.cli.options import Db, Json, open_database
 from wellkept.cli.output import counted, progress_bar, say, show, show_json
+from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
+    from wellkept.database import Database
     from wellkept.transfer.reports import ImportReport
 
 app = typer.Typer()
@@ -35,6 +38,7 @@ def import_(
     space: Annotated[
         str | None, typer.Option(help="Where it goes. Default: what the file names, else default.")
     ] = None,
+    library: Annotated[str, typer.Option(help="Where Firestore's policies go.")] = "default",
     date_order: Annotated[
         DateOrder | None, typer.Option(help="How to read a date such as 03/05/2026.")
     ] = None,
@@ -51,13 +55,15 @@ def import_(
 
     warnings.simplefilter("ignore", BrokenRecordsWarning)
     reports = []
-    with open_database(db) as database:
+    # A store that doesn't exist yet is not created by a dry run: an empty one stands in for it.
+    with open_database(":memory:" if dry_run and not _exists(db) else db) as database:
         for file in files:
             with progress_bar("Importing") as progress:
                 report = database.import_file(
                     file,
                     user=user,
                     space=space,
+                    library=library,
                     date_order=date_order and date_order.value,
                     encoding=encoding,
                     dry_run=dry_run,
@@ -73,6 +79,55 @@ def import_(
         show(_summary(total, dry_run))
     if total.problems:
         raise typer.Exit(2)
+
+
+@app.command()
+def export(
+    file: Annotated[str, typer.Argument(help="The file to write, or - for standard output.")],
+    user: Annotated[str | None, typer.Option(help="Whose data. Default: the whole store.")] = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Write everything as JSON Lines, which import reads into any store."""
+    with _open_existing(db) as database, progress_bar("Exporting"):
+        counts = database.export(file, user=user)
+    listed = ", ".join(counted(count, kind) for kind, count in counts.items())
+    summary = f"Exported {listed or 'nothing'}."
+    if file == "-":
+        say(summary)
+    elif json:
+        show_json(counts)
+    else:
+        show(summary)
+
+
+@app.command()
+def backup(
+    file: Annotated[str, typer.Argument(help="The copy to write.")],
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Copy a SQLite store, even while it is being written."""
+    with _open_existing(db) as database, progress_bar("Copying"):
+        database.backup(file)
+    if json:
+        show_json({"file": file})
+    else:
+        show(f"Backed up to {file}.")
+
+
+def _exists(db: str | None) -> bool:
+    from wellkept.storage.urls import holds_store
+
+    url = db or settings.setting("WELLKEPT_URL")
+    return holds_store(url) if url else settings.default_store_path().exists()
+
+
+def _open_existing(db: str | None) -> Database:
+    """A mistyped name must not replace last night's copy with that of a new, empty store."""
+    if not _exists(db):
+        raise InvalidInput("There is no store there to copy. Check --db or WELLKEPT_URL.")
+    return open_database(db, embedder="none")
 
 
 def _summary(report: ImportReport, dry_run: bool) -> str:

@@ -32,10 +32,13 @@ class Batch(Reader):
     def put(self, draft: Draft) -> Row:
         return self.put_many([draft])[0]
 
-    def put_many(self, drafts: Sequence[Draft]) -> list[Row]:
-        """Store each draft. One that stands for a stored item replaces it, and keeps its id."""
+    def put_many(self, drafts: Sequence[Draft], *, keep_positions: bool = False) -> list[Row]:
+        """Store each draft. One that stands for a stored item replaces it, and keeps its id.
+
+        With `keep_positions`, the caller has seen to it that the positions it gives are free.
+        """
         known = self._known(drafts)
-        positions = _Positions(self)
+        positions = _Positions(self, keep_positions)
         before: dict[str, Row | None] = {}
         after: dict[str, tuple[Draft, Row]] = {}
         rows = []
@@ -183,8 +186,9 @@ class Batch(Reader):
 class _Positions:
     """Counts out positions. A counter's own `position` is the next one that it will give."""
 
-    def __init__(self, batch: Batch) -> None:
+    def __init__(self, batch: Batch, keep: bool) -> None:
         self._batch = batch
+        self._keep = keep
         self._counters: dict[tuple[Kind[Item], str], Draft] = {}
 
     def take(self, draft: Draft) -> int | None:
@@ -195,9 +199,10 @@ class _Positions:
             counter = Draft.of(row) if row else Draft(kind, {}, key=draft.parent)
             counter.position = row.position if row else 0
             self._counters[kind, draft.parent] = counter
-        # An imported position is kept unless it has been given out here already.
-        position = max(counter.position or 0, draft.position or 0)
-        counter.position = position + 1
+        unused, position = counter.position or 0, draft.position
+        if position is None or (position < unused and not self._keep):
+            position = unused
+        counter.position = max(unused, position + 1)
         return position
 
     def save(self) -> None:

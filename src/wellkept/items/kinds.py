@@ -92,3 +92,8 @@ class Kind(Generic[Record]):
 
 
 KINDS: dict[str, Kind[Item]] = {}
+
+
+def counters() -> set[Kind[Item]]:
+    """The kinds whose items count out the positions of others."""
+    return {kind.counted_by for kind in KINDS.values() if kind.counted_by}

@@ -83,11 +83,16 @@ class Reader:
         """The edges that start or end at any of the items."""
         return links.touching(self.tx, self.space, ids)
 
-    def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
-        """The drafts that would add or change something."""
+    def known(self, drafts: Sequence[Draft]) -> Known:
+        """The stored items that the drafts may stand for."""
         known = Known()
         for row in self._live(self._rows_for(drafts)):
             known.add(row)
+        return known
+
+    def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
+        """The drafts that would add or change something."""
+        known = self.known(drafts)
         return [d for d in drafts if not ((old := known.match(d)) and d.changes_nothing_in(old))]
 
     def _rows_for(self, drafts: Sequence[Draft]) -> list[Row]:

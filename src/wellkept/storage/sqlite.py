@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import cast
 
 from sqlalchemy import Connection, QueuePool, StaticPool, Table, create_engine
 from sqlalchemy.dialects import sqlite
@@ -76,6 +77,12 @@ class SqliteStorage(Storage):
         with self.administer(writing=True) as tx:
             yield tx
             tx.connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
+
+    @contextmanager
+    def outside_transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
+        """For the statements that can't run within one, such as VACUUM."""
+        with self._our_errors(), self._turn(writing), self.engine.connect() as connection:
+            yield cast(sqlite3.Connection, connection.connection.driver_connection)
 
     def _connect(self) -> sqlite3.Connection:
         driver = sqlite3.connect(

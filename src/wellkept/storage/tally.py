@@ -23,5 +23,10 @@ class Tally:
         except sqlite3.Error as error:
             raise Unavailable(f"Can't write to the temporary folder: {error}") from error
 
+    def __contains__(self, thing: str) -> bool:
+        return bool(
+            self._scratch.execute("SELECT 1 FROM seen WHERE thing = ?", (thing,)).fetchone()
+        )
+
     def close(self) -> None:
         self._scratch.close()

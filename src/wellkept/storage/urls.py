@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import closing
 from pathlib import Path
 
 from wellkept import values
@@ -22,6 +23,15 @@ def open_storage(url: str | os.PathLike[str]) -> Storage:
         storage.close()
         raise
     return storage
+
+
+def holds_store(url: str | os.PathLike[str]) -> bool:
+    """Whether a store is there already. Unlike opening one, this creates nothing."""
+    with closing(_storage_at(url)) as storage:
+        if isinstance(storage, SqliteStorage) and not (storage.path and storage.path.exists()):
+            return False
+        with storage.administer() as tx:
+            return storage.is_set_up(tx)
 
 
 def _storage_at(url: str | os.PathLike[str]) -> Storage:

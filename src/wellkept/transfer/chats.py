@@ -1,27 +1,25 @@
-"""What the readers of chats share: a message's key, and a conversation's name."""
+"""What the readers of chats share: a message's key, and the branch that a person last saw."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 
-from wellkept import limits, values
+from wellkept.errors import InvalidInput
 from wellkept.items.drafts import digest
 from wellkept.memory.messages import message_draft
 from wellkept.storage.tally import Tally
-from wellkept.transfer.entries import Add, Place
+from wellkept.transfer.entries import DEFAULT, Add, Place, Skip
+from wellkept.transfer.fields import as_identifier
+from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
-
-
-def as_identifier(value: object, field: str) -> str | None:
-    """A source's id or name as one of ours. One that won't fit is cut, and stays distinct."""
-    if value is None or value == "":
-        return None
-    text = str(value) if type(value) in (int, float) else values.string(value, field)
-    fitting = values.printable(text).encode()[: limits.IDENTIFIER_BYTES].decode(errors="ignore")
-    return text if fitting == text else f"{fitting[:100]}#{digest(text)}"
+WITHOUT_TEXT = Skip("message without text")
+ATTACHMENT = "picture or attached file"
+OTHER_BRANCH = "message that was edited or regenerated"
+THOUGHTS = "model's thoughts"
+TOOL_USE = "use of a tool"
 
 
 class Messages:
@@ -46,3 +44,27 @@ class Messages:
 def keyed_messages(place: Place) -> Iterator[Messages]:
     with closing(Tally()) as tally:
         yield Messages(place, tally)
+
+
+def named_after(source: Source) -> str:
+    """The conversation of messages that name none."""
+    return as_identifier(source.name.as_posix().removesuffix(source.name.suffix), "name") or DEFAULT
+
+
+def conversation_name(id: object, title: object, began: datetime | None) -> str:
+    """The id if there is one, since titles repeat and get changed."""
+    described = " ".join(str(part) for part in (title, began and began.isoformat()) if part)
+    return as_identifier(id or described, "a conversation's id") or DEFAULT
+
+
+def branch(
+    nodes: Mapping[str, JsonObject], leaf: object, parent_of: Callable[[JsonObject], object]
+) -> dict[str, JsonObject]:
+    """The nodes from the root to a leaf, by their ids."""
+    path: dict[str, JsonObject] = {}
+    while isinstance(leaf, str) and leaf in nodes:
+        if leaf in path:
+            raise InvalidInput("the conversation's messages form a loop")
+        path[leaf] = nodes[leaf]
+        leaf = parent_of(nodes[leaf])
+    return dict(reversed(path.items()))

@@ -1,11 +1,14 @@
 """What readers are given, and what they yield."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeAlias
 
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner
 from wellkept.transfer.times import DateOrder, DateOrderUnknown
 
@@ -24,31 +27,58 @@ class Place:
 class Options:
     user: str | None = None
     space: str | None = None
-    library: str = DEFAULT
     date_order: DateOrder | None = None
+    encoding: str | None = None
+    dry_run: bool = False
 
     def place(self, user: str | None = None, space: str | None = None) -> Place:
         """Where a record goes that names this user and space. The caller's choice wins."""
         return Place(Owner.USER.named(self.user or user or DEFAULT), self.space or space or DEFAULT)
 
-    def refuse_several(self, users: Iterable[str | None]) -> None:
-        """Importing under one name must not merge several people. Only then is `users` read."""
-        if self.user is None:
-            return
-        seen = set()
-        for user in filter(None, users):
-            seen.add(user)
-            if len(seen) > 1:
+    def refuse_merging(self, *, users: Iterable[object], spaces: Iterable[object] = ()) -> None:
+        """Several people, or spaces, must not become one. They are read only if one was chosen."""
+        for what, chosen, named in (("user", self.user, users), ("space", self.space, spaces)):
+            if chosen is None:
+                continue
+            distinct = (str(name) for name in named if name is not None)
+            first = next(distinct, None)
+            if any(name != first for name in distinct):
                 raise InvalidInput(
-                    f"it holds several users, who can't all become {self.user!r}. "
-                    "Leave out --user (in Python, user=) to keep them apart"
+                    f"it holds several {what}s, which can't all become {chosen!r}. "
+                    f"Leave out --{what} (in Python, {what}=) to keep them apart"
                 )
 
 
 @dataclass(frozen=True)
 class Add:
+    """An item from another program. It replaces the one that has its key."""
+
     place: Place
     draft: Draft
+
+
+@dataclass(frozen=True)
+class Restore(Add):
+    """An item from an export, with its id and times. It never replaces a newer one."""
+
+    edited: bool
+
+
+@dataclass(frozen=True)
+class Relate:
+    """A link between items that came before it."""
+
+    place: Place
+    edge: Edge
+    #: If given, the ends are the keys of items of this kind, and not ids.
+    keys_of: Kind[Item] | None = None
+
+
+@dataclass(frozen=True)
+class Done:
+    """The outcomes of what was written in a transaction of its own: a thread or a procedure."""
+
+    outcomes: Counter[str]
 
 
 @dataclass(frozen=True)
@@ -63,10 +93,10 @@ class Skip:
 class Broken:
     #: Such as "line 12".
     where: str
-    error: InvalidInput = field(compare=False)
+    error: InvalidInput
 
 
-Entry: TypeAlias = Add | Skip | Broken
+Entry: TypeAlias = Add | Relate | Done | Skip | Broken
 
 
 def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -> Iterator[Entry]:

@@ -1,15 +1,25 @@
 """Recognising a file by its content."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from wellkept.errors import InvalidInput
-from wellkept.transfer import json_records
-from wellkept.transfer.entries import Broken, Entry, Options
-from wellkept.transfer.readers import openai
+from wellkept.storage.base import Storage
+from wellkept.transfer import csv_records, json_records
+from wellkept.transfer.entries import Broken, Entry, Options, Skip
+from wellkept.transfer.readers import (
+    chat_log,
+    chatgpt,
+    claude,
+    documents,
+    export,
+    mcp,
+    mem0,
+    openai,
+)
 from wellkept.transfer.sources import Source
 
-_JSON_READERS = (openai,)
+_JSON_READERS = (chatgpt, claude, mcp, mem0, openai)
 _RECORDS_LOOKED_AT = 100
 
 
@@ -17,25 +27,49 @@ class UnknownFormat(InvalidInput):
     """None of the readers takes the file."""
 
 
-def read(source: Source, options: Options) -> Iterator[Entry]:
+def read(source: Source, options: Options, storage: Storage) -> Iterable[Entry]:
+    if source.left_out:
+        return [Skip(source.left_out)]
+    if source.is_blank():
+        return [Skip("empty file")]
     if json_records.is_json(source):
-        return _read_json(source, options)
-    raise UnknownFormat("this is not JSON")
+        try:
+            return _read_json(source, options, storage)
+        except UnknownFormat:
+            if source.suffix not in documents.SUFFIXES:
+                raise
+    if header := chat_log.header_of(source):
+        return chat_log.read(source, options, header)
+    if source.suffix in csv_records.SUFFIXES:
+        raise UnknownFormat(
+            "no header was found. A chat log needs a line that names its columns, such as "
+            "role,content,name,at,conversation"
+        )
+    if source.found and source.suffix not in documents.SUFFIXES:
+        raise UnknownFormat("this is not text or Markdown")
+    return documents.read(source, options)
 
 
-def _read_json(source: Source, options: Options) -> Iterator[Entry]:
+def _read_json(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
     first = None
     for record in islice(json_records.records(source), _RECORDS_LOOKED_AT):
         first = first or record
-        if isinstance(record, Broken):
+        value = None if isinstance(record, Broken) else record.value
+        value = value[0] if isinstance(value, list) and value else value
+        if not isinstance(value, dict):
             continue
-        value = record.value[0] if isinstance(record.value, list) and record.value else record.value
+        if export.recognises(value):
+            return export.read(source, options, storage)
         for reader in _JSON_READERS:
-            if isinstance(value, dict) and reader.recognises(value):
+            if reader.recognises(value):
                 entries: Iterator[Entry] = reader.read(source, options)
                 return entries
     if first is None:
         return iter(())
     if isinstance(first, Broken):
         raise InvalidInput(f"{first.where}: {first.error}")
-    raise UnknownFormat(f"{first.where}: this JSON is in none of the known shapes")
+    raise UnknownFormat(
+        f"{first.where}: this JSON is in no known format. Known are the exports of wellkept, "
+        "ChatGPT and Claude, messages with a role and content, mem0's memories and the MCP "
+        "memory server's file"
+    )

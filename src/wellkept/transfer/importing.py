@@ -1,23 +1,26 @@
 """An import from start to finish: find the sources, read each, write, and report."""
 
-import os
+import re
 import warnings
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import closing
 from typing import TypeAlias, get_args
 
 from wellkept import values
 from wellkept.errors import InvalidInput, WellkeptWarning
 from wellkept.items.store import Store
+from wellkept.procedures.library import Procedures
 from wellkept.transfer import decoding, formats
-from wellkept.transfer.entries import Options, Skip
-from wellkept.transfer.reports import BROKEN, ImportReport, Ledger, located
-from wellkept.transfer.sources import Source, open_sources
+from wellkept.transfer.entries import Options
+from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
+from wellkept.transfer.sources import Source, checked_path, open_sources
 from wellkept.transfer.times import DateOrder
 from wellkept.transfer.writer import Writer
 
-Progress: TypeAlias = Callable[[int, int], None]
+#: Called with the bytes read and their total or, for a database, with its records and None.
+Progress: TypeAlias = Callable[[int, int | None], None]
 
+_DATABASE = re.compile(r"(firestore|postgres|postgresql)(\+\w+)?://", re.IGNORECASE)
 _ENTRIES_PER_TICK = 100
 
 
@@ -25,70 +28,73 @@ class BrokenRecordsWarning(WellkeptWarning):
     """An import went on past records that it could not read."""
 
 
-def checked_path(path: object) -> Path:
-    text = values.text(os.fspath(path) if isinstance(path, os.PathLike) else path, "path")
-    if "\0" in text:
-        raise InvalidInput("path must not contain NUL")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises at an unknown ~name)
-
-
 def run(
-    store: Store,
-    path: str | os.PathLike[str],
-    options: Options,
-    *,
-    encoding: str | None,
-    dry_run: bool,
-    progress: Progress | None,
+    store: Store, library: Procedures, source: object, options: Options, progress: Progress | None
 ) -> ImportReport:
-    values.optional_identifier(options.user, "user")
-    values.optional_identifier(options.space, "space")
-    if options.date_order not in (None, *get_args(DateOrder)):
-        raise InvalidInput("date_order must be dmy, mdy or ymd")
-    if encoding is not None:
-        decoding.checked_encoding(values.text(encoding, "encoding"))
-    ledger = Ledger()
-    writer = Writer(store, ledger, values.flag(dry_run, "dry_run"))
-    tick = progress or (lambda done, total: None)
-    with open_sources(checked_path(path), encoding) as sources:
-        done, total = 0, sum(source.size for source in sources)
-        for source in sources:
-            try:
-                entries = (
-                    [Skip(source.left_out)] if source.left_out else formats.read(source, options)
-                )
-                for number, entry in enumerate(entries):
-                    writer.take(entry, source.label)
-                    if number % _ENTRIES_PER_TICK == 0:
-                        tick(done + source.position, total)
-            except InvalidInput as error:
-                _fail(source, error, ledger, dry_run)
-            done += source.size
-        writer.flush()
-        tick(total, total)
-    return _conclude(ledger)
-
-
-def _fail(source: Source, error: InvalidInput, ledger: Ledger, dry_run: bool) -> None:
-    """One bad file doesn't stop a folder or an archive."""
-    if not source.found:
-        stored = 0 if dry_run else ledger.outcomes["added"] + ledger.outcomes["replaced"]
-        if stored:
-            error = type(error)(f"{error}. {stored:,} items before that were imported")
-        raise located(source.label, error) from None
-    if isinstance(error, formats.UnknownFormat | decoding.NotText):
-        ledger.reasons["file in no known format"] += 1
-    else:
-        ledger.broken(source.label, error)
-
-
-def _conclude(ledger: Ledger) -> ImportReport:
+    _check(options)
+    ledger, tick = Ledger(), progress or (lambda done, total: None)
+    with closing(Writer(store, ledger, options.dry_run)) as writer:
+        if isinstance(source, str) and _DATABASE.match(source):
+            _from_database(source, library, options, writer, tick)
+        else:
+            with open_sources(checked_path(source), options.encoding) as sources:
+                _from_files(sources, store, options, writer, ledger, tick)
+        writer.finish()
     if ledger.errors:
         if not ledger.outcomes.total():
             raise ledger.errors[0]
         warnings.warn(
             f"Broken records were skipped: {ledger.reasons[BROKEN]:,}. First, {ledger.errors[0]}",
             BrokenRecordsWarning,
-            stacklevel=4,
+            stacklevel=3,
         )
     return ledger.report()
+
+
+def _check(options: Options) -> None:
+    values.optional_identifier(options.user, "user")
+    values.optional_identifier(options.space, "space")
+    values.flag(options.dry_run, "dry_run")
+    if options.date_order not in (None, *get_args(DateOrder)):
+        raise InvalidInput("date_order must be dmy, mdy or ymd")
+    if options.encoding is not None:
+        decoding.checked_encoding(values.text(options.encoding, "encoding"))
+
+
+def _from_database(
+    url: str, library: Procedures, options: Options, writer: Writer, tick: Progress
+) -> None:
+    raise InvalidInput("Databases can't be imported yet")
+
+
+def _from_files(
+    sources: list[Source],
+    store: Store,
+    options: Options,
+    writer: Writer,
+    ledger: Ledger,
+    tick: Progress,
+) -> None:
+    done, total = 0, sum(source.size for source in sources)
+    for source in sources:
+        try:
+            for number, entry in enumerate(formats.read(source, options, store.storage)):
+                writer.take(entry, source.label)
+                if number % _ENTRIES_PER_TICK == 0:
+                    tick(done + source.position, total)
+        except InvalidInput as error:
+            _fail(source, error, ledger, options.dry_run)
+        done += source.size
+        tick(done, total)
+
+
+def _fail(source: Source, error: InvalidInput, ledger: Ledger, dry_run: bool) -> None:
+    """One bad file doesn't stop a folder or an archive."""
+    if not source.found:
+        if not dry_run and (stored := ledger.outcomes[ADDED] + ledger.outcomes[UPDATED]):
+            error = type(error)(f"{error}. {stored:,} items before that were imported")
+        raise located(source.label, error) from None
+    if isinstance(error, formats.UnknownFormat | decoding.NotText):
+        ledger.count("file in no known format")
+    else:
+        ledger.broken(source.label, error)

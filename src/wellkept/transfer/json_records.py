@@ -47,13 +47,13 @@ def objects(source: Source) -> Iterator[dict[str, Any]]:
     return (r.value for r in records(source) if isinstance(r, Record) and isinstance(r.value, dict))
 
 
-def each(source: Source, read: Callable[[Any], Iterable[Entry]]) -> Iterator[Entry]:
-    """Read every record with a function that raises InvalidInput at one that it can't take."""
+def each(source: Source, read: Callable[[Any, str], Iterable[Entry]]) -> Iterator[Entry]:
+    """Pass each record and its place to a function, which raises InvalidInput if it must."""
     for record in records(source):
         if isinstance(record, Broken):
             yield record
         else:
-            yield from attempt(record.where, read, record.value)
+            yield from attempt(record.where, read, record.value, record.where)
 
 
 class _Scanner:

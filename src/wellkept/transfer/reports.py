@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from wellkept import limits
 from wellkept.errors import InvalidInput
 
+# As a batch names them. Any other outcome is a reason for skipping.
+ADDED, UPDATED, UNCHANGED = "added", "replaced", "unchanged"
 BROKEN = "broken record"
 
 
@@ -28,10 +30,15 @@ class ImportReport:
 class Ledger:
     """A report in the making."""
 
-    #: Counted as a batch counts them: "added", "replaced" and "unchanged".
     outcomes: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     errors: list[InvalidInput] = field(default_factory=list)
+
+    def count(self, outcome: str, times: int = 1) -> None:
+        if times:
+            (self.outcomes if outcome in (ADDED, UPDATED, UNCHANGED) else self.reasons)[
+                outcome
+            ] += times
 
     def broken(self, where: str, error: InvalidInput) -> None:
         self.reasons[BROKEN] += 1
@@ -40,9 +47,9 @@ class Ledger:
 
     def report(self) -> ImportReport:
         return ImportReport(
-            added=self.outcomes["added"],
-            updated=self.outcomes["replaced"],
-            already_there=self.outcomes["unchanged"],
+            added=self.outcomes[ADDED],
+            updated=self.outcomes[UPDATED],
+            already_there=self.outcomes[UNCHANGED],
             skipped=self.reasons.total(),
             reasons=dict(self.reasons.most_common()),
             problems=[str(error) for error in self.errors],

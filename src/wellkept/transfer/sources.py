@@ -19,10 +19,11 @@ from wellkept import limits, values
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer import decoding
 
-STANDARD_INPUT = "-"
+STANDARD_STREAM = "-"
 
 _HEAD_CHARACTERS = 64 * limits.KIB
 _CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
+_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
@@ -38,6 +39,8 @@ class Source:
     #: Its path within the folder or archive that was named, or else its own name.
     name: PurePosixPath
     size: int
+    #: The same on every run, and unlike any other file's. A pipe has none.
+    address: str | None
     open_bytes: Callable[[], IO[bytes]]
     given_encoding: str | None = None
     #: Whether it was come upon in a folder or an archive, rather than named.
@@ -65,6 +68,9 @@ class Source:
         with self.text() as text:
             return text.read(_HEAD_CHARACTERS)
 
+    def is_blank(self) -> bool:
+        return not self.head.strip() and len(self.head) < _HEAD_CHARACTERS
+
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """The text without a byte-order mark, and with every line ending as \\n."""
@@ -76,6 +82,16 @@ class Source:
                     yield text
             finally:
                 self._open.remove(stream)
+
+
+def checked_path(path: object) -> Path:
+    text = values.text(os.fspath(path) if isinstance(path, os.PathLike) else path, "path")
+    if "\0" in text:
+        raise InvalidInput("path must not contain NUL")
+    if scheme := _SCHEME.match(text):
+        # Only the scheme is quoted, since the rest may hold a password.
+        raise InvalidInput(f"A URL that starts with {scheme[0]} can't be used here. Name a file.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises at an unknown ~name)
 
 
 @contextmanager
@@ -100,14 +116,17 @@ def _reading(prefix: str = "") -> Iterator[None]:
         ) from error
 
 
-def _on_disk(path: Path, label: str, name: str) -> Source:
+def _on_disk(path: Path, label: str, name: str, address: str | None) -> Source:
     opener = cast(Callable[[], IO[bytes]], partial(path.open, "rb"))
-    return Source(label, PurePosixPath(values.printable(name)), path.stat().st_size, opener)
+    return Source(
+        label, PurePosixPath(values.printable(name)), path.stat().st_size, address, opener
+    )
 
 
 def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     label, name = str(path), path.name
-    if label == STANDARD_INPUT:
+    address = str(path.resolve()) if path.is_file() else None
+    if label == STANDARD_STREAM:
         label = name = "stdin"
         path = _spooled(sys.stdin.buffer, stack)
     elif not path.is_file():
@@ -115,13 +134,13 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     with path.open("rb") as stream:
         signature = stream.read(4)
     if signature in (b"PK\3\4", b"PK\5\6"):
-        return _in_archive(path, label, stack)
+        return _in_archive(path, label, address, stack)
     if signature.startswith(b"\x1f\x8b"):
         check = partial(_check_expansion, label, path.stat().st_size)
         with gzip.open(path) as unpacked:
             path = _spooled(cast(IO[bytes], unpacked), stack, check)
         name = name.removesuffix(".gz") or name
-    return [_on_disk(path, label, name)]
+    return [_on_disk(path, label, name, address)]
 
 
 def _spooled(
@@ -145,11 +164,12 @@ def _in_folder(folder: Path) -> list[Source]:
         folders[:] = sorted(name for name in folders if not _is_hidden(name))
         for path in (Path(parent, name) for name in sorted(names) if not _is_hidden(name)):
             if path.is_file():
-                found.append(_on_disk(path, str(path), path.relative_to(folder).as_posix()))
+                name = path.relative_to(folder).as_posix()
+                found.append(_on_disk(path, str(path), name, str(path.resolve())))
     return _sifted(found)
 
 
-def _in_archive(path: Path, label: str, stack: ExitStack) -> list[Source]:
+def _in_archive(path: Path, label: str, address: str | None, stack: ExitStack) -> list[Source]:
     try:
         archive = stack.enter_context(zipfile.ZipFile(path))
     except ValueError as error:
@@ -162,7 +182,8 @@ def _in_archive(path: Path, label: str, stack: ExitStack) -> list[Source]:
         name = PurePosixPath(member.filename)
         if name.name and not member.is_dir() and not any(map(_is_hidden, name.parts)):
             opener = partial(_open_member, archive, member)
-            found.append(Source(f"{label}/{name}", name, member.file_size, opener))
+            within = address and f"{address}/{name}"
+            found.append(Source(f"{label}/{name}", name, member.file_size, within, opener))
             packed += member.compress_size
     # zipfile never yields more than the size that a member declares.
     expanded = sum(source.size for source in _sifted(found) if not source.left_out)

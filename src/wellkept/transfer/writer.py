@@ -1,46 +1,180 @@
 """Storing what readers yield, a batch at a time. Each batch commits, so a rerun resumes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
 
 from wellkept import limits
-from wellkept.items.drafts import Draft
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft, digest
+from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
-from wellkept.transfer.entries import Add, Broken, Entry, Place, Skip
-from wellkept.transfer.reports import Ledger
+from wellkept.procedures.records import PROCEDURE, version_id
+from wellkept.storage import snapshot, spaces
+from wellkept.storage.links import Edge
+from wellkept.storage.tally import Tally
+from wellkept.transfer.entries import Add, Broken, Done, Entry, Place, Relate, Restore, Skip
+from wellkept.transfer.merging import Merger
+from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
-_BATCH_ITEMS = 1000
+_BATCH_ENTRIES = 1000
 _BATCH_CHARACTERS = 2 * limits.MIB
+_DANGLING = "link to something that is not there"
+_FOREIGN = "entry in a namespace that belongs to another user here"
+_WITHOUT_VERSION = "procedure whose latest version is missing"
+
+
+@dataclass
+class _Waiting:
+    drafts: list[Draft] = field(default_factory=list)
+    restores: list[Restore] = field(default_factory=list)
+    links: list[Relate] = field(default_factory=list)
 
 
 class Writer:
+    """A dry run reads where it would write, and notes on the side what it would have added."""
+
     def __init__(self, store: Store, ledger: Ledger, dry_run: bool) -> None:
         self._store, self._ledger, self._dry_run = store, ledger, dry_run
-        self._waiting: dict[Place, list[Draft]] = defaultdict(list)
+        self._waiting: dict[Place, _Waiting] = defaultdict(_Waiting)
         self._count = self._characters = 0
+        self._mergers: dict[Place, Merger] = defaultdict(lambda: Merger(ledger))
+        self._imagined = Tally()
+        # A procedure can't be read without its latest version, so it is written after that.
+        self._procedures: list[Restore] = []
 
     def take(self, entry: Entry, label: str) -> None:
         match entry:
-            case Add(place, draft):
-                self._waiting[place].append(draft)
-                self._count += 1
-                self._characters += len(draft.body_json) + len(draft.metadata_json)
-                if self._count >= _BATCH_ITEMS or self._characters >= _BATCH_CHARACTERS:
-                    self.flush()
+            case Restore(draft=draft) if draft.kind is PROCEDURE:
+                self._procedures.append(entry)
+            case Add() | Relate():
+                self._hold(entry)
+            case Done(outcomes):
+                self._ledger.outcomes.update(outcomes)
             case Skip(reason, count):
-                self._ledger.reasons[reason] += count
+                self._ledger.count(reason, count)
             case Broken(where, error):
                 self._ledger.broken(f"{label}, {where}", error)
 
-    def flush(self) -> None:
-        for place, drafts in self._waiting.items():
-            space = Space(self._store, place.owner, place.space)
-            if self._dry_run:
-                with space.read() as reader:
-                    new = len(reader.unstored(drafts))
-                self._ledger.outcomes.update(added=new, unchanged=len(drafts) - new)
+    def finish(self) -> None:
+        self._flush()
+        for procedure in self._procedures:
+            self._hold(procedure)
+        self._flush()
+
+    def close(self) -> None:
+        self._imagined.close()
+
+    def _hold(self, entry: Add | Relate) -> None:
+        waiting = self._waiting[entry.place]
+        if isinstance(entry, Relate):
+            waiting.links.append(entry)
+        else:
+            self._characters += len(entry.draft.body_json) + len(entry.draft.metadata_json)
+            if isinstance(entry, Restore):
+                waiting.restores.append(entry)
             else:
-                with space.write(drafts) as batch:
-                    batch.put_many(drafts)
-                self._ledger.outcomes += batch.outcomes
+                waiting.drafts.append(entry.draft)
+        self._count += 1
+        if self._count >= _BATCH_ENTRIES or self._characters >= _BATCH_CHARACTERS:
+            self._flush()
+
+    def _flush(self) -> None:
+        for place, waiting in self._waiting.items():
+            with self._open(place, waiting) as reader:
+                if place.user and snapshot.assigned_user(reader.tx, place.space) not in (
+                    None,
+                    place.user,
+                ):
+                    self._ledger.count(_FOREIGN, len(waiting.restores) + len(waiting.links))
+                    continue
+                if place.user and isinstance(reader, Batch):
+                    spaces.assign_user(reader.tx, place.space, place.user)
+                self._add(reader, place, waiting.drafts)
+                self._restore(reader, place, waiting.restores)
+                self._link(reader, place, waiting.links)
         self._waiting.clear()
         self._count = self._characters = 0
+
+    def _open(self, place: Place, waiting: _Waiting) -> AbstractContextManager[Reader]:
+        space = Space(self._store, place.owner, place.space)
+        expected = [*waiting.drafts, *(restore.draft for restore in waiting.restores)]
+        return space.read() if self._dry_run else space.write(expected)
+
+    def _add(self, reader: Reader, place: Place, drafts: Sequence[Draft]) -> None:
+        if isinstance(reader, Batch):
+            reader.put_many(drafts)
+            self._ledger.outcomes.update(reader.outcomes)
+            return
+        known = reader.known(drafts)
+        for draft in drafts:
+            name = draft.kind.name, draft.parent, draft.key or draft.name
+            content = draft.body_json, draft.metadata_json, draft.at
+            met, met_alike = self._imagine(place, *name), self._imagine(place, *name, *content)
+            old = known.match(draft)
+            if met_alike or (old and draft.changes_nothing_in(old)):
+                self._ledger.count(UNCHANGED)
+            else:
+                self._ledger.count(UPDATED if old or met else ADDED)
+
+    def _restore(self, reader: Reader, place: Place, restores: Sequence[Restore]) -> None:
+        whole = [restore for restore in restores if self._is_whole(reader, place, restore.draft)]
+        self._ledger.count(_WITHOUT_VERSION, len(restores) - len(whole))
+        chosen = self._mergers[place].choose(reader, whole) if whole else []
+        if isinstance(reader, Batch):
+            reader.put_many(chosen, keep_positions=True)
+        else:
+            for draft in chosen:
+                self._imagine(place, draft.id)
+
+    def _is_whole(self, reader: Reader, place: Place, draft: Draft) -> bool:
+        if draft.kind is not PROCEDURE:
+            return True
+        latest = version_id(str(draft.id), draft.body["latest"])
+        return reader.get(latest) is not None or self._was_imagined(place, latest)
+
+    def _link(self, reader: Reader, place: Place, links: Sequence[Relate]) -> None:
+        edges = self._resolved(reader, place, links)
+        self._ledger.count(
+            _DANGLING,
+            sum(not link.edge.derived for link in links) - sum(not e.derived for e in edges),
+        )
+        stored = {_ends(edge) for edge in reader.edges_from(sorted({e.source for e in edges}))}
+        new = []
+        for edge in edges:
+            there = _ends(edge) in stored
+            if not there:
+                stored.add(_ends(edge))
+                new.append(edge)
+            if not edge.derived:
+                self._ledger.count(UNCHANGED if there else ADDED)
+        if isinstance(reader, Batch):
+            reader.link(new)
+
+    def _resolved(self, reader: Reader, place: Place, links: Sequence[Relate]) -> list[Edge]:
+        """The links whose ends are both there, with ids for ends."""
+        edges = []
+        for kind in dict.fromkeys(link.keys_of for link in links):
+            given = [link.edge for link in links if link.keys_of is kind]
+            ends = sorted({end for edge in given for end in (edge.source, edge.target)})
+            rows = reader.by_keys(kind, ends) if kind else reader.get_many(ends)
+            prefix = (kind.name, "") if kind else ()
+            ids = {end: end for end in ends if self._was_imagined(place, *prefix, end)}
+            ids |= {end: row.id for end, row in rows.items()}
+            edges += [
+                replace(edge, source=ids[edge.source], target=ids[edge.target])
+                for edge in given
+                if edge.source in ids and edge.target in ids
+            ]
+        return edges
+
+    def _imagine(self, *thing: object) -> bool:
+        return self._imagined.count(digest(repr(thing))) > 0
+
+    def _was_imagined(self, *thing: object) -> bool:
+        return self._dry_run and digest(repr(thing)) in self._imagined
+
+
+def _ends(edge: Edge) -> tuple[str, str, str]:
+    return edge.source, edge.type, edge.target

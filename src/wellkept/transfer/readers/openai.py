@@ -7,8 +7,9 @@ from typing import Any
 
 from wellkept import values
 from wellkept.transfer import json_records
-from wellkept.transfer.chats import ROLES, as_identifier, keyed_messages
-from wellkept.transfer.entries import Broken, Entry, Options, attempt
+from wellkept.transfer.chats import ROLES, keyed_messages, named_after
+from wellkept.transfer.entries import Entry, Options, attempt
+from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -26,7 +27,7 @@ def recognises(record: JsonObject) -> bool:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    default = as_identifier(source.name.with_suffix("").as_posix(), "a file's name") or "default"
+    default = named_after(source)
     times = Times(options.date_order, lambda: _every_time(source))
     threads = itertools.count(1)
 
@@ -50,11 +51,7 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
             yield from attempt(f"{where}, message {index:,}", message, given, name)
 
     with keyed_messages(options.place()) as messages:
-        for one in json_records.records(source):
-            if isinstance(one, Broken):
-                yield one
-            else:
-                yield from attempt(one.where, record, one.value, one.where)
+        yield from json_records.each(source, record)
 
 
 def _fields(given: object) -> JsonObject:

@@ -1,0 +1,75 @@
+"""What only a store in a file needs: a copy of it, and no trace in it of what was erased."""
+
+import sqlite3
+import warnings
+from contextlib import closing
+from pathlib import Path
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, Unavailable, WellkeptWarning
+from wellkept.storage.base import Storage
+from wellkept.storage.sqlite import SqliteStorage
+
+_SIGNATURE = b"SQLite format 3\0"
+_COMPANIONS = ("", "-wal", "-shm")
+
+
+def copy_into(storage: Storage, empty_file: Path) -> None:
+    """Copy one snapshot while writers carry on. Free pages, and what they held, stay behind."""
+    if not isinstance(storage, SqliteStorage):
+        raise InvalidInput(
+            "backup copies a SQLite store. For Postgres use export, or pg_dump --schema wellkept."
+        )
+    with storage.outside_transaction(writing=False) as driver:
+        driver.execute("VACUUM INTO ?", (str(empty_file),))
+        with closing(sqlite3.connect(empty_file)) as copy:
+            copy.execute("PRAGMA journal_mode = WAL")
+
+
+def check_replaceable(storage: Storage, path: Path, *, by_backup: bool) -> None:
+    """Refuse to write over this store, an open one or, unless with a backup, any database."""
+    own = storage.path if isinstance(storage, SqliteStorage) else None
+    companions = [Path(f"{own.resolve()}{suffix}") for suffix in _COMPANIONS] if own else []
+    # Compared without opening them: closing a file drops all this process's locks on it.
+    if any(
+        path.resolve() == file or (file.exists() and path.exists() and path.samefile(file))
+        for file in companions
+    ):
+        raise InvalidInput(f"{path} is part of the store itself. Name another file.")
+    if Path(f"{path}-wal").exists():
+        raise InvalidInput(f"{path} is a database that is in use. Name another file.")
+    if not by_backup and path.is_file():
+        with path.open("rb") as file:
+            if file.read(len(_SIGNATURE)) == _SIGNATURE:
+                raise InvalidInput(f"{path} is a database. Name another file.")
+
+
+def scrub(storage: Storage) -> None:
+    """Rewrite the file and empty its log, since deleting leaves copies in both."""
+    if not isinstance(storage, SqliteStorage) or storage.path is None:
+        return
+    try:
+        with storage.outside_transaction(writing=True) as driver:
+            driver.execute("VACUUM")
+            if _empty_log(driver):
+                return
+        cause = "Another connection is in the middle of a read."
+    except Unavailable as error:
+        cause = str(error)
+    warnings.warn(
+        f"The data is erased, but traces of it remain in {storage.path} or its log. {cause} "
+        "Run erase again to remove them.",
+        WellkeptWarning,
+        stacklevel=3,
+    )
+
+
+def _empty_log(driver: sqlite3.Connection) -> bool:
+    # Writers wait behind a checkpoint, so it must give up on a reader well before they would.
+    [usual] = driver.execute("PRAGMA busy_timeout").fetchone()
+    driver.execute(f"PRAGMA busy_timeout = {int(limits.SCRUB_WAIT_SECONDS * 1000)}")
+    try:
+        busy, _, _ = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    finally:
+        driver.execute(f"PRAGMA busy_timeout = {usual}")
+    return not busy

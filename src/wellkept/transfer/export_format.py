@@ -1,0 +1,154 @@
+"""The records of an export, written and read. docs/reference/export-format.md describes them."""
+
+import dataclasses
+import functools
+import json
+import reprlib
+import typing
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.items.drafts import Draft, digest
+from wellkept.items.kinds import KINDS, Item
+from wellkept.memory.graph import relationship
+from wellkept.storage.items import Row
+from wellkept.storage.links import Edge
+from wellkept.storage.owners import Owner
+from wellkept.transfer.entries import Place
+from wellkept.transfer.fields import an_object
+from wellkept.values import JsonObject
+
+VERSION = 1
+START, ITEM, LINK, END = "wellkept_export", "item", "link", "end"
+
+_OWNERS = (Owner.USER, Owner.LIBRARY, Owner.APP, Owner.NAMESPACE)
+_COLUMNS = ("id", "kind", "key", "parent", "position")
+_TIMES = ("at", "expires_at", "created_at", "updated_at")
+# Left out of the seal, so that a user or a space can be renamed in the file.
+_UNSEALED = ("owner", "space", "user", "seal")
+# The kinds whose public record shows all that a read needs, so that an edit can be checked.
+_EDITABLE = ("note", "message", "document", "episode", "entity", "graph_node", "fact", "working")
+
+
+def sealed(record: JsonObject) -> JsonObject:
+    return record | {"seal": _seal(record)}
+
+
+def is_intact(record: JsonObject) -> bool:
+    return bool(record.get("seal") == _seal(record))
+
+
+def _seal(record: JsonObject) -> str:
+    """A checksum, against damage and edits. It is no signature: anyone can compute it."""
+    covered = {name: value for name, value in record.items() if name not in _UNSEALED}
+    return digest(json.dumps([str(record.get("owner")).partition(":")[0], covered]))[:16]
+
+
+def item_record(place: Place, row: Row) -> JsonObject:
+    columns = {name: values.json_ready(getattr(row, name)) for name in (*_COLUMNS, *_TIMES)}
+    return sealed(_start(ITEM, place) | columns | {"metadata": row.metadata, "body": row.body})
+
+
+def link_record(place: Place, edge: Edge) -> JsonObject:
+    fields: JsonObject = values.json_ready(edge)
+    return _start(LINK, place) | {"relation": fields.pop("type")} | fields
+
+
+def _start(type: str, place: Place) -> JsonObject:
+    assigned = {} if place.user is None else {"user": place.user}
+    return {"type": type, "owner": place.owner, "space": place.space} | assigned
+
+
+def read_place(record: JsonObject) -> Place:
+    tag, _, name = values.string(record.get("owner"), "owner").partition(":")
+    if tag not in _OWNERS:
+        raise InvalidInput(f"owner must start with one of {', '.join(f'{o}:' for o in _OWNERS)}")
+    user = values.optional_identifier(record.get("user"), "user")
+    return Place(
+        Owner(tag).named(name),
+        values.identifier(record.get("space"), "space"),
+        None if tag in (Owner.USER, Owner.LIBRARY) else user,
+    )
+
+
+def read_link(record: JsonObject) -> Edge:
+    derived = values.flag(record.get("derived", False), "derived")
+    type = "derived" if derived else record.get("relation")
+    ends = record.get("source"), record.get("target")
+    edge = relationship(*ends, type, record.get("weight", 1.0), record.get("properties"))
+    created_at = values.optional_moment(record.get("created_at"), "created_at") or edge.created_at
+    return replace(edge, type="" if derived else edge.type, derived=derived, created_at=created_at)
+
+
+def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
+    """An intact record holds what a store once held. An edited one has to prove itself."""
+    name = values.string(record.get("kind"), "kind")
+    if name not in KINDS:
+        raise InvalidInput(f"this version knows no kind {reprlib.repr(name)}")
+    body = an_object(record.get("body"), "body")
+    if edited:
+        if name not in _EDITABLE or not place.owner.startswith(Owner.USER.bounds[0]):
+            raise InvalidInput(f"this {name} was edited or damaged, and its kind can't be edited")
+        body = {field: values.json_value(value, field) for field, value in body.items()}
+    parent = record.get("parent") or ""
+    try:
+        draft = Draft(
+            KINDS[name],
+            body,
+            id=values.identifier(record.get("id"), "id"),
+            key=record.get("key"),
+            parent=values.identifier(parent, "parent") if parent or KINDS[name].counted_by else "",
+            position=values.optional_integer(record.get("position"), "position"),
+            metadata=record.get("metadata"),
+            **{time: values.optional_moment(record.get(time), time) for time in _TIMES},
+        )
+        _rehearse(draft, edited)
+    except InvalidInput:
+        raise
+    except KeyError as error:
+        raise InvalidInput(f"the {name}'s body lacks {error}") from None
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise InvalidInput(f"a field in the {name}'s body has the wrong type") from None
+    return draft
+
+
+def _rehearse(draft: Draft, edited: bool) -> None:
+    """Do to an item what writing and reading it will, while it can still be refused."""
+    kind = draft.kind
+    values.string(draft.text, "text")
+    values.optional_string(draft.name, "name")
+    if not edited:
+        return
+    for read in (kind.title, kind.role, kind.shown):
+        read(draft.body)
+    row = Row(
+        **{name: getattr(draft, name) for name in ("key", "parent", "name", "expires_at")},
+        **dict.fromkeys(("at", "created_at", "updated_at"), draft.when),
+        id=str(draft.id),
+        kind=kind.name,
+        position=0,
+        metadata_json=draft.metadata_json,
+        body_json=draft.body_json,
+    )
+    item = kind.load(row)
+    kind.holds(row, draft.when)
+    for field, check in _field_checks(kind.record).items():
+        try:
+            check(getattr(item, field))
+        except ValueError:
+            raise InvalidInput(f"the {kind.name}'s {field} has the wrong type") from None
+
+
+@functools.cache
+def _field_checks(record: type[Item]) -> dict[str, Callable[[Any], object]]:
+    from pydantic import TypeAdapter  # Slow to load, and few exports are edited.
+
+    hints = typing.get_type_hints(record)
+    fields = (field.name for field in dataclasses.fields(record))
+    return {
+        name: functools.partial(TypeAdapter(hints[name]).validate_python, strict=True)
+        for name in fields
+    }

@@ -1,0 +1,124 @@
+"""Taking everything out: an export of originals, or a copy of the file."""
+
+import os
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from wellkept import values
+from wellkept.errors import InvalidInput, Unavailable
+from wellkept.items.kinds import KINDS, counters
+from wellkept.items.reader import Reader
+from wellkept.procedures.library import SPACE as LIBRARY_SPACE
+from wellkept.storage import snapshot, spaces, sqlite_files
+from wellkept.storage.base import Storage, Transaction
+from wellkept.storage.items import Row, Selection
+from wellkept.storage.owners import Owner
+from wellkept.threads import transfer as threads
+from wellkept.transfer import authorship
+from wellkept.transfer import export_format as form
+from wellkept.transfer.entries import Place
+from wellkept.transfer.sources import STANDARD_STREAM, checked_path
+from wellkept.values import JsonObject
+
+# JSON allows these in strings, but some programs take them for the end of a line.
+_LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
+
+
+def export(storage: Storage, target: object, user: str | None) -> dict[str, int]:
+    values.optional_identifier(user, "user")
+    counts: Counter[str] = Counter()
+    with _output(storage, checked_path(target)) as file, storage.administer() as tx:
+        about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
+        _write(file, {"type": form.START} | about)
+        for record in _records(tx, user):
+            _write(file, record)
+            counts[record.get("kind", record["type"])] += 1
+        _write(file, {"type": form.END, "records": counts.total()})
+    return {kind: count for kind, count in sorted(counts.items()) if _is_counted(kind)}
+
+
+def backup(storage: Storage, target: object) -> None:
+    with _replacing(storage, checked_path(target), by_backup=True) as partial:
+        sqlite_files.copy_into(storage, partial)
+
+
+def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:
+    for owner, space, assigned in snapshot.exported_spaces(tx, user):
+        place, reader = Place(owner, space, assigned), Reader(tx.as_owner(owner), space)
+        yield from (form.item_record(place, row) for row in _rows(reader))
+        yield from (form.link_record(place, edge) for edge in snapshot.every_edge(reader.tx, space))
+    if user is not None:
+        for owner in map(Owner.LIBRARY.named, spaces.owner_names(tx, Owner.LIBRARY)):
+            share = authorship.share_of(Reader(tx.as_owner(owner), LIBRARY_SPACE), user)
+            yield from (form.item_record(Place(owner, LIBRARY_SPACE), row) for row in share)
+    for record in threads.dump(tx, user):
+        yield record if record["type"] == threads.THREAD else form.sealed(record)
+
+
+def _rows(reader: Reader) -> Iterator[Row]:
+    """Counters come first, or importing what they count would make new ones."""
+    first = sorted(kind.name for kind in counters())
+    for name in first:
+        yield from reader.scan(Selection(kind=name))
+    yield from reader.scan(Selection(), accept=lambda row: row.kind not in first)
+
+
+def _is_counted(kind: str) -> bool:
+    parts = (threads.PIECE, threads.CHECKPOINT, threads.WRITES)
+    return not KINDS[kind].internal if kind in KINDS else kind not in parts
+
+
+def _write(file: IO[bytes], record: JsonObject) -> None:
+    line = values.dump_json(record)
+    if not line.isascii():
+        for character, escape in _LINE_BREAKS.items():
+            line = line.replace(character, escape)
+    file.write(f"{line}\n".encode())
+
+
+@contextmanager
+def _output(storage: Storage, path: Path) -> Iterator[IO[bytes]]:
+    with _writing(path):
+        if str(path) == STANDARD_STREAM:
+            yield sys.stdout.buffer
+        elif path.is_fifo() or path.is_char_device():
+            with path.open("wb") as file:
+                yield file
+        else:
+            with _replacing(storage, path, by_backup=False) as partial, partial.open("wb") as file:
+                yield file
+
+
+@contextmanager
+def _replacing(storage: Storage, path: Path, *, by_backup: bool) -> Iterator[Path]:
+    """An empty, private file that takes the path's place once it is whole and on the disk."""
+    with _writing(path):
+        if path.exists() and not path.is_file():
+            raise InvalidInput(f"{path} is not a file. Name the file to write.")
+        sqlite_files.check_replaceable(storage, path, by_backup=by_backup)
+        path = path.resolve()
+        descriptor, name = tempfile.mkstemp(".partial", ".wellkept-", path.parent)
+        try:
+            yield Path(name)
+            os.fsync(descriptor)
+        except BaseException:
+            Path(name).unlink()
+            raise
+        finally:
+            os.close(descriptor)
+        Path(name).replace(path)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InvalidInput(f"Can't write {path}: there is no folder {path.parent}.") from None
+    except OSError as error:
+        raise Unavailable(f"Can't write {path} ({error.strerror}).") from error

@@ -1,0 +1,117 @@
+"""Deciding what of an export a space should take, given what it already holds."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import TypeAlias
+
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import counters
+from wellkept.items.reader import Known, Reader
+from wellkept.storage.items import Row, Selection
+from wellkept.transfer.entries import Restore
+from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
+
+_CHANGED_HERE = "item that has been changed here since the export"
+_TAKEN = "item whose key or id belongs to another item here"
+_EXPIRED = "item that has expired"
+
+#: A kind and a parent, within which positions are counted: a conversation, say.
+_Series: TypeAlias = tuple[str, str]
+
+
+class Merger:
+    """Serves one space, from the first of its items in a file to the last."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        #: Where other items hold the export's positions, the rest are appended, to keep order.
+        self._displaced: set[_Series] = set()
+
+    def choose(self, reader: Reader, restores: Sequence[Restore]) -> list[Draft]:
+        """The drafts to write, each at a position that is free. Every outcome is counted."""
+        drafts = [restore.draft for restore in restores]
+        known, held = reader.known(drafts), _held_positions(reader, drafts)
+        chosen: list[Draft] = []
+        claimed: set[object] = set()
+        for restore in restores:
+            draft, old = restore.draft, known.match(restore.draft)
+            if old and _is_counter(draft, old):
+                chosen += _raised(draft, old)
+                continue
+            expired = draft.expires_at and draft.expires_at <= reader.now
+            outcome = _EXPIRED if expired else _outcome(restore, known, claimed)
+            self._position(draft, old, held[draft.kind.name, draft.parent])
+            if outcome in (ADDED, UPDATED):
+                claimed.update((draft.id, draft.key and (draft.kind, draft.parent, draft.key)))
+                chosen.append(draft)
+            if not draft.kind.internal:
+                self._ledger.count(outcome)
+        return chosen
+
+    def _position(self, draft: Draft, old: Row | None, held: set[int | None]) -> None:
+        if draft.kind.counted_by is None:
+            return
+        series = draft.kind.name, draft.parent
+        if old is not None:
+            if old.position != draft.position:
+                self._displaced.add(series)
+            draft.position = None
+        elif series in self._displaced or draft.position is None or draft.position in held:
+            self._displaced.add(series)
+            draft.position = None
+        else:
+            held.add(draft.position)
+
+
+def _outcome(restore: Restore, known: Known, claimed: Set[object]) -> str:
+    draft = restore.draft
+    if draft.id in claimed:
+        return UNCHANGED
+    if (draft.kind, draft.parent, draft.key) in claimed:
+        return _TAKEN
+    if (old := known.match(draft)) is None:
+        return ADDED
+    if (old.kind, old.parent) != (draft.kind.name, draft.parent):
+        return _TAKEN
+    if (old.body_json, old.metadata_json) == (draft.body_json, draft.metadata_json) and (
+        old.id != draft.id
+        or (old.key, old.at, old.expires_at) == (draft.key, draft.when, draft.expires_at)
+    ):
+        return UNCHANGED
+    by_key = draft.key and known.match(replace(draft, id=None))
+    if old.id != draft.id or (by_key and by_key.id != old.id):
+        return _TAKEN
+    if draft.updated_at is None or draft.updated_at > old.updated_at:
+        return UPDATED
+    if draft.updated_at < old.updated_at:
+        return _CHANGED_HERE
+    return UPDATED if restore.edited else UNCHANGED
+
+
+def _is_counter(draft: Draft, old: Row) -> bool:
+    return old.kind == draft.kind.name and draft.kind in counters()
+
+
+def _raised(draft: Draft, old: Row) -> list[Draft]:
+    """A counter never goes back, or it would give a position twice."""
+    if (draft.position or 0) <= (old.position or 0):
+        return []
+    return [replace(draft, id=old.id)]
+
+
+def _held_positions(reader: Reader, drafts: Sequence[Draft]) -> dict[_Series, set[int | None]]:
+    wanted = defaultdict(list)
+    for draft in drafts:
+        if draft.kind.counted_by and draft.position is not None:
+            wanted[draft.kind.name, draft.parent].append(draft.position)
+    held: dict[_Series, set[int | None]] = defaultdict(set)
+    for (kind, parent), positions in wanted.items():
+        first, last = min(positions), max(positions)
+        for row in reader.scan(
+            Selection(kind=kind, parent=parent, order="position", after=first - 1)
+        ):
+            if (row.position or 0) > last:
+                break
+            held[kind, parent].add(row.position)
+    return held

@@ -1,0 +1,96 @@
+"""A chat log in CSV, with a row for each message."""
+
+from collections.abc import Iterator
+
+from wellkept.errors import InvalidInput
+from wellkept.transfer import chats, csv_records
+from wellkept.transfer.csv_records import Header
+from wellkept.transfer.entries import Broken, Entry, Options, attempt
+from wellkept.transfer.fields import as_identifier, plain_name, present
+from wellkept.transfer.sources import Source
+from wellkept.transfer.times import Times
+
+# Each field's column is the first of its names that the header has.
+_COLUMNS = {
+    "content": "content message text body messagetext messagecontent messagebody msg utterance",
+    "role": "role senderrole authorrole speakerrole sendertype authortype",
+    "name": "name speaker author sender from sendername authorname speakername username user who",
+    "at": "at timestamp datetime createdat sentat created sent ts timestamputc date day",
+    "time": "time",
+    "conversation": "conversation conversationid chat chatid thread threadid session sessionid "
+    "channel conversationname",
+    "id": "messageid key id",
+}
+_ROLES = {role: role for role in chats.ROLES} | {
+    "human": "user",
+    **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
+}
+
+
+def header_of(source: Source) -> Header | None:
+    """Under another suffix, prose must not pass for a log, so a second known column is asked."""
+    needed = 1 if source.suffix in csv_records.SUFFIXES else 2
+
+    def is_header(cells: list[str]) -> bool:
+        return "content" in (found := _columns(cells)) and len(found) >= min(
+            2, max(needed, len(cells))
+        )
+
+    return csv_records.find_header(source, is_header)
+
+
+def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
+    columns = _columns(header.cells)
+    others = {
+        "_".join(name.lower().split()): index
+        for index, name in enumerate(header.cells)
+        if name and index not in columns.values()
+    }
+    default = chats.named_after(source)
+
+    def fields(cells: list[str]) -> dict[str, str]:
+        found = dict.fromkeys(_COLUMNS, "") | {name: cells[i] for name, i in columns.items()}
+        if ":" not in found["at"] and not found["at"].isdigit():
+            found["at"] = f"{found['at']} {found['time']}"
+        return found
+
+    def every_time() -> Iterator[str]:
+        rows = csv_records.rows(source, header)
+        return (fields(row.cells)["at"] for row in rows if not isinstance(row, Broken))
+
+    def message(cells: list[str]) -> Iterator[Entry]:
+        given = fields(cells)
+        if not given["content"]:
+            yield chats.WITHOUT_TEXT
+            return
+        said = _speaker(given["role"], given["name"], "role" in columns)
+        metadata = present({name: cells[index] for name, index in others.items()})
+        yield messages.add(
+            as_identifier(given["conversation"], "conversation") or default,
+            said | {"content": given["content"], "metadata": metadata},
+            given["id"],
+            times.read(given["at"]),
+        )
+
+    times = Times(options.date_order, every_time)
+    with chats.keyed_messages(options.place()) as messages:
+        for row in csv_records.rows(source, header):
+            yield from [row] if isinstance(row, Broken) else attempt(row.where, message, row.cells)
+
+
+def _columns(cells: list[str]) -> dict[str, int]:
+    names = [plain_name(cell.partition("(")[0]) for cell in cells]
+    columns = {}
+    for field, synonyms in _COLUMNS.items():
+        if name := next((name for name in synonyms.split() if name in names), None):
+            columns[field] = names.index(name)
+    return columns
+
+
+def _speaker(role: str, name: str, has_role_column: bool) -> dict[str, str]:
+    """Without a column of roles, a speaker called "assistant" is one, and all others are users."""
+    if not has_role_column:
+        role, name = (name, "") if name.lower() in _ROLES else ("user", name)
+    if not role:
+        raise InvalidInput("the role is empty")
+    return present({"role": _ROLES.get(role.lower(), role.lower()), "name": name})

@@ -1,0 +1,86 @@
+"""ChatGPT's export. Each conversation is a tree, of which one branch was last on the screen."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from wellkept import values
+from wellkept.transfer import chats, json_records
+from wellkept.transfer.entries import Entry, Options, Skip, attempt
+from wellkept.transfer.fields import a_list, an_object, present
+from wellkept.transfer.sources import Source
+from wellkept.transfer.times import Times
+from wellkept.values import JsonObject
+
+_THINKING = ("thoughts", "reasoning_recap")
+# Citations and the like are written between two private-use characters.
+_WIDGET = re.compile("\ue200(?:cite|filecite|navlist|i)\ue202[^\ue200\ue201]*\ue201")
+
+
+def recognises(record: JsonObject) -> bool:
+    return isinstance(record.get("mapping"), dict)
+
+
+def read(source: Source, options: Options) -> Iterator[Entry]:
+    with chats.keyed_messages(options.place()) as messages:
+        yield from json_records.each(source, partial(_chat, messages, Times(options.date_order)))
+
+
+def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:
+    chat = an_object(record, "a conversation")
+    if not recognises(chat):
+        raise values.wrong_type("a conversation's mapping", "an object", chat.get("mapping"))
+    nodes = {id: an_object(node, "a node") for id, node in chat["mapping"].items()}
+    written = sum(bool(node.get("message")) for node in nodes.values())
+    if chat.get("is_do_not_remember"):
+        yield Skip("message in a chat marked as not to be remembered", written)
+        return
+    at, title = times.read(chat.get("create_time")), chat.get("title")
+    name = chats.conversation_name(chat.get("conversation_id") or chat.get("id"), title, at)
+
+    def turn(id: str, given: object) -> Iterator[Entry]:
+        nonlocal at
+        message = an_object(given, "a message")
+        at = times.read(message.get("create_time") or None) or at
+        if reason := _why_left_out(message):
+            yield Skip(reason)
+            return
+        text, pictures = _content(an_object(message.get("content"), "content"))
+        yield Skip(chats.ATTACHMENT, pictures)
+        if text.strip():
+            author = an_object(message.get("author"), "author")
+            said = {"role": author.get("role"), "content": text, "name": author.get("name")}
+            said["metadata"] = present({"title": title})
+            yield messages.add(name, present(said), message.get("id") or id, at)
+        elif not pictures:
+            yield chats.WITHOUT_TEXT
+
+    path = chats.branch(nodes, _leaf(chat, nodes), lambda node: node.get("parent"))
+    shown = {id: node["message"] for id, node in path.items() if node.get("message")}
+    yield Skip(chats.OTHER_BRANCH, written - len(shown))
+    for id, given in shown.items():
+        yield from attempt(f"{where}, message {id[:40]}", turn, id, given)
+
+
+def _leaf(chat: JsonObject, nodes: dict[str, JsonObject]) -> str | None:
+    """The current node or, where the export has lost it, the last node without children."""
+    if isinstance(current := chat.get("current_node"), str) and current in nodes:
+        return current
+    parents = {str(node.get("parent")) for node in nodes.values()}
+    return next((id for id in reversed(nodes) if id not in parents), next(iter(nodes), None))
+
+
+def _why_left_out(message: JsonObject) -> str | None:
+    if an_object(message.get("content"), "content").get("content_type") in _THINKING:
+        return chats.THOUGHTS
+    if an_object(message.get("metadata"), "metadata").get("is_visually_hidden_from_conversation"):
+        return "hidden message"
+    return chats.TOOL_USE if message.get("recipient") not in (None, "all") else None
+
+
+def _content(content: JsonObject) -> tuple[str, int]:
+    """The text, speech included, and how many parts hold none."""
+    parts = a_list(content.get("parts"), "parts") or [content.get("text") or content.get("result")]
+    texts = [part.get("text") if isinstance(part, dict) else part or "" for part in parts]
+    words = [text for text in texts if isinstance(text, str)]
+    return _WIDGET.sub("", "\n".join(filter(None, words))), len(texts) - len(words)

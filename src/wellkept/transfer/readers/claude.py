@@ -1,0 +1,77 @@
+"""Claude's export: conversations whose messages are made of blocks."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from wellkept import values
+from wellkept.transfer import chats, json_records
+from wellkept.transfer.entries import Entry, Options, Skip, attempt
+from wellkept.transfer.fields import a_list, an_object, present
+from wellkept.transfer.sources import Source
+from wellkept.transfer.times import Times
+from wellkept.values import JsonObject
+
+_LEFT_OUT = {"thinking": chats.THOUGHTS, "tool_use": chats.TOOL_USE, "tool_result": chats.TOOL_USE}
+
+
+def recognises(record: JsonObject) -> bool:
+    return isinstance(record.get("chat_messages"), list)
+
+
+def read(source: Source, options: Options) -> Iterator[Entry]:
+    with chats.keyed_messages(options.place()) as messages:
+        yield from json_records.each(source, partial(_chat, messages, Times(options.date_order)))
+
+
+def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:
+    chat = an_object(record, "a conversation")
+    every = values.sequence(chat.get("chat_messages"), "chat_messages")
+    at, title = times.read(chat.get("created_at")), chat.get("name")
+    name = chats.conversation_name(chat.get("uuid"), title, at)
+
+    def turn(message: JsonObject) -> Iterator[Entry]:
+        nonlocal at
+        at = times.read(message.get("created_at")) or at
+        sender = values.text(message.get("sender"), "sender").lower()
+        text, left_out = _content(message)
+        yield from map(Skip, left_out)
+        if text.strip():
+            said = {"role": "user" if sender == "human" else sender, "content": text}
+            yield messages.add(
+                name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
+            )
+        elif not left_out:
+            yield chats.WITHOUT_TEXT
+
+    shown = _last_branch([an_object(message, "a message") for message in every], chat)
+    yield Skip(chats.OTHER_BRANCH, len(every) - len(shown))
+    for number, message in enumerate(shown, 1):
+        yield from attempt(f"{where}, message {number:,}", turn, message)
+
+
+def _last_branch(every: list[JsonObject], chat: JsonObject) -> list[JsonObject]:
+    """Older exports are plain lists. Newer ones hold every edit, each naming its parent."""
+    nodes = {str(message.get("uuid")): message for message in every}
+    parents = [message.get("parent_message_uuid") for message in every]
+    roots = {str(parent) for parent in parents} - nodes.keys()
+    if not all(parents[1:]) or len(roots) > 1 or len(nodes) < len(every):
+        return every
+    leaf = str(chat.get("current_leaf_message_uuid"))
+    leaf = leaf if leaf in nodes else next(reversed(nodes), "")
+    return list(chats.branch(nodes, leaf, lambda node: node.get("parent_message_uuid")).values())
+
+
+def _content(message: JsonObject) -> tuple[str, list[str]]:
+    """The text, and why each other part is left out. `text` is a lossy copy of the blocks."""
+    blocks = [an_object(block, "a block") for block in a_list(message.get("content"), "content")]
+    texts, left_out = [], []
+    for block in blocks or [{"type": "text", "text": message.get("text")}]:
+        if block.get("type") in ("text", "voice_note"):
+            texts.append(values.optional_string(block.get("text"), "text"))
+        else:
+            left_out.append(_LEFT_OUT.get(str(block.get("type")), "block without text"))
+    files = max(len(a_list(message.get(field), field)) for field in ("attachments", "files"))
+    text = "\n".join(filter(None, texts))
+    if not text and not left_out:
+        text = values.optional_string(message.get("text"), "text") or ""
+    return text, left_out + [chats.ATTACHMENT] * files

@@ -1,0 +1,171 @@
+"""Our own export. It is read through once before anything is written, to see that it is whole."""
+
+import reprlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from wellkept import limits, values
+from wellkept.errors import Conflict, InvalidInput
+from wellkept.storage.base import Storage
+from wellkept.storage.owners import Owner, name_of
+from wellkept.threads import transfer as threads
+from wellkept.transfer import authorship, json_records
+from wellkept.transfer import export_format as form
+from wellkept.transfer.entries import (
+    Broken,
+    Done,
+    Entry,
+    Options,
+    Place,
+    Relate,
+    Restore,
+    Skip,
+    attempt,
+)
+from wellkept.transfer.fields import an_object
+from wellkept.transfer.json_records import Record
+from wellkept.transfer.sources import Source
+from wellkept.values import JsonObject
+
+_THREAD_PARTS = (threads.PIECE, threads.CHECKPOINT, threads.WRITES)
+_TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
+
+
+class _Rehearsed(Exception):
+    """Rolls back the transaction of a dry run."""
+
+
+def recognises(record: JsonObject) -> bool:
+    return record.get("type") == form.START or (
+        record.get("type") == form.ITEM and "seal" in record
+    )
+
+
+def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
+    yield from _survey(source, options)
+    records = _Records(source)
+    while (record := records.take()) is not None:
+        if isinstance(record, Broken):
+            yield record
+        elif _type(record) == threads.THREAD:
+            parts = records.thread_parts()
+            yield from attempt(record.where, _thread, record.value, parts, options, storage)
+            records.skip_thread_parts()
+        else:
+            yield from attempt(record.where, _item_or_link, record.value, options)
+
+
+def _survey(source: Source, options: Options) -> list[Broken]:
+    """Refuse what must not be imported in part, and notice lines that have gone missing."""
+    users, spaces, gaps = set[object](), set[object](), []
+    count: int | None = None  # None, unless between an opening line and its closing one.
+    for record in json_records.records(source, limits.EXPORT_LINE_BYTES):
+        if _type(record) == form.START:
+            if count is not None:
+                raise InvalidInput(f"{record.where}: {_TRUNCATED}")
+            count = 0
+            _check_version(record)
+        elif count is None:
+            if _type(record):
+                raise InvalidInput(f"{record.where}: the export lacks its opening line")
+        elif isinstance(record, Record) and _type(record) == form.END:
+            if isinstance(written := record.value.get("records"), int) and written > count:
+                lost = f"the export had {written:,} records, and only {count:,} are left"
+                gaps.append(Broken(record.where, InvalidInput(lost)))
+            count = None
+        else:
+            count += 1
+            if isinstance(record, Record) and _type(record):
+                _note_names(record.value, users, spaces)
+    if count is not None:
+        raise InvalidInput(_TRUNCATED)
+    options.refuse_merging(users=users, spaces=spaces)
+    return gaps
+
+
+def _check_version(record: Record | Broken) -> None:
+    if isinstance(record, Record) and (version := record.value.get("version")) != form.VERSION:
+        raise InvalidInput(
+            f"the export is in version {reprlib.repr(version)} of the format, and this wellkept "
+            f"reads version {form.VERSION}. Upgrade wellkept"
+        )
+
+
+def _note_names(record: JsonObject, users: set[object], spaces: set[object]) -> None:
+    named = [record.get("user")]
+    named += authorship.people_in(record.get("body"), record.get("metadata"), record.get("kind"))
+    if (owner := str(record.get("owner"))).startswith(Owner.USER.bounds[0]):
+        named.append(name_of(owner))
+        spaces.add(str(record.get("space")))
+    users.update(name for name in named if isinstance(name, str))
+
+
+def _type(record: Record | Broken | None) -> object:
+    value = record.value if isinstance(record, Record) else None
+    return value.get("type") if isinstance(value, dict) else None
+
+
+def _item_or_link(value: object, options: Options) -> Iterator[Entry]:
+    record = an_object(value, "a record")
+    if (type := record.get("type")) in (form.START, form.END):
+        return
+    if type not in (form.ITEM, form.LINK):
+        raise InvalidInput(f"a record of the type {reprlib.repr(type)} can't stand here")
+    place = form.read_place(record)
+    if type == form.LINK:
+        yield Relate(_moved(place, options), form.read_link(record))
+        return
+    edited = not form.is_intact(record)
+    draft = form.read_item(record, place, edited=edited)
+    if options.user:
+        draft = authorship.credited_to(options.user, draft)
+    yield Restore(_moved(place, options), draft, edited)
+
+
+def _moved(place: Place, options: Options) -> Place:
+    if place.owner.startswith(Owner.USER.bounds[0]):
+        return options.place(name_of(place.owner), place.space)
+    return replace(place, user=place.user and (options.user or place.user))
+
+
+def _thread(
+    thread: JsonObject, parts: Iterator[JsonObject], options: Options, storage: Storage
+) -> Iterator[Entry]:
+    try:
+        with suppress(_Rehearsed), storage.administer(writing=True) as tx:
+            counts = threads.load(tx, thread, parts, options.user)
+            if options.dry_run:
+                raise _Rehearsed
+    except Conflict:
+        name = values.identifier(thread["id"], "a thread's id")
+        yield Skip(f"thread {name!r}, which belongs to another user here")
+    else:
+        yield Done(Counter(added=counts["added"], unchanged=counts["present"]))
+
+
+class _Records:
+    """Looks one record ahead, to tell where a thread ends."""
+
+    def __init__(self, source: Source) -> None:
+        self._records = json_records.records(source, limits.EXPORT_LINE_BYTES)
+        self._next = next(self._records, None)
+
+    def take(self) -> Record | Broken | None:
+        taken, self._next = self._next, next(self._records, None)
+        return taken
+
+    def thread_parts(self) -> Iterator[JsonObject]:
+        while self._in_thread():
+            part = self.take()
+            if not isinstance(part, Record) or not form.is_intact(part.value):
+                raise InvalidInput(f"the thread is damaged on {part and part.where}")
+            yield part.value
+
+    def skip_thread_parts(self) -> None:
+        while self._in_thread():
+            self.take()
+
+    def _in_thread(self) -> bool:
+        return isinstance(self._next, Broken) or _type(self._next) in _THREAD_PARTS

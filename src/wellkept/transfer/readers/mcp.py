@@ -1,0 +1,68 @@
+"""The file of the MCP memory server: entities with observations, and relations between them."""
+
+from collections.abc import Iterator
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.memory.entities import ENTITY, entity_draft
+from wellkept.memory.graph import relationship
+from wellkept.transfer import json_records
+from wellkept.transfer.entries import Add, Entry, Options, Place, Relate, attempt
+from wellkept.transfer.fields import a_list, an_object, as_identifier, present
+from wellkept.transfer.json_records import Record
+from wellkept.transfer.sources import Source
+from wellkept.values import JsonObject
+
+
+def recognises(record: JsonObject) -> bool:
+    return record.get("type") in ("entity", "relation") or _is_whole_graph(record)
+
+
+def read(source: Source, options: Options) -> Iterator[Entry]:
+    place = options.place()
+
+    def entities(record: object, where: str) -> Iterator[Entry]:
+        for entity in _members(record, "entity", "entities"):
+            yield from attempt(where, _entity, place, entity)
+
+    yield from json_records.each(source, entities)
+    # A second pass, since a relation may come before the entities that it joins.
+    for record in json_records.records(source):
+        if (
+            isinstance(record, Record)
+            and isinstance(record.value, dict)
+            and recognises(record.value)
+        ):
+            for relation in _members(record.value, "relation", "relations"):
+                yield from attempt(record.where, _relation, place, relation)
+
+
+def _is_whole_graph(record: JsonObject) -> bool:
+    """What the server's `read_graph` tool returns."""
+    return all(isinstance(record.get(name), list) for name in ("entities", "relations"))
+
+
+def _members(given: object, type: str, plural: str) -> list[object]:
+    if not recognises(record := an_object(given, "a record")):
+        raise InvalidInput('type must be "entity" or "relation"')
+    if _is_whole_graph(record):
+        return a_list(record[plural], plural)
+    return [record] if record["type"] == type else []
+
+
+def _entity(place: Place, given: object) -> Iterator[Entry]:
+    entity = an_object(given, "an entity")
+    observations = a_list(entity.get("observations"), "observations")
+    name = values.text(entity.get("name"), "name")
+    properties = present({"observations": observations})
+    key = as_identifier(name, "name")
+    yield Add(place, entity_draft(name, entity.get("entityType"), properties, key=key))
+
+
+def _relation(place: Place, given: object) -> Iterator[Entry]:
+    relation = an_object(given, "a relation")
+    parts = (
+        as_identifier(values.text(relation.get(name), name), name)
+        for name in ("from", "to", "relationType")
+    )
+    yield Relate(place, relationship(*parts), keys_of=ENTITY)
