@@ -16,6 +16,7 @@ from wellkept.items import backlog
 from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.memory import sessions, transcripts  # noqa: F401  (Importing declares their kinds.)
 from wellkept.memory.memory import Memory
 from wellkept.procedures.erasure import clear_name
 from wellkept.procedures.library import Procedures

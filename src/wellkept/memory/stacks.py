@@ -1,0 +1,58 @@
+"""A conversation as an agent framework's stack of items, of which only some are messages."""
+
+from collections.abc import Iterable, Mapping
+
+from wellkept import values
+from wellkept.items.store import Space
+from wellkept.memory.conversations import Conversation
+from wellkept.memory.messages import MESSAGE
+from wellkept.storage.items import Selection
+from wellkept.values import JsonObject
+
+# The field of a message that carries an item which couldn't be stored as a message itself.
+_CARRIED = "carried_item"
+_OUR_FIELDS = frozenset(("at", "key", "metadata", _CARRIED))
+
+
+class Stack:
+    """Every item comes back exactly as it was pushed."""
+
+    def __init__(self, space: Space, conversation: str) -> None:
+        self._space = space
+        self._conversation = Conversation(space, conversation)
+        self._newest = Selection(
+            kind=MESSAGE.name, parent=conversation, order="position", newest_first=True
+        )
+
+    def push(self, items: Iterable[Mapping[str, object]]) -> None:
+        self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])
+
+    def top(self, count: int | None) -> list[JsonObject]:
+        """Exactly the last few items, or all of them, oldest first."""
+        with self._space.read() as reader:
+            return [_as_item(row.body) for row in reader.scan(self._newest, limit=count)][::-1]
+
+    def pop(self) -> JsonObject | None:
+        with self._space.write() as batch:
+            newest = list(batch.scan(self._newest, limit=1))
+            batch.remove(newest)
+        return _as_item(newest[0].body) if newest else None
+
+    def clear(self) -> None:
+        self._conversation.clear()
+
+
+def _as_message(item: object) -> Mapping[str, object]:
+    if not isinstance(item, Mapping):
+        raise values.wrong_type("an item", "a dict", item)
+    role, content = item.get("role"), item.get("content")
+    if not (isinstance(role, str) and role.strip() and isinstance(content, str | list)):
+        return {"role": "tool", "content": None, _CARRIED: item}  # So it is never recalled.
+    if _OUR_FIELDS.isdisjoint(item) and isinstance(item.get("name"), str | None):
+        return item
+    return {"role": role, "content": content, _CARRIED: item}
+
+
+def _as_item(message: JsonObject) -> JsonObject:
+    item: JsonObject = message.get(_CARRIED, message)
+    return item
