@@ -126,7 +126,7 @@ def _chain(rules: Sequence[Row], facts: Iterable[_Triple]) -> list[list[_Conclus
     compiled = [
         (rule, _patterns(rule.body["when"]), _patterns(rule.body["then"])) for rule in rules
     ]
-    matcher, rounds = _Matcher(facts), []
+    matcher, rounds = _Matcher(facts), list[list[_Conclusion]]()
     fresh, room = matcher.known, limits.INFERRED_FACTS
     while True:
         new: dict[_Triple, _Conclusion] = {}

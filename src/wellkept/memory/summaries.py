@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any, Self
 
 from wellkept import values
@@ -34,28 +35,36 @@ _NO_SUMMARY: JsonObject = {
 class Summary(Item):
     conversation: str
     text: str
+    #: Its sentences, the telling words in them, and the names.
+    key_points: list[str]
+    topics: list[str]
+    entities: list[str]
 
     def __str__(self) -> str:
         return self.text
 
     @classmethod
     def _from_row(cls, row: Row, **computed: Any) -> Self:
-        return super()._from_row(row, conversation=row.parent, text=summary_text(row.body))
+        return super()._from_row(row, conversation=row.parent)
 
 
 def _sentences(body: JsonObject) -> list[Sentence]:
     return [Sentence(*fields) for fields in body["sentences"]]
 
 
-def summary_text(body: JsonObject) -> str:
-    return "\n".join(filter(None, [body["written"], *(s.line for s in _sentences(body))]))
+def rendered(body: JsonObject) -> JsonObject:
+    """The fields of the record."""
+    written, sentences = body["written"] or "", _sentences(body)
+    points = [*(extracts.split(written) if written else ()), *(s.text for s in sentences)]
+    return {
+        "text": "\n".join(filter(None, [written, *(s.line for s in sentences)])),
+        "key_points": points,
+        "topics": extracts.topics(points),
+        "entities": extracts.names(points),
+    }
 
 
-def key_points(body: JsonObject) -> list[str]:
-    return [*extracts.split(body["written"] or ""), *(s.text for s in _sentences(body))]
-
-
-SUMMARY = Kind("summary", Summary, text=summary_text, recalled=True)
+SUMMARY = Kind("summary", Summary, text=itemgetter("text"), recalled=True)
 
 
 def stored_summary(reader: Reader, conversation: str) -> Row | None:
@@ -85,7 +94,7 @@ def current_summary(space: Space, conversation: str) -> Summary:
         created_at=now,
         updated_at=now,
         conversation=conversation,
-        text="",
+        **rendered(_NO_SUMMARY),
     )
 
 
@@ -150,7 +159,7 @@ def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
             batch.remove([row])
             continue
         ids, earliest = {turn.id for turn in lost}, min(turn.position or 0 for turn in lost)
-        body = row.body | {"sentences": [s for s in row.body["sentences"] if s[0] not in ids]}
+        body = dict(row.body, sentences=[s for s in row.body["sentences"] if s[0] not in ids])
         if earliest <= body["written_through"]:
             body |= {"written": None, "written_through": -1}
         if body != row.body or (edited and earliest <= body["through"]):
@@ -174,4 +183,4 @@ def _spoken(turns: Iterable[Row]) -> Iterable[Sentence]:
 
 
 def _draft(conversation: str, body: JsonObject) -> Draft:
-    return Draft(SUMMARY, body, key=conversation, parent=conversation)
+    return Draft(SUMMARY, body | rendered(body), key=conversation, parent=conversation)

@@ -100,6 +100,9 @@ class Storage(ABC):
         self.closed = True
         self.engine.dispose()
 
+    def create_views(self, tx: Transaction) -> None:  # noqa: B027
+        """Only a server has other readers to offer them to."""
+
     def isolate(self) -> None:
         """Make the database itself hold each transaction to its owner's rows."""
         raise InvalidInput(f"Isolation needs Postgres, but {self.location} is an SQLite store.")

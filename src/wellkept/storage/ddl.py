@@ -9,6 +9,7 @@ from sqlalchemy import create_mock_engine
 from wellkept.storage import citus, isolation
 from wellkept.storage.migrations import MIGRATIONS
 from wellkept.storage.schema import SCHEMA, properties, tables
+from wellkept.storage.views import CREATE_VIEWS
 
 # IF NOT EXISTS would ask for the right to create a schema even where it is there already.
 # The search path lets what follows name pgvector's type, in whichever schema that lives.
@@ -29,6 +30,7 @@ def script(*, isolated: bool, sharded: bool) -> str:
         INSTALL_PGVECTOR,
         PREPARE,
         *_creation(),
+        *CREATE_VIEWS,
         f"INSERT INTO {properties} VALUES ('format', '{len(MIGRATIONS)}')",
         *(chain.from_iterable(isolation.steps()) if isolated else ()),
         "COMMIT",

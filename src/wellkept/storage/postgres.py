@@ -15,6 +15,7 @@ from wellkept.storage.base import Findings, Owners, Storage, Transaction, Upsert
 from wellkept.storage.owners import Owner
 from wellkept.storage.postgres_driver import Driver, NoAnswer, literal, run_script
 from wellkept.storage.schema import SCHEMA
+from wellkept.storage.views import CREATE_VIEWS
 
 with needs_extra("postgres"):
     import psycopg
@@ -77,6 +78,9 @@ class PostgresStorage(Storage):
                 ) from error
             run_script(driver, ddl.PREPARE)
             yield tx
+
+    def create_views(self, tx: Transaction) -> None:
+        run_script(_driver_of(tx.connection), ";".join(CREATE_VIEWS))
 
     def isolate(self) -> None:
         for step in isolation.steps():
