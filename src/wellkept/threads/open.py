@@ -2,10 +2,31 @@
 
 import os
 
+from wellkept.storage.kv.base import KeyValues
 from wellkept.storage.urls import open_storage
+from wellkept.threads.kv import KeyValueThreads
 from wellkept.threads.protocol import ThreadStorage
 from wellkept.threads.sql import SqlThreads
 
 
 def open_threads(url: str | os.PathLike[str]) -> ThreadStorage:
-    return SqlThreads(open_storage(url))
+    service = _service_at(url.strip()) if isinstance(url, str) and "://" in url else None
+    return SqlThreads(open_storage(url)) if service is None else KeyValueThreads(service)
+
+
+def _service_at(url: str) -> KeyValues | None:
+    scheme, _, rest = url.partition("://")
+    match scheme := scheme.lower():
+        case "redis" | "rediss" | "valkey" | "valkeys":
+            from wellkept.storage.kv.redis import Redis
+
+            return Redis(f"{scheme.replace('valkey', 'redis')}://{rest}")
+        case "cloudflare-kv":
+            from wellkept.storage.kv.cloudflare_kv import CloudflareKv
+
+            return CloudflareKv(url)
+        case "cloudflare-d1":
+            from wellkept.storage.kv.cloudflare_d1 import CloudflareD1
+
+            return CloudflareD1(url)
+    return None

@@ -1,0 +1,1 @@
+"""Key-value services, as far as checkpoints need them."""
