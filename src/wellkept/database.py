@@ -16,6 +16,7 @@ from wellkept.items import backlog
 from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.memory import entries as _entries  # noqa: F401 (Declares a kind.)
 from wellkept.memory import sessions, transcripts  # noqa: F401  (Importing declares their kinds.)
 from wellkept.memory.memory import Memory
 from wellkept.procedures.erasure import clear_name
@@ -23,7 +24,7 @@ from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
-from wellkept.storage import spaces, sqlite_files, thread_tables
+from wellkept.storage import namespaces, spaces, sqlite_files, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
 from wellkept.telemetry import observed
@@ -69,6 +70,7 @@ class Database:
         with self._store.storage.administer() as tx:
             found = spaces.owner_names(tx, Owner.USER, after=after, limit=limit)
             found += thread_tables.users(tx, after=after, limit=limit)
+            found += namespaces.users(tx, after=after, limit=limit)
         return sorted(set(found))[:limit]
 
     def spaces(self, user: str) -> list[str]:
@@ -86,17 +88,11 @@ class Database:
                 removed += spaces.erase_owner(tx.as_owner(owner))
             clear_name(tx, user)
             removed += Counter(thread=self._threads.backend.erase_user(tx, user))
-            unassigned_threads = thread_tables.count_without_user(tx)
+            left = thread_tables.count_without_user(tx), namespaces.count_without_user(tx)
         for owner in owners:
             self._store.indexes.drop(owner)
         sqlite_files.scrub(self._store.storage)
-        if unassigned_threads:
-            warnings.warn(
-                f"Threads with no user were not erased, and there are {unassigned_threads}. "
-                "Put user_id in each run's config, or give WellkeptSaver a user_of.",
-                WellkeptWarning,
-                stacklevel=2,
-            )
+        _warn_of_unassigned(*left)
         return {kind: count for kind, count in sorted(removed.items()) if _is_counted(kind)}
 
     def import_file(
@@ -233,6 +229,16 @@ def default_store() -> Path:
 def _warn_of_default(path: Path) -> None:
     message = f"No database was named, so wellkept uses {path}. Pass a URL or set WELLKEPT_URL."
     warnings.warn(message, WellkeptWarning, stacklevel=3)
+
+
+def _warn_of_unassigned(threads: int, entries: int) -> None:
+    for what, count, remedy in (
+        ("Threads", threads, "Put user_id in each run's config, or give WellkeptSaver a user_of."),
+        ("Store entries", entries, "If they are anyone's, give WellkeptStore a user_of."),
+    ):
+        if count:
+            message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
+            warnings.warn(message, WellkeptWarning, stacklevel=3)
 
 
 def _is_counted(kind: str) -> bool:

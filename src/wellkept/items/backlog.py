@@ -12,12 +12,17 @@ _ITEMS_PER_STEP = 128
 _CATCH_UP_SECONDS = 2.0
 
 
-def catch_up(space: Space) -> None:
-    """Embed what was written while there was no model, for as long as a search can wait."""
-    deadline = time.monotonic() + _CATCH_UP_SECONDS
-    for ids in _lacking_vectors(space, model=None):
+def catch_up(space: Space, model: str | None = None) -> bool:
+    """Embed what was written while there was no model, for as long as a search can wait.
+
+    Given a model's label, also embed what another model did. Says whether anything was due.
+    """
+    deadline, due = time.monotonic() + _CATCH_UP_SECONDS, False
+    for ids in _lacking_vectors(space, model):
+        due = True
         if not space.try_to_embed(ids) or time.monotonic() > deadline:
-            return
+            break
+    return due
 
 
 def reindex(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Self
@@ -82,7 +82,12 @@ class Draft:
 
     @cached_property
     def pieces(self) -> list[Piece]:
-        return analyse(self.text, self.when) if self.text.strip() else []
+        pieces, offset, divider = [], 0, self.kind.divider or ""
+        for part in self.text.split(divider) if divider else [self.text]:
+            for piece in analyse(part, self.when):
+                pieces.append(replace(piece, start=piece.start + offset, end=piece.end + offset))
+            offset += len(part) + len(divider)
+        return pieces
 
     def texts_to_embed(self) -> list[str]:
         return [self.text[piece.start : piece.end] for piece in self.pieces]

@@ -63,6 +63,8 @@ class Kind(Generic[Record]):
     text: Callable[[JsonObject], str | None] = _nothing
     title: Callable[[JsonObject], str | None] = _nothing
     role: Callable[[JsonObject], str | None] = _nothing
+    #: A mark in the text that no passage spans.
+    divider: str | None = None
     #: What a short item's hit shows, if not all that is searched.
     shown: Callable[[JsonObject], str | None] = _nothing
     #: Whether an item is true at a given time. Search leaves out those that aren't true now.

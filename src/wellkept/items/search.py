@@ -12,6 +12,7 @@ from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
+from wellkept.items.vectors import EmbedQuery
 from wellkept.recall.index import Index
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.question import in_first_person
@@ -47,8 +48,12 @@ def search(
     until: values.When | None = None,
     min_score: float = 0.0,
     by_similarity: bool = False,
+    embed: EmbedQuery | None = None,
 ) -> list[Found]:
-    """The best k items, best first. Every filter applies before the cut."""
+    """The best k items, best first. Every filter applies before the cut.
+
+    `embed` stands in for the store's model, so that searches of many spaces can share its work.
+    """
     if len(values.text(text, "query")) > limits.QUERY_CHARACTERS:
         raise LimitExceeded(
             f"query is longer than the limit of {limits.QUERY_CHARACTERS:,} characters"
@@ -70,12 +75,14 @@ def search(
     )
     with space.store.indexes.hold(space.owner, space.name) as cached:
         wording = _wording(query, cached.index)
-    return _search(space, query, wording, may_retry=True)
+    return _search(space, query, wording, embed or space.store.vectors.for_query, may_retry=True)
 
 
-def _search(space: Space, query: Query, wording: str, *, may_retry: bool) -> list[Found]:
+def _search(
+    space: Space, query: Query, wording: str, embed: EmbedQuery, *, may_retry: bool
+) -> list[Found]:
     """The model is never run under a lock, so what it must do anew calls for a second try."""
-    vector, model = space.store.vectors.for_query(wording)
+    vector, model = embed(wording)
     with space.store.indexes.hold(space.owner, space.name) as cached, space.read() as reader:
         if (state := spaces.state(reader.tx, space.name)) is None:
             space.store.indexes.drop(space.owner)
@@ -86,7 +93,7 @@ def _search(space: Space, query: Query, wording: str, *, may_retry: bool) -> lis
             return _with_rows(reader, rank(index, replace(query, vector=vector)))
     if state.awaits_vectors:
         backlog.catch_up(space)
-    return _search(space, query, due, may_retry=False)
+    return _search(space, query, due, embed, may_retry=False)
 
 
 def _wording(query: Query, index: Index) -> str:

@@ -3,7 +3,7 @@
 import os
 import time
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, NoReturn, TypeAlias
 
@@ -17,6 +17,8 @@ from wellkept.storage import properties
 from wellkept.storage.base import Storage
 
 EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
+#: Like `Vectors.for_query`.
+EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
 _TEXTS_PER_CALL = 1024
 _SECONDS_BETWEEN_CHECKS = 2.0
@@ -152,6 +154,17 @@ class Vectors:
                 WellkeptWarning,
                 stacklevel=2,
             )
+
+
+class UnrecordedVectors(Vectors):
+    """A model for some spaces only. It need not be the store's, and never becomes it."""
+
+    def _record(self, model: Model) -> Model:
+        self.model = model
+        return model
+
+    def _check_recorded_model(self) -> None:
+        pass
 
 
 def _is_custom(spec: EmbedderSpec | None) -> bool:

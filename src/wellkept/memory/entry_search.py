@@ -1,0 +1,97 @@
+"""Searching the entries under a prefix: rank each namespace, and merge by score."""
+
+import functools
+import heapq
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from wellkept import limits
+from wellkept.items import backlog
+from wellkept.items.filters import Predicate
+from wellkept.items.search import Found, search
+from wellkept.items.store import Space
+from wellkept.items.vectors import EmbedQuery
+from wellkept.memory.entries import ENTRY, Entries, Entry
+from wellkept.memory.namespaces import Namespace
+from wellkept.storage.items import Row
+
+# A filter is first tried on this many times the hits wanted, which spares most searches a scan.
+_SPARE_HITS = 4
+_CHECKS_REMEMBERED = 10_000
+
+
+class Scored(NamedTuple):
+    entry: Entry
+    score: float | None
+
+
+class EntrySearch:
+    """`embed` gives a query's vector. With `by_similarity`, a score is the plain cosine."""
+
+    def __init__(self, entries: Entries, embed: EmbedQuery, *, by_similarity: bool) -> None:
+        self._entries = entries
+        self._embed = embed
+        self._by_similarity = by_similarity
+        #: The owners in which every vector was last seen to be from our model.
+        self._checked: set[str] = set()
+
+    def first(
+        self, count: int, prefix: Namespace, query: str | None, accepts: Predicate | None
+    ) -> list[Scored]:
+        """The best accepted entries, then those that the query can't score, oldest first."""
+        under = self._entries.under(prefix) if count else []
+        found = []
+        if query and not query.isspace():
+            embed, k = functools.cache(self._embed), min(count, limits.HITS)
+            ranked = (hit for at in under for hit in self._ranked(at, query, embed, k, accepts))
+            best = heapq.nlargest(count, ranked, key=self._score)
+            found = [Scored(ENTRY.load(hit.row), self._score(hit)) for hit in best]
+        taken = {(entry.namespace, entry.id) for entry, _ in found}
+        for namespace in under:
+            if len(found) >= count:
+                break
+            left = _left_in(namespace, taken, accepts)
+            found += (Scored(e, None) for e in self._entries.scan(namespace, left, count))
+        return found[:count]
+
+    def _score(self, hit: Found) -> float:
+        similarity = hit.ranked.similarity
+        return similarity if self._by_similarity and similarity is not None else hit.ranked.score
+
+    def _ranked(
+        self, namespace: Namespace, query: str, embed: EmbedQuery, k: int, accepts: Predicate | None
+    ) -> Iterator[Found]:
+        space = self._entries.space(namespace)
+        rank = functools.partial(
+            search, space, query, kinds=[ENTRY], embed=embed, by_similarity=self._by_similarity
+        )
+        asked = min(k * _SPARE_HITS, limits.HITS) if accepts else k
+        hits = rank(k=asked)
+        vector, model = embed(query)
+        if vector is not None and self._replace_other_vectors(space, model, hits):
+            hits = rank(k=asked)
+        passing = _left_in(namespace, set(), accepts)
+        if len(hits) == asked and sum(passing(hit.row) for hit in hits) < k:
+            keys = {entry.metadata["key"] for entry in self._entries.scan(namespace, passing, None)}
+            hits = rank(k=k, accepts=lambda metadata: metadata["key"] in keys)
+        return (hit for hit in hits if passing(hit.row))
+
+    def _replace_other_vectors(self, space: Space, model: str | None, hits: list[Found]) -> bool:
+        """A store's model may differ from the one that wrote its entries. Says if any changed."""
+        if space.owner in self._checked and all(h.ranked.similarity is not None for h in hits):
+            return False
+        if len(self._checked) >= _CHECKS_REMEMBERED:
+            self._checked.clear()
+        if changed := backlog.catch_up(space, model):
+            self._checked.discard(space.owner)  # There may be more.
+        else:
+            self._checked.add(space.owner)
+        return changed
+
+
+def _left_in(
+    namespace: Namespace, taken: set[tuple[Namespace, str]], accepts: Predicate | None
+) -> Callable[[Row], bool]:
+    return lambda row: (
+        (namespace, row.id) not in taken and (accepts is None or accepts(row.body["value"]))
+    )

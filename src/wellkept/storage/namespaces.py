@@ -1,0 +1,63 @@
+"""SQL across the namespaces of LangGraph's store. It runs in an administrative transaction."""
+
+from collections import defaultdict
+
+from sqlalchemy import ColumnElement, bindparam, func, or_, select
+
+from wellkept import values
+from wellkept.storage.base import Transaction
+from wellkept.storage.owners import Owner
+from wellkept.storage.schema import items, spaces
+
+_LAST_CHARACTER = "\U0010ffff"
+
+
+def _starts(owner: ColumnElement[str]) -> ColumnElement[bool]:
+    return owner.between(bindparam("first"), bindparam("last"))
+
+
+_LIVE_IN_SPACE = (
+    items.c.owner == spaces.c.owner,
+    items.c.space == spaces.c.space,
+    or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now")),
+)
+_OLDEST = select(items.c.id).where(*_LIVE_IN_SPACE).order_by(items.c.id).limit(1).scalar_subquery()
+_COUNT = select(func.count()).where(*_LIVE_IN_SPACE).scalar_subquery()
+_OWNERS = select(_OLDEST, spaces.c.owner).where(_starts(spaces.c.owner))
+_WITHOUT_USER = select(func.sum(_COUNT)).where(_starts(spaces.c.owner), spaces.c.user_id.is_(None))
+_EXPIRED = (
+    select(items.c.owner, items.c.id)
+    .where(items.c.expires_at <= bindparam("now"), items.c.kind == bindparam("kind"))
+    .order_by(items.c.expires_at)
+)
+
+
+def _bound(start: str = "") -> dict[str, str | int]:
+    first = Owner.NAMESPACE.bounds[0] + start
+    now = values.to_microseconds(values.now())
+    return {"first": first, "last": first + _LAST_CHARACTER, "now": now}
+
+
+def owners(tx: Transaction, start: str) -> list[str]:
+    """Those with live entries whose names begin with `start`, by the age of their oldest entry."""
+    found = tx.execute(_OWNERS, **_bound(start))
+    return [owner for _, owner in sorted((oldest, owner) for oldest, owner in found if oldest)]
+
+
+def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
+    user = spaces.c.user_id
+    holds = _starts(spaces.c.owner), _OLDEST.is_not(None)
+    statement = select(user).distinct().where(user > (after or ""), *holds).order_by(user)
+    return list(tx.execute(statement.limit(limit), **_bound()).scalars())
+
+
+def count_without_user(tx: Transaction) -> int:
+    return int(tx.execute(_WITHOUT_USER, **_bound()).scalar() or 0)
+
+
+def expired(tx: Transaction, kind: str, limit: int) -> dict[str, list[str]]:
+    """The ids of some expired items, by owner."""
+    found = defaultdict(list)
+    for owner, id in tx.execute(_EXPIRED.limit(limit), kind=kind, now=_bound()["now"]):
+        found[owner].append(id)
+    return found
