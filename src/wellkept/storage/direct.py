@@ -35,9 +35,12 @@ class Direct:
         return list(cursor.fetchall())
 
     def run(self, tx: Transaction, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            compiled = self._compiled_for(tx.storage)
-            bound = [compiled.bind(tx.owner, row) for row in rows]
+        compiled = self._compiled_for(tx.storage)
+        bound = [compiled.bind(tx.owner, row) for row in rows]
+        # For one row, psycopg's pipeline costs more than it saves.
+        if len(bound) == 1:
+            tx.connection.connection.cursor().execute(compiled.sql, bound[0])
+        elif bound:
             tx.connection.connection.cursor().executemany(compiled.sql, bound)
 
     def _compiled_for(self, storage: Storage) -> _Compiled:

@@ -7,14 +7,16 @@ from sqlalchemy import bindparam, select
 
 from wellkept import values
 from wellkept.storage.base import Transaction
+from wellkept.storage.direct import Direct
 from wellkept.storage.schema import properties
 
-_GET = select(properties.c.value).where(properties.c.name == bindparam("name"))
+# Opening a store reads one, and each new engine would otherwise compile this again.
+_GET = Direct(lambda _: select(properties.c.value).where(properties.c.name == bindparam("name")))
 
 
 def get(tx: Transaction, name: str) -> Any:
-    stored = tx.execute(_GET, name=name).scalar()
-    return None if stored is None else json.loads(stored)
+    found = _GET.rows(tx, name=name)
+    return json.loads(found[0][0]) if found else None
 
 
 def put(tx: Transaction, name: str, value: object) -> None:

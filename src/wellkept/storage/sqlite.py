@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import cast
 
-from sqlalchemy import Connection, QueuePool, StaticPool, Table, create_engine
+from sqlalchemy import URL, Connection, QueuePool, StaticPool, Table, create_engine
 from sqlalchemy.dialects import sqlite
 
 from wellkept import limits
@@ -35,7 +35,7 @@ class SqliteStorage(Storage):
             _check_place(path)
             pool = {"poolclass": QueuePool, "pool_size": 8, "max_overflow": -1}
         engine = create_engine(
-            "sqlite://",
+            URL.create("sqlite"),
             creator=self._connect,
             execution_options={"schema_translate_map": {SCHEMA: None}},
             hide_parameters=True,
