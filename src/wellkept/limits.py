@@ -25,6 +25,9 @@ HITS = 10_000
 CONTEXT_HITS = 200
 INDEX_CACHE_BYTES = 1024 * MIB
 VECTOR_DIMENSIONS = 4000
+# On Postgres, a larger space is searched in the database, and this many get indexes for that.
+LOADED_SPACE_BYTES = 32 * MIB
+INDEXED_SPACES = 50
 
 # Databases
 LOCK_WAIT_SECONDS = 30

@@ -45,6 +45,8 @@ def reindex(
             done += embedded
             if progress:
                 progress(done, max(done, total))
+    if store.storage.large_spaces:
+        store.storage.large_spaces.index_all(store.storage, model)
     return done
 
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from wellkept import limits, values
 from wellkept.errors import LimitExceeded
@@ -13,6 +14,7 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
+from wellkept.recall.candidates import Candidates
 from wellkept.recall.index import Index
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.question import in_first_person
@@ -87,10 +89,17 @@ def _search(
         if (state := spaces.state(reader.tx, space.name)) is None:
             space.store.indexes.drop(space.owner)
             return []
-        index = cached.current(reader.tx, state, model)
+        query = replace(query, vector=vector)
+        large = reader.tx.storage.large_spaces
+        if found := large and large.find(reader.tx, space.name, state.epoch, model, cached.loaded):
+            candidates = Candidates(found, query)
+            index, ranking = cached.keep_part(candidates.index), candidates.rank
+        else:
+            index = cached.current(reader.tx, state, model)
+            ranking = partial(rank, index, query)
         due = _wording(query, index)
         if vector is None or not may_retry or (due == wording and not state.awaits_vectors):
-            return _with_rows(reader, rank(index, replace(query, vector=vector)))
+            return _with_rows(reader, ranking())
     if state.awaits_vectors:
         backlog.catch_up(space)
     return _search(space, query, due, embed, may_retry=False)

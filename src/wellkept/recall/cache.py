@@ -28,6 +28,16 @@ class CachedIndex:
     def nbytes(self) -> int:
         return _ENTRY_BYTES + self.index.nbytes
 
+    @property
+    def loaded(self) -> int:
+        """How many passages it has, if it has the whole space."""
+        return len(self.index) if self._state else 0
+
+    def keep_part(self, index: Index) -> Index:
+        """Hold some passages of a space that is too large to load, in place of all of them."""
+        self.index, self._state = index, None
+        return index
+
     def current(self, tx: Transaction, state: SpaceState, model: str | None) -> Index:
         """The index as of the transaction's snapshot."""
         # Forgotten until the work is done, so that an interrupted refresh leads to a reload.

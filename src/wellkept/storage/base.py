@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeVar
 from weakref import WeakSet
 
 from sqlalchemy import (
@@ -22,6 +22,9 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
+
+if TYPE_CHECKING:
+    from wellkept.storage.large_spaces import LargeSpaces
 
 Member = TypeVar("Member")
 Upsert = sqlite.Insert | postgresql.Insert
@@ -77,6 +80,8 @@ class Storage(ABC):
     """A database. Reads see one snapshot; a write is durable once its block has ended."""
 
     driver_error: ClassVar[type[Exception]]
+    #: Where the database can search a space itself.
+    large_spaces: "LargeSpaces | None" = None
 
     def __init__(self, engine: Engine, location: str) -> None:
         self.engine = engine
@@ -98,10 +103,12 @@ class Storage(ABC):
 
     def close(self) -> None:
         self.closed = True
+        if self.large_spaces:
+            self.large_spaces.close()
         self.engine.dispose()
 
-    def create_views(self, tx: Transaction) -> None:  # noqa: B027
-        """Only a server has other readers to offer them to."""
+    def create_views_and_functions(self, tx: Transaction) -> None:  # noqa: B027
+        """Only a server has any."""
 
     def isolate(self) -> None:
         """Make the database itself hold each transaction to its owner's rows."""

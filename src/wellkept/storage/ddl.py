@@ -9,6 +9,7 @@ from sqlalchemy import create_mock_engine
 from wellkept.storage import citus, isolation
 from wellkept.storage.migrations import MIGRATIONS
 from wellkept.storage.schema import SCHEMA, properties, tables
+from wellkept.storage.space_indexes import CREATE_FUNCTIONS
 from wellkept.storage.views import CREATE_VIEWS
 
 # IF NOT EXISTS would ask for the right to create a schema even where it is there already.
@@ -21,6 +22,7 @@ PREPARE = f"""DO $$ BEGIN
     FROM pg_extension WHERE extname = 'vector';
 END $$"""
 INSTALL_PGVECTOR = "CREATE EXTENSION IF NOT EXISTS vector"
+VIEWS_AND_FUNCTIONS = [*CREATE_VIEWS, *CREATE_FUNCTIONS]
 
 
 def script(*, isolated: bool, sharded: bool) -> str:
@@ -30,7 +32,7 @@ def script(*, isolated: bool, sharded: bool) -> str:
         INSTALL_PGVECTOR,
         PREPARE,
         *_creation(),
-        *CREATE_VIEWS,
+        *VIEWS_AND_FUNCTIONS,
         f"INSERT INTO {properties} VALUES ('format', '{len(MIGRATIONS)}')",
         *(chain.from_iterable(isolation.steps()) if isolated else ()),
         "COMMIT",

@@ -10,7 +10,7 @@ from wellkept.storage.schema import tables
 
 def _create_tables(tx: Transaction) -> None:
     tables.create_all(tx.connection, checkfirst=False)
-    tx.storage.create_views(tx)
+    tx.storage.create_views_and_functions(tx)
 
 
 MIGRATIONS: list[Callable[[Transaction], None]] = [_create_tables]

@@ -49,7 +49,7 @@ _CHANGED = select(passages.c.item_id).where(
     in_space(passages, "passages_by_version"), passages.c.version > bindparam("version")
 )
 _item = items.alias("item")
-_INDEXED = (
+INDEXED = (
     select(
         *passages.c["item_id", "number", "start", "stop", "terms", "traits"],
         case((passages.c.model == bindparam("model"), passages.c.vector)),
@@ -60,14 +60,14 @@ _INDEXED = (
     .where(in_space(passages), passages.c.number > TOMBSTONE)
     .order_by(passages.c.item_id, passages.c.number)
 )
-_INDEXED_OF_ITEMS = _INDEXED.where(passages.c.item_id.in_(MEMBERS))
+_INDEXED_OF_ITEMS = INDEXED.where(passages.c.item_id.in_(MEMBERS))
 _IDS_AFTER = (
     select(passages.c.item_id)
     .where(passages.c.item_id > bindparam("after"))
     .order_by(passages.c.item_id)
 )
 _PAGE_END = _IDS_AFTER.where(in_space(passages)).offset(_PAGE).limit(1)
-_INDEXED_BETWEEN = _INDEXED.where(
+_INDEXED_BETWEEN = INDEXED.where(
     passages.c.item_id > bindparam("first"), passages.c.item_id <= bindparam("last")
 )
 

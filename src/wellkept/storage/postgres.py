@@ -12,10 +12,11 @@ from wellkept.errors import Unavailable, WellkeptError
 from wellkept.extras import needs_extra
 from wellkept.storage import ddl, isolation, postgres_driver
 from wellkept.storage.base import Findings, Owners, Storage, Transaction, Upsert
+from wellkept.storage.index_builder import IndexBuilder
+from wellkept.storage.large_spaces import LargeSpaces
 from wellkept.storage.owners import Owner
 from wellkept.storage.postgres_driver import Driver, NoAnswer, literal, run_script
 from wellkept.storage.schema import SCHEMA
-from wellkept.storage.views import CREATE_VIEWS
 
 with needs_extra("postgres"):
     import psycopg
@@ -55,6 +56,7 @@ class PostgresStorage(Storage):
         )
         host, port, name = (self._options.get(part) for part in ("host", "port", "dbname"))
         super().__init__(engine, f"postgresql://{host or ''}:{port or 5432}/{name or ''}")
+        self.large_spaces = LargeSpaces(IndexBuilder(self._connect, self._our_errors))
 
     @staticmethod
     def upsert(table: Table) -> Upsert:
@@ -79,8 +81,8 @@ class PostgresStorage(Storage):
             run_script(driver, ddl.PREPARE)
             yield tx
 
-    def create_views(self, tx: Transaction) -> None:
-        run_script(_driver_of(tx.connection), ";".join(CREATE_VIEWS))
+    def create_views_and_functions(self, tx: Transaction) -> None:
+        run_script(_driver_of(tx.connection), ";".join(ddl.VIEWS_AND_FUNCTIONS))
 
     def isolate(self) -> None:
         for step in isolation.steps():

@@ -1,0 +1,114 @@
+"""Builds the indexes of large spaces, without holding up a writer or a caller.
+
+All state is in the catalog, so any process carries on where another stopped. One that closes
+leaves its statement running, and a direct connection's server finishes it alone.
+"""
+
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing
+
+from wellkept import limits
+from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.storage.postgres_driver import Driver, run_script
+from wellkept.storage.schema import SCHEMA, passages, spaces
+from wellkept.storage.space_indexes import DIGEST, EXISTING, PREFIX, SpaceIndexes
+
+_SECONDS_BETWEEN_TRIES = 5
+_SECONDS_AFTER_FAILURE = 3600
+_MAY_BUILD = (
+    f"SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = '{passages}'::regclass"
+)
+# The lock lasts as long as this transaction, which holds no snapshot for the build to wait on.
+_TAKE_TURN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
+SELECT pg_try_advisory_xact_lock({int.from_bytes(b"wellhnsw")}) AND NOT EXISTS (
+  SELECT FROM pg_stat_progress_create_index
+  WHERE datname = current_database() AND coalesce(relid = '{passages}'::regclass, true))"""
+# A graph builds many times faster while it fits in memory. Parallel workers would keep it in
+# shared memory, of which a container has little. A notice to a client that has left ends a build.
+_OWN_SESSION = """SET statement_timeout = 0; SET lock_timeout = 0;
+SET client_min_messages = error; SET max_parallel_maintenance_workers = 0;
+SELECT set_config('maintenance_work_mem', current_setting('shared_buffers'), false)
+WHERE pg_size_bytes(current_setting('shared_buffers'))
+  > pg_size_bytes(current_setting('maintenance_work_mem'))"""
+_PGVECTOR = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
+
+
+class IndexBuilder:
+    def __init__(
+        self, connect: Callable[[], Driver], our_errors: Callable[[], AbstractContextManager[None]]
+    ) -> None:
+        self._connect, self._our_errors = connect, our_errors
+        self._threads: list[threading.Thread] = []
+        self._closing = False
+        self._next_try = 0.0
+
+    def request(self, wanted: SpaceIndexes) -> None:
+        """Start on what the space lacks, unless there is work under way. Returns at once."""
+        self._threads = [thread for thread in self._threads if thread.is_alive()]
+        if self._threads or self._closing or time.monotonic() < self._next_try:
+            return
+        self._next_try = time.monotonic() + _SECONDS_BETWEEN_TRIES
+        thread = threading.Thread(target=self._in_background, args=[wanted], name="wellkept-index")
+        thread.start()
+        self._threads.append(thread)
+
+    def build(self, wanted: SpaceIndexes) -> None:
+        """Build what the space lacks, waiting for any other builder first."""
+        while not self._try_to_build(wanted, lambda: self._closing):
+            time.sleep(1)
+
+    def close(self) -> None:
+        self._closing = True
+        for thread in self._threads:
+            thread.join()
+
+    def _in_background(self, wanted: SpaceIndexes) -> None:
+        def should_leave() -> bool:
+            return self._closing or not threading.main_thread().is_alive()
+
+        try:
+            self._try_to_build(wanted, should_leave)
+        except Unavailable as error:
+            self._next_try = time.monotonic() + _SECONDS_AFTER_FAILURE
+            warnings.warn(
+                f"A large space is searched slowly, because it could not be indexed. {error}",
+                WellkeptWarning,
+                stacklevel=1,
+            )
+
+    def _try_to_build(self, wanted: SpaceIndexes, should_leave: Callable[[], bool]) -> bool:
+        """False if it is another builder's turn."""
+        with self._our_errors(), closing(self._connect()) as guard:
+            if not run_script(guard, _MAY_BUILD):
+                raise Unavailable("Run `wellkept reindex` as the role that owns the tables.")
+            if not run_script(guard, _TAKE_TURN):
+                return False
+            with closing(self._connect()) as worker:
+                # A pooler makes up the process id that it tells its client.
+                if run_script(worker, "SELECT pg_backend_pid()") == worker.info.backend_pid:
+                    run_script(worker, _OWN_SESSION)
+                for statement in _statements(worker, wanted):
+                    if not worker.run_unless(should_leave, statement):
+                        break
+        return True
+
+
+def _statements(driver: Driver, wanted: SpaceIndexes) -> Iterator[str]:
+    existing: dict[str, bool] = dict(driver.execute(EXISTING).fetchall())
+    digests = [name.removeprefix(PREFIX).partition("_")[0] for name in existing]
+    living = f"SELECT {DIGEST} FROM {spaces} WHERE {DIGEST} = ANY (%s)"
+    kept = {digest for (digest,) in driver.execute(living, [digests])} if digests else set()
+    for (name, finished), digest in zip(existing.items(), digests, strict=True):
+        of_another_model = wanted.model and digest == wanted.digest and name not in wanted.names
+        if not finished or digest not in kept or of_another_model:
+            yield f"DROP INDEX CONCURRENTLY IF EXISTS {SCHEMA}.{name}"
+    # Each index costs every statement on the table a little planning.
+    if len(kept - {wanted.digest}) >= limits.INDEXED_SPACES:
+        raise Unavailable(f"The limit of {limits.INDEXED_SPACES} indexed spaces has been reached.")
+    for name in wanted.names:
+        if not existing.get(name):
+            definition = wanted.definition(name, run_script(driver, _PGVECTOR))
+            yield f"CREATE INDEX CONCURRENTLY {name} ON {passages} {definition}"

@@ -1,0 +1,59 @@
+"""Which spaces of a Postgres store are too large to load, and seeing that they get indexes."""
+
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+from wellkept.storage import candidates, space_indexes
+from wellkept.storage.base import Storage, Transaction
+from wellkept.storage.candidates import LargeSpace
+from wellkept.storage.space_indexes import SpaceIndexes
+
+if TYPE_CHECKING:
+    from wellkept.storage.index_builder import IndexBuilder
+
+_SECONDS_BETWEEN_COUNTS = 60
+
+
+class _Size(NamedTuple):
+    passages: int
+    epoch: int
+    counted_at: float
+
+
+class LargeSpaces:
+    def __init__(self, builder: "IndexBuilder") -> None:
+        self._builder = builder
+        self._sizes: dict[tuple[str, str], _Size] = {}
+
+    def find(
+        self, tx: Transaction, space: str, epoch: int, model: str | None, loaded: int
+    ) -> LargeSpace | None:
+        """None, if the space should be loaded. `loaded` passages of it are in memory already."""
+        key, threshold = (str(tx.owner), space), space_indexes.threshold(model)
+        size = self._sizes.pop(key, None)
+        if size is None and 0 < loaded < threshold:
+            return None
+        now = time.monotonic()
+        if size is None or size.epoch != epoch or now - size.counted_at > _SECONDS_BETWEEN_COUNTS:
+            size = _Size(candidates.count(tx, space), epoch, now)
+        if size.passages < threshold:
+            return None
+        self._sizes[key] = size
+        indexes = SpaceIndexes(*key, model)
+        large = LargeSpace(tx, indexes, size.passages)
+        if not large.is_indexed:
+            self._builder.request(indexes)
+        return large
+
+    def unindexed(self, storage: Storage, model: str | None) -> list[SpaceIndexes]:
+        with storage.administer() as tx:
+            finished = space_indexes.finished(tx)
+            large = space_indexes.of_large_spaces(tx, model)
+        return [indexes for indexes in large if not finished.issuperset(indexes.names)]
+
+    def index_all(self, storage: Storage, model: str | None) -> None:
+        for indexes in self.unindexed(storage, model):
+            self._builder.build(indexes)
+
+    def close(self) -> None:
+        self._builder.close()
