@@ -3,17 +3,26 @@
 import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import dropwhile
+from itertools import accumulate, dropwhile
 from typing import Any
 
 from wellkept import values
+from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP, Collection, accepting
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.messages import CONVERSATION, MESSAGE, Message, is_tool_result, message_draft
+from wellkept.memory.messages import (
+    CONVERSATION,
+    MESSAGE,
+    Message,
+    content_text,
+    is_tool_result,
+    message_draft,
+)
 from wellkept.memory.summaries import Summary, current_summary, stored_summary
+from wellkept.memory.tokens import estimate
 from wellkept.storage.items import Row, Selection
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
@@ -57,10 +66,8 @@ class Conversation(Collection[Message]):
     ) -> Message:
         named = {"role": role, "content": content, "name": name, "at": at, "metadata": metadata}
         with self._space.write() as batch:
-            row = self._require(batch, id)
-            old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
-            draft = self._draft(old | {k: v for k, v in named.items() if v is not KEEP})
-            return MESSAGE.load(batch.put(replace(draft, id=row.id)))
+            changes = {field: value for field, value in named.items() if value is not KEEP}
+            return MESSAGE.load(edit(batch, self._require(batch, id), changes))
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove messages and count them. Only clearing them all starts positions again at 0."""
@@ -68,8 +75,7 @@ class Conversation(Collection[Message]):
             return super().clear(where=where, before=before)
         with self._space.write() as batch:
             count = batch.remove_all(batch.scan(self._selection()))
-            rest = batch.by_key(CONVERSATION, self.name), stored_summary(batch, self.name)
-            batch.remove(filter(None, rest))
+            start_afresh(batch, self.name)
             return count
 
     aadd = twin(add)
@@ -81,11 +87,41 @@ class Conversation(Collection[Message]):
         return message_draft(self.name, message)
 
 
+def edit(batch: Batch, message: Row, changes: Mapping[str, Any]) -> Row:
+    common = {"at": message.at, "key": message.key, "metadata": message.metadata}
+    draft = message_draft(message.parent, {**message.body, **common, **changes})
+    return batch.put(replace(draft, id=message.id))
+
+
+def trim(batch: Batch, conversation: str, keep: int) -> None:
+    """Remove all but the newest messages."""
+    oldest = Selection(kind=MESSAGE.name, parent=conversation, order="position")
+    if (excess := batch.count(oldest) - keep) > 0:
+        batch.remove_all(batch.scan(oldest, limit=excess))
+
+
+def start_afresh(batch: Batch, conversation: str) -> None:
+    """Remove what is left of a conversation that has no messages: its counter and its summary."""
+    rest = batch.by_key(CONVERSATION, conversation), stored_summary(batch, conversation)
+    batch.remove(filter(None, rest))
+
+
+def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:
+    """As many of the last messages as fit a budget of tokens, but at least the newest."""
+    rows = _last(reader, conversation, last)
+    costs = accumulate(estimate(content_text(row.body.get("content"))) for row in reversed(rows))
+    return rows[-max(sum(cost <= budget for cost in costs), 1) :]
+
+
 def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
     """A conversation's last messages, oldest first."""
-    newest = Selection(kind=MESSAGE.name, parent=conversation, order="position", newest_first=True)
-    rows = list(reader.scan(newest, limit=last))[::-1]
+    rows = _last(reader, conversation, last)
     return rows if last is None else without_orphaned_results(rows)
+
+
+def _last(reader: Reader, conversation: str, count: int | None) -> list[Row]:
+    newest = Selection(kind=MESSAGE.name, parent=conversation, order="position", newest_first=True)
+    return list(reader.scan(newest, limit=count))[::-1]
 
 
 def without_orphaned_results(rows: list[Row]) -> list[Row]:

@@ -71,7 +71,9 @@ class Documents(Collection[Document]):
     ) -> builtins.list[Document]:
         """Documents in the order of their creation. `after` is the last id of the page before."""
         category = values.optional_string(category, "category")
-        return self._list(where, limit, after, newest_first, _tagged(tag), name=category)
+        return self._list(
+            where, limit, after, newest_first, _tagged(tag), name=category, mentions=tag
+        )
 
     def update(
         self,

@@ -144,7 +144,7 @@ class Entities(Collection[Entity]):
         def matches(row: Row) -> bool:
             return type in (None, row.body["type"]) and (name is None or _answers_to(row, name))
 
-        return self._list(where, limit, after, newest_first, matches, name=indexed)
+        return self._list(where, limit, after, newest_first, matches, name=indexed, mentions=type)
 
     def update(
         self,
@@ -246,7 +246,7 @@ class GraphNodes(Entities):
 def _move_edges(batch: Batch, drop: str, keep: str) -> None:
     """Where both have a link, the kept one's stands. Links between the two go."""
     edges = batch.edges_at([keep, drop])
-    own = {(edge.source, edge.type, edge.target) for edge in edges}
+    own = set(map(graph.identity, edges))
     # What was given outright must not come to depend on the messages that the other came from.
     both_derived = {edge.source for edge in edges if edge.derived} >= {keep, drop}
     if not both_derived:

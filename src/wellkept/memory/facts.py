@@ -76,7 +76,9 @@ class Facts(Collection[Fact]):
             )
 
         subject = values.optional_string(subject, "subject")
-        return self._list(where, limit, after, newest_first, matches, name=subject)
+        return self._list(
+            where, limit, after, newest_first, matches, name=subject, mentions=predicate
+        )
 
     def update(
         self,

@@ -26,6 +26,10 @@ class Link:
     created_at: datetime
 
 
+def identity(edge: Edge) -> tuple[str, str, str]:
+    return edge.source, edge.type, edge.target
+
+
 def to_link(edge: Edge) -> Link:
     return Link(**{name: getattr(edge, name) for name in Link.__dataclass_fields__})
 
@@ -100,7 +104,7 @@ def paths(reader: Reader, start: str, end: str, depth: int) -> tuple[list[list[s
         adjacent[near].add(far)
     found = _paths_within(adjacent, start, end, depth)
     steps = {frozenset(step) for path in found for step in pairwise(path)}
-    distinct = {(edge.source, edge.type, edge.target): edge for edge in edges}
+    distinct = {identity(edge): edge for edge in edges}
     return found, [e for e in distinct.values() if frozenset((e.source, e.target)) in steps]
 
 

@@ -79,19 +79,25 @@ class Rules(Collection[Rule]):
     aadd = twin(add)
     aupdate = twin(update)
 
-    def _draft(
-        self, name: Any, when: Any, then: Any, priority: Any = 0, active: Any = True, **common: Any
-    ) -> Draft:
-        body = {
-            "name": values.text(name, "name"),
-            "when": patterns(when, "when"),
-            "then": patterns(then, "then"),
-            "priority": values.integer(priority, "priority", -(2**53)),
-            "active": values.flag(active, "active"),
-        }
-        for variable in sorted(_variables(body["then"]) - _variables(body["when"])):
-            raise InvalidInput(f"then uses {variable}, which is not in when")
-        return Draft(RULE, body, **common)
+    def _draft(self, *fields: Any, **named: Any) -> Draft:
+        return rule_draft(*fields, **named)
+
+
+def rule_draft(name: Any, when: Any, then: Any, priority: Any, active: Any, **common: Any) -> Draft:
+    body = {
+        "name": values.text(name, "name"),
+        "when": patterns(when, "when"),
+        "then": patterns(then, "then"),
+        "priority": any_integer(priority, "priority"),
+        "active": values.flag(active, "active"),
+    }
+    for variable in sorted(_variables(body["then"]) - _variables(body["when"])):
+        raise InvalidInput(f"then uses {variable}, which is not in when")
+    return Draft(RULE, body, **common)
+
+
+def any_integer(value: object, field: str) -> int:
+    return values.integer(value, field, -(2**53))
 
 
 def is_variable(part: Term) -> bool:

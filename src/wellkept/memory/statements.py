@@ -121,13 +121,13 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     )
     for row in rows:
         batch.derive(row.id, row.body["sources"])
-    settled = _settle(batch, [*old, *rows])
+    settled = settle(batch, [*old, *rows])
     return [settled.get(row.id, row) for row in rows]
 
 
 def facts_about(reader: Reader, subject: str, predicate: str | None = None) -> list[Row]:
     """Past, present and inferred facts alike, in the order of their creation."""
-    rows = reader.scan(Selection(kind=FACT.name, name=subject))
+    rows = reader.scan(Selection(kind=FACT.name, name=subject, mentions=predicate))
     return [row for row in rows if predicate in (None, row.body["predicate"])]
 
 
@@ -153,7 +153,7 @@ def _ending_as(draft: Draft, old: Row | None) -> Draft:
     return replace(draft, body=draft.body | {name: old.body[name] for name in ("ended_at", "past")})
 
 
-def _settle(batch: Batch, changed: Iterable[Row]) -> dict[str, Row]:
+def settle(batch: Batch, changed: Iterable[Row]) -> dict[str, Row]:
     """Work out the ends of the stated facts that share a subject and predicate with these."""
     predicates = defaultdict(set)
     for row in changed:
@@ -174,7 +174,7 @@ def _settle(batch: Batch, changed: Iterable[Row]) -> dict[str, Row]:
 
 
 def _on_removed(batch: Batch, rows: list[Row]) -> None:
-    _settle(batch, rows)
+    settle(batch, rows)
 
 
 def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:

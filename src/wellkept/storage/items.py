@@ -2,6 +2,8 @@
 
 import functools
 import json
+import operator
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -24,7 +26,7 @@ from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
 from wellkept.storage.planner import any_row
 from wellkept.storage.schema import items
 from wellkept.storage.spaces import SPACE, in_space
-from wellkept.values import JsonObject, from_microseconds, to_microseconds
+from wellkept.values import JsonObject, dump_json, from_microseconds, to_microseconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +75,10 @@ class Selection:
     before: datetime | None = None
     #: Only items whose key is the parent of an item of this kind.
     parent_of: str | None = None
-    order: Literal["id", "position"] = "id"
+    #: A hint, which spares parsing most bodies that have no string equal to this. Some remain.
+    mentions: str | None = None
+    #: No index gives the order "at", so the database sorts what is selected for each page.
+    order: Literal["id", "position", "at"] = "id"
     newest_first: bool = False
     #: The id or position, by `order`, after which to start.
     after: str | int | None = None
@@ -103,6 +108,7 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "since": items.c.at >= bindparam("since"),
     "until": items.c.at <= bindparam("until"),
     "before": items.c.at < bindparam("before"),
+    "mentions": items.c.body.like(bindparam("mentions"), escape="/"),
     "parent_of": any_row(
         _children,
         in_space(_children, "items_by_parent"),
@@ -112,6 +118,7 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
 }
 _LIVE = or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now"))
 _PAGE = 1000
+_PATTERN_CHARACTERS = 200
 
 
 def _row(stored: Sequence[Any]) -> Row:
@@ -173,6 +180,9 @@ def by_names(tx: Transaction, space: str, kind: str, names: Sequence[str]) -> li
 
 
 def _bound_values(selection: Selection) -> dict[str, Any]:
+    if selection.mentions is not None:
+        escaped = re.sub("[/%_]", r"/\g<0>", dump_json(selection.mentions)[:_PATTERN_CHARACTERS])
+        selection = replace(selection, mentions=f"%{escaped}%")
     given = ((name, getattr(selection, name)) for name in _CONDITIONS)
     return {
         name: to_microseconds(value) if isinstance(value, datetime) else value
@@ -199,8 +209,13 @@ def _page_statement(
         statement = statement.where(column.is_not(None))  # Admits the partial index.
     if resumes:
         after = bindparam("after", type_=column.type)
-        statement = statement.where(column < after if newest_first else column > after)
-    ordered = statement.order_by(column.desc() if newest_first else column)
+        beyond = operator.lt if newest_first else operator.gt
+        later = beyond(column, after)
+        if order == "at":  # Many may share a time.
+            later |= (column == after) & beyond(items.c.id, bindparam("after_id"))
+        statement = statement.where(later)
+    columns = (column, items.c.id) if order == "at" else (column,)
+    ordered = statement.order_by(*(c.desc() if newest_first else c for c in columns))
     return ordered.limit(bindparam("page", type_=BigInteger))
 
 
@@ -209,7 +224,7 @@ def scan(
 ) -> Iterator[Row]:
     """The selected live rows, read a page at a time. The first page holds `expected` rows."""
     bound = _bound_values(selection)
-    page = min(expected or _PAGE, _PAGE)
+    page, last_id = min(expected or _PAGE, _PAGE), ""
     while True:
         statement = _page_statement(
             tuple(bound), selection.order, selection.newest_first, selection.after is not None
@@ -219,6 +234,7 @@ def scan(
             of_space=space,
             now=to_microseconds(now),
             after=selection.after,
+            after_id=last_id,
             page=page,
             **bound,
         ).all()
@@ -226,7 +242,7 @@ def scan(
         if len(found) < page:
             return
         selection = replace(selection, after=getattr(found[-1], selection.order))
-        page = min(page * 4, _PAGE)
+        page, last_id = min(page * 4, _PAGE), found[-1].id
 
 
 @functools.cache

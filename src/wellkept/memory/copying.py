@@ -1,0 +1,65 @@
+"""Merging items from a space of one store into a space of another."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.store import Space
+from wellkept.memory.graph import identity
+from wellkept.memory.statements import FACT, settle
+from wellkept.memory.summaries import SUMMARY
+from wellkept.storage.items import Row
+from wellkept.storage.links import Edge
+
+
+def copy_items(space: Space, rows: Sequence[Row], edges: Sequence[Edge]) -> Counter[str]:
+    """Copy all or nothing, and count by kind. Of two with one id or key, the newer wins."""
+    summaries = [row for row in rows if row.kind == SUMMARY.name]
+    others = [row for row in rows if row.kind != SUMMARY.name]
+    drafts, counts = list(map(_draft, others)), Counter[str]()
+    with space.write(drafts) as batch:
+        stored = _merge(batch, drafts, counts)
+        # A summary knows its turns by position. Where they have moved, it will be made anew.
+        moved = {row.parent for row in others if stored[row.id].position != row.position}
+        _merge(batch, [_draft(row) for row in summaries if row.parent not in moved], counts)
+        _link(batch, edges, {id: row.id for id, row in stored.items()})
+        settle(batch, [row for row in stored.values() if row.kind == FACT.name])
+    return counts
+
+
+def _draft(row: Row) -> Draft:
+    return replace(
+        Draft.of(row), position=row.position, created_at=row.created_at, updated_at=row.updated_at
+    )
+
+
+def _merge(batch: Batch, drafts: Sequence[Draft], counts: Counter[str]) -> dict[str, Row]:
+    """For each draft's id, the row that stands for it now."""
+    nameless = [replace(draft, id=None) for draft in drafts]
+    known = batch.known([*drafts, *nameless])
+    stored, newer = {}, {}
+    for draft, alike in zip(drafts, nameless, strict=True):
+        if (old := known.match(draft) or known.match(alike)) is None:
+            newer[str(draft.id)] = draft
+        elif draft.updated_at and draft.updated_at > old.updated_at:
+            newer[str(draft.id)] = replace(draft, id=old.id, position=None)
+        else:
+            stored[str(draft.id)] = old
+    counts.update(draft.kind.name for draft in newer.values())
+    return stored | dict(zip(newer, batch.put_many(list(newer.values())), strict=True))
+
+
+def _link(batch: Batch, edges: Sequence[Edge], ids: dict[str, str]) -> None:
+    moved = [
+        replace(
+            edge, source=ids.get(edge.source, edge.source), target=ids.get(edge.target, edge.target)
+        )
+        for edge in edges
+    ]
+    there = batch.get_many(sorted({id for edge in moved for id in (edge.source, edge.target)}))
+    linked = set(map(identity, batch.edges_from(sorted(there))))
+    batch.link(
+        [e for e in moved if {e.source, e.target} <= there.keys() and identity(e) not in linked]
+    )

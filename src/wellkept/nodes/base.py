@@ -1,0 +1,213 @@
+"""What the nine node types share. Each supplies the synchronous half of its operations."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
+from typing import Any, ClassVar
+from uuid import UUID
+
+from wellkept import limits, values
+from wellkept.errors import InvalidInput, NotFound, WellkeptError
+from wellkept.items.batch import Batch
+from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.memory import tokens
+from wellkept.memory.memory import Memory
+from wellkept.memory.quoting import quote
+from wellkept.nodes import rollout
+from wellkept.nodes.fields import Fields, count
+from wellkept.nodes.rollout import DatabaseOrUrl
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+#: Each type's class. Users may add their own.
+IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}
+
+
+class PersistentMemoryBase:
+    """One node's memory for one user. Making it does no I/O.
+
+    Every result is JSON-ready and has `success`. A failure has `error`, and has changed nothing.
+    """
+
+    _type: ClassVar[str | None] = None
+    #: The kinds of item that make up this type's memory, and the fields that `delete` goes by.
+    _kinds: ClassVar[tuple[Kind[Item], ...]] = ()
+    _selectors: ClassVar[tuple[str, ...]] = ()
+    _parent: ClassVar[str | None] = None
+    #: The field that takes the query, if `get_context` is given plain text.
+    _query_field: ClassVar[str] = "query"
+
+    def __init_subclass__(cls, memory_type: str | None = None, **more: Any) -> None:
+        super().__init_subclass__(**more)
+        if memory_type is not None:
+            cls._type, IMPLEMENTATIONS[memory_type] = memory_type, cls
+
+    def __init__(
+        self,
+        user_id: str | int | UUID,
+        memory_node_id: str | int | UUID,
+        *,
+        db: DatabaseOrUrl | None = None,
+        **options: Any,
+    ) -> None:
+        self.user_id = owner_id(user_id, "user_id")
+        self.memory_node_id = owner_id(memory_node_id, "memory_node_id")
+        self._db = db
+        self._options = Fields(options, "options")
+
+    @cached_property
+    def memory(self) -> Memory:
+        """The same data through the Python API: `db.memory(user_id, memory_node_id)`."""
+        db = self._db
+        if db is None and self._type and not rollout.persists(self._type, IMPLEMENTATIONS):
+            db = rollout.IN_MEMORY
+        return rollout.database(db).memory(self.user_id, self.memory_node_id)
+
+    async def store(self, data: Mapping[str, Any]) -> JsonObject:
+        return await _answer(self._store, data, "data")
+
+    async def retrieve(self, query: Mapping[str, Any] | None = None) -> JsonObject:
+        return await _answer(self._retrieve, {} if query is None else query, "query")
+
+    async def update(self, data: Mapping[str, Any]) -> JsonObject:
+        return await _answer(self._update, data, "data")
+
+    async def delete(self, query: Mapping[str, Any]) -> JsonObject:
+        """`delete({})` clears this node's memory of this type."""
+        return await _answer(self._delete, query, "query")
+
+    async def get_context(self, query: Mapping[str, Any] | str | None = None) -> JsonObject:
+        """What `retrieve` finds, as text for a prompt, in `context`."""
+        if isinstance(query, str):
+            query = {self._query_field: query}
+        return await _answer(self._context, {} if query is None else query, "query")
+
+    def _unsupported(self) -> InvalidInput:
+        return InvalidInput(f"{type(self).__name__} does not define this operation")
+
+    def _store(self, data: Fields) -> JsonObject:
+        raise self._unsupported()
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        raise self._unsupported()
+
+    def _update(self, data: Fields) -> JsonObject:
+        raise self._unsupported()
+
+    def _show(self, record: Any) -> JsonObject:
+        """One item as the engine knows it."""
+        raise self._unsupported()
+
+    def _lines(self, query: Fields) -> list[str]:
+        """What `_retrieve` finds, in words, the most important first."""
+        raise self._unsupported()
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        """The items that a delete's selectors name."""
+        raise self._unsupported()
+
+    def _delete(self, query: Fields) -> JsonObject:
+        if not self._kinds:
+            raise self._unsupported()
+        _check_selectors(query, self._selectors)
+        with self._write() as batch:
+            rows = list(
+                filter(None, self._selected(batch, query) if query.given else self._all(batch))
+            )
+            self._remove(batch, rows, everything=not query.given)
+        return {"deleted": len(rows), "data": [self._show_row(row) for row in rows]}
+
+    def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
+        batch.remove(rows)
+
+    def _context(self, query: Fields) -> JsonObject:
+        budget = self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
+        room, lines = budget - tokens.estimate(quote("")), []
+        for line in self._lines(query):
+            if (fitted := _within(line, room - 1)) is None:
+                break
+            lines.append(fitted)
+            room -= tokens.estimate(fitted) + 1
+        return {"context": quote("\n".join(self._reading_order(lines))) if lines else ""}
+
+    def _reading_order(self, lines: list[str]) -> list[str]:
+        return lines
+
+    @classmethod
+    def _all(cls, reader: Reader) -> Iterable[Row]:
+        for kind in cls._kinds:
+            yield from reader.scan(Selection(kind=kind.name, parent=cls._parent))
+
+    @classmethod
+    def _holdings(cls, reader: Reader) -> Iterable[Row]:
+        """All that a copy has to take. A class of a user's own may keep any kind."""
+        if cls._kinds:
+            return cls._all(reader)
+        return reader.scan(Selection(), accept=lambda row: not KINDS[row.kind].internal)
+
+    def _show_row(self, row: Row) -> JsonObject:
+        return self._show(KINDS[row.kind].load(row))
+
+    def _updated(self, record: Item) -> JsonObject:
+        return {"updated": 1, "data": [self._show(record)]}
+
+    @property
+    def _space(self) -> Space:
+        return self.memory._space
+
+    def _write(self) -> AbstractContextManager[Batch]:
+        return self._space.write()
+
+
+def owner_id(value: object, field: str) -> str:
+    """Engines often hold ids as UUIDs or numbers."""
+    spelt_out = isinstance(value, UUID | int) and not isinstance(value, bool)
+    return values.identifier(str(value) if spelt_out else value, field)
+
+
+def existing(row: Row | None, field: str, value: object) -> Row:
+    if row is None:
+        raise NotFound(f"Nothing here has the {field} {value!r}")
+    return row
+
+
+@contextmanager
+def naming(field: str, errors: type[WellkeptError] = NotFound) -> Iterator[None]:
+    """Say which of the engine's fields an error of the Python API is about."""
+    try:
+        yield
+    except errors as error:
+        raise type(error)(f"{field}: {error}") from None
+
+
+async def _answer(
+    operation: Callable[[Fields], JsonObject], given: object, label: str
+) -> JsonObject:
+    def run() -> JsonObject:
+        try:
+            return {"success": True, **values.json_ready(operation(Fields(given, label)))}
+        except WellkeptError as error:
+            return {"success": False, "error": str(error)}
+
+    return await asyncio.to_thread(run)
+
+
+def _check_selectors(query: Fields, selectors: tuple[str, ...]) -> None:
+    """A typo or an unfilled template must not be taken for a request to delete everything."""
+    for name, value in query.given.items():
+        if name not in selectors:
+            raise InvalidInput(
+                f"Can't delete by {name!r}. Give {' or '.join(selectors)}, "
+                "or {} to clear this node"
+            )
+        if value in (None, "", [], {}):
+            raise InvalidInput(f"{name} must not be null or empty")
+
+
+def _within(line: str, room: int) -> str | None:
+    # Indented, so that stored text can't pass for a line of its own.
+    indented = "\n  ".join(line.splitlines())
+    return tokens.shortened(indented, lambda text: tokens.estimate(text) <= room, max(room, 0))

@@ -1,0 +1,142 @@
+"""The two conversation types: a rolling buffer, and a summary with the latest turns."""
+
+from collections.abc import Iterable
+from typing import Any, ClassVar
+
+from wellkept import values
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.reader import Reader
+from wellkept.memory import conversations, summaries
+from wellkept.memory.messages import MESSAGE, Message, content_text, message_draft
+from wellkept.nodes.base import PersistentMemoryBase, existing
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+
+def _content(value: object, field: str) -> Any:
+    return value if isinstance(value, list) else values.string(value, field)
+
+
+_SUMMARY_LABEL = "Summary of the conversation so far:"
+_FIELDS = {
+    "role": Field("role", values.text, "user"),
+    "content": Field("content", _content, REQUIRED),
+    "metadata": METADATA,
+}
+
+
+class _Turns(PersistentMemoryBase):
+    _kinds = (MESSAGE,)
+    _selectors = ("message_order",)
+    _parent: ClassVar[str]
+
+    def _draft(self, data: Fields) -> Draft:
+        return message_draft(self._parent, data.arguments(_FIELDS))
+
+    def _show(self, record: Message) -> JsonObject:
+        return {"message_order": record.position, **shown(record, _FIELDS), "timestamp": record.at}
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row]:
+        order = query.required("message_order", values.integer)
+        return reader.scan(Selection(kind=MESSAGE.name, parent=self._parent, position=order))
+
+    def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
+        batch.remove(rows)
+        if everything:
+            conversations.start_afresh(batch, self._parent)
+
+
+class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
+    """The newest `max_messages` (100) of the space's default conversation."""
+
+    _parent = "default"
+
+    def _store(self, data: Fields) -> JsonObject:
+        draft, most = self._draft(data), self._options.get("max_messages", count, 100)
+        with self._space.write([draft]) as batch:
+            row = batch.put(draft)
+            conversations.trim(batch, self._parent, most)
+        return {"message_order": row.position, "stored_at": "conversation_buffers"}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        found = self.memory.conversation(self._parent).messages(query.optional("limit", count))
+        return {"messages": list(map(self._show, found)), "total_count": len(found)}
+
+    def _update(self, data: Fields) -> JsonObject:
+        changes = data.changes(_FIELDS)
+        with self._write() as batch:
+            found = next(iter(self._selected(batch, data)), None)
+            row = existing(found, "message_order", data.given["message_order"])
+            return self._updated(MESSAGE.load(conversations.edit(batch, row, changes)))
+
+    def _lines(self, query: Fields) -> list[str]:
+        return _newest_first(self._retrieve(query)["messages"])
+
+    def _reading_order(self, lines: list[str]) -> list[str]:
+        return lines[::-1]
+
+
+class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
+    """Turns past `window` (10) messages or `token_budget` (4,000) fold into a summary."""
+
+    _parent = "summary"
+
+    def _store(self, data: Fields) -> JsonObject:
+        forced = data.get("force_summarize", values.flag, False)
+        drafts = [] if forced and "content" not in data else [self._draft(data)]
+        with self._space.write(drafts) as batch:
+            rows = batch.put_many(drafts)
+            through = None if forced else _last_folded(self._recent(batch))
+            # No search reads the summary soon, so its vector isn't made anew at every turn.
+            if summary := summaries.fold_turns(batch, self._parent, through):
+                batch.lacking_vectors.discard(summary.id)
+        order = rows[0].position if rows else None
+        return {"message_order": order, "stored_at": "conversation_summaries"}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        with self._space.read() as reader:
+            recent, stored = self._recent(reader), summaries.stored_summary(reader, self._parent)
+            summary = summaries.folded(reader, self._parent, stored, _last_folded(recent))
+            total = reader.count(Selection(kind=MESSAGE.name, parent=self._parent))
+        messages = [self._show_row(row) for row in recent]
+        return {**_show_summary(summary), "messages": messages, "total_count": total}
+
+    def _update(self, data: Fields) -> JsonObject:
+        text = data.required("summary", values.text)
+        with self._write() as batch:
+            row = summaries.write_summary(batch, self._parent, text)
+            batch.lacking_vectors.discard(row.id)
+        return {"updated": 1, "data": [_show_summary(row.body)]}
+
+    def _lines(self, query: Fields) -> list[str]:
+        found = self._retrieve(query)
+        summary = [f"{_SUMMARY_LABEL}\n{found['summary']}"] if found["summary"] else []
+        return summary + _newest_first(found["messages"])
+
+    def _reading_order(self, lines: list[str]) -> list[str]:
+        first = 1 if lines[0].startswith(_SUMMARY_LABEL) else 0
+        return lines[:first] + lines[first:][::-1]
+
+    @classmethod
+    def _holdings(cls, reader: Reader) -> Iterable[Row]:
+        return filter(None, [*cls._all(reader), summaries.stored_summary(reader, cls._parent)])
+
+    def _recent(self, reader: Reader) -> list[Row]:
+        window = self._options.get("window", count, 10)
+        budget = self._options.get("token_budget", count, 4000)
+        return conversations.recent_turns(reader, self._parent, window, budget)
+
+
+def _last_folded(recent: list[Row]) -> int | None:
+    return (recent[0].position or 0) - 1 if recent else None
+
+
+def _show_summary(body: JsonObject) -> JsonObject:
+    fields = summaries.rendered(body)
+    return {"summary": fields.pop("text"), **fields}
+
+
+def _newest_first(messages: list[JsonObject]) -> list[str]:
+    return [f"{message['role']}: {content_text(message['content'])}" for message in messages[::-1]]

@@ -1,0 +1,63 @@
+"""Moving a rollout on: copying the in-memory store into the database."""
+
+import asyncio
+import threading
+from collections import Counter
+from collections.abc import Iterable
+from weakref import WeakKeyDictionary
+
+from wellkept import values
+from wellkept.database import Database
+from wellkept.memory.copying import copy_items
+from wellkept.memory.graph import identity
+from wellkept.nodes import rollout
+from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
+from wellkept.nodes.fields import one_of
+from wellkept.nodes.rollout import DatabaseOrUrl
+
+_lock = threading.Lock()
+# What each database has been given, so that a second copy can't bring back what it has deleted.
+_given: WeakKeyDictionary[Database, set[object]] = WeakKeyDictionary()
+
+
+def copy_to_database(
+    db: DatabaseOrUrl | None = None, *, types: Iterable[str] | None = None
+) -> dict[str, int]:
+    """Copy what this process holds in memory, of these types or all, and count it by kind.
+
+    Each node's memory is copied whole or not at all. Copying again adds only what has changed,
+    and never overwrites anything newer. The in-memory store keeps its data.
+    """
+    classes = _classes(types)
+    source, target = rollout.database(rollout.IN_MEMORY), rollout.database(db)
+    counts: Counter[str] = Counter()
+    with _lock:
+        given = _given.setdefault(target, set())
+        for user, space in ((u, space) for u in source.users() for space in source.spaces(u)):
+            with source.memory(user, space)._space.read() as reader:
+                held = {row.id: row for cls in classes for row in cls._holdings(reader)}
+                edges = reader.edges_from(sorted(held))
+            new = {(user, space, id, row.updated_at): row for id, row in sorted(held.items())}
+            links = {(user, space, *identity(edge), edge.created_at): edge for edge in edges}
+            if not given.issuperset([*new, *links]):
+                counts += copy_items(
+                    target.memory(user, space)._space,
+                    [row for mark, row in new.items() if mark not in given],
+                    [edge for mark, edge in links.items() if mark not in given],
+                )
+                given.update(new, links)
+    return dict(counts)
+
+
+async def acopy_to_database(
+    db: DatabaseOrUrl | None = None, *, types: Iterable[str] | None = None
+) -> dict[str, int]:
+    """`copy_to_database`, without blocking the event loop."""
+    return await asyncio.to_thread(copy_to_database, db, types=types)
+
+
+def _classes(types: Iterable[str] | None) -> list[type[PersistentMemoryBase]]:
+    known = one_of(*IMPLEMENTATIONS)
+    names = IMPLEMENTATIONS if types is None else values.sequence(types, "types")
+    chosen = (IMPLEMENTATIONS[known(name, "each of types")] for name in names)
+    return [c for c in chosen if isinstance(c, type) and issubclass(c, PersistentMemoryBase)]

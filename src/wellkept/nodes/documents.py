@@ -1,0 +1,93 @@
+"""The document type. A `document_id` is the document's key, or else its id."""
+
+from collections.abc import Callable, Iterable
+from uuid import uuid4
+
+from wellkept import values
+from wellkept.items import filters
+from wellkept.items.reader import Reader
+from wellkept.memory.documents import DOCUMENT, Document
+from wellkept.memory.related import related
+from wellkept.memory.wording import joined
+from wellkept.nodes.base import PersistentMemoryBase, existing
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count, shown
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+_FIELDS = {
+    "content": Field("text", values.text, REQUIRED),
+    "title": Field("title", values.string),
+    "description": Field("description", values.string),
+    "category": Field("category", values.string),
+    "tags": Field("tags", values.texts),
+    "metadata": METADATA,
+}
+
+
+class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
+    _kinds = (DOCUMENT,)
+    _selectors = ("document_id",)
+
+    def _store(self, data: Fields) -> JsonObject:
+        key = data.get("document_id", values.identifier, str(uuid4()))
+        self.memory.documents.add(**data.arguments(_FIELDS), key=key)
+        return {"document_id": key}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        if "query" in query and "document_id" not in query:
+            found = related(
+                self._space, query.required("query", values.text), DOCUMENT, *_bounds(query)
+            )
+            documents = [
+                {**self._show_row(one.row), "passage": one.text, "score": one.ranked.score}
+                for one in found
+            ]
+        else:
+            with self._space.read() as reader:
+                documents = [self._show_row(row) for row in self._listed(reader, query) if row]
+        return {"documents": documents, "total_count": len(documents)}
+
+    def _update(self, data: Fields) -> JsonObject:
+        changes = data.changes(_FIELDS)
+        with self._space.read() as reader:
+            row = existing(_named(reader, data), "document_id", data.given["document_id"])
+        return self._updated(self.memory.documents.update(row.id, **changes))
+
+    def _listed(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        if "document_id" in query:
+            return self._selected(reader, query)
+        most, accept = _bounds(query)
+        newest = Selection(kind=DOCUMENT.name, newest_first=True)
+        return reader.scan(newest, accept=accept, limit=most)
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        return [_named(reader, query)]
+
+    def _show(self, record: Document) -> JsonObject:
+        return {"document_id": record.key or record.id, **shown(record, _FIELDS)}
+
+    def _lines(self, query: Fields) -> list[str]:
+        documents = self._retrieve(query)["documents"]
+        return [joined(": ", d["title"], d.get("passage", d["content"])) for d in documents]
+
+
+def _named(reader: Reader, query: Fields) -> Row | None:
+    name = query.required("document_id", values.identifier)
+    return reader.by_key(DOCUMENT, name) or reader.get(name, DOCUMENT)
+
+
+def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
+    """How many documents are wanted, and which. A filter names a field or a key of the metadata."""
+    where = query.get("filters", values.json_object, {})
+    tags = where.pop("tags", None)
+    wanted = set(values.texts([tags] if isinstance(tags, str) else tags, "filters['tags']"))
+    where |= values.json_object(where.pop("metadata", None), "filters['metadata']")
+    matches = filters.predicate(where, "filters")
+
+    def accept(row: Row) -> bool:
+        own = {
+            name: row.body[name] for name in ("title", "description", "category") if row.body[name]
+        }
+        return wanted <= set(row.body["tags"]) and (matches is None or matches(row.metadata | own))
+
+    return query.get("max_results", result_count, 10), accept

@@ -1,0 +1,131 @@
+"""The entity type."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
+
+from wellkept import values
+from wellkept.items.batch import Batch
+from wellkept.items.collection import KEEP
+from wellkept.items.reader import Reader
+from wellkept.memory import graph
+from wellkept.memory.entities import ENTITY, Entity, entities_named, entity_draft, link_entities
+from wellkept.memory.related import related
+from wellkept.memory.wording import joined
+from wellkept.nodes.base import PersistentMemoryBase, existing, naming
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
+from wellkept.storage.items import Row, Selection
+from wellkept.storage.links import Edge
+from wellkept.values import JsonObject
+
+_FIELDS = {
+    "name": Field("name", values.text, REQUIRED),
+    "entity_type": Field("type", values.text, "unknown"),
+    "properties": Field("properties", values.json_object),
+    "aliases": Field("aliases", values.texts),
+    "metadata": METADATA,
+}
+LINK_FIELDS = {
+    "type": Field("type", values.identifier, "related_to"),
+    "weight": Field("weight", values.number, 1.0),
+    "properties": Field("properties", values.json_object),
+}
+
+
+class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
+    _kinds = (ENTITY,)
+    _selectors = ("entity_id",)
+
+    def _store(self, data: Fields) -> JsonObject:
+        draft = entity_draft(**data.arguments(_FIELDS))
+        with self._space.write([draft]) as batch:
+            row = batch.put(draft)
+            return {"entity_id": row.id, "relationships_created": _relate(batch, row.id, data)}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        with self._space.read() as reader:
+            entities = self._with_relationships(reader, _found(reader, query))
+        return {"entities": entities, "total_count": len(entities)}
+
+    def _update(self, data: Fields) -> JsonObject:
+        """`relationships`, if named, replaces those that start at the entity."""
+        id = data.required("entity_id", values.identifier)
+        kept = {field.name: KEEP for field in _FIELDS.values()}
+        changes = kept | data.changes(_FIELDS, others=("relationships",))
+        with self._write() as batch:
+            row = existing(batch.get(id, ENTITY), "entity_id", id)
+            row = batch.put(self.memory.entities._revised(row, changes))
+            if "relationships" in data.given:
+                batch.unlink([edge for edge in batch.edges_from([id]) if not edge.derived])
+                _relate(batch, id, data)
+            return {"updated": 1, "data": self._with_relationships(batch, [row])}
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        return [reader.get(query.required("entity_id", values.identifier), ENTITY)]
+
+    def _show(self, record: Entity) -> JsonObject:
+        return {"id": record.id, **shown(record, _FIELDS)}
+
+    def _with_relationships(self, reader: Reader, rows: Sequence[Row]) -> list[JsonObject]:
+        at = defaultdict(list)
+        for edge in graph.relationships_at(reader, [row.id for row in rows]):
+            for id in {edge.source, edge.target}:
+                at[id].append(_show_relationship(edge))
+        return [{**self._show_row(row), "relationships": at[row.id]} for row in rows]
+
+    def _lines(self, query: Fields) -> list[str]:
+        text = query.optional("query", values.text)
+        hits = [] if text is None else related(self._space, text, ENTITY, 10, lambda row: True)
+        with self._space.read() as reader:
+            rows = _found(reader, query) if text is None else [hit.row for hit in hits]
+            edges = graph.relationships_at(reader, [row.id for row in rows])
+            ends = {id for edge in edges for id in (edge.source, edge.target)}
+            return described(rows, edges, reader.get_many(sorted(ends)))
+
+
+def described(rows: Sequence[Row], edges: Sequence[Edge], ends: Mapping[str, Row]) -> list[str]:
+    """A line for each entity, with its relationships."""
+    told = defaultdict(list)
+    listed = {row.id for row in rows}
+    for edge in edges:
+        source, target = (ends[id].body["name"] for id in (edge.source, edge.target))
+        told[edge.source if edge.source in listed else edge.target].append(
+            f"{source} {edge.type} {target}"
+        )
+    return [joined(". ", ENTITY.text(row.body), *told[row.id]) for row in rows]
+
+
+def _found(reader: Reader, query: Fields) -> list[Row]:
+    name, type = query.optional("name", values.text), query.optional("entity_type", values.text)
+    rows: Iterable[Row | None]
+    if (id := query.optional("entity_id", values.identifier)) is not None:
+        rows = [reader.get(id, ENTITY)]
+    elif name is not None:
+        rows = entities_named(reader, name)
+    else:
+        rows = reader.scan(Selection(kind=ENTITY.name, mentions=type))
+    matching = (row for row in rows if row and type in (None, row.body["type"]))
+    return list(islice(matching, query.optional("limit", count)))
+
+
+def _relate(batch: Batch, source: str, data: Fields) -> int:
+    edges = [
+        graph.relationship(
+            source,
+            given.required("target_entity_id", values.identifier),
+            **given.arguments(LINK_FIELDS),
+        )
+        for given in data.each("relationships")
+    ]
+    with naming("target_entity_id"):
+        link_entities(batch, edges)
+    return len({(edge.type, edge.target) for edge in edges})
+
+
+def _show_relationship(edge: Edge) -> JsonObject:
+    return {
+        "source_entity_id": edge.source,
+        "target_entity_id": edge.target,
+        "relationship_type": edge.type,
+        "properties": edge.properties,
+    }

@@ -1,0 +1,87 @@
+"""The episodic type."""
+
+import heapq
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from wellkept import values
+from wellkept.items.reader import Reader
+from wellkept.memory.episodes import EPISODE, Episode
+from wellkept.memory.related import related
+from wellkept.nodes.base import PersistentMemoryBase, naming
+from wellkept.nodes.fields import (
+    METADATA,
+    REQUIRED,
+    Field,
+    Fields,
+    fraction,
+    one_of,
+    result_count,
+    shown,
+)
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+_FIELDS = {
+    "action": Field("action", values.text, REQUIRED),
+    "actor": Field("actor", values.string),
+    "object": Field("object", values.json_value),
+    "context": Field("context", values.json_value),
+    "outcome": Field("outcome", values.json_value),
+    "importance": Field("importance", fraction, 0.5),
+    "timestamp": Field("at", values.moment),
+    "metadata": METADATA,
+}
+_ORDERS: dict[str, Callable[[Row], Any]] = {
+    "timestamp": lambda row: (row.at, row.id),
+    "importance": lambda row: (row.body["importance"], row.at, row.id),
+}
+
+
+class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
+    _kinds = (EPISODE,)
+    _selectors = ("episode_id",)
+
+    def _store(self, data: Fields) -> JsonObject:
+        return {"episode_id": self.memory.episodes.add(**data.arguments(_FIELDS)).id}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        episodes = [self._show_row(row) for row in self._found(query)]
+        return {"episodes": episodes, "total_count": len(episodes)}
+
+    def _update(self, data: Fields) -> JsonObject:
+        id = data.required("episode_id", values.identifier)
+        with naming("episode_id"):
+            return self._updated(self.memory.episodes.update(id, **data.changes(_FIELDS)))
+
+    def _found(self, query: Fields) -> list[Row]:
+        """Best first for a query, and otherwise newest first, unless an order is named."""
+        actor = query.optional("actor", values.string)
+        since, until = (query.optional(name, values.moment) for name in ("start_time", "end_time"))
+        least = query.get("min_importance", fraction, 0.0)
+        order = query.optional("order_by", one_of(*_ORDERS))
+        most = query.get("max_results", result_count, 50)
+
+        def accept(row: Row) -> bool:
+            return actor in (None, row.body["actor"]) and row.body["importance"] >= least
+
+        if (text := query.optional("query", values.text)) is not None:
+            found = related(self._space, text, EPISODE, most, accept, since=since, until=until)
+            rows = [one.row for one in found]
+            return sorted(rows, key=_ORDERS[order], reverse=True) if order else rows
+        selection = Selection(kind=EPISODE.name, name=actor, since=since, until=until)
+        with self._space.read() as reader:
+            if order == "importance":
+                return heapq.nlargest(most, reader.scan(selection, accept=accept), _ORDERS[order])
+            newest = replace(selection, order="at", newest_first=True)
+            return list(reader.scan(newest, accept=accept, limit=most))
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        return [reader.get(query.required("episode_id", values.identifier), EPISODE)]
+
+    def _show(self, record: Episode) -> JsonObject:
+        return {"episode_id": record.id, **shown(record, _FIELDS)}
+
+    def _lines(self, query: Fields) -> list[str]:
+        return [f"[{row.at:%Y-%m-%d %H:%M}] {EPISODE.text(row.body)}" for row in self._found(query)]

@@ -1,0 +1,154 @@
+"""The graph type. The caller's id for a node is its key."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.reader import Reader
+from wellkept.memory import graph
+from wellkept.memory.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
+from wellkept.memory.related import related
+from wellkept.nodes.base import PersistentMemoryBase, existing
+from wellkept.nodes.entities import LINK_FIELDS, described
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, one_of, result_count, shown
+from wellkept.storage.items import Row, Selection
+from wellkept.storage.links import Edge
+from wellkept.values import JsonObject
+
+_FIELDS = {
+    "label": Field("name", values.text, REQUIRED),
+    "type": Field("type", values.string),
+    "properties": Field("properties", values.json_object),
+    "metadata": METADATA,
+}
+_QUERY_TYPES = one_of("search_nodes", "traverse", "get_subgraph", "find_paths")
+
+
+class _Part(NamedTuple):
+    """A part of the graph. Its edges join its nodes, and its paths are lists of their ids."""
+
+    nodes: Sequence[Row] = ()
+    edges: Sequence[Edge] = ()
+    paths: Sequence[list[str]] = ()
+
+
+class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
+    _kinds = (GRAPH_NODE,)
+    _selectors = ("node_id",)
+
+    def _store(self, data: Fields) -> JsonObject:
+        """Storing a node or a relationship again replaces it, and doesn't count as creating it."""
+        if "nodes" not in data and "relationships" not in data:
+            raise InvalidInput("nodes or relationships is required")
+        drafts = [_draft(node) for node in data.each("nodes")]
+        with self._space.write(drafts) as batch:
+            batch.put_many(drafts)
+            created = _relate(batch, data.each("relationships"))
+            return {"nodes_created": batch.outcomes["added"], "relationships_created": created}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        part = self._part(query)
+        keys = {row.id: row.key for row in part.nodes}
+        return {
+            "nodes": [self._show_row(row) for row in part.nodes],
+            "relationships": [
+                {"source": keys[e.source], "target": keys[e.target], **shown(e, LINK_FIELDS)}
+                for e in part.edges
+            ],
+            "paths": [[keys[id] for id in path] for path in part.paths],
+        }
+
+    def _update(self, data: Fields) -> JsonObject:
+        changes = data.changes(_FIELDS)
+        with self._space.read() as reader:
+            row = existing(_node(reader, data, "node_id"), "node_id", data.given["node_id"])
+        return self._updated(GraphNodes(self._space).update(row.id, **changes))
+
+    def _part(self, query: Fields) -> _Part:
+        query_type = query.get("query_type", _QUERY_TYPES, "search_nodes")
+        if query_type == "search_nodes":
+            return self._searched(query)
+        with self._space.read() as reader:
+            return _paths(reader, query) if query_type == "find_paths" else _around(reader, query)
+
+    def _searched(self, query: Fields) -> _Part:
+        text, type = query.optional("query", values.text), query.optional("type", values.string)
+        most = query.optional("max_results", result_count)
+
+        def of_type(row: Row) -> bool:
+            return type in (None, row.body["type"])
+
+        found = [] if text is None else related(self._space, text, GRAPH_NODE, most or 10, of_type)
+        with self._space.read() as reader:
+            if text is None:
+                selection = Selection(kind=GRAPH_NODE.name, mentions=type)
+                rows = list(reader.scan(selection, accept=of_type, limit=most))
+            else:
+                rows = [one.row for one in found]
+            return _among(rows, reader.edges_from([row.id for row in rows]))
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        return [_node(reader, query, "node_id")]
+
+    def _show(self, record: Entity) -> JsonObject:
+        return {"id": record.key, **shown(record, _FIELDS)}
+
+    def _lines(self, query: Fields) -> list[str]:
+        part = self._part(query)
+        return described(part.nodes, part.edges, {row.id: row for row in part.nodes})
+
+
+def _draft(node: Fields) -> Draft:
+    key = node.required("id", values.identifier)
+    fields = _FIELDS | {"label": Field("name", values.text, key)}
+    return entity_draft(**node.arguments(fields), kind=GRAPH_NODE, key=key)
+
+
+def _node(reader: Reader, given: Fields, field: str) -> Row | None:
+    return reader.by_key(GRAPH_NODE, given.required(field, values.identifier))
+
+
+def _relate(batch: Batch, relationships: list[Fields]) -> int:
+    ends = [
+        {end: given.required(end, values.identifier) for end in ("source", "target")}
+        for given in relationships
+    ]
+    nodes = batch.by_keys(GRAPH_NODE, sorted({key for pair in ends for key in pair.values()}))
+    edges = []
+    for given, pair in zip(relationships, ends, strict=True):
+        ids = (existing(nodes.get(key), f"{end} id", key).id for end, key in pair.items())
+        edges.append(graph.relationship(*ids, **given.arguments(LINK_FIELDS)))
+    before = batch.edges_from(sorted({edge.source for edge in edges}))
+    batch.link(edges)
+    return len(set(map(graph.identity, edges)) - set(map(graph.identity, before)))
+
+
+def _around(reader: Reader, query: Fields) -> _Part:
+    depth = query.get("max_depth", values.integer, 2)
+    if (start := _node(reader, query, "node_id")) is None:
+        return _Part()
+    walk = graph.Walk(reader, start.id).spread(depth)
+    return _among(_rows(reader, walk.reached), walk.edges + reader.edges_from(walk.frontier))
+
+
+def _paths(reader: Reader, query: Fields) -> _Part:
+    depth = query.get("max_depth", values.integer, 5)
+    source, target = _node(reader, query, "source"), _node(reader, query, "target")
+    if source is None or target is None:
+        return _Part()
+    paths, edges = graph.paths(reader, source.id, target.id, depth)
+    return _Part(_rows(reader, dict.fromkeys(id for path in paths for id in path)), edges, paths)
+
+
+def _rows(reader: Reader, ids: Collection[str]) -> list[Row]:
+    rows = reader.get_many(list(ids))
+    return [rows[id] for id in ids]
+
+
+def _among(nodes: list[Row], edges: Iterable[Edge]) -> _Part:
+    ids = {row.id for row in nodes}
+    within = {graph.identity(e): e for e in edges if e.source in ids and e.target in ids}
+    return _Part(nodes, list(within.values()))

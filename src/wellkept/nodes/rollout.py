@@ -1,0 +1,53 @@
+"""Which store a node uses: the database, or during a rollout the one in this process."""
+
+import os
+import threading
+from collections.abc import Collection
+from typing import TypeAlias
+
+from wellkept import settings
+from wellkept.database import Database, as_database, connect
+from wellkept.errors import InvalidInput
+
+DatabaseOrUrl: TypeAlias = Database | str | os.PathLike[str]
+
+IN_MEMORY = ":memory:"
+_FLAG = "USE_PERSISTENT_MEMORY"
+
+_lock = threading.Lock()
+_shared: dict[str | None, Database] = {}
+
+
+def persists(memory_type: str, known: Collection[str]) -> bool:
+    """A misspelt flag is an error, since it would otherwise quietly keep a type in memory."""
+    flag = (settings.setting(_FLAG) or "true").upper()
+    if flag in ("TRUE", "FALSE"):
+        return flag == "TRUE"
+    listed = {name.strip() for name in flag.split(",")} - {""}
+    for name in sorted(listed - {name.upper() for name in (*known, memory_type)}):
+        raise InvalidInput(
+            f"{_FLAG} must be true, false or a list of types, but has {name!r}. "
+            f"The types are {', '.join(known)}."
+        )
+    return memory_type.upper() in listed
+
+
+def database(db: DatabaseOrUrl | None) -> Database:
+    """Nodes are made for each execution, so all that name one URL share one connection."""
+    if not isinstance(db, str | os.PathLike | None):
+        return as_database(db)
+    url = _configured_url() if db is None else os.fspath(db)
+    with _lock:
+        if url not in _shared or _shared[url]._store.storage.closed:
+            _shared[url] = connect(url)
+        return _shared[url]
+
+
+def _configured_url() -> str | None:
+    if (url := settings.setting("WELLKEPT_URL")) is None and settings.setting("SUPABASE_URL"):
+        raise InvalidInput(
+            "SUPABASE_URL is the address of the REST API, and wellkept needs the Postgres "
+            "connection string. Copy it from Connect in the Supabase dashboard, and set "
+            "WELLKEPT_URL=postgresql://USER:PASSWORD@HOST:PORT/postgres"
+        )
+    return url

@@ -1,0 +1,100 @@
+"""The vector type: notes, found by the plain cosine."""
+
+from collections.abc import Iterable
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.items import filters
+from wellkept.items.collection import KEEP
+from wellkept.items.reader import Reader
+from wellkept.items.search import Found, search
+from wellkept.memory.notes import NOTE, Note
+from wellkept.nodes.base import PersistentMemoryBase, existing
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count
+from wellkept.storage.items import Row
+from wellkept.values import JsonObject
+
+_FIELDS = {"text": Field("text", values.text, REQUIRED), "metadata": METADATA}
+
+
+class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
+    _kinds = (NOTE,)
+    _selectors = ("id", "metadata_filters")
+    _query_field = "text"
+
+    def _store(self, data: Fields) -> JsonObject:
+        given = data.arguments(_FIELDS)
+        note = self.memory.notes.add(
+            given["text"], metadata=_typed(given["metadata"], data, "text")
+        )
+        return {"id": note.id, "data": [self._show(note)]}
+
+    def _retrieve(self, query: Fields) -> JsonObject:
+        text = query.required("text", values.text)
+        least = self._options.get("similarity_threshold", _cosine, 0.3)
+        least = query.get("similarity_threshold", _cosine, least)
+        found = search(
+            self._space,
+            text,
+            kinds=[NOTE],
+            k=query.get("limit", result_count, 10),
+            accepts=query.optional("metadata_filters", filters.predicate),
+            min_score=least,
+            by_similarity=True,
+        )
+        results = [
+            {**self._show_row(one.row), "similarity_score": _similarity(one)}
+            for one in sorted(found, key=_similarity, reverse=True)
+            if _similarity(one) >= least
+        ]
+        return {"results": results, "query_text": text, "similarity_threshold": least}
+
+    def _update(self, data: Fields) -> JsonObject:
+        id, notes = data.required("id", values.identifier), self.memory.notes
+        changes = data.changes(_FIELDS, others=("document_type",))
+        with self._space.write(
+            [notes._draft(changes["text"])] if "text" in changes else []
+        ) as batch:
+            row = existing(batch.get(id, NOTE), "id", id)
+            old_type = row.metadata.get("document_type", "text")
+            changes["metadata"] = _typed(changes.get("metadata", row.metadata), data, old_type)
+            draft = notes._revised(row, {"text": KEEP, "at": KEEP} | changes)
+            return self._updated(NOTE.load(batch.put(draft)))
+
+    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
+        where = query.get("metadata_filters", values.json_object, {})
+        for name in (name for name, value in where.items() if value is None):
+            raise InvalidInput(f"metadata_filters[{name!r}] must not be null")
+        matches = filters.predicate(where, "metadata_filters")
+        id = query.optional("id", values.identifier)
+        rows = self._all(reader) if id is None else [reader.get(id, NOTE)]
+        return (row for row in rows if row and (matches is None or matches(row.metadata)))
+
+    def _show(self, record: Note) -> JsonObject:
+        return {"id": record.id, "content": record.text, "metadata": record.metadata}
+
+    def _lines(self, query: Fields) -> list[str]:
+        if "text" in query:
+            return [result["content"] for result in self._retrieve(query)["results"]]
+        newest = self.memory.notes.list(
+            where=query.optional("metadata_filters", values.json_object),
+            limit=query.get("limit", result_count, 10),
+            newest_first=True,
+        )
+        return [note.text for note in newest]
+
+
+def _typed(metadata: JsonObject | None, data: Fields, otherwise: object) -> JsonObject:
+    metadata = metadata or {}
+    named = data.optional("document_type", values.text)
+    return metadata | {"document_type": named or metadata.get("document_type", otherwise)}
+
+
+def _cosine(value: object, field: str) -> float:
+    return values.number(value, field, -1, 1)
+
+
+def _similarity(found: Found) -> float:
+    """Without a model, the keyword score stands in. 16-bit vectors can overshoot 1 a little."""
+    cosine = found.ranked.similarity
+    return found.ranked.score if cosine is None else min(cosine, 1.0)
