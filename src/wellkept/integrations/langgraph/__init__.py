@@ -4,5 +4,6 @@ from wellkept.extras import needs_extra
 
 with needs_extra("langgraph"):
     from wellkept.integrations.langgraph.saver import WellkeptSaver
+    from wellkept.integrations.langgraph.store import WellkeptStore
 
-__all__ = ["WellkeptSaver"]
+__all__ = ["WellkeptSaver", "WellkeptStore"]

@@ -1,0 +1,211 @@
+"""LangGraph's long-term store."""
+
+import asyncio
+import contextvars
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any, Self
+
+from langgraph.store.base import (
+    BaseStore,
+    GetOp,
+    IndexConfig,
+    Item,
+    ListNamespacesOp,
+    Op,
+    PutOp,
+    Result,
+    SearchItem,
+    SearchOp,
+    TTLConfig,
+    get_text_at_path,
+)
+
+from wellkept import limits, values
+from wellkept.database import Database, as_database
+from wellkept.integrations.langgraph import store_filters
+from wellkept.integrations.langgraph.store_embedders import (
+    CALLERS_LOOP,
+    DocumentEmbedder,
+    QueryEmbedder,
+)
+from wellkept.items.drafts import Draft
+from wellkept.items.vectors import UnrecordedVectors
+from wellkept.memory import namespaces
+from wellkept.memory.entries import Entries, Entry, entry_draft
+from wellkept.memory.entry_search import EntrySearch
+from wellkept.memory.namespaces import Namespace
+from wellkept.twins import twin
+
+
+class WellkeptStore(BaseStore):
+    """A store, sync and async, that searches by meaning and keyword with no set-up.
+
+    `db` is a `Database` or a URL. `user_of` names the user of a namespace, whose `erase` then
+    takes it. `index` and `ttl` are as LangGraph defines them, and `index` needs no `embed`.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        db: Database | str | os.PathLike[str],
+        *,
+        user_of: Callable[[tuple[str, ...]], object] | None = None,
+        index: IndexConfig | None = None,
+        ttl: TTLConfig | None = None,
+    ) -> None:
+        if user_of is not None and not callable(user_of):
+            raise values.wrong_type("user_of", "a function of a namespace", user_of)
+        self._user_of = user_of
+        self.index_config, self.ttl_config = index, ttl
+        indexing, expiry = _config(index, "index"), _config(ttl, "ttl")
+        self._fields = values.texts(indexing.get("fields"), "the index's fields") or ["$"]
+        _seconds(expiry.get("default_ttl"), "default_ttl")
+        sweep_seconds = _seconds(expiry.get("sweep_interval_minutes"), "sweep_interval_minutes")
+        embed = indexing.get("embed")
+        self._embedder = None if embed is None else DocumentEmbedder(embed)
+
+        self._db = as_database(db)
+        self._borrowed = self._db is db
+        store, queries = self._db._store, self._db._store.vectors
+        if self._embedder:
+            store = replace(store, vectors=UnrecordedVectors(store.storage, self._embedder))
+            queries = UnrecordedVectors(store.storage, QueryEmbedder(self._embedder))
+        self._entries = Entries(store, sweep_seconds)
+        self._search = EntrySearch(
+            self._entries, queries.for_query, by_similarity=bool(self._embedder)
+        )
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Reads see the store as it was before the batch, and the last put of a key stands."""
+        ops = values.sequence(ops, "ops")
+        changes: dict[Namespace, dict[str, Draft | None]] = defaultdict(dict)
+        for op in ops:
+            if isinstance(op, PutOp):
+                namespace = namespaces.checked(op.namespace)
+                changes[namespace][values.string(op.key, "key")] = self._draft(namespace, op)
+        users = {namespace: self._user(namespace) for namespace in changes}
+        results = list(map(self._read, ops))
+        for namespace, drafts in changes.items():
+            self._entries.change(namespace, drafts, users[namespace])
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        if not (self._embedder and self._embedder.is_async):
+            return await asyncio.to_thread(self.batch, ops)
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        context.run(CALLERS_LOOP.set, loop)
+        # A thread of its own: waiting for `embed` in the loop's pool could leave `embed` none.
+        pool = ThreadPoolExecutor(1)
+        try:
+            return await loop.run_in_executor(pool, context.run, self.batch, ops)
+        finally:
+            pool.shutdown(wait=False)
+
+    def sweep_ttl(self) -> int:
+        """Free the space of expired items now, and count them. Writes do so from time to time."""
+        return self._entries.sweep()
+
+    def close(self) -> None:
+        """Close the database, if this store opened it from a URL."""
+        if not self._borrowed:
+            self._db.close()
+
+    asweep_ttl = twin(sweep_ttl)
+    aclose = twin(close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
+
+    def _read(self, op: Op) -> Result:
+        match op:
+            case GetOp():
+                return self._get(op)
+            case SearchOp():
+                return self._find(op)
+            case ListNamespacesOp():
+                return self._list_namespaces(op)
+            case PutOp():
+                return None
+        raise values.wrong_type("each of ops", "a GetOp, SearchOp, PutOp or ListNamespacesOp", op)
+
+    def _get(self, op: GetOp) -> Item | None:
+        if (entry := self._entries.get(namespaces.checked(op.namespace), op.key)) is None:
+            return None
+        if op.refresh_ttl:
+            self._entries.refresh([entry])
+        return Item(**_shown(entry))
+
+    def _find(self, op: SearchOp) -> list[SearchItem]:
+        page = _page(op)
+        found = self._search.first(
+            min(page.stop, sys.maxsize),
+            namespaces.checked(op.namespace_prefix),
+            values.optional_string(op.query, "query"),
+            store_filters.value_filter(op.filter),
+        )[page]
+        if op.refresh_ttl:
+            self._entries.refresh(entry for entry, _ in found)
+        return [SearchItem(**_shown(entry), score=score) for entry, score in found]
+
+    def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
+        depth = values.optional_integer(op.max_depth, "max_depth")
+        matching = {
+            namespace[:depth]
+            for namespace in self._entries.under(store_filters.fixed_prefix(op))
+            if all(store_filters.matches(each, namespace) for each in op.match_conditions or ())
+        }
+        return sorted(matching)[_page(op)]
+
+    def _draft(self, namespace: Namespace, op: PutOp) -> Draft | None:
+        if op.value is None:
+            return None
+        value = values.json_object(op.value, "value")
+        fields = self._fields if op.index is None else values.texts(op.index or (), "index")
+        # A user's model gets the very texts that LangGraph's stores would give it.
+        texts = None
+        if self._embedder or fields != ["$"]:
+            texts = [text for field in fields for text in get_text_at_path(value, field)]
+        return entry_draft(namespace, op.key, value, texts, _seconds(op.ttl, "ttl"))
+
+    def _user(self, namespace: Namespace) -> str | None:
+        try:
+            user = self._user_of(namespace) if self._user_of else None
+        except IndexError:
+            return None  # As `namespace[1]` raises for a shared namespace of one label.
+        return None if user in (None, "") else values.identifier(str(user), "user")
+
+
+def _config(given: object, field: str) -> Mapping[str, Any]:
+    if given is not None and not isinstance(given, Mapping):
+        raise values.wrong_type(field, "a dict, as LangGraph defines it", given)
+    return given or {}
+
+
+def _seconds(minutes: object, field: str) -> float | None:
+    longest = limits.WORKING_TTL_SECONDS / 60
+    return None if minutes is None else 60 * values.number(minutes, field, 0, longest)
+
+
+def _page(op: SearchOp | ListNamespacesOp) -> slice:
+    offset = values.integer(op.offset, "offset")
+    return slice(offset, offset + values.integer(op.limit, "limit", high=2**64))
+
+
+def _shown(entry: Entry) -> dict[str, Any]:
+    fields = "namespace", "key", "value", "created_at", "updated_at"
+    return {field: getattr(entry, field) for field in fields}
