@@ -13,7 +13,7 @@ from wellkept import settings, values
 from wellkept.access.keys import Keys
 from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items import backlog
-from wellkept.items.kinds import KINDS
+from wellkept.items.status import is_counted
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.memory import entries as _entries  # noqa: F401 (Declares a kind.)
@@ -93,7 +93,7 @@ class Database:
             self._store.indexes.drop(owner)
         sqlite_files.scrub(self._store.storage)
         _warn_of_unassigned(*left)
-        return {kind: count for kind, count in sorted(removed.items()) if _is_counted(kind)}
+        return {kind: count for kind, count in sorted(removed.items()) if is_counted(kind)}
 
     def import_file(
         self,
@@ -239,7 +239,3 @@ def _warn_of_unassigned(threads: int, entries: int) -> None:
         if count:
             message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
             warnings.warn(message, WellkeptWarning, stacklevel=3)
-
-
-def _is_counted(kind: str) -> bool:
-    return kind not in KINDS or not KINDS[kind].internal

@@ -6,7 +6,7 @@ import warnings
 
 import typer
 
-from wellkept.cli import keys, memory, serve, status, threads, transfer, upkeep
+from wellkept.cli import keys, memory, postgres, serve, status, threads, transfer, upkeep
 from wellkept.cli.output import say
 from wellkept.errors import InvalidInput, WellkeptError
 
@@ -21,6 +21,7 @@ app.add_typer(transfer.app)
 app.add_typer(threads.app)
 app.add_typer(upkeep.app)
 app.add_typer(status.app)
+app.add_typer(postgres.app)
 app.add_typer(serve.app)
 app.add_typer(keys.app)
 

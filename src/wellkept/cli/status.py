@@ -3,27 +3,37 @@
 import typer
 
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import counted, show_json, show_table
+from wellkept.cli.output import counted, say, show_json, show_table
 
 app = typer.Typer()
+
+_ISOLATION = {True: "on", False: "off", None: "needs Postgres"}
 
 
 @app.command()
 def status(db: Db = None, json: Json = False) -> None:
-    """Show where the store is, what it holds, and its model."""
-    from wellkept.items.status import store_status
+    """Check the database, its model, its vectors and isolation. Exits with 1 if any is wrong."""
+    from wellkept.items.status import health
 
     with open_database(db) as database:
-        found = store_status(database._store)
+        found = health(database._store)
     if json:
         show_json(found)
-        return
-    holds = ", ".join(counted(count, kind) for kind, count in found.items.items())
-    rows = [
-        ("Database", found.database),
-        ("Format", found.format),
-        ("Model", found.model or "none yet"),
-        ("Holds", holds or "nothing yet"),
-        ("Without vectors", counted(found.backlog, "passage")),
-    ]
-    show_table(None, rows)
+    else:
+        holds = ", ".join(counted(count, kind) for kind, count in found.items.items())
+        rows = [
+            ("Database", found.database),
+            ("Engine", found.engine),
+            ("Format", found.format),
+            ("Model", found.model or "none yet"),
+            ("Holds", holds or "nothing yet"),
+            ("Without vectors", counted(found.backlog, "passage")),
+            ("Isolation", _ISOLATION[found.isolated]),
+        ]
+        show_table(None, rows)
+    for note in found.notes:
+        say(f"Note: {note}", "yellow")
+    for problem in found.problems:
+        say(f"Problem: {problem}", "red")
+    if found.problems:
+        raise typer.Exit(1)

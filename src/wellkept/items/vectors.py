@@ -92,6 +92,19 @@ class Vectors:
         embedded = self._attempt([text], storing=False)
         return (None, self.label) if embedded is None else (embedded[0][0], embedded[1])
 
+    def fault(self) -> str | None:
+        """Why the model can't be used, if this process has one to try and it can't."""
+        in_use = self.model or not self._follows
+        if self.embedder is None or isinstance(self.embedder, _NotGiven) or not in_use:
+            return None
+        try:
+            used = Model(self.embedder.name, embed(self.embedder, ["wellkept"]).shape[1], False)
+        except Unavailable as error:
+            return str(error)
+        if self.model and used.label != self.model.label:
+            return str(_mismatch(_describe(self.model), _describe(used)))
+        return None
+
     def adopt(self, spec: EmbedderSpec | None) -> str | None:
         """Make an embedder (by default this one) the store's, if it works. Returns its label."""
         embedder = self.embedder if spec is None else make_embedder(spec)

@@ -1,0 +1,43 @@
+"""Commands that set up Postgres for production."""
+
+from typing import Annotated
+
+import typer
+
+from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.output import show, show_json
+
+app = typer.Typer()
+
+
+@app.command()
+def isolate(db: Db = None, json: Json = False) -> None:
+    """Turn on row-level security, so that Postgres itself keeps users apart. Safe to repeat."""
+    with open_database(db, embedder="none") as database:
+        storage = database._store.storage
+        storage.isolate()
+    if json:
+        show_json({"database": storage.location, "isolated": True})
+    else:
+        show(f"Isolation is on in {storage.location}.")
+
+
+@app.command()
+def schema(
+    isolated: Annotated[
+        bool, typer.Option("--isolate/--no-isolate", help="Include what `wellkept isolate` does.")
+    ] = True,
+    citus: Annotated[
+        bool, typer.Option("--citus", help="Also distribute the tables by owner.")
+    ] = False,
+    db: Annotated[str | None, typer.Option("--db", hidden=True)] = None,
+    json: Json = False,
+) -> None:
+    """Print the SQL that makes an empty store on Postgres. It connects to nothing."""
+    from wellkept.storage import ddl
+
+    sql = ddl.script(isolated=isolated, sharded=citus)
+    if json:
+        show_json({"sql": sql})
+    else:
+        print(sql, end="")
