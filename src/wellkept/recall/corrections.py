@@ -1,5 +1,7 @@
 """Puts a statement ahead of the earlier one that it corrects."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from wellkept.recall import english
@@ -8,12 +10,19 @@ from wellkept.recall.signals import Passages
 from wellkept.recall.traits import Trait
 
 _MARGIN = 1.01
-# For a statement that says it is a change ("actually", "no longer"), then for one that doesn't:
-# the least cosine with the earlier one, and the least part of its strength.
-_ANNOUNCED = 0.3, 0.35
-_UNANNOUNCED = 0.6, 0.75
-# Two turns this close are on one matter if the later one says that it is a change.
-_AT_ONCE = slice(2, 4)
+_LEAST_STRENGTH = 0.6  # Of the earlier statement. Among weak hits there is nothing to correct.
+
+
+class _Bar(NamedTuple):
+    """What a correction must reach. The more plainly it announces a change, the less."""
+
+    likeness: float  # To the earlier statement.
+    part: float  # Of that one's strength.
+
+
+_CHANGE = _Bar(0.35, 0.18)
+_NOVELTY = _Bar(0.55, 0.35)
+_RESTATEMENT = _Bar(0.55, 0.75)
 
 
 def corrected(hits: Passages, strengths: Floats) -> Floats:
@@ -34,21 +43,25 @@ def corrected(hits: Passages, strengths: Floats) -> Floats:
 def _may_correct(hits: Passages, strengths: Floats) -> Mask:
     """For each pair of hits, whether the first would correct the second if it came later."""
     survey, index, rows = hits.survey, hits.index, hits.rows
-    matches = survey.keywords.exact[:, rows].T
-    lacks_a_keyword = (~matches[:, None] & matches).any(axis=2)
-    alike = np.where(lacks_a_keyword, 0.0, matches.any(axis=1))
+    matches = survey.keywords.exact[:, rows].T.astype(np.float32)
+    repeated = matches @ matches.T / np.maximum(matches.sum(axis=1), 1)
+    likeness = repeated
     if (compared := survey.compared[rows]).any():
         vectors = index.vectors.take(rows)
         cosines = survey.above_background(np.vecdot(vectors[:, None], vectors))
-        alike = np.where(compared[:, None] & compared, cosines, alike)
-    at_once = (hits.around[_AT_ONCE, :, None] == rows).any(axis=0)
+        likeness = np.where(compared[:, None] & compared, cosines, repeated)
     part = strengths[:, None] / np.maximum(strengths, 1e-9)
 
-    announces = hits.has(Trait.CHANGE)[:, None] > 0
-    announced = announces & (at_once | (alike >= _ANNOUNCED[0])) & (part >= _ANNOUNCED[1])
-    unannounced = ~lacks_a_keyword & (alike >= _UNANNOUNCED[0]) & (part >= _UNANNOUNCED[1])
+    def clears(bar: _Bar) -> Mask:
+        return np.asarray((likeness >= bar.likeness) & (part >= bar.part))
 
+    corrects = (
+        (hits.has(Trait.CHANGE)[:, None] > 0) & clears(_CHANGE)
+        | (hits.has(Trait.NOVELTY)[:, None] > 0) & clears(_NOVELTY)
+        # Without a word of change, "room 102" must not displace the "room 101" that was asked for.
+        | (repeated == 1) & clears(_RESTATEMENT)
+    )
     states = (hits.has(Trait.ENDS_ASKING) + hits.long_reply + index["number"][rows]) == 0
     voice, said = index["voice"][rows], index["position"][rows] >= 0
     one_source = (voice[:, None] == voice) | (said[:, None] != said)
-    return np.asarray((announced | unannounced) & states[:, None] & one_source)
+    return np.asarray(corrects & states[:, None] & one_source & (strengths >= _LEAST_STRENGTH))

@@ -40,8 +40,9 @@ BASE_FORMS = {
 
 # Words of a question that say how it is asked, and not what about.
 FRAMING_WORDS = """
-    ask chat conversation discuss discussion earlier give happen help kind know likely list mention
-    please previous recall remember remind say sort summarise summarize summary talk tell type
+    across ask aspect chat conversation detail different discuss discussion earlier give happen help
+    item kind know likely list mention please previous recall remember remind say sort summarise
+    summarize summary talk tell thing throughout topic type various
 """
 QUESTION_WORDS = frozenset(
     "and are did do does has how is of the what when where which who why would".split()  # noqa: SIM905
@@ -64,11 +65,16 @@ NUMBER_WORDS = _any_of("two|three|four|five|six|seven|eight|nine|ten|twice|first
 STANDING_WISH = _any_of("always|never|prefer|prefers|from now on|favou?rite")
 ASSENT = re.compile(r"\W*(?:yes|yeah|yep|sure|ok|okay|thanks|thank you|got it|(?:that )?sounds)\b")
 CHANGE = _any_of(
-    "actually|correction|instead|no longer|any ?more|now|these days|i meant|scratch that|update"
-    "|updated|changed|moved|switched|rescheduled|postponed|cancell?ed|replaced|renamed|quit|new"
+    "actually|correction|instead|no longer|any ?more|i meant|scratch that|update|updated|changed"
+    "|moved|relocated|switched|rescheduled|postponed|cancell?ed|replaced|renamed|quit|stopped"
 )
+NOVELTY = _any_of("now|new|nowadays|these days|currently")
 
 # Cues in a question.
+FRAMING_PHRASES = _any_of(
+    "how (?:long|old|far|often)|(?:bring|brought|came) up|(?:walk|take) me through|in order"
+    "|(?:what|which) order|order in which|so far"
+)
 ASKS_WHEN = _any_of(
     "^when|when (?:did|do|does|is|was|were|will)|how long|(?:what|which) (?:year|month|day|date)"
     "|how many (?:days|weeks|months|years)"

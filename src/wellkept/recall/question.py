@@ -31,8 +31,9 @@ class Question:
         self.folded = terms.fold(text)
         self.periods = list(dict.fromkeys(dates.periods(self.folded, today)))[:_MOST_PERIODS]
         words = {term: word for word in terms.words(self.folded) for term in terms.hashes(word)}
-        undated = terms.of(dates.without_periods(self.folded)) if self.periods else words
-        subject = set(undated) - terms.STOP_TERMS - _FRAMING_TERMS
+        undated = dates.without_periods(self.folded) if self.periods else self.folded
+        subject = set(terms.of(english.FRAMING_PHRASES.sub(" ", undated)))
+        subject -= terms.STOP_TERMS | _FRAMING_TERMS
 
         #: In the order in which the query names them.
         self.speakers = _named(text, voices)
@@ -58,8 +59,8 @@ def in_first_person(text: str, voices: Iterable[Voice]) -> str:
     if not names or english.QUESTION_WORDS.isdisjoint(terms.words(terms.fold(text))):
         return text
     for name, (pronoun, possessive) in zip(names, [("I", "my"), ("you", "your")], strict=False):
-        first, *rest = map(re.escape, name.split())
-        written = rf"(?i)\b{first}(?: {' '.join(rest)})?"
+        forms = "|".join(map(re.escape, (name, name.split()[0])))
+        written = rf"(?i)\b(?:{forms})"
         text = re.sub(rf"{written}['’]s\b", possessive, text)
         text = re.sub(rf"{written}\b", pronoun, text)
     return text

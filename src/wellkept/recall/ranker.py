@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from wellkept.recall.arrays import Floats, Rows
+from wellkept.recall.calibration import scored
 from wellkept.recall.corrections import corrected
 from wellkept.recall.index import Index
 from wellkept.recall.query import Query, Ranked
@@ -65,7 +66,7 @@ def _by_signals(survey: Survey, accepts: _Accepts) -> list[Ranked]:
     parts = (
         evidence | _effects(factors, sum(evidence.values())) | {"correction": raised - strengths}
     )
-    scores = _calibrated(raised[best], survey.statistics.passages)
+    scores = scored(survey, raised[best])
     shares = np.array(list(parts.values()))[:, best] * (scores / np.maximum(raised[best], 1e-12))
     return [
         _ranked(survey, row, score, dict(zip(parts, share, strict=True)))
@@ -108,13 +109,6 @@ def _effects(factors: dict[str, Floats], evidence: Floats) -> dict[str, Floats]:
     total = np.asarray(sum(factors.values()), float)
     gain = np.divide(np.expm1(total), total, out=np.ones_like(total), where=total != 0)
     return {name: evidence * gain * exponent for name, exponent in factors.items()}
-
-
-def _calibrated(strengths: Floats, passages: int) -> Floats:
-    """Scores from 0 to 1. The more passages there are, the stronger the best is by chance."""
-    half = 0.34 + 0.02 * np.log(max(passages, 1))
-    odds = (strengths.astype(float) / half) ** 2
-    return np.asarray(odds / (1 + odds))
 
 
 def _ranked(survey: Survey, row: Rows, score: float, shares: dict[str, float]) -> Ranked:

@@ -20,8 +20,10 @@ _STEPS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
 _CARRY = np.array([0.4, 0.4, 0.7, 0.8, 0.6, 0.5, 0.3, 0.3], np.float32)[:, None]
 _PREVIOUS, _ADJACENT, _NEAR = 3, slice(3, 5), slice(2, 6)
 NEAR_STEPS = _STEPS[_NEAR]
-# Turns with at least this cosine keep to one subject.
-_ONE_SUBJECT = 0.25
+# The cosines between which two turns go from unrelated to being on one subject. Where one voice
+# speaks alone, as when facts are filed as messages, standing together says less.
+_COHESION_IN_DIALOGUE = (0.08, 0.28)
+_COHESION_ALONE = (0.3, 0.6)
 _LONG_REPLY_CHARACTERS = (250, 450)
 _PASTED_TERMS = 40
 
@@ -46,14 +48,30 @@ class Passages:
         return ((self.around >= 0) & self.survey.visible[self.around]).astype(np.float32)
 
     @cached_property
+    def by_others(self) -> Floats:
+        voice = self.index["voice"]
+        return np.asarray(self.present * (voice[self.around] != voice[self.rows]))
+
+    @cached_property
+    def answers(self) -> Floats:
+        """1 for a turn that follows someone else's question."""
+        asked = self.index["flags"][self.around[_PREVIOUS]] & int(Trait.ASKS) > 0
+        return np.asarray(self.by_others[_PREVIOUS] * asked)
+
+    @cached_property
     def cohesion(self) -> Floats:
         """From 0 to 1 for each turn around, whether it is on the same subject."""
-        cohesion = self.present.copy()
-        both = np.nonzero(
-            cohesion * self.survey.compared[self.around] * self.survey.compared[self.rows]
+        compared, cohesion = self.survey.compared, self.present.copy()
+        steps, places = np.nonzero(cohesion * compared[self.around] * compared[self.rows])
+        cosines = self.survey.above_background(
+            self.index.vectors.between(self.rows[places], self.around[steps, places])
         )
-        cosines = self.index.vectors.between(self.rows[both[1]], self.around[both])
-        cohesion[both] = np.minimum(self.survey.above_background(cosines) / _ONE_SUBJECT, 1)
+        cohesion[steps, places] = np.where(
+            self.by_others.any(axis=0)[places],
+            np.interp(cosines, _COHESION_IN_DIALOGUE, (0, 1)),
+            np.interp(cosines, _COHESION_ALONE, (0, 1)),
+        )
+        cohesion[_PREVIOUS] = np.maximum(cohesion[_PREVIOUS], self.answers)
         return cohesion
 
     @cached_property
@@ -99,10 +117,7 @@ def _nearby_meaning(p: Passages) -> Floats:
 
 def _reply(p: Passages) -> Floats:
     """An answer seldom repeats the words of the question before it."""
-    previous = p.around[_PREVIOUS]
-    asked = p.index["flags"][previous] & int(Trait.ASKS) > 0
-    other = p.index["voice"][previous] != p.index["voice"][p.rows]
-    return np.asarray(p.talk * p.present[_PREVIOUS] * (asked & other) * p.survey.meaning[previous])
+    return np.asarray(p.talk * p.answers * p.survey.meaning[p.around[_PREVIOUS]])
 
 
 def _other_time(p: Passages) -> Floats:

@@ -19,6 +19,7 @@ class Trait(IntFlag):
     STANDING_WISH = auto()
     ASSENT = auto()
     CHANGE = auto()
+    NOVELTY = auto()
 
 
 # The flags, then the first and last day of the period that the passage speaks of, or zeros.
@@ -45,6 +46,7 @@ def describe(text: str, folded: str, today: date) -> bytes:
         Trait.STANDING_WISH: english.STANDING_WISH.search(folded),
         Trait.ASSENT: english.ASSENT.match(folded),
         Trait.CHANGE: english.CHANGE.search(folded),
+        Trait.NOVELTY: english.NOVELTY.search(folded),
     }
     flags = sum(trait for trait, present in found.items() if present)
     if not periods:

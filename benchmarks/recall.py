@@ -1,0 +1,75 @@
+"""Recall@10 on conversations with labelled evidence, through the public API with its defaults.
+
+python benchmarks/recall.py locomo.json beam.json [--at-least 84] [--systems wellkept mem0]
+"""
+
+import argparse
+import sys
+import tempfile
+from collections import defaultdict
+from contextlib import closing
+from pathlib import Path
+from statistics import mean
+from uuid import uuid4
+
+from recall_data import Model, add_data_arguments, histories, print_table, share_found
+from recall_systems import SYSTEMS
+
+
+def measure(system, data_set):
+    """The Recall@10 of each question, by category."""
+    found = defaultdict(list)
+    for history in data_set:
+        user = f"benchmark-{uuid4()}"
+        message_ids = {}
+        for conversation in history["conversations"]:
+            said = conversation["messages"]
+            stored = system.add(user, str(conversation["id"]), [_unlabelled(m) for m in said])
+            message_ids.update(zip(stored, (message["id"] for message in said), strict=True))
+        for question in history["questions"]:
+            hits = [message_ids.get(id) for id in system.search(user, question["question"])]
+            found[str(question["category"])].append(100 * share_found(question, hits))
+    return found
+
+
+def _unlabelled(message):
+    return {
+        field: message[field] for field in ("role", "name", "content", "at") if field in message
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    add_data_arguments(parser)
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=["wellkept"])
+    parser.add_argument(
+        "--db", help="a scratch database for wellkept; by default, a temporary file"
+    )
+    parser.add_argument("--by-category", action="store_true")
+    parser.add_argument("--at-least", type=float, help="fail if the first figure is below this")
+    arguments = parser.parse_args()
+    model = Model(arguments.cache)
+
+    table = defaultdict(list)
+    for path in arguments.data:
+        data_set = histories(path, arguments.histories)
+        for name in arguments.systems:
+            with (
+                tempfile.TemporaryDirectory() as folder,
+                closing(SYSTEMS[name](model, Path(folder), arguments.db)) as system,
+            ):
+                found = measure(system, data_set)
+            table[name].append(mean(figure for figures in found.values() for figure in figures))
+            if arguments.by_category:
+                rows = [[key, len(found[key]), f"{mean(found[key]):.1f}"] for key in sorted(found)]
+                print_table([f"{name} on {path.stem}", "Questions", "Recall@10"], rows)
+
+    rows = [[name, *(f"{figure:.1f}" for figure in figures)] for name, figures in table.items()]
+    print_table(["Recall@10", *(path.stem for path in arguments.data)], rows)
+    first = table[arguments.systems[0]][0]
+    if arguments.at_least is not None and first < arguments.at_least:
+        sys.exit(f"Recall@10 is {first:.2f}, which is below {arguments.at_least:g}.")
+
+
+if __name__ == "__main__":
+    main()
