@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -18,12 +17,6 @@ if TYPE_CHECKING:
     from wellkept.transfer.reports import ImportReport
 
 app = typer.Typer()
-
-
-class DateOrder(StrEnum):
-    DMY = "dmy"
-    MDY = "mdy"
-    YMD = "ymd"
 
 
 @app.command("import")
@@ -40,7 +33,8 @@ def import_(
     ] = None,
     library: Annotated[str, typer.Option(help="Where Firestore's policies go.")] = "default",
     date_order: Annotated[
-        DateOrder | None, typer.Option(help="How to read a date such as 03/05/2026.")
+        Literal["dmy", "mdy", "ymd"] | None,
+        typer.Option(help="How to read a date such as 03/05/2026."),
     ] = None,
     encoding: Annotated[
         str | None, typer.Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")
@@ -64,12 +58,14 @@ def import_(
                     user=user,
                     space=space,
                     library=library,
-                    date_order=date_order and date_order.value,
+                    date_order=date_order,
                     encoding=encoding,
                     dry_run=dry_run,
                     progress=progress,
                 )
             reports.append(report)
+            for remark in report.remarks:
+                say(remark, "yellow")
             for problem in report.problems:
                 say(problem, "red")
     total = combined(reports)

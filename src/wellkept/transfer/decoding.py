@@ -21,8 +21,8 @@ _SIGNATURES = (b"%PDF-", b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\xd0
 _UTF8_CHARACTER = re.compile(
     rb"[\xc2-\xc5][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}|[\xc6-\xdb][\x80-\xbf][\xc6-\xdb]"
 )
-# Western text has accents here and there. Other scripts, read as Western, are runs of them.
-_NOT_WESTERN = re.compile(rb"[\x81\x8d\x8f\x90\x9d]|[\xa1-\xff]{5}|[\x82-\x90\x98-\x9f]{3}")
+_UNASSIGNED = re.compile(rb"[\x81\x8d\x8f\x90\x9d]")
+_RUN = re.compile(rb"[\x80-\xff]{5,}")
 _REMEDY = "Save it as UTF-8, or name its encoding with --encoding (in Python, encoding=)"
 
 
@@ -43,7 +43,7 @@ def detect(stream: IO[bytes], given: str | None) -> str:
         if line == 0:
             return encoding or "utf-8"
         raise InvalidInput(f"line {line:,} is not valid {encoding or 'UTF-8'}. {_REMEDY}")
-    if any(_NOT_WESTERN.search(block) for block in _blocks(stream)):
+    if not all(map(_is_western, _blocks(stream))):
         raise InvalidInput(f"the text is neither UTF-8 nor Windows-1252. {_REMEDY}")
     return WINDOWS
 
@@ -62,6 +62,11 @@ def _wide(head: bytes) -> str | None:
     if max(even, odd) <= len(head) // 8 or min(even, odd) * 16 > max(even, odd):
         return None
     return "utf-16-be" if even > odd else "utf-16-le"
+
+
+def _is_western(block: bytes) -> bool:
+    """Western text has accents here and there. Other scripts, read as Western, are runs of them."""
+    return not _UNASSIGNED.search(block) and all(len(set(run)) < 4 for run in _RUN.findall(block))
 
 
 def _blocks(stream: IO[bytes]) -> Iterator[bytes]:

@@ -90,13 +90,20 @@ class Skip:
 
 
 @dataclass(frozen=True)
+class Remark:
+    """Something about a file that its owner should know, though nothing is wrong with it."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Broken:
     #: Such as "line 12".
     where: str
     error: InvalidInput
 
 
-Entry: TypeAlias = Add | Relate | Done | Skip | Broken
+Entry: TypeAlias = Add | Relate | Done | Skip | Remark | Broken
 
 
 def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -> Iterator[Entry]:

@@ -12,7 +12,7 @@ from typing import Any
 from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft, digest
-from wellkept.items.kinds import KINDS, Item
+from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.memory.graph import relationship
 from wellkept.storage.items import Row
 from wellkept.storage.links import Edge
@@ -126,7 +126,9 @@ def _rehearse(draft: Draft, edited: bool) -> None:
         read(draft.body)
     row = Row(
         **{name: getattr(draft, name) for name in ("key", "parent", "name", "expires_at")},
-        **dict.fromkeys(("at", "created_at", "updated_at"), draft.when),
+        at=draft.when,
+        created_at=draft.when,
+        updated_at=draft.when,
         id=str(draft.id),
         kind=kind.name,
         position=0,
@@ -135,7 +137,7 @@ def _rehearse(draft: Draft, edited: bool) -> None:
     )
     item = kind.load(row)
     kind.holds(row, draft.when)
-    for field, check in _field_checks(kind.record).items():
+    for field, check in _field_checks(kind).items():
         try:
             check(getattr(item, field))
         except ValueError:
@@ -143,11 +145,11 @@ def _rehearse(draft: Draft, edited: bool) -> None:
 
 
 @functools.cache
-def _field_checks(record: type[Item]) -> dict[str, Callable[[Any], object]]:
+def _field_checks(kind: Kind[Item]) -> dict[str, Callable[[Any], object]]:
     from pydantic import TypeAdapter  # Slow to load, and few exports are edited.
 
-    hints = typing.get_type_hints(record)
-    fields = (field.name for field in dataclasses.fields(record))
+    hints = typing.get_type_hints(kind.record)
+    fields = (field.name for field in dataclasses.fields(kind.record))
     return {
         name: functools.partial(TypeAdapter(hints[name]).validate_python, strict=True)
         for name in fields

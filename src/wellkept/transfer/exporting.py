@@ -37,7 +37,7 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):
             _write(file, record)
-            counts[record.get("kind", record["type"])] += 1
+            counts[record.get("kind") or record["type"]] += 1
         _write(file, {"type": form.END, "records": counts.total()})
     return {kind: count for kind, count in sorted(counts.items()) if _is_counted(kind)}
 

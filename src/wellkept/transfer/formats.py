@@ -1,12 +1,12 @@
 """Recognising a file by its content."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
 
 from wellkept.errors import InvalidInput
 from wellkept.storage.base import Storage
-from wellkept.transfer import csv_records, json_records
-from wellkept.transfer.entries import Broken, Entry, Options, Skip
+from wellkept.transfer import csv_records, decoding, json_records
+from wellkept.transfer.entries import Broken, Entry, Options, Remark, Skip
 from wellkept.transfer.readers import (
     chat_log,
     chatgpt,
@@ -27,11 +27,16 @@ class UnknownFormat(InvalidInput):
     """None of the readers takes the file."""
 
 
-def read(source: Source, options: Options, storage: Storage) -> Iterable[Entry]:
-    if source.left_out:
-        return [Skip(source.left_out)]
-    if source.is_blank():
-        return [Skip("empty file")]
+def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
+    if source.left_out or source.is_blank():
+        yield Skip(source.left_out or "empty file")
+        return
+    yield from _entries(source, options, storage)
+    if source.encoding == decoding.WINDOWS and options.encoding is None:
+        yield Remark("it is not UTF-8, and was read as Windows-1252. --encoding names another")
+
+
+def _entries(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
     if json_records.is_json(source):
         try:
             return _read_json(source, options, storage)

@@ -3,15 +3,17 @@
 import re
 import warnings
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import TypeAlias, get_args
 
 from wellkept import values
 from wellkept.errors import InvalidInput, WellkeptWarning
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
+from wellkept.storage.engine_tables import open_engine_tables
 from wellkept.transfer import decoding, formats
 from wellkept.transfer.entries import Options
+from wellkept.transfer.readers import engine, policies
 from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
 from wellkept.transfer.sources import Source, checked_path, open_sources
 from wellkept.transfer.times import DateOrder
@@ -64,7 +66,21 @@ def _check(options: Options) -> None:
 def _from_database(
     url: str, library: Procedures, options: Options, writer: Writer, tick: Progress
 ) -> None:
-    raise InvalidInput("Databases can't be imported yet")
+    with ExitStack() as stack:
+        if url.lower().startswith("firestore"):
+            from wellkept.transfer.firestore_client import open_collections
+
+            collections = stack.enter_context(open_collections(url))
+            label, entries = url, policies.read(collections, library, options)
+        else:
+            tables = stack.enter_context(open_engine_tables(url))
+            label, entries = tables.location, engine.read(tables, options)
+        try:
+            for number, entry in enumerate(entries):
+                writer.take(entry, label)
+                tick(number, None)
+        except InvalidInput as error:
+            raise located(label, error) from None
 
 
 def _from_files(

@@ -24,6 +24,8 @@ class ImportReport:
     reasons: dict[str, int]
     #: The first of the broken records, each with its file, its line and what is wrong.
     problems: list[str]
+    #: What was assumed or noticed, such as a file's encoding.
+    remarks: list[str]
 
 
 @dataclass
@@ -33,6 +35,7 @@ class Ledger:
     outcomes: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     errors: list[InvalidInput] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
 
     def count(self, outcome: str, times: int = 1) -> None:
         if times:
@@ -53,6 +56,7 @@ class Ledger:
             skipped=self.reasons.total(),
             reasons=dict(self.reasons.most_common()),
             problems=[str(error) for error in self.errors],
+            remarks=self.remarks,
         )
 
 
@@ -70,4 +74,5 @@ def combined(reports: list[ImportReport]) -> ImportReport:
         skipped=sum(report.skipped for report in reports),
         reasons=dict(sum((Counter(report.reasons) for report in reports), Counter())),
         problems=[problem for report in reports for problem in report.problems],
+        remarks=[remark for report in reports for remark in report.remarks],
     )

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field, replace
 from wellkept import limits
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft, digest
+from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.procedures.records import PROCEDURE, version_id
 from wellkept.storage import snapshot, spaces
 from wellkept.storage.links import Edge
 from wellkept.storage.tally import Tally
-from wellkept.transfer.entries import Add, Broken, Done, Entry, Place, Relate, Restore, Skip
+from wellkept.transfer.entries import Add, Broken, Done, Entry, Place, Relate, Remark, Restore, Skip
 from wellkept.transfer.merging import Merger
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
@@ -54,6 +55,8 @@ class Writer:
                 self._ledger.outcomes.update(outcomes)
             case Skip(reason, count):
                 self._ledger.count(reason, count)
+            case Remark(text):
+                self._ledger.remarks.append(f"{label}: {text}")
             case Broken(where, error):
                 self._ledger.broken(f"{label}, {where}", error)
 
@@ -103,6 +106,7 @@ class Writer:
         return space.read() if self._dry_run else space.write(expected)
 
     def _add(self, reader: Reader, place: Place, drafts: Sequence[Draft]) -> None:
+        _leave_in_place(reader, [draft for draft in drafts if draft.position is not None])
         if isinstance(reader, Batch):
             reader.put_many(drafts)
             self._ledger.outcomes.update(reader.outcomes)
@@ -123,7 +127,9 @@ class Writer:
         self._ledger.count(_WITHOUT_VERSION, len(restores) - len(whole))
         chosen = self._mergers[place].choose(reader, whole) if whole else []
         if isinstance(reader, Batch):
-            reader.put_many(chosen, keep_positions=True)
+            counting = counters()
+            reader.put_many([draft for draft in chosen if draft.kind in counting])
+            reader.put_many([d for d in chosen if d.kind not in counting], keep_positions=True)
         else:
             for draft in chosen:
                 self._imagine(place, draft.id)
@@ -174,6 +180,13 @@ class Writer:
 
     def _was_imagined(self, *thing: object) -> bool:
         return self._dry_run and digest(repr(thing)) in self._imagined
+
+
+def _leave_in_place(reader: Reader, positioned: Sequence[Draft]) -> None:
+    """A source's position is only a wish. An item that is here has been given one already."""
+    known = reader.known(positioned)
+    for draft in filter(known.match, positioned):
+        draft.position = None
 
 
 def _ends(edge: Edge) -> tuple[str, str, str]:

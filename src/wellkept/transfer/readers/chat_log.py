@@ -21,6 +21,7 @@ _COLUMNS = {
     "channel conversationname",
     "id": "messageid key id",
 }
+_PROSE = (".md", ".markdown")
 _ROLES = {role: role for role in chats.ROLES} | {
     "human": "user",
     **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
@@ -28,15 +29,16 @@ _ROLES = {role: role for role in chats.ROLES} | {
 
 
 def header_of(source: Source) -> Header | None:
-    """Under another suffix, prose must not pass for a log, so a second known column is asked."""
-    needed = 1 if source.suffix in csv_records.SUFFIXES else 2
+    """Prose must not pass for a log, so under another suffix more is asked of a header."""
 
     def is_header(cells: list[str]) -> bool:
-        return "content" in (found := _columns(cells)) and len(found) >= min(
-            2, max(needed, len(cells))
-        )
+        found = _columns(cells).keys()
+        if source.suffix in csv_records.SUFFIXES:
+            return "content" in found and len(found) >= min(2, len(cells))
+        is_markdown_table = not any(cells[:1])
+        return "content" in found and bool(found & {"role", "name"}) and not is_markdown_table
 
-    return csv_records.find_header(source, is_header)
+    return None if source.suffix in _PROSE else csv_records.find_header(source, is_header)
 
 
 def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:

@@ -1,14 +1,12 @@
 """What mem0's `get_all` returns. Each memory becomes a note of its user."""
 
-import warnings
 from collections.abc import Iterator
 
 from wellkept import values
-from wellkept.errors import WellkeptWarning
 from wellkept.items.drafts import Draft
 from wellkept.memory.notes import NOTE
 from wellkept.transfer import json_records
-from wellkept.transfer.entries import Add, Entry, Options, Skip
+from wellkept.transfer.entries import Add, Entry, Options, Remark, Skip
 from wellkept.transfer.fields import an_object, as_identifier, present
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
@@ -48,9 +46,7 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
         count += isinstance(entry, Add)
         yield entry
     if count == _DEFAULT_PAGE:
-        warnings.warn(
-            f"{source.label} holds exactly {count} memories, which is where mem0's get_all stops "
-            "unless it is asked for more. Check that the dump is whole.",
-            WellkeptWarning,
-            stacklevel=2,
+        yield Remark(
+            f"it holds exactly {count} memories, which is where mem0's get_all stops unless it "
+            "is asked for more. Check that the dump is whole"
         )

@@ -1,0 +1,65 @@
+import json
+
+import pytest
+
+from tests.support.histories import MAY_3, SAMPLES, counts, json_lines, memory_of
+from wellkept import InvalidInput
+
+
+@pytest.mark.parametrize("wrap", [list, lambda memories: {"results": memories}])
+def test_mem0_memories_go_to_their_users(store, save, wrap):
+    memories = [
+        memory_of("1", "Tea", metadata={"n": 1}, agent_id="a"),
+        memory_of("2", "Jazz", "bob"),
+    ]
+    store.import_file(save("dump.json", json.dumps(wrap(memories))))
+    [note] = store.memory("ada").notes.list()
+    assert (note.key, note.text, note.at) == ("1", "Tea", MAY_3)
+    assert note.metadata == {"agent_id": "a", "n": 1}
+    assert store.users() == ["ada", "bob"]
+
+
+def test_mem0_users_are_never_merged(store, save):
+    path = save("dump.json", json.dumps([memory_of("1", "Tea"), memory_of("2", "Jazz", "bob")]))
+    with pytest.raises(InvalidInput, match="several users"):
+        store.import_file(path, user="cy")
+    assert store.users() == []
+
+
+def test_a_mem0_dump_of_one_page_is_suspect(store, save):
+    page = json.dumps([memory_of(n, f"Fact {n}") for n in range(20)])
+    assert "exactly 20" in store.import_file(save("dump.json", page)).remarks[0]
+
+
+def test_the_mcp_graph_with_early_and_dangling_relations(keyword_db, save):
+    early = {"type": "relation", "from": "Acme", "to": "Zoë", "relationType": "employs"}
+    path = save(
+        "memory.json", json_lines(early, early | {"to": "Nobody"}) + SAMPLES["memory.jsonl"]
+    )
+    assert counts(keyword_db.import_file(path)) == (4, 0, 1)
+    memory = keyword_db.memory("default")
+    [hit] = memory.recall("cafe")
+    assert hit.name == "Zoë"
+    assert {link.type for link in memory.entities.links(hit.id)} == {"employs", "works_at"}
+    assert counts(keyword_db.import_file(path)) == (0, 4, 1)
+
+
+def test_a_folder_gives_its_documents_and_says_what_it_left(store, save, tmp_path):
+    save("wiki/a/README.md", "---\ntitle: 'Set-up'\n---\nRun make.")
+    save("wiki/b/README.md", "[[Home]]\n\n| role | content |\n|---|---|\n| user | hi |")
+    save("wiki/todo.txt", "Call the vet")
+    save("wiki/.git/notes.txt", "hidden")
+    save("wiki/logo.png", b"\x89PNG\r\n")
+    save("wiki/empty.md", "\n")
+    report = store.import_file(tmp_path / "wiki")
+    assert report.reasons == {"empty file": 1, "file in no known format": 1}
+    titles = [document.title for document in store.memory("default").documents.list()]
+    assert sorted(titles) == ["README", "Set-up", "todo"]
+
+
+def test_a_document_is_replaced_by_its_edit_but_not_by_its_namesake(store, save):
+    store.import_file(save("a/notes.md", "# One\nfirst"))
+    store.import_file(save("b/notes.md", "# Two\nsecond"))
+    assert store.import_file(save("a/notes.md", "# One\nedited")).updated == 1
+    texts = [document.text for document in store.memory("default").documents.list()]
+    assert texts == ["# One\nedited", "# Two\nsecond"]

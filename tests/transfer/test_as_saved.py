@@ -1,0 +1,124 @@
+"""Files as people really save them read like clean ones, and nothing is guessed."""
+
+import codecs
+from datetime import UTC, datetime
+
+import pytest
+
+from tests.support.histories import MAY_3, SAMPLES, counts, turns
+from wellkept import InvalidInput, WellkeptWarning
+
+SAVED = {
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: codecs.BOM_UTF16_BE + text.encode("utf-16-be"),
+    "utf-16 unmarked": lambda text: text.encode("utf-16-le"),
+    "windows-1252": lambda text: text.encode("cp1252"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+}
+LOG = SAMPLES["chat.csv"]
+LOGS = {
+    "semicolons": LOG.replace(",", ";").replace("café;", "café,"),
+    "tabs": LOG.replace(",", "\t").replace("café\t", "café,"),
+    "title": f"Chat log,,,,\nExported in May, by Zoë\n\n{LOG}",
+    "separator hint": f"sep=,\n{LOG}",
+    "blank rows": "\n" + LOG.replace("trip\n", "trip\n\n,,,,\n"),
+    "case": LOG.replace("role,content", "Role, CONTENT").replace("user,", "User,"),
+    "synonyms": LOG.replace("content,name,at,conversation", "Message,Speaker,Sent At,Thread ID"),
+    "empty last column": LOG.replace("trip\n", "trip,\n"),
+    "day first": LOG.replace("2025-05-03T", "03/05/2025 ").replace("2025-05-13T", "13/05/2025 "),
+    "month first": LOG.replace("2025-05-03T", "5/3/25 ").replace("2025-05-13T", "5/13/25 "),
+}
+
+
+@pytest.mark.parametrize("how", SAVED)
+@pytest.mark.parametrize("name", SAMPLES)
+def test_any_encoding_and_line_ending(store, save, name, how):
+    added = store.import_file(save(name, SAMPLES[name])).added
+    assert added
+    report = store.import_file(save(name, SAVED[how](SAMPLES[name])))
+    assert counts(report) == (0, added, 0)
+    assert bool(report.remarks) == (how == "windows-1252")
+
+
+@pytest.mark.parametrize("how", LOGS)
+def test_logs_from_spreadsheets(store, save, how):
+    store.import_file(save("chat.csv", LOG))
+    assert counts(store.import_file(save("chat.csv", LOGS[how]))) == (0, 2, 0)
+
+
+def test_json_with_blank_lines_and_capitals(store, save):
+    clean = SAMPLES["chat.jsonl"]
+    store.import_file(save("chat.jsonl", clean))
+    untidy = clean.replace("}\n", "}\n \n\n").replace('"role": "user"', '"Role": "User"')
+    assert counts(store.import_file(save("chat.jsonl", untidy))) == (0, 2, 0)
+
+
+def log_with(*times):
+    return "role;content;at\n" + "".join(f"user;hi;{at}\n" for at in times)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "2025-05-03 09:30",
+        "2025/05/03 09:30:00",
+        "2025-05-03T11:30:00+02:00",
+        "3 May 2025 9:30",
+        "May 3, 2025 at 9:30\u202fAM",
+        "03-May-25 09:30",
+        "Sat, 03 May 2025 05:30:00 EDT",
+        "Sat May 03 2025 11:30:00 GMT+0200 (Central European Summer Time)",
+        "2025年5月3日 09:30",
+        "20250503093000",
+        "1746264600",
+        "1746264600000",
+        "45780,395833333",
+    ],
+)
+def test_spellings_of_one_time(store, save, spelling):
+    store.import_file(save("log.csv", log_with(spelling)))
+    assert store.memory("default").conversation("log").messages()[0].at == MAY_3
+
+
+@pytest.mark.parametrize(
+    "vague", ["May 3", "May 2025", "09:30", "12", "3 May 2025 9:30 IST", "31/02/2025"]
+)
+def test_a_time_that_would_need_a_guess_is_a_broken_record(store, save, vague):
+    with pytest.warns(WellkeptWarning, match="line 3"):
+        assert counts(store.import_file(save("log.csv", log_with(MAY_3, vague)))) == (1, 0, 1)
+
+
+def test_an_ambiguous_date_names_the_flag_that_settles_it(store, save):
+    path = save("log.csv", log_with("01/01/2025", "03/05/2025"))
+    with pytest.raises(
+        InvalidInput, match=r"log\.csv, line 3: .*03/05/2025 is ambig.*--date-order"
+    ):
+        store.import_file(path)
+    assert store.users() == []
+    store.import_file(path, date_order="mdy")
+    last = store.memory("default").conversation("log").messages()[-1]
+    assert last.at == datetime(2025, 3, 5, tzinfo=UTC)
+
+
+def test_dates_that_contradict_each_other_are_refused(store, save):
+    with pytest.raises(InvalidInput, match="13/05/2025 has its day first, but 05/14/2025"):
+        store.import_file(save("log.csv", log_with("13/05/2025", "05/14/2025")))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("Привет, мир", "cp1251"), ("こんにちは", "shift_jis")]
+)
+def test_another_script_is_not_taken_for_western_text(store, save, text, encoding):
+    path = save("log.csv", f'role,content\nuser,"{text}"\n'.encode(encoding))
+    with pytest.raises(InvalidInput, match="--encoding"):
+        store.import_file(path)
+    store.import_file(path, encoding=encoding)
+    assert turns(store.memory("default"), "log") == [("user", text)]
+
+
+def test_mixed_encodings_are_refused_by_line(store, save):
+    mixed = "role,content\nuser,café\n".encode() + "user,café au lait\n".encode("cp1252")
+    with pytest.raises(InvalidInput, match="line 3 is not valid UTF-8"):
+        store.import_file(save("log.csv", mixed))

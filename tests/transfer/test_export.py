@@ -1,0 +1,253 @@
+import json
+import stat
+
+import pytest
+from langgraph.types import Command
+from sqlalchemy import func, select
+
+import wellkept
+from tests.support.histories import (
+    CHECK,
+    approval_graph,
+    counts,
+    exported,
+    fill,
+    json_lines,
+    thread_of,
+    turns,
+)
+from tests.support.processes import start_python
+from wellkept import InvalidInput, WellkeptWarning
+from wellkept.storage import schema
+
+
+def rows_by_table(db):
+    """Counts the rows of every table, the store's own properties aside."""
+    with db._store.storage.administer() as tx:
+        return {
+            table.name: tx.execute(select(func.count()).select_from(table)).scalar()
+            for table in schema.tables.sorted_tables
+            if table is not schema.properties
+        }
+
+
+def edited(path, save, change):
+    records = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    return save("edited.jsonl", "".join(json.dumps(r) + "\n" for r in map(change, records) if r))
+
+
+def say(memory, *texts):
+    return memory.conversation().add([{"role": "user", "content": text} for text in texts])
+
+
+def test_sqlite_to_postgres_and_back(tmp_path, postgres_url):
+    def recalled(db):
+        return [
+            (h.id, pytest.approx(h.score, abs=1e-3)) for h in db.memory("ada").recall("my home")
+        ]
+
+    def contents(db):
+        # A thread's parts are numbered anew in each store, so its history speaks for them.
+        records = [r for r in exported(db, file) if not r["type"].startswith("thread_")]
+        return records, list(approval_graph(db).get_state_history(thread_of("bob")))
+
+    file = tmp_path / "store.jsonl"
+    with wellkept.connect(tmp_path / "first.db") as first:
+        fill(first, "ada", "Lisbon")
+        fill(first, "bob", "Nairobi")
+        everything, hits = contents(first), recalled(first)
+        notes = first.memory("ada").notes.list()
+    for url in (postgres_url, tmp_path / "last.db"):
+        with wellkept.connect(url) as db:
+            assert db.import_file(file).skipped == 0
+            assert contents(db) == everything
+            assert [(hit.id, hit.score) for hit in db.memory("ada").recall("my home")] == hits
+            assert db.memory("ada").notes.list() == notes
+            resumed = approval_graph(db).invoke(Command(resume="yes"), thread_of("ada"))
+            assert [m.content for m in resumed["messages"]] == ["Book Lisbon", "Booked: yes"]
+            trip = db.memory("ada").conversation("trip-Lisbon")
+            trip.add({"role": "user", "content": "Next"})
+            assert [message.position for message in trip.messages()] == [0, 2, 3, 5]
+
+
+def test_export_and_erase_cover_every_table(keyword_db, store, tmp_path):
+    fill(keyword_db, "ada", "Lisbon")
+    before = rows_by_table(keyword_db)
+    assert all(before.values()), "make fill() write to the new table, then export and erase it"
+    keyword_db.export(tmp_path / "all.jsonl")
+    store.import_file(tmp_path / "all.jsonl")
+    after = rows_by_table(store)
+    assert after.pop("passages") <= before.pop("passages")  # Tombstones are not carried over.
+    assert after == before
+
+    keyword_db.erase("ada")
+    with keyword_db._store.storage.administer() as tx:
+        for name in before.keys() | {"passages"}:
+            owners = tx.execute(select(schema.tables.tables[f"wellkept.{name}"].c.owner)).scalars()
+            assert set(owners) <= {"library:default", "app:shop"}
+
+
+def test_a_users_export_has_all_of_theirs_and_nothing_of_others(store, tmp_path):
+    fill(store, "ada", "Lisbon")
+    fill(store, "bob", "Nairobi")
+    store._keys.create(user="ada")
+    shared = store.procedures().list(author="ada")[0]
+    store.procedures().revise(shared.id, CHECK + "# better\n", author="bob")
+    kinds = store.export(tmp_path / "ada.jsonl", user="ada")
+    text = (tmp_path / "ada.jsonl").read_text("utf-8")
+    assert {"note", "link", "session", "store_entry", "procedure", "thread"} <= kinds.keys()
+    assert not any(word in text for word in ('"bob"', ":bob", "Nairobi", "api_key"))
+    assert "api_key" not in str(exported(store, tmp_path / "all.jsonl"))
+    assert stat.S_IMODE((tmp_path / "ada.jsonl").stat().st_mode) == 0o600
+
+
+def test_importing_under_another_user(keyword_db, exports):
+    with pytest.raises(InvalidInput, match="several users"):
+        keyword_db.import_file(exports["all"], user="cy")
+    assert keyword_db.import_file(exports["ada"], user="cy").skipped == 0
+    assert keyword_db.users() == ["cy"]
+    assert keyword_db.memory("cy").recall("allergic")[0].text == "Allergic to Lisbon"
+    assert keyword_db.procedures().list(author="cy")[0].author == "cy"
+
+    report = keyword_db.import_file(exports["ada"], user="di")
+    assert report.reasons == {
+        "thread 'ada-trip', which belongs to another user here": 1,
+        "entry in a namespace that belongs to another user here": 1,
+    }
+    assert "thread" not in keyword_db.erase("di")
+    assert keyword_db.erase("cy").keys() >= {"thread", "store_entry"}
+
+
+def test_a_truncated_export_is_reported_and_nothing_is_imported(store, exports, save):
+    whole = exports["all"].read_bytes()
+    last_line = whole.rindex(b"\n", 0, -1) + 1
+    for size in (30, whole.index(b"\n") + 1, len(whole) // 2, last_line, len(whole) - 2):
+        with pytest.raises(InvalidInput, match="truncated"):
+            store.import_file(save("cut.jsonl", whole[:size]))
+    assert store.users() == []
+
+
+def test_a_newer_format_is_refused(store, save):
+    newer = json_lines({"type": "wellkept_export", "version": 2}, {"type": "end", "records": 0})
+    with pytest.raises(InvalidInput, match=r"version 2.*Upgrade"):
+        store.import_file(save("new.jsonl", newer))
+
+
+def test_lost_lines_are_reported_and_leave_no_procedure_without_code(store, exports, save):
+    path = edited(exports["all"], save, lambda r: r.get("kind") != "procedure_version" and r)
+    with pytest.warns(WellkeptWarning, match="are left"):
+        report = store.import_file(path)
+    assert report.reasons["procedure whose latest version is missing"] == 2
+    assert store.procedures().list() == []
+
+
+def test_text_may_be_edited_but_not_into_something_unreadable(store, exports, save):
+    def change(record):
+        body = record.get("body")
+        match record.get("kind"):
+            case "note":
+                body["text"] = body["text"].replace("Lisbon", "walnuts")
+            case "document":
+                body["tags"] = 7
+            case "procedure_tally":
+                body["runs"] = "many"
+        return record
+
+    store.import_file(exports["ada"])
+    with pytest.warns(WellkeptWarning):
+        report = store.import_file(edited(exports["ada"], save, change))
+    assert store.memory("ada").recall("walnuts")[0].text == "Allergic to walnuts"
+    assert report.updated == 2
+    assert ["tags has the wrong type" in problem for problem in report.problems] == [True, False]
+    assert store.procedures().list()[0].run_count == 1
+
+
+def test_an_old_export_brings_back_what_was_lost_and_undoes_nothing(keyword_db, tmp_path):
+    memory, file = keyword_db.memory("ada"), tmp_path / "old.jsonl"
+    note, (_, lost, _) = memory.remember("Old", key="k"), say(memory, "a", "b", "c")
+    keyword_db.export(file)
+    memory.notes.update(note.id, text="New")
+    memory.forget(lost.id)
+    say(memory, "d")
+
+    assert counts(keyword_db.import_file(file)) == (1, 2, 1)
+    say(memory, "e")
+    assert memory.get(note.id).text == "New"
+    assert [(m.position, m.content) for m in memory.conversation().messages()] == list(
+        enumerate("abcde")
+    )
+
+
+def test_a_conversation_of_the_same_name_is_continued_in_order(keyword_db, store, tmp_path):
+    say(store.memory("ada"), "a", "b", "c")
+    store.memory("ada").remember("Theirs", key="k")
+    store.export(tmp_path / "other.jsonl")
+    memory = keyword_db.memory("ada")
+    say(memory, "x")
+    memory.remember("Ours", key="k")
+
+    assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (3, 0, 1)
+    assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (0, 3, 1)
+    assert [text for _, text in turns(memory, "default")] == list("xabc")
+    assert memory.notes.get(key="k").text == "Ours"
+
+
+WRITER = """
+    import sys, wellkept
+    db = wellkept.connect(sys.argv[1], embedder="none")
+    for n in range(10**9):
+        for user in "az":
+            db.memory(user).conversation().add({"role": "tool", "content": str(n)})
+        if n == 50:
+            print("writing", flush=True)
+"""
+
+
+@pytest.fixture
+def written_to(url):
+    """A store in which the user a is always as far as the user z, or one message ahead."""
+    with start_python(WRITER, url) as writer, wellkept.connect(url, embedder="none") as db:
+        try:
+            writer.stdout.readline()
+            yield db
+        finally:
+            writer.kill()
+
+
+def lead_of_a(db):
+    first, last = (len(db.memory(user).conversation().messages()) for user in "az")
+    assert last > 50
+    return first - last
+
+
+def test_an_export_is_one_snapshot(written_to, store, tmp_path):
+    written_to.export(tmp_path / "live.jsonl")
+    store.import_file(tmp_path / "live.jsonl")
+    assert lead_of_a(store) in (0, 1)
+
+
+def test_a_backup_is_one_snapshot(written_to, url, tmp_path):
+    if url.startswith("postgres"):
+        with pytest.raises(InvalidInput, match="pg_dump"):
+            written_to.backup(tmp_path / "copy.db")
+        return
+    for _ in range(2):
+        written_to.backup(tmp_path / "copy.db")
+    assert (tmp_path / "copy.db").read_bytes()[18:20] == b"\2\2"  # It uses a write-ahead log.
+    with wellkept.connect(tmp_path / "copy.db", embedder="none") as copy:
+        assert lead_of_a(copy) in (0, 1)
+
+
+def test_no_store_is_written_over(tmp_path):
+    wellkept.connect(tmp_path / "closed.db").close()
+    (tmp_path / "link.db").symlink_to(tmp_path / "store.db")
+    with wellkept.connect(tmp_path / "store.db", embedder="none") as db:
+        db.memory("ada").remember("Still here")
+        for name in ("store.db", "store.db-wal", "link.db", "", "no/folder"):
+            for write in (db.export, db.backup):
+                with pytest.raises(InvalidInput):
+                    write(tmp_path / name)
+        with pytest.raises(InvalidInput, match="is a database"):
+            db.export(tmp_path / "closed.db")
+        assert db.memory("ada").notes.list()[0].text == "Still here"
+    assert not list(tmp_path.glob("*.partial"))
