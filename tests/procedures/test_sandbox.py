@@ -1,12 +1,11 @@
 import os
-import subprocess
-import sys
 from datetime import date
 from pathlib import Path
 
 import pytest
 
 import wellkept
+from tests.support.processes import run_python
 from wellkept import InvalidInput, limits
 
 
@@ -163,12 +162,6 @@ def test_closing_stops_the_workers():
     assert [descriptors_after_use() for _ in range(10)][-1] <= first
 
 
-def python(script, *args):
-    done = subprocess.run([sys.executable, "-c", script, *args], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
 def test_reading_needs_no_sandbox(tmp_path):
     with wellkept.connect(tmp_path / "store.db", embedder="none") as db:
         db.procedures().save("Return one", "def f(): return 1")
@@ -181,7 +174,7 @@ try:
 except ImportError as error:
     print(error, len(library.runs()))
 """
-    assert "pip install 'wellkept[sandbox]' 0" in python(script, tmp_path / "store.db")
+    assert "pip install 'wellkept[sandbox]' 0" in run_python(script, tmp_path / "store.db")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
@@ -200,4 +193,4 @@ else:
         print("spawn" in str(error), flush=True)
     os._exit(0)
 """
-    assert python(script).split() == ["True", "1"]
+    assert run_python(script).split() == ["True", "1"]

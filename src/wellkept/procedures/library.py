@@ -155,7 +155,7 @@ class Procedures:
             Match(
                 procedure=procedure,
                 score=ranked.score,
-                same_request=same_request(request, procedure.request, ranked.similarity),
+                same_request=same_request(request, procedure.request),
             )
             for procedure, ranked in zip(procedures, rankings, strict=True)
         ]

@@ -1,0 +1,111 @@
+"""A request reduced to the words that carry its meaning, each with the role that it is given."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from wellkept.procedures import english
+from wellkept.recall.english import BASE_FORMS
+
+PLACED = "placed"
+
+_QUOTED = re.compile(r"""(?<!\w)("[^"]{1,200}"|'[^'\s][^']{0,200}'|`[^`]{1,200}`)(?!\w)""")
+_TOKEN = re.compile(r"'s\b|[-.]?\d[\w.,:/-]*\w|\w+(?:[-./@:]\w+)*|!=|\.(?=\w)|[^\s.?!;]")
+_PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_PREPOSITIONS = english.PLACING | english.DIRECTING
+_PHRASE_ENDS = (english.GRAMMAR - english.DETERMINERS) | _PREPOSITIONS | {",", "and", "or"}
+_KNOWN = english.GRAMMAR | _PREPOSITIONS | english.TIMING | english.ROAMING | english.LIGHT
+
+
+@dataclass(frozen=True)
+class Word:
+    text: str
+    #: The preposition of its phrase, or "" if that has none.
+    preposition: str
+    #: Whether it directly follows the word before, as "tables" does in "sales tables".
+    adjoins: bool
+    #: A name, a number, a symbol or a quotation, rather than a word of the language.
+    literal: bool = False
+    #: Whether it may only be saying what kind of thing a name beside it is.
+    classifies: bool = False
+
+    @property
+    def role(self) -> str:
+        placed = self.preposition in english.PLACING or self.preposition in english.TIMING
+        return PLACED if placed else self.preposition
+
+
+@dataclass
+class Phrasing:
+    words: list[Word] = field(default_factory=list)
+    dropped: set[str] = field(default_factory=set)
+
+
+class _Token(NamedTuple):
+    text: str
+    literal: bool = False
+
+
+def phrasing(request: str) -> Phrasing:
+    found, preposition, adjoins = Phrasing(), "", False
+    tokens = [_Token(","), *_tokens(request), _Token(",")]
+    for before, (text, literal), after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if literal:
+            found.words.append(Word(text, preposition, adjoins, literal=True))
+            adjoins = True
+        # A preposition with nothing after it is kept: "what does billing depend on?"
+        elif text in english.PLACING and (after.literal or after.text not in _PHRASE_ENDS):
+            preposition, adjoins = text, False
+        elif text in english.GRAMMAR or text in english.LIGHT or text == ",":
+            found.dropped.add(text)
+            if adjoins or text not in english.DETERMINERS:
+                preposition, adjoins = "", False
+        elif text == "'s":
+            adjoins = False
+        else:
+            if text in english.DIRECTING or (text in english.TIMING and not preposition):
+                preposition, adjoins = text, False
+            classifies = english.SYNONYMS.get(text, text) in english.CLASSIFIERS
+            form = _plain_form(text, before)
+            found.words.append(Word(form, preposition, adjoins, classifies=classifies))
+            adjoins = text not in english.DIRECTING
+    return found
+
+
+def _tokens(request: str) -> Iterator[_Token]:
+    text = unicodedata.normalize("NFC", request).translate(_PLAIN_QUOTES).strip()
+    for place, piece in enumerate(_QUOTED.split(text)):
+        if place % 2:
+            yield _Token(f'"{piece[1:-1]}"', literal=True)
+            continue
+        piece = re.sub(r"\s+", " ", piece if place == 0 else f" {piece}")
+        for pattern, spelling in english.RESPELLINGS:
+            piece = pattern.sub(spelling, piece)
+        for number, token in enumerate(_TOKEN.findall(piece)):
+            yield from _read(token, opens=place == number == 0)
+
+
+def _read(token: str, opens: bool) -> list[_Token]:
+    lower = token.lower()
+    if token in (",", "'s") or (token.isalpha() and token == lower):
+        return [_Token(token)]
+    if token.istitle() and lower in _KNOWN and (opens or len(token) > 1):
+        return [_Token(lower)]
+    if token.replace("-", "").isalpha():  # A name, or words joined by hyphens.
+        return [_Token(part, literal=True) for part in lower.split("-")]
+    return [_Token(token, literal=True)]
+
+
+def _plain_form(word: str, before: _Token) -> str:
+    """Who "blocks" or "is blocking" is at the other end of the verb from who "is blocked"."""
+    if word in english.SYNONYMS:
+        return english.SYNONYMS[word]
+    if before.text in english.BEING and (word.endswith("ed") or word in BASE_FORMS):
+        return f"be {word}"
+    if before.text in english.BEING and word.endswith("ing") and len(word) > 6:
+        return word.removesuffix("ing")
+    if len(word) > 3:
+        word = re.sub(r"(?<=ss|ch|sh)es$|(?<![su])s$", "", re.sub("ies$", "y", word))
+    return english.SYNONYMS.get(word, word)
