@@ -16,8 +16,7 @@ from wellkept.items import backlog
 from wellkept.items.status import is_counted
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
-from wellkept.memory import entries as _entries  # noqa: F401 (Declares a kind.)
-from wellkept.memory import sessions, transcripts  # noqa: F401  (Importing declares their kinds.)
+from wellkept.memory import entries, sessions, transcripts  # noqa: F401  (They declare kinds.)
 from wellkept.memory.memory import Memory
 from wellkept.procedures.erasure import clear_name
 from wellkept.procedures.library import Procedures
@@ -231,10 +230,10 @@ def _warn_of_default(path: Path) -> None:
     warnings.warn(message, WellkeptWarning, stacklevel=3)
 
 
-def _warn_of_unassigned(threads: int, entries: int) -> None:
+def _warn_of_unassigned(threads: int, store_entries: int) -> None:
     for what, count, remedy in (
         ("Threads", threads, "Put user_id in each run's config, or give WellkeptSaver a user_of."),
-        ("Store entries", entries, "If they are anyone's, give WellkeptStore a user_of."),
+        ("Store entries", store_entries, "If they are anyone's, give WellkeptStore a user_of."),
     ):
         if count:
             message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
