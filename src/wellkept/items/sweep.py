@@ -3,7 +3,6 @@
 Writes do the work, once they have committed. So it needs no thread, and keeps pace with them.
 """
 
-import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -29,7 +28,7 @@ class Sweeper:
     def after_write(self, storage: Storage, written: Sequence[Draft]) -> None:
         expiries = (draft.expires_at.timestamp() for draft in written if draft.expires_at)
         self._due = min([self._due, *expiries])
-        if (started := time.time()) < max(self._due, self._rested):
+        if (started := _now()) < max(self._due, self._rested):
             return
         # Set first, so that other threads don't join in, and a failure isn't repeated at once.
         self._due = self._rested = started + limits.SWEEP_SECONDS
@@ -39,12 +38,16 @@ class Sweeper:
             warnings.warn(f"Expired items stay for now. {error}", WellkeptWarning, stacklevel=2)
             return
         self._due = min(self._due, due)
-        self._rested = 0.0 if due <= started else started + (time.time() - started) * _REST
+        self._rested = 0.0 if due <= started else started + (_now() - started) * _REST
 
     def _sweep_others(self, now: float) -> float:
         if now >= self._others_due and not sum(sweep() for sweep in self.others):
             self._others_due = now + limits.SWEEP_SECONDS
         return self._others_due
+
+
+def _now() -> float:
+    return values.now().timestamp()
 
 
 def _sweep_items(storage: Storage) -> float:
