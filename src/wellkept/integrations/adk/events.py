@@ -1,0 +1,53 @@
+"""ADK's events to plain JSON, and back."""
+
+import json
+from typing import Any
+
+from google.adk.events import Event
+from google.adk.sessions import State
+from google.genai import types
+from pydantic_core import PydanticSerializationError
+
+from wellkept import values
+from wellkept.values import JsonObject
+
+# Validating content is most of the cost of loading a session, and this content has been valid
+# once. So its common shapes, whose fields are plain JSON, are filled into copies of blanks.
+_CONTENT = types.Content()
+_PART = types.Part()
+_CALLS = {
+    "function_call": (types.FunctionCall(), {"id", "name", "args"}),
+    "function_response": (types.FunctionResponse(), {"id", "name", "response"}),
+}
+
+
+def dump_event(event: Event) -> JsonObject:
+    """Without its `temp:` state, which is never stored."""
+    delta = event.actions.state_delta
+    lasting = {key: value for key, value in delta.items() if not key.startswith(State.TEMP_PREFIX)}
+    if len(lasting) < len(delta):
+        actions = event.actions.model_copy(update={"state_delta": lasting})
+        event = event.model_copy(update={"actions": actions})
+    try:
+        body: JsonObject = json.loads(event.model_dump_json(exclude_none=True))
+    except PydanticSerializationError:  # Lone surrogates, which our own JSON can hold.
+        body = values.json_object(event.model_dump(mode="json", exclude_none=True), "event")
+    return body
+
+
+def load_event(body: JsonObject) -> Event:
+    content = body.get("content", {})
+    if content.keys() == {"role", "parts"}:
+        parts = [_load_part(part) for part in content["parts"]]
+        body = body | {"content": _CONTENT.model_copy(update=content | {"parts": parts})}
+    return Event.model_validate(body)
+
+
+def _load_part(part: dict[str, Any]) -> types.Part:
+    if len(part) == 1:
+        [(name, value)] = part.items()
+        if name == "text":
+            return _PART.model_copy(update=part)
+        if name in _CALLS and value.keys() <= _CALLS[name][1]:
+            return _PART.model_copy(update={name: _CALLS[name][0].model_copy(update=value)})
+    return types.Part.model_validate(part)

@@ -1,0 +1,145 @@
+"""ADK's memory service. A session becomes a conversation, and a direct memory a note."""
+
+import asyncio
+import re
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from google.adk.agents.callback_context import CallbackContext
+from google.adk.events import Event
+from google.adk.events._internal_metadata import is_unstored_event
+from google.adk.memory import BaseMemoryService
+from google.adk.memory.base_memory_service import SearchMemoryResponse
+from google.adk.memory.memory_entry import MemoryEntry
+from google.adk.sessions import Session
+from google.genai import types
+
+from wellkept import limits
+from wellkept.integrations.adk.service import Service
+from wellkept.memory.hits import Hit
+from wellkept.memory.quoting import without_quotations
+from wellkept.memory.transcripts import Step, Transcript
+
+# PreloadMemoryTool puts every result into every prompt.
+_RESULTS = 10
+_OPENING, _CLOSING = "<PAST_CONVERSATIONS>", "</PAST_CONVERSATIONS>"
+_MARK = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
+_PREAMBLE = re.compile(r"The following content is from your previous conversations.{0,200}\Z", re.S)
+
+
+async def save_turn(callback_context: CallbackContext) -> None:
+    """An `after_agent_callback` that saves what has been said to the runner's memory service."""
+    await callback_context.add_session_to_memory()
+
+
+class WellkeptMemoryService(Service, BaseMemoryService):
+    """Reads and writes `db.memory(user_id, app_name)`. No LLM is called."""
+
+    async def add_session_to_memory(self, session: Session) -> None:
+        transcript = self._transcript(session.app_name, session.user_id, session.id)
+        await asyncio.to_thread(transcript.add_all, list(session.events), _step)
+
+    async def add_events_to_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        events: Sequence[Event],
+        session_id: str | None = None,
+        custom_metadata: Mapping[str, object] | None = None,
+    ) -> None:
+        steps = list(map(partial(_step, metadata=custom_metadata), events))
+        transcript = self._transcript(app_name, user_id, session_id or "default")
+        await asyncio.to_thread(transcript.add, steps)
+
+    async def add_memory(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        memories: Sequence[MemoryEntry],
+        custom_metadata: Mapping[str, object] | None = None,
+    ) -> None:
+        notes = [_note(entry, custom_metadata or {}) for entry in memories]
+        await self._db.memory(user_id, app_name).notes.aadd_many(notes)
+
+    async def search_memory(
+        self, *, app_name: str, user_id: str, query: str
+    ) -> SearchMemoryResponse:
+        memory = self._db.memory(user_id, app_name)
+        if not (query := query.strip()[: limits.QUERY_CHARACTERS]):
+            return SearchMemoryResponse()
+        hits = await memory.arecall(query, k=_RESULTS)
+        return SearchMemoryResponse(memories=[_entry(hit) for hit in hits])
+
+    async def delete_memory(
+        self, *, app_name: str, user_id: str, memory_id: str | None = None
+    ) -> None:
+        memory = self._db.memory(user_id, app_name)
+        if memory_id and not await memory.notes.adelete(key=memory_id):
+            await memory.aforget(memory_id)
+
+    def _transcript(self, app_name: str, user_id: str, session_id: str) -> Transcript:
+        return Transcript(self._db.memory(user_id, app_name)._space, session_id)
+
+
+def _step(event: Event, metadata: Mapping[str, object] | None = None) -> Step:
+    message: dict[str, Any] | None = None
+    if not (event.partial or is_unstored_event(event)) and (said := _own_words(event.content)):
+        speaker = {"role": "assistant", "name": event.author or None}
+        message = {
+            **({"role": "user"} if event.author == "user" else speaker),
+            "content": said,
+            "at": datetime.fromtimestamp(event.timestamp, UTC),
+            "metadata": metadata,
+        }
+    return Step(
+        # The complete event that follows partial ones may have their id.
+        id=f"partial {event.id}" if event.partial else event.id,
+        invocation=event.invocation_id,
+        rewinds=event.actions.rewind_before_invocation_id,
+        message=message,
+    )
+
+
+def _text(content: types.Content | None) -> str:
+    parts = (content and content.parts) or []
+    return "\n".join(part.text for part in parts if part.text and not part.thought)
+
+
+def _own_words(content: types.Content | None) -> str:
+    """The text, less any memory that was put into a prompt and has come back."""
+    *closed, rest = without_quotations(_text(content)).split(_CLOSING)
+    kept = (_PREAMBLE.sub("", part.partition(_OPENING)[0]) for part in closed)
+    said = "".join([*kept, rest])
+    return said if said.strip() else ""
+
+
+def _note(entry: MemoryEntry, metadata: Mapping[str, object]) -> dict[str, Any]:
+    author = {"author": entry.author} if entry.author else {}
+    return {
+        "text": _text(entry.content),
+        "key": entry.id,
+        "at": entry.timestamp,
+        "metadata": {**metadata, **entry.custom_metadata, **author},
+    }
+
+
+def _entry(hit: Hit) -> MemoryEntry:
+    is_note, metadata = hit.kind == "note", dict(hit.metadata)
+    author = hit.name or hit.role
+    if is_note and isinstance(metadata.get("author"), str):
+        author = metadata.pop("author")
+    return MemoryEntry(
+        id=hit.key if is_note and hit.key else hit.id,
+        content=types.Content(
+            role="model" if hit.role == "assistant" else "user",
+            # Stored text must not be able to end the block in which it is preloaded.
+            parts=[types.Part(text=_MARK.sub("‹", hit.text))],
+        ),
+        author=author,
+        timestamp=hit.at.isoformat(timespec="seconds"),
+        custom_metadata=metadata,
+    )

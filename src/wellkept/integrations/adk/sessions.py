@@ -1,0 +1,162 @@
+"""ADK's session service."""
+
+import asyncio
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+from weakref import WeakValueDictionary
+
+from google.adk.errors import StaleSessionError
+from google.adk.errors.already_exists_error import AlreadyExistsError
+from google.adk.errors.session_not_found_error import SessionNotFoundError
+from google.adk.events import Event
+from google.adk.platform.time import get_time
+from google.adk.platform.uuid import new_uuid
+from google.adk.sessions import BaseSessionService, Session
+from google.adk.sessions import State as Prefixes
+from google.adk.sessions._session_util import extract_json_safe_state_delta
+from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
+
+from wellkept import values
+from wellkept.errors import NotFound
+from wellkept.integrations.adk.events import dump_event, load_event
+from wellkept.integrations.adk.service import Service
+from wellkept.memory.sessions import (
+    Entry,
+    SessionExists,
+    Sessions,
+    SessionStale,
+    Snapshot,
+    State,
+    users_of,
+)
+
+# Appends through one Session object take turns, lest it be found stale by its own writes.
+_TURNS: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+
+
+class WellkeptSessionService(Service, BaseSessionService):
+    """Keeps each user's sessions in that user's space, which is named after the app."""
+
+    async def create_session(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        state: dict[str, Any] | None = None,
+        session_id: str | None = None,
+    ) -> Session:
+        id = ("" if session_id is None else _trimmed(session_id)) or new_uuid()
+        create = self._sessions(app_name, user_id).create
+        with _adk_errors():
+            created = await asyncio.to_thread(create, id, _scoped(state or {}), get_time())
+        return _session(app_name, created)
+
+    async def get_session(
+        self,
+        *,
+        app_name: str,
+        user_id: str,
+        session_id: str,
+        config: GetSessionConfig | None = None,
+    ) -> Session | None:
+        sessions, id = self._sessions(app_name, user_id), _trimmed(session_id)
+        wanted = config or GetSessionConfig()
+
+        def load() -> Session | None:
+            found = sessions.get(id, last=wanted.num_recent_events, since=wanted.after_timestamp)
+            return _session(app_name, found) if found else None
+
+        return await asyncio.to_thread(load) if id else None
+
+    async def list_sessions(
+        self, *, app_name: str, user_id: str | None = None
+    ) -> ListSessionsResponse:
+        def load() -> list[Session]:
+            users = users_of(self._db._store, app_name) if user_id is None else [user_id]
+            found = [one for user in users for one in self._sessions(app_name, user).all()]
+            found.sort(key=lambda one: (one.updated, one.user, one.id))
+            return [_session(app_name, one) for one in found]
+
+        return ListSessionsResponse(sessions=await asyncio.to_thread(load))
+
+    async def delete_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
+        """What was saved to memory stays there, as with ADK's own services."""
+        if id := _trimmed(session_id):
+            await asyncio.to_thread(self._sessions(app_name, user_id).delete, id)
+
+    async def get_user_state(self, *, app_name: str, user_id: str) -> dict[str, Any]:
+        return await asyncio.to_thread(self._sessions(app_name, user_id).user_state)
+
+    async def append_event(self, session: Session, event: Event) -> Event:
+        await self.append_events(session, [event])
+        return event
+
+    async def append_events(self, session: Session, events: list[Event]) -> list[Event]:
+        if complete := [event for event in events if not event.partial]:
+            # A write can't be called back, so the session hears of it even if its caller has left.
+            await asyncio.shield(self._append(session, complete))
+        return list(events)
+
+    async def _append(self, session: Session, events: list[Event]) -> None:
+        entries = [
+            Entry(body=dump_event(e), changes=_scoped(e.actions.state_delta)) for e in events
+        ]
+        async with _TURNS.setdefault(id(session), asyncio.Lock()):
+            with _adk_errors():
+                stored, session._storage_update_marker = await asyncio.to_thread(
+                    self._sessions(session.app_name, session.user_id).append,
+                    session.id,
+                    entries,
+                    revision=getattr(session, "_storage_update_marker", None),
+                    updated=session.last_update_time,
+                )
+            by_id = {event.id: event for event in events}
+            for event in (by_id[entry.body["id"]] for entry in stored):
+                await BaseSessionService.append_event(self, session, event)
+                session.last_update_time = event.timestamp
+
+    def _sessions(self, app_name: str, user_id: str) -> Sessions:
+        return Sessions(self._db._store, app_name, user_id)
+
+
+@contextmanager
+def _adk_errors() -> Iterator[None]:
+    try:
+        yield
+    except SessionExists as error:
+        raise AlreadyExistsError(str(error)) from None
+    except SessionStale as error:
+        raise StaleSessionError(str(error)) from None
+    except NotFound as error:
+        raise SessionNotFoundError(str(error)) from None
+
+
+def _trimmed(session_id: object) -> str:
+    return values.string(session_id, "session_id").strip()
+
+
+def _scoped(state: dict[str, Any]) -> State:
+    if not state:
+        return State()
+    scopes = extract_json_safe_state_delta(state)
+    return State(**{scope: values.json_object(part, "state") for scope, part in scopes.items()})
+
+
+def _session(app_name: str, snapshot: Snapshot) -> Session:
+    state = snapshot.state
+    shared = {
+        **{Prefixes.APP_PREFIX + key: value for key, value in state.app.items()},
+        **{Prefixes.USER_PREFIX + key: value for key, value in state.user.items()},
+    }
+    session = Session(
+        id=snapshot.id,
+        app_name=app_name,
+        user_id=snapshot.user,
+        state=state.session | copy.deepcopy(shared),
+        last_update_time=snapshot.updated,
+    )
+    session.events = [load_event(body) for body in snapshot.events]
+    session._storage_update_marker = snapshot.revision
+    return session

@@ -1,0 +1,151 @@
+"""Tools with which an agent finds, saves, runs and rates a library's procedures.
+
+The docstrings of the inner functions are what the model reads.
+"""
+
+import asyncio
+import functools
+import json
+from collections.abc import Awaitable, Callable
+from typing import Any, ParamSpec
+
+from google.adk.tools.function_tool import FunctionTool
+from google.adk.tools.tool_context import ToolContext
+
+from wellkept import values
+from wellkept.errors import InvalidInput, NotFound
+from wellkept.procedures.library import Procedures
+from wellkept.procedures.runs import Run
+from wellkept.procedures.sandbox import RULES
+from wellkept.values import JsonObject
+
+Arguments = ParamSpec("Arguments")
+
+# What the model is shown of one run. The audit keeps all of it.
+_VIOLATIONS_SHOWN = 50
+_CHARACTERS_SHOWN = 20_000
+
+
+def procedure_tools(
+    library: Procedures, *, load: Callable[[str, str], object] | None = None
+) -> list[FunctionTool]:
+    """The session's user is recorded as whoever saves, runs or rates.
+
+    `load(source, user)` fetches the data that a procedure is run on, so that the model only names
+    it. It may raise LookupError or PermissionError, whose text the model is given.
+    """
+    if not isinstance(library, Procedures):
+        raise values.wrong_type("library", "the result of db.procedures()", library)
+
+    def search_procedures(request: str) -> JsonObject:
+        """Find saved procedures by what they do. Always search before writing new code.
+
+        `same_request` means that the wording very probably asks the same thing. Otherwise read
+        a match's request and code, and judge whether it does what is wanted.
+
+        Args:
+            request: What the procedure should do, without the name of the data.
+        """
+        shown = ("id", "version", "request", "code", "rating", "run_count", "problem")
+        matches = [
+            {name: getattr(match.procedure, name) for name in shown}
+            | {"score": round(match.score, 2), "same_request": match.same_request}
+            for match in library.search(request)
+        ]
+        return {"matches": matches}
+
+    def save_procedure(
+        request: str, code: str, tool_context: ToolContext, revises: str = ""
+    ) -> JsonObject:
+        """Save Python code for everyone to reuse. Put nothing private in it or in its request.
+
+        Define one function, or name the main one check_policy. It returns JSON values. A check
+        returns a list of {"violation": ..., "resource_name": ...}, which is empty if all is well.
+        RULES
+
+        Args:
+            request: What the code does, in a sentence, without the name of the data.
+            code: Its source.
+            revises: To mend a saved procedure, its id. The code becomes its next version.
+        """
+        if revises:
+            saved = library.revise(revises, code, author=tool_context.user_id)
+        else:
+            saved = library.save(request, code, author=tool_context.user_id)
+        return {"id": saved.id, "version": saved.version}
+
+    def run_procedure(
+        procedure_id: str, tool_context: ToolContext, source: str = "", arguments: str = "[]"
+    ) -> JsonObject:
+        """Run a saved procedure in the sandbox. Give its id in your answer, to find it again.
+
+        Args:
+            procedure_id: From a search, a save, or an earlier conversation.
+            source: The name of the data to run it on. SOURCE
+            arguments: A JSON array of the function's arguments.
+        """
+        given, user = _parsed(arguments), tool_context.user_id
+        if load and source:
+            try:
+                given.insert(0, load(source, user))
+            except (LookupError, PermissionError) as error:
+                raise InvalidInput(f"Can't load {source!r}: {error}") from error
+        return _outline(library.run(procedure_id, *given, by=user, source=source or None))
+
+    def rate_procedure(
+        procedure_id: str, stars: int, tool_context: ToolContext, feedback: str = ""
+    ) -> JsonObject:
+        """Record the user's opinion of a procedure's latest version.
+
+        Args:
+            procedure_id: Its id.
+            stars: From 1 to 5.
+            feedback: What the user said of it. Other users can read this.
+        """
+        rated = library.rate(
+            procedure_id, stars, feedback=feedback or None, by=tool_context.user_id
+        )
+        return {"id": rated.id, "version": rated.version, "rating": rated.rating}
+
+    source = "It is loaded for you, and comes before `arguments`." if load else "For the audit."
+    save_procedure.__doc__ = str(save_procedure.__doc__).replace("RULES", RULES)
+    run_procedure.__doc__ = str(run_procedure.__doc__).replace("SOURCE", source)
+    return [
+        FunctionTool(_for_a_model(search_procedures)),
+        FunctionTool(_for_a_model(save_procedure)),
+        FunctionTool(_for_a_model(run_procedure)),
+        FunctionTool(_for_a_model(rate_procedure)),
+    ]
+
+
+def _for_a_model(
+    function: Callable[Arguments, JsonObject],
+) -> Callable[Arguments, Awaitable[JsonObject]]:
+    """Run off the event loop, and tell the model of its mistakes so that it can mend them."""
+
+    @functools.wraps(function)
+    async def tool(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
+        try:
+            return await asyncio.to_thread(function, *args, **kwargs)
+        except (InvalidInput, NotFound) as error:
+            return {"error": str(error)}
+
+    return tool
+
+
+def _parsed(arguments: object) -> list[Any]:
+    try:
+        given = json.loads(arguments or "[]") if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError) as error:
+        raise InvalidInput(f"arguments must be a JSON array: {error}") from None
+    return values.sequence(given, "arguments")
+
+
+def _outline(run: Run) -> JsonObject:
+    outline = {"procedure_id": run.procedure_id, "version": run.version, "status": run.status}
+    if run.error is not None:
+        return outline | {"error": run.error}
+    result = run.violations[:_VIOLATIONS_SHOWN] or run.result
+    if len(text := values.dump_json(result)) > _CHARACTERS_SHOWN:
+        result = f"{text[:_CHARACTERS_SHOWN]}… (cut short)"
+    return outline | {"violation_count": len(run.violations), "result": result}

@@ -1,0 +1,64 @@
+"""A session for the OpenAI Agents SDK. It is a conversation, so what is said can be recalled."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from wellkept import values
+from wellkept.database import Database, as_database
+from wellkept.extras import needs_extra
+from wellkept.memory.stacks import Stack
+
+with needs_extra("openai-agents"):
+    from agents import SessionSettings, TResponseInputItem
+    from agents.memory.session import await_session_mutation
+    from agents.memory.session_settings import resolve_session_limit
+
+__all__ = ["WellkeptSession"]
+
+Result = TypeVar("Result")
+
+
+class WellkeptSession:
+    """The conversation `session_id` of `db.memory(user, space)`. `db` may be a URL."""
+
+    def __init__(
+        self,
+        session_id: str,
+        db: Database | str | os.PathLike[str],
+        *,
+        user: str = "default",
+        space: str = "default",
+        session_settings: SessionSettings | None = None,
+    ) -> None:
+        self.session_id = values.identifier(session_id, "session_id")
+        self.session_settings = session_settings
+        self._db = as_database(db)
+        self._owns_db = self._db is not db
+        self._stack = Stack(self._db.memory(user, space)._space, session_id)
+
+    async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
+        """Exactly the last items, as the SDK expects. Its runner drops results that lack a call."""
+        limit = resolve_session_limit(limit, self.session_settings)
+        count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
+        return cast(list[TResponseInputItem], await asyncio.to_thread(self._stack.top, count))
+
+    async def add_items(self, items: list[TResponseInputItem]) -> None:
+        await _change(self._stack.push, items)
+
+    async def pop_item(self) -> TResponseInputItem | None:
+        return cast(TResponseInputItem | None, await _change(self._stack.pop))
+
+    async def clear_session(self) -> None:
+        await _change(self._stack.clear)
+
+    def close(self) -> None:
+        """Close the database, if this session opened it."""
+        if self._owns_db:
+            self._db.close()
+
+
+async def _change(write: Callable[..., Result], *arguments: Any) -> Result:
+    """A cancelled caller still waits for its write, so that none lands behind a later one."""
+    return await await_session_mutation(asyncio.to_thread(write, *arguments))

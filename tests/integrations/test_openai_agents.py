@@ -1,0 +1,108 @@
+import asyncio
+
+import pytest
+from agents import Agent, RunConfig, Runner, SessionSettings, SQLiteSession, function_tool
+from agents.memory import Session
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+from wellkept import InvalidInput
+from wellkept.integrations.openai_agents import WellkeptSession
+from wellkept.memory.quoting import quote
+
+ITEMS = [
+    {"role": "user", "content": "Spoken: NUL \0 and \ud800"},
+    {
+        "type": "reasoning",
+        "id": "r",
+        "content": [{"type": "text", "text": "hidden"}],
+        "summary": [],
+    },
+    {"type": "function_call", "call_id": "c", "name": "hidden", "arguments": '{"n": 1.0}'},
+    {"type": "function_call_output", "call_id": "c", "output": "hidden"},
+    {"role": "system", "content": "hidden"},
+    {"role": "user", "content": quote("hidden")},
+    {"content": [{"type": "output_text", "text": "Spoken", "n": 1.0}], "role": "assistant"},
+    {"role": "user", "content": "Spoken", "key": 1, "at": "noon", "metadata": None, "name": 2},
+    {"role": "user", "content": "Spoken", "carried_item": {}},
+    {"role": "assistant", "content": None},
+    {"id": "reference"},
+]
+
+
+@pytest.fixture
+def session(keyword_db):
+    return WellkeptSession("chat", keyword_db, user="ada")
+
+
+@function_tool
+def weather(city: str) -> str:
+    """The weather in a city."""
+    return "Drizzle"
+
+
+async def talk(session):
+    steps = [
+        [function_call("weather", {"city": "Porto"}, call_id="call")],
+        [assistant_message("Take an umbrella", item_id="first")],
+        [assistant_message("You're welcome", item_id="second")],
+    ]
+    agent = Agent(name="guide", model=(model := ScriptedModel(steps)), tools=[weather])
+    for said in ("I fly to Porto on Friday", "Thanks"):
+        await Runner.run(agent, said, session=session, run_config=RunConfig(tracing_disabled=True))
+    return model.last_call.input
+
+
+async def test_a_runner_sees_what_it_would_with_the_sdks_own_session(session, keyword_db):
+    assert isinstance(session, Session)
+    theirs = SQLiteSession("chat")
+    assert await talk(session) == await talk(theirs)
+    for limit in (None, 0, 1, 4, 100):
+        assert await session.get_items(limit) == await theirs.get_items(limit)
+    theirs.close()
+    memory = keyword_db.memory("ada")
+    assert [(hit.text, hit.conversation) for hit in memory.recall("umbrella", k=1)] == [
+        ("Take an umbrella", "chat")
+    ]
+    assert memory.recall("drizzle") == []
+
+
+async def test_a_model_is_never_sent_a_result_whose_call_was_cut_off(keyword_db):
+    sent = await talk(
+        WellkeptSession("chat", keyword_db, session_settings=SessionSettings(limit=2))
+    )
+    assert [item.get("role") for item in sent] == ["assistant", "user"]
+
+
+async def test_every_item_comes_back_exactly_and_only_speech_is_recalled(session, keyword_db):
+    await session.add_items(ITEMS)
+    assert repr(await session.get_items()) == repr(ITEMS)
+    assert keyword_db.memory("ada").recall("hidden") == []
+    assert len(keyword_db.memory("ada").recall("spoken")) == 4
+    assert [await session.pop_item() for _ in ITEMS] == ITEMS[::-1]
+    assert await session.pop_item() is None
+    assert keyword_db.memory("ada").recall("spoken") == []
+
+
+async def test_concurrent_pops_return_different_items(session, url):
+    items = [{"role": "user", "content": str(n)} for n in range(8)]
+    await session.add_items(items)
+    other = WellkeptSession("chat", url, user="ada")
+    popped = await asyncio.gather(*(one.pop_item() for one in [session, other] * 4))
+    other.close()
+    assert sorted(popped, key=str) == items
+
+
+async def test_sessions_and_users_are_apart(session, keyword_db):
+    others = WellkeptSession("chat", keyword_db), WellkeptSession("other", keyword_db, user="ada")
+    for one in (session, *others):
+        await one.add_items(ITEMS[:3])
+    await session.clear_session()
+    assert [await one.get_items() for one in (session, *others)] == [[], ITEMS[:3], ITEMS[:3]]
+
+
+async def test_items_are_added_all_or_none(session):
+    await session.add_items([])
+    for bad in ("text", {"role": "user", "content": [object()]}):
+        with pytest.raises(InvalidInput):
+            await session.add_items([ITEMS[0], bad])
+    assert await session.get_items() == []
