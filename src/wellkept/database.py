@@ -7,10 +7,10 @@ import warnings
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Self
 
 from wellkept import settings, values
 from wellkept.access.keys import Keys
+from wellkept.closing import Closing
 from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items import backlog
 from wellkept.items.status import is_counted
@@ -35,7 +35,7 @@ from wellkept.transfer.times import DateOrder
 from wellkept.twins import twin
 
 
-class Database:
+class Database(Closing):
     """An open store, made by `connect`. One object serves any number of threads."""
 
     def __init__(self, store: Store, llm: Llm | None) -> None:
@@ -151,19 +151,6 @@ class Database:
     aexport = twin(export)
     abackup = twin(backup)
     areindex = twin(reindex)
-    aclose = twin(close)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
 
 @observed

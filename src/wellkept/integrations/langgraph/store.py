@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from langgraph.store.base import (
     BaseStore,
@@ -26,6 +26,7 @@ from langgraph.store.base import (
 )
 
 from wellkept import limits, values
+from wellkept.closing import Closing
 from wellkept.database import Database, as_database
 from wellkept.integrations.langgraph import store_filters
 from wellkept.integrations.langgraph.store_embedders import (
@@ -42,7 +43,7 @@ from wellkept.memory.namespaces import Namespace
 from wellkept.twins import twin
 
 
-class WellkeptStore(BaseStore):
+class WellkeptStore(BaseStore, Closing):
     """A store, sync and async, that searches by meaning and keyword with no set-up.
 
     `db` is a `Database` or a URL. `user_of` names the user of a namespace, whose `erase` then
@@ -117,19 +118,6 @@ class WellkeptStore(BaseStore):
             self._db.close()
 
     asweep_ttl = twin(sweep_ttl)
-    aclose = twin(close)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     def _read(self, op: Op) -> Result:
         match op:
