@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 def twin(
     method: Callable[Concatenate[Owner, Arguments], Result],
-) -> Callable[Concatenate[Owner, Arguments], Coroutine[Any, Any, Result]]:
+) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]]:
     """Make the async form of a method: `arecall = twin(recall)`.
 
     A method that has one is a public operation, so this also gives it a span and metrics.

@@ -188,6 +188,8 @@ def dump_json(value: object) -> str:
 
 def json_ready(value: Any) -> Any:
     """One of our results as plain JSON values: records become dicts, and times ISO text."""
+    if value is None or isinstance(value, (str, int, float)):
+        return value
     if hasattr(value, "__dataclass_fields__"):
         public = (name for name in value.__dataclass_fields__ if not name.startswith("_"))
         return {name: json_ready(getattr(value, name)) for name in public}

@@ -221,6 +221,10 @@ def test_episodes_that_share_a_time_are_all_seen(quick_engine):
     found = node.retrieve(min_importance=1, max_results=3)["episodes"]
     assert column(found, "action") == ["10", "5", "0"]
 
+    node.update(episode_id=found[0]["episode_id"], importance=0.5)
+    found = node.retrieve(order_by="importance", max_results=4)["episodes"]
+    assert column(found, "action") == ["5", "0", "10", "11"]
+
 
 def test_knowledge_base(engine):
     node = engine.node("KNOWLEDGE_BASE")

@@ -3,11 +3,13 @@
 import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, Generic
 
 from wellkept import values
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.items import filters
+from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Kind, Record
@@ -77,14 +79,23 @@ class Collection(ABC, Generic[Record]):
 
     def _update(self, id: str, **fields: Any) -> Record:
         """Given every field that `_draft` takes but the key, each as a new value or as KEEP."""
-        with self._space.write() as batch:
-            return self._kind.load(batch.put(self._revised(self._require(batch, id), fields)))
+        with self._revising(id, fields) as (batch, draft):
+            return self._kind.load(batch.put(draft))
+
+    def _revising(
+        self, id: str, fields: dict[str, Any]
+    ) -> AbstractContextManager[tuple[Batch, Draft]]:
+        return self._space.revise(
+            lambda reader: self._require(reader, id), lambda row: self._revised(row, fields)
+        )
 
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = self._kind.load(row)
         kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
         draft = self._draft(key=row.key, **(fields | kept))
         draft.id = row.id
+        if "at" not in fields:  # A kind with no time of its own keeps that of its creation.
+            draft.when = row.at
         return draft
 
     def _list(

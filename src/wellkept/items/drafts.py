@@ -54,6 +54,8 @@ class Draft:
         values.optional_identifier(self.key, "key")
         self.metadata = values.json_object(self.metadata, "metadata")
         self.when = values.optional_moment(self.at, "at") or values.now()
+        if self.kind.rank:
+            self.position = self.kind.rank(self.body)
         self.body_json = dump_within(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
         self.metadata_json = dump_within(self.metadata, "metadata", limits.METADATA_BYTES)
 

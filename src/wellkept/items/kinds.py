@@ -75,6 +75,8 @@ class Kind(Generic[Record]):
     distinct: bool = False
     #: The kind whose item, keyed by this item's parent, counts out positions.
     counted_by: Kind[Item] | None = None
+    #: Or, for a kind that isn't counted out, a position by which its items can be read in order.
+    rank: Callable[[JsonObject], int] | None = None
     #: Whether `Memory.recall` looks at it.
     recalled: bool = False
     #: Bookkeeping, which users neither fetch nor count.

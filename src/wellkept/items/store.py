@@ -1,7 +1,7 @@
 """An open store and its spaces: the doors to reading and to the write path."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -56,6 +56,17 @@ class Space:
         if batch.lacking_vectors and self.store.vectors.embedder and (vectors or not asked):
             self.try_to_embed(sorted(batch.lacking_vectors))
         self.store.sweeper.after_write(self.store.storage, expected)
+
+    @contextmanager
+    def revise(
+        self, find: Callable[[Reader], Row], redraft: Callable[[Row], Draft]
+    ) -> Iterator[tuple[Batch, Draft]]:
+        """A batch, and an item's new draft to put. A look ahead lets its vectors commit with it."""
+        with self.read() as reader:
+            seen = find(reader)
+        draft = redraft(seen)
+        with self.write([] if draft.has_passages_of(seen) else [draft]) as batch:
+            yield batch, draft if (row := find(batch)) == seen else redraft(row)
 
     def add(self, drafts: Sequence[Draft]) -> list[Row]:
         if not drafts:

@@ -64,10 +64,7 @@ class Conversation(Collection[Message]):
         at: When = KEEP,
         metadata: JsonObject | None = KEEP,
     ) -> Message:
-        named = {"role": role, "content": content, "name": name, "at": at, "metadata": metadata}
-        with self._space.write() as batch:
-            changes = {field: value for field, value in named.items() if value is not KEEP}
-            return MESSAGE.load(edit(batch, self._require(batch, id), changes))
+        return self._update(id, role=role, content=content, name=name, at=at, metadata=metadata)
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove messages and count them. Only clearing them all starts positions again at 0."""
@@ -86,11 +83,10 @@ class Conversation(Collection[Message]):
     def _draft(self, message: object) -> Draft:
         return message_draft(self.name, message)
 
-
-def edit(batch: Batch, message: Row, changes: Mapping[str, Any]) -> Row:
-    common = {"at": message.at, "key": message.key, "metadata": message.metadata}
-    draft = message_draft(message.parent, {**message.body, **common, **changes})
-    return batch.put(replace(draft, id=message.id))
+    def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
+        old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
+        changes = {field: value for field, value in fields.items() if value is not KEEP}
+        return replace(self._draft(old | changes), id=row.id)
 
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:

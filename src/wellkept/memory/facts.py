@@ -107,8 +107,7 @@ class Facts(Collection[Fact]):
             "metadata": metadata,
             "sources": KEEP,
         }
-        with self._space.write() as batch:
-            draft = self._revised(self._require(batch, id), fields)
+        with self._revising(id, fields) as (batch, draft):
             return FACT.load(put_facts(batch, [draft])[0])
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:

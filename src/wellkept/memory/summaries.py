@@ -159,7 +159,8 @@ def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
             batch.remove([row])
             continue
         ids, earliest = {turn.id for turn in lost}, min(turn.position or 0 for turn in lost)
-        body = dict(row.body, sentences=[s for s in row.body["sentences"] if s[0] not in ids])
+        body = dict(row.body)
+        body["sentences"] = [fields for fields in body["sentences"] if fields[0] not in ids]
         if earliest <= body["written_through"]:
             body |= {"written": None, "written_through": -1}
         if body != row.body or (edited and earliest <= body["through"]):

@@ -62,9 +62,9 @@ class Working(Collection[WorkingValue]):
 
     aset = twin(set)
     aadd = twin(add)
-    aget = twin(get)  # type: ignore[assignment]
+    aget = twin(get)
     aupdate = twin(update)
-    adelete = twin(delete)  # type: ignore[assignment]
+    adelete = twin(delete)
 
     def _upsert(
         self, key: str, *, value: Any = KEEP, ttl: Any = KEEP, metadata: Any = KEEP

@@ -10,6 +10,7 @@ from uuid import UUID
 from wellkept import limits, values
 from wellkept.errors import InvalidInput, NotFound, WellkeptError
 from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
@@ -150,6 +151,20 @@ class PersistentMemoryBase:
 
     def _show_row(self, row: Row) -> JsonObject:
         return self._show(KINDS[row.kind].load(row))
+
+    def _revise(self, data: Fields, redraft: Callable[[Row], Draft]) -> JsonObject:
+        """Update the item that this type's first selector names."""
+        with self._space.revise(lambda reader: self._named(reader, data), redraft) as (
+            batch,
+            draft,
+        ):
+            return self._updated(draft.kind.load(batch.put(draft)))
+
+    def _named(self, reader: Reader, data: Fields) -> Row:
+        field = self._selectors[0]
+        name = data.required(field, lambda value, _: value)
+        found = next(iter(self._selected(reader, Fields({field: name}, "data"))), None)
+        return existing(found, field, name)
 
     def _updated(self, record: Item) -> JsonObject:
         return {"updated": 1, "data": [self._show(record)]}

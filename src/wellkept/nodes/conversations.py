@@ -9,7 +9,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory import conversations, summaries
 from wellkept.memory.messages import MESSAGE, Message, content_text, message_draft
-from wellkept.nodes.base import PersistentMemoryBase, existing
+from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
 from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
@@ -66,10 +66,8 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
 
     def _update(self, data: Fields) -> JsonObject:
         changes = data.changes(_FIELDS)
-        with self._write() as batch:
-            found = next(iter(self._selected(batch, data)), None)
-            row = existing(found, "message_order", data.given["message_order"])
-            return self._updated(MESSAGE.load(conversations.edit(batch, row, changes)))
+        chat = self.memory.conversation(self._parent)
+        return self._revise(data, lambda row: chat._revised(row, changes))
 
     def _lines(self, query: Fields) -> list[str]:
         return _newest_first(self._retrieve(query)["messages"])

@@ -9,8 +9,8 @@ from wellkept.items.reader import Reader
 from wellkept.memory.documents import DOCUMENT, Document
 from wellkept.memory.related import related
 from wellkept.memory.wording import joined
-from wellkept.nodes.base import PersistentMemoryBase, existing
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count, shown
+from wellkept.nodes.base import PersistentMemoryBase
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count, shown
 from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
@@ -48,10 +48,8 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
         return {"documents": documents, "total_count": len(documents)}
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = data.changes(_FIELDS)
-        with self._space.read() as reader:
-            row = existing(_named(reader, data), "document_id", data.given["document_id"])
-        return self._updated(self.memory.documents.update(row.id, **changes))
+        changes = kept(_FIELDS) | data.changes(_FIELDS)
+        return self._revise(data, lambda row: self.memory.documents._revised(row, changes))
 
     def _listed(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         if "document_id" in query:
@@ -61,7 +59,8 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
         return reader.scan(newest, accept=accept, limit=most)
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        return [_named(reader, query)]
+        name = query.required("document_id", values.identifier)
+        return [reader.by_key(DOCUMENT, name) or reader.get(name, DOCUMENT)]
 
     def _show(self, record: Document) -> JsonObject:
         return {"document_id": record.key or record.id, **shown(record, _FIELDS)}
@@ -71,14 +70,9 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
         return [joined(": ", d["title"], d.get("passage", d["content"])) for d in documents]
 
 
-def _named(reader: Reader, query: Fields) -> Row | None:
-    name = query.required("document_id", values.identifier)
-    return reader.by_key(DOCUMENT, name) or reader.get(name, DOCUMENT)
-
-
 def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
     """How many documents are wanted, and which. A filter names a field or a key of the metadata."""
-    where = query.get("filters", values.json_object, {})
+    where = query.optional("filters", values.json_object) or {}
     tags = where.pop("tags", None)
     wanted = set(values.texts([tags] if isinstance(tags, str) else tags, "filters['tags']"))
     where |= values.json_object(where.pop("metadata", None), "filters['metadata']")

@@ -6,14 +6,13 @@ from itertools import islice
 
 from wellkept import values
 from wellkept.items.batch import Batch
-from wellkept.items.collection import KEEP
 from wellkept.items.reader import Reader
 from wellkept.memory import graph
 from wellkept.memory.entities import ENTITY, Entity, entities_named, entity_draft, link_entities
 from wellkept.memory.related import related
 from wellkept.memory.wording import joined
-from wellkept.nodes.base import PersistentMemoryBase, existing, naming
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
+from wellkept.nodes.base import PersistentMemoryBase, naming
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, kept, shown
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.values import JsonObject
@@ -50,11 +49,9 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
     def _update(self, data: Fields) -> JsonObject:
         """`relationships`, if named, replaces those that start at the entity."""
         id = data.required("entity_id", values.identifier)
-        kept = {field.name: KEEP for field in _FIELDS.values()}
-        changes = kept | data.changes(_FIELDS, others=("relationships",))
-        with self._write() as batch:
-            row = existing(batch.get(id, ENTITY), "entity_id", id)
-            row = batch.put(self.memory.entities._revised(row, changes))
+        changes = kept(_FIELDS) | data.changes(_FIELDS, others=("relationships",))
+        with naming("entity_id"), self.memory.entities._revising(id, changes) as (batch, draft):
+            row = batch.put(draft)
             if "relationships" in data.given:
                 batch.unlink([edge for edge in batch.edges_from([id]) if not edge.derived])
                 _relate(batch, id, data)

@@ -1,8 +1,6 @@
 """The episodic type."""
 
-import heapq
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 from typing import Any
 
 from wellkept import values
@@ -35,7 +33,7 @@ _FIELDS = {
 }
 _ORDERS: dict[str, Callable[[Row], Any]] = {
     "timestamp": lambda row: (row.at, row.id),
-    "importance": lambda row: (row.body["importance"], row.at, row.id),
+    "importance": lambda row: (row.position, row.id),
 }
 
 
@@ -70,12 +68,16 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
             found = related(self._space, text, EPISODE, most, accept, since=since, until=until)
             rows = [one.row for one in found]
             return sorted(rows, key=_ORDERS[order], reverse=True) if order else rows
-        selection = Selection(kind=EPISODE.name, name=actor, since=since, until=until)
+        selection = Selection(
+            kind=EPISODE.name,
+            mentions=actor,
+            since=since,
+            until=until,
+            order="position" if order == "importance" else "at",
+            newest_first=True,
+        )
         with self._space.read() as reader:
-            if order == "importance":
-                return heapq.nlargest(most, reader.scan(selection, accept=accept), _ORDERS[order])
-            newest = replace(selection, order="at", newest_first=True)
-            return list(reader.scan(newest, accept=accept, limit=most))
+            return list(reader.scan(selection, accept=accept, limit=most))
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         return [reader.get(query.required("episode_id", values.identifier), EPISODE)]

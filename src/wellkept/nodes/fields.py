@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from wellkept import limits, values
 from wellkept.errors import InvalidInput
+from wellkept.items.collection import KEEP
 
 Value = TypeVar("Value")
 Check: TypeAlias = Callable[[Any, str], Value]
@@ -46,7 +47,7 @@ class Fields:
 
     def each(self, name: str) -> list["Fields"]:
         """The dicts in a list."""
-        members = self.get(name, values.sequence, [])
+        members = self.optional(name, values.sequence) or []
         labels = (f"{self._prefix}{name}[{i}]" for i in range(len(members)))
         return [Fields(m, label, f"{label}.") for m, label in zip(members, labels, strict=True)]
 
@@ -66,6 +67,11 @@ class Fields:
         if field.default is REQUIRED:
             return self.required(name, field.check)
         return self.get(name, field.check, field.default)
+
+
+def kept(fields: Mapping[str, Field]) -> dict[str, Any]:
+    """The arguments of an update that changes nothing."""
+    return {field.name: KEEP for field in fields.values()}
 
 
 def shown(record: object, fields: Mapping[str, Field]) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
+from wellkept.items.collection import KEEP
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory import graph
@@ -13,7 +14,16 @@ from wellkept.memory.entities import GRAPH_NODE, Entity, GraphNodes, entity_draf
 from wellkept.memory.related import related
 from wellkept.nodes.base import PersistentMemoryBase, existing
 from wellkept.nodes.entities import LINK_FIELDS, described
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, one_of, result_count, shown
+from wellkept.nodes.fields import (
+    METADATA,
+    REQUIRED,
+    Field,
+    Fields,
+    kept,
+    one_of,
+    result_count,
+    shown,
+)
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.values import JsonObject
@@ -62,10 +72,8 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
         }
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = data.changes(_FIELDS)
-        with self._space.read() as reader:
-            row = existing(_node(reader, data, "node_id"), "node_id", data.given["node_id"])
-        return self._updated(GraphNodes(self._space).update(row.id, **changes))
+        changes = kept(_FIELDS) | data.changes(_FIELDS) | {"aliases": KEEP}
+        return self._revise(data, lambda row: GraphNodes(self._space)._revised(row, changes))
 
     def _part(self, query: Fields) -> _Part:
         query_type = query.get("query_type", _QUERY_TYPES, "search_nodes")

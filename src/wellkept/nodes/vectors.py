@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
-from wellkept.items.collection import KEEP
+from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.items.search import Found, search
 from wellkept.memory.notes import NOTE, Note
-from wellkept.nodes.base import PersistentMemoryBase, existing
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count
+from wellkept.nodes.base import PersistentMemoryBase
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
 
@@ -50,19 +50,17 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
         return {"results": results, "query_text": text, "similarity_threshold": least}
 
     def _update(self, data: Fields) -> JsonObject:
-        id, notes = data.required("id", values.identifier), self.memory.notes
         changes = data.changes(_FIELDS, others=("document_type",))
-        with self._space.write(
-            [notes._draft(changes["text"])] if "text" in changes else []
-        ) as batch:
-            row = existing(batch.get(id, NOTE), "id", id)
+
+        def redraft(row: Row) -> Draft:
             old_type = row.metadata.get("document_type", "text")
-            changes["metadata"] = _typed(changes.get("metadata", row.metadata), data, old_type)
-            draft = notes._revised(row, {"text": KEEP, "at": KEEP} | changes)
-            return self._updated(NOTE.load(batch.put(draft)))
+            metadata = _typed(changes.get("metadata", row.metadata), data, old_type)
+            return self.memory.notes._revised(row, kept(_FIELDS) | changes | {"metadata": metadata})
+
+        return self._revise(data, redraft)
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        where = query.get("metadata_filters", values.json_object, {})
+        where = query.optional("metadata_filters", values.json_object) or {}
         for name in (name for name, value in where.items() if value is None):
             raise InvalidInput(f"metadata_filters[{name!r}] must not be null")
         matches = filters.predicate(where, "metadata_filters")

@@ -204,6 +204,9 @@ def _page_statement(
     conditions: tuple[str, ...], order: str, newest_first: bool, resumes: bool
 ) -> Executable:
     column = items.c[order]
+    # Times and ranks may be shared. A position that its parent counted out is not.
+    unique = order == "id" or (order == "position" and "parent" in conditions)
+    columns = (column,) if unique else (column, items.c.id)
     statement = _SELECT.where(*_selected(conditions, order))
     if order == "position":
         statement = statement.where(column.is_not(None))  # Admits the partial index.
@@ -211,10 +214,9 @@ def _page_statement(
         after = bindparam("after", type_=column.type)
         beyond = operator.lt if newest_first else operator.gt
         later = beyond(column, after)
-        if order == "at":  # Many may share a time.
+        if not unique:
             later |= (column == after) & beyond(items.c.id, bindparam("after_id"))
         statement = statement.where(later)
-    columns = (column, items.c.id) if order == "at" else (column,)
     ordered = statement.order_by(*(c.desc() if newest_first else c for c in columns))
     return ordered.limit(bindparam("page", type_=BigInteger))
 
