@@ -6,7 +6,17 @@ import warnings
 
 import typer
 
-from wellkept.cli import keys, memory, postgres, serve, status, threads, transfer, upkeep
+from wellkept.cli import (
+    keys,
+    memory,
+    postgres,
+    procedures,
+    serve,
+    status,
+    threads,
+    transfer,
+    upkeep,
+)
 from wellkept.cli.output import say
 from wellkept.errors import InvalidInput, WellkeptError
 
@@ -18,6 +28,7 @@ app = typer.Typer(
 )
 app.add_typer(memory.app)
 app.add_typer(transfer.app)
+app.add_typer(procedures.app)
 app.add_typer(threads.app)
 app.add_typer(upkeep.app)
 app.add_typer(status.app)

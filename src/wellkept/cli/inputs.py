@@ -1,0 +1,61 @@
+"""Small files and structured values that are given on the command line."""
+
+import io
+import json
+import reprlib
+import sys
+from pathlib import Path
+from typing import Any
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.values import JsonObject
+
+
+def read_text(path: str) -> str:
+    """A file in any usual encoding and with any line endings, or standard input for "-"."""
+    from wellkept.transfer import decoding
+
+    try:
+        with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
+            data = file.read(limits.RUN_MEMORY_BYTES + 1)
+    except OSError as error:
+        raise InvalidInput(f"Can't read {path} ({error.strerror}).") from None
+    if len(data) > limits.RUN_MEMORY_BYTES:
+        raise LimitExceeded(f"{path} is larger than the limit of {limits.RUN_MEMORY_BYTES:,} bytes")
+    try:
+        encoding = decoding.detect(io.BytesIO(data), None)
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read().lstrip("\ufeff")
+    except (InvalidInput, UnicodeError):
+        raise InvalidInput(f"{path} can't be read as text. Save it as UTF-8.") from None
+
+
+def parse_json(argument: str) -> Any:
+    """A JSON value, or with "@" before its name a file that holds one."""
+    is_file = argument.startswith("@")
+    text = read_text(argument[1:]) if is_file else argument
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        what = argument[1:] if is_file else reprlib.repr(argument)
+        hint = "" if is_file else " Put text in double quotes, and @ before a file's name."
+        raise InvalidInput(f"{what} is not JSON: {error}.{hint}") from None
+
+
+def parse_labels(given: list[str] | None, option: str) -> JsonObject | None:
+    """JSON objects and KEY=VALUE pairs, merged. A value that isn't JSON is text."""
+    labels: JsonObject = {}
+    for one in given or ():
+        key, equals, value = one.partition("=")
+        if one.lstrip().startswith("{"):
+            labels |= parse_json(one)
+        elif not equals:
+            raise InvalidInput(
+                f"{option} takes KEY=VALUE or a JSON object, not {reprlib.repr(one)}"
+            )
+        else:
+            try:
+                labels[key] = json.loads(value)
+            except (ValueError, RecursionError):
+                labels[key] = value
+    return labels if given else None
