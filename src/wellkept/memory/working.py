@@ -62,9 +62,9 @@ class Working(Collection[WorkingValue]):
 
     aset = twin(set)
     aadd = twin(add)
-    aget = twin(get)
+    aget = twin(get)  # type: ignore[arg-type]
     aupdate = twin(update)
-    adelete = twin(delete)
+    adelete = twin(delete)  # type: ignore[arg-type]
 
     def _upsert(
         self, key: str, *, value: Any = KEEP, ttl: Any = KEEP, metadata: Any = KEEP
