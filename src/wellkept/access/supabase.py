@@ -6,13 +6,11 @@ import threading
 import time
 from typing import Any, Self
 
+import jwt
+
 from wellkept import limits, settings, values
 from wellkept.access.callers import Unauthenticated
 from wellkept.errors import InvalidInput, Unavailable
-from wellkept.extras import needs_extra
-
-with needs_extra("server"):
-    import jwt
 
 logger = logging.getLogger(__name__)
 

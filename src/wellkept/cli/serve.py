@@ -8,6 +8,7 @@ import typer
 from wellkept import limits
 from wellkept.cli.options import Db, Space, User, open_database
 from wellkept.cli.output import say
+from wellkept.extras import needs_extra
 
 app = typer.Typer()
 
@@ -26,10 +27,11 @@ def serve(
     db: Db = None,
 ) -> None:
     """Serve the REST API, MCP over HTTP and the inspector."""
-    from wellkept.access.credentials import Credentials
-    from wellkept.access.supabase import SupabaseTokens
-    from wellkept.server import serving
-    from wellkept.server.app import create_app
+    with needs_extra("server"):
+        from wellkept.access.credentials import Credentials
+        from wellkept.access.supabase import SupabaseTokens
+        from wellkept.server import serving
+        from wellkept.server.app import create_app
 
     with serving.listen(host, port) as listener, open_database(db) as database:
         credentials = Credentials(database._keys, SupabaseTokens.from_settings())
@@ -52,8 +54,9 @@ def mcp(
     space: Space = "default",
 ) -> None:
     """Be an MCP server on stdin and stdout, for one user."""
-    from wellkept.access.procedures import Membership
-    from wellkept.server import tools
+    with needs_extra("server"):
+        from wellkept.access.procedures import Membership
+        from wellkept.server import tools
 
     with open_database(db) as database, contextlib.suppress(KeyboardInterrupt):
         memory, procedures = database.memory(user, space), database.procedures(library)

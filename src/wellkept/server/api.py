@@ -48,10 +48,11 @@ class Api:
         """Serve a function at a line such as "GET /notes". A method's `self` is taken from `on`."""
         method, path = line.split()
         signature = inspect.signature(function, eval_str=True)
-        parameters, fields = [], []
+        parameters: list[Parameter] = []
+        fields: list[Parameter] = []
         for parameter in signature.parameters.values():
             if parameter.name == "self":
-                parameters.append(parameter.replace(name="target", annotation=on))
+                parameters.append(parameter.replace(annotation=on))
             elif f"{{{parameter.name}}}" in path:
                 parameters.append(Parameter(parameter.name, Parameter.KEYWORD_ONLY, annotation=str))
             elif get_origin(parameter.annotation) is Annotated:
@@ -68,6 +69,7 @@ class Api:
             operation_id=_operation_id(method, path),
             description=inspect.getdoc(function),
             response_model=None,
+            response_class=Response if isinstance(returns, str) else Json,
             status_code=204 if returns is bool else 200,
             responses=_ERRORS | _success(returns),
             openapi_extra=_request_body(fields),
@@ -78,12 +80,12 @@ def _endpoint(
     function: Callable[..., Any], parameters: list[Parameter], fields: list[Parameter]
 ) -> Callable[..., Response]:
     def endpoint(http: Request, **arguments: Any) -> Response:
-        _refuse_unknown(http.query_params, list(_query_names(http.scope["route"].dependant)), "URL")
+        _check_query(http)
         if arguments.get("where") is not None:
             arguments["where"] = _parse(arguments["where"], "where")
         arguments |= _fields_in(http.state.body, fields)
-        target = [arguments.pop("target")] if "target" in arguments else []
-        result = function(*target, **arguments)
+        owner = [arguments.pop("self")] if "self" in arguments else []
+        result = function(*owner, **arguments)
         if result is None or result is False:
             raise NotFound("There is no such item.")
         if result is True:
@@ -98,6 +100,13 @@ def _endpoint(
 def _for_fastapi(parameter: Parameter) -> Parameter:
     annotation, default = _IN_QUERY.get(parameter.name, (parameter.annotation, parameter.default))
     return parameter.replace(kind=Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+
+
+def _check_query(http: Request) -> None:
+    _refuse_unknown(http.query_params, list(_query_names(http.scope["route"].dependant)), "URL")
+    for name in http.query_params:
+        if len(http.query_params.getlist(name)) > 1:
+            raise InvalidInput(f"The URL has {name!r} twice.")
 
 
 def _query_names(dependant: Dependant) -> Iterator[str]:

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse, PlainTextResponse
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from wellkept import limits
 from wellkept.access.callers import Forbidden
@@ -18,13 +19,13 @@ from wellkept.access.procedures import Membership
 from wellkept.database import Database
 from wellkept.errors import NotFound, Unavailable
 from wellkept.server import metrics, tools
-from wellkept.server.gate import Gate, is_open
+from wellkept.server.gate import Gate
+from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
 from wellkept.server.responses import error_response
-from wellkept.server.routes import kinds, memory, procedures, threads, users
+from wellkept.server.routes import kinds, memory, nodes, procedures, threads, users
 from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
-from wellkept.values import JsonObject
 
 _STATIC = Path(__file__).with_name("static")
 # Not left to the system, whose idea of .js may be one that browsers refuse for modules.
@@ -34,17 +35,6 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
-_DESCRIPTION = """\
-Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \
-`Authorization: Bearer TOKEN`. The credential says whose memory it is. Every error is \
-`{"error": {"code": ..., "message": ...}}`."""
-
-
-class _Service(FastAPI):
-    def openapi(self) -> JsonObject:
-        if self.openapi_schema is None:
-            _complete(super().openapi())
-        return super().openapi()
 
 
 def create_app(
@@ -63,10 +53,10 @@ def create_app(
         max_request_body_size=limits.BODY_BYTES,
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
-    app = _Service(
+    app = DescribedApp(
         title="wellkept",
         version=version("wellkept"),
-        description=_DESCRIPTION,
+        description=DESCRIPTION,
         docs_url=None,  # FastAPI's own pages load their scripts from a CDN.
         redoc_url=None,
         redirect_slashes=False,
@@ -78,9 +68,9 @@ def create_app(
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
     )
-    for group in (memory, kinds, procedures, threads, users):
+    for group in (memory, kinds, nodes, procedures, threads, users):
         group.add_routes(app)
-    app.router.add_route("/mcp", StreamableHTTPASGIApp(mcp.session_manager), methods=["POST"])
+    app.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp.session_manager), methods=["POST"]))
     app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
     app.get(
         "/metrics",
@@ -134,16 +124,3 @@ def _reach_of(context: tools.ToolContext) -> tools.Reach:
 
 async def _on_error(_: Request, error: Exception) -> Response:
     return error_response(error)
-
-
-def _complete(document: JsonObject) -> None:
-    """Add what FastAPI can't know: the gate's credentials, and that private fields stay out."""
-    components = document["components"]
-    components["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
-    for path, operations in document["paths"].items():
-        for operation in operations.values():
-            operation["security"] = [] if is_open(path) else [{"bearer": []}]
-    for schema in components["schemas"].values():
-        for name in [name for name in schema.get("properties", {}) if name.startswith("_")]:
-            del schema["properties"][name]
-            schema["required"].remove(name)

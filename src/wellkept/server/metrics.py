@@ -35,9 +35,6 @@ class Metrics:
             buckets=_BUCKETS,
             registry=registry,
         )
-        self._items = prometheus.Gauge(
-            "wellkept_items", "Items in the store.", ["kind"], registry=registry
-        )
         self._backlog = prometheus.Gauge(
             "wellkept_passages_without_vectors",
             "Passages that are found by keyword alone until they are embedded.",
@@ -46,7 +43,9 @@ class Metrics:
 
     def record(self, scope: Scope, status: int, seconds: float) -> None:
         method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
-        route = getattr(scope.get("route"), "path_format", "none")
+        # Only FastAPI's routes leave their template here. The others that match have a fixed path.
+        fixed = scope["path"] if "endpoint" in scope else "none"
+        route = getattr(scope.get("route"), "path_format", fixed)
         self._requests.labels(method, route, status).inc()
         self._seconds.labels(method, route).observe(seconds)
 
@@ -54,9 +53,5 @@ class Metrics:
         # Counting reads the whole store, so it isn't done for every scrape.
         if time.monotonic() - self._counted_at > limits.METRICS_COUNT_SECONDS:
             self._counted_at = time.monotonic()
-            status = store_status(self._store)
-            self._backlog.set(status.backlog)
-            self._items.clear()
-            for kind, count in status.items.items():
-                self._items.labels(kind).set(count)
+            self._backlog.set(store_status(self._store).backlog)
         return prometheus.generate_latest(self._registry)

@@ -1,12 +1,20 @@
 """Users: who is calling, who there is, and taking or erasing all that one has."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated
 
 from fastapi import FastAPI, Query
+from fastapi.responses import StreamingResponse
 
+from wellkept import limits
 from wellkept.access.callers import Caller
 from wellkept.server.api import Api
 from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheUser
+
+_JSON_LINES = "application/x-ndjson"
 
 
 def me(caller: TheCaller) -> Caller:
@@ -27,6 +35,27 @@ def spaces(database: TheDatabase, user: TheUser) -> list[str]:
     return database.spaces(user or DEFAULT)
 
 
+def export(database: TheDatabase, user: TheUser) -> StreamingResponse:
+    """All of the user's data, as the JSON Lines that `wellkept import` restores. An administrator
+    who names no user gets everyone's."""
+    # By way of a file, so that a slow reader keeps no transaction open.
+    with ExitStack() as stack:
+        path = Path(stack.enter_context(TemporaryDirectory(prefix="wellkept-")), "export.jsonl")
+        database.export(path, user=user)
+        file, cleanup = stack.enter_context(path.open("rb")), stack.pop_all()
+
+    def chunks() -> Iterator[bytes]:
+        with cleanup:
+            while chunk := file.read(limits.MIB):
+                yield chunk
+
+    headers = {
+        "Content-Disposition": 'attachment; filename="wellkept.jsonl"',
+        "Content-Length": str(path.stat().st_size),
+    }
+    return StreamingResponse(chunks(), headers=headers, media_type=_JSON_LINES)
+
+
 def erase(
     database: TheDatabase,
     caller: TheCaller,
@@ -42,4 +71,5 @@ def add_routes(app: FastAPI) -> None:
     api.add("GET /me", me)
     api.add("GET /users", users)
     api.add("GET /spaces", spaces)
+    api.add("GET /export", export, returns=_JSON_LINES)
     api.add("POST /erase", erase)

@@ -1,0 +1,47 @@
+"""The OpenAPI document: FastAPI's, with what it can't know."""
+
+from fastapi import FastAPI
+
+from wellkept.server.gate import is_open
+from wellkept.values import JsonObject
+
+DESCRIPTION = """\
+Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \
+`Authorization: Bearer TOKEN`. The credential says whose memory it is. Every error is \
+`{"error": {"code": ..., "message": ...}}`."""
+
+
+class DescribedApp(FastAPI):
+    def openapi(self) -> JsonObject:
+        if self.openapi_schema is None:
+            document = super().openapi()
+            _add_credentials(document)
+            _hide_private_fields(document)
+            _loosen_tuples(document)
+        return super().openapi()
+
+
+def _add_credentials(document: JsonObject) -> None:
+    document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if is_open(path) else [{"bearer": []}]
+
+
+def _hide_private_fields(document: JsonObject) -> None:
+    for schema in document["components"]["schemas"].values():
+        for name in [name for name in schema.get("properties", {}) if name.startswith("_")]:
+            del schema["properties"][name]
+            if name in schema["required"]:
+                schema["required"].remove(name)
+
+
+def _loosen_tuples(part: object) -> None:
+    """Many tools can't read `prefixItems`, so a tuple is described as a list of its length."""
+    if isinstance(part, dict):
+        if "prefixItems" in part:
+            part["items"] = {"anyOf": part.pop("prefixItems")}
+        part = list(part.values())
+    if isinstance(part, list):
+        for member in part:
+            _loosen_tuples(member)

@@ -1,0 +1,71 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import httpx2
+import pytest
+
+from tests.support.processes import run_wellkept, start_python
+from wellkept import Unavailable
+from wellkept.server import serving
+
+
+def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
+    monkeypatch.setenv("WELLKEPT_URL", str(tmp_path / "store.db"))
+    monkeypatch.setenv("WELLKEPT_EMBEDDER", "none")
+    command = [sys.executable, "-m", "wellkept", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            link = next(line.strip() for line in server.stderr if "http://" in line)
+            url, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/#token=(\w+)", link).groups()
+
+            def me(token):
+                headers = {"Authorization": f"Bearer {token}"}
+                return httpx2.get(f"{url}/v1/me", headers=headers, timeout=60, trust_env=False)
+
+            assert me(token).json() == {"user": None, "credential": "link"}
+            [key] = run_wellkept("keys", "create", "--user", "ada").stdout.splitlines()
+            assert me(key).json() == {"user": "ada", "credential": "key"}
+
+            secret = key.rpartition("_")[2]
+            assert not any(secret.encode() in file.read_bytes() for file in tmp_path.glob("store*"))
+            listed = run_wellkept("keys", "list", "--json").stdout
+            assert secret not in listed
+            assert run_wellkept("keys", "revoke", json.loads(listed)[0]["id"]).returncode == 0
+            assert me(key).status_code == 401
+        finally:
+            server.send_signal(signal.SIGINT)
+        assert "Traceback" not in server.communicate(timeout=60)[1]
+    assert server.returncode == 0
+
+
+@pytest.mark.parametrize("whose", [[], ["--admin", "--user", "ada"]])
+def test_a_key_is_for_one_user_or_an_administrator(whose):
+    result = run_wellkept("keys", "create", *whose)
+
+    assert (result.returncode, result.stdout) == (2, "")
+    assert "either --user NAME or --admin" in result.stderr
+
+
+def test_a_port_in_use_gets_a_message():
+    with (
+        serving.listen("127.0.0.1", 0) as taken,
+        pytest.raises(Unavailable, match="Choose another --host or --port"),
+    ):
+        serving.listen(*taken.getsockname())
+
+
+@pytest.mark.parametrize("command", ["serve", "mcp"])
+def test_a_missing_extra_says_how_to_install_it(command):
+    code = """
+        import sys
+        sys.modules.update(dict.fromkeys(["fastapi", "jwt", "mcp", "uvicorn"]))
+        from wellkept.cli import main
+        main()
+    """
+    process = start_python(code, command, stderr=subprocess.PIPE)
+
+    assert "pip install 'wellkept[server]'" in process.communicate(timeout=60)[1]
+    assert process.returncode == 1

@@ -1,0 +1,142 @@
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import wellkept
+from tests.support.service import error_of, result_of, running_service
+from wellkept import limits
+from wellkept.server.rates import Rates
+from wellkept.server.responses import TooManyRequests
+
+
+@pytest.mark.parametrize(
+    ("line", "body", "status", "cause"),
+    [
+        ("POST /v1/recall", b"", 422, "not valid JSON"),
+        ("POST /v1/recall", b'{"query": ', 422, "not valid JSON"),
+        ("POST /v1/recall", b"\xff\xff\xff", 422, "not UTF-8"),
+        ("POST /v1/recall", b"[" * 100_000, 422, "nested too deeply"),
+        ("POST /v1/recall", b"[]", 422, "JSON object"),
+        ("POST /v1/recall", b"{}", 422, "needs 'query'"),
+        ("POST /v1/recall", b'{"query": 1}', 422, "query must be text"),
+        ("POST /v1/recall", b'{"query": "a", "k": 1e400}', 422, "k must be a whole number"),
+        ("POST /v1/recall", b'{"query": "a", "user": "bob"}', 422, "?user="),
+        ("POST /v1/notes", b'{"text": "a", "metadata": {"n": NaN}}', 422, "nan"),
+        ("POST /v1/notes/clear", b'{"were": {"a": 1}}', 422, "no 'were'"),
+        ("POST /v1/notes/clear?spce=work", b"{}", 422, "no 'spce'"),
+        ("POST /v1/notes/clear?space=a&space=b", b"{}", 422, "'space' twice"),
+        ("GET /v1/notes?limit=5000", b"", 422, "limit"),
+        ("GET /v1/notes?where=gold", b"", 422, "where is not valid JSON"),
+        ("GET /v1/notes/%00", b"", 422, "NUL"),
+        ("GET /v1/notes/a%2Fb/c", b"", 404, "no such item"),
+        ("DELETE /v1/notes/", b"", 422, "must not be empty"),
+        ("GET /v1/nothing", b"", 404, "/docs"),
+        ("PUT /v1/recall", b"", 405, "/docs"),
+        ("GET /static/%2e%2e/app.py", b"", 404, "no such file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_mistake_is_explained_in_the_one_shape(client, line, body, status, cause):
+    response = client.request(*line.split(), content=body)
+
+    assert error_of(response)[0] == status
+    assert cause in response.json()["error"]["message"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_body_is_read_as_editors_save_it(client, encoding):
+    body = '{"text": "Café"}\r\n'.encode(encoding)
+    assert result_of(client.post("/v1/notes", content=body))["text"] == "Café"
+
+
+@pytest.mark.parametrize("path", ["/v1/notes", "/mcp"])
+def test_a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length(client, path):
+    body = b" " * (limits.BODY_BYTES + 1)
+    for content in (body, iter([body])):
+        assert error_of(client.post(path, content=content)) == (413, "body_too_large")
+
+
+def test_a_burst_passes(client):
+    with ThreadPoolExecutor(30) as pool:
+        statuses = pool.map(lambda _: client.get("/v1/me").status_code, range(300))
+    assert set(statuses) == {200}
+
+
+def test_a_flood_is_refused_and_others_are_not(monkeypatch):
+    monkeypatch.setattr(limits, "BURST_SECONDS", 3000)
+    db = wellkept.connect(":memory:", embedder="none")
+    with db, running_service(db, rate=0.001) as service:
+        ada, stranger = service.client_of("ada"), service.client("guess")
+        assert [ada.get("/v1/me").status_code for _ in range(4)] == [200, 200, 200, 429]
+        assert [stranger.get("/v1/me").status_code for _ in range(4)] == [401, 401, 401, 429]
+        assert error_of(refused := ada.get("/v1/me")) == (429, "too_many_requests")
+        assert "retry-after" in refused.headers
+        assert service.client_of("bob").get("/v1/me").status_code == 200
+
+
+def test_requests_past_the_burst_wait_their_turn_before_any_is_refused():
+    now = 0
+    rates = Rates(8, clock=lambda: now)
+
+    assert [rates.wait_for("ada") for _ in range(40)] == [0] * 40
+    assert [rates.wait_for("ada") for _ in range(8)] == [n / 8 for n in range(1, 9)]
+    with pytest.raises(TooManyRequests):
+        rates.wait_for("ada")
+    now = 6
+    assert [rates.wait_for("ada") for _ in range(40)] == [0] * 40
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "localhost:1", "Origin": "http://localhost:1"}, 200),
+        ({"Host": "[::1]:1"}, 200),
+        ({"Host": "Memory.example", "Origin": "https://memory.example"}, 200),
+        ({"Host": "rebound.example"}, 403),
+        ({"Host": "localhost.rebound.example"}, 403),
+        ({"Host": "rebound.example", "Origin": "http://rebound.example"}, 403),
+        ({"Host": "localhost:1", "Origin": "http://localhost:2"}, 403),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+    ],
+)
+def test_other_sites_are_kept_out(client, headers, status):
+    response = client.post("/v1/recall", json={"query": "a"}, headers=headers)
+
+    assert response.status_code == status
+    assert not any(name.startswith(("access-control", "set-cookie")) for name in response.headers)
+
+
+def test_a_failure_tells_strangers_nothing(tmp_path, monkeypatch, caplog):
+    db = wellkept.connect(tmp_path / "store.db", embedder="none")
+    with db, running_service(db) as service:
+        client = service.client_of("ada")
+        assert result_of(service.client().get("/healthz")) == {"status": "ok"}
+
+        monkeypatch.setattr(db, "memory", lambda *_: {}["a bug"])
+        assert error_of(failed := client.get("/v1/notes")) == (500, "internal")
+        assert "a bug" not in failed.text
+        assert "a bug" in caplog.text
+
+        db.close()
+        for response in (service.client().get("/healthz"), client.get("/v1/me")):
+            assert error_of(response) == (503, "unavailable")
+            assert "closed" not in response.text
+
+
+def test_metrics_count_by_route_and_hold_nothing_that_a_caller_chose(client, user):
+    client.get("/v1/notes/zanzibar", params={"space": "zanzibar"})
+    client.get("/zanzibar")
+    client.request("PROPFIND", "/v1/notes")
+    client.post("/mcp", json={})
+    metrics = client.get("/metrics").text
+
+    assert 'wellkept_requests_total{method="GET",route="/v1/notes/{id}",status="404"}' in metrics
+    assert 'route="/mcp"' in metrics
+    assert not re.search(f"zanzibar|PROPFIND|{user}", metrics)
+    rules = (Path(__file__).parents[2] / "examples/alerts.yml").read_text()
+    watched = set(re.findall(r"wellkept_\w+", rules))
+    assert len(watched) == 3
+    assert watched <= set(re.findall(r"^wellkept_\w+", metrics, re.MULTILINE))

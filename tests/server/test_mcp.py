@@ -1,0 +1,134 @@
+import json
+import subprocess
+import sys
+from contextlib import asynccontextmanager
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+import wellkept
+from tests.server.sample import CODE
+from tests.support.processes import start_python
+from wellkept import limits
+
+MEMORY_TOOLS = ["remember", "recall", "forget", "search_procedures"]
+
+
+@asynccontextmanager
+async def over_http(service, user, query="", **options):
+    headers = {"Authorization": f"Bearer {service.key(user)}"}
+    async with httpx2.AsyncClient(headers=headers, timeout=120, trust_env=False) as http:
+        transport = streamable_http_client(f"{service.url}/mcp{query}", http_client=http)
+        async with Client(transport, **options) as client:
+            yield client
+
+
+async def call(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert not result.is_error, result.content
+    assert json.loads(result.content[0].text) == result.structured_content
+    return result.structured_content
+
+
+async def refusal(client, tool, **arguments):
+    result = await client.call_tool(tool, arguments)
+    assert result.is_error
+    return result.content[0].text
+
+
+async def use_every_tool(client, db, user):
+    tools = (await client.list_tools()).tools
+    assert [tool.name for tool in tools] == [*MEMORY_TOOLS, "save_procedure", "run_procedure"]
+    assert not any("user" in tool.input_schema["properties"] for tool in tools)
+
+    id = (await call(client, "remember", text="Allergic to peanuts", user="eve"))["id"]
+    assert db.memory(user).get(id).text == "Allergic to peanuts"
+    [found] = (await call(client, "recall", query="peanuts"))["memories"]
+    assert (found["id"], found["text"]) == (id, "Allergic to peanuts")
+    await call(client, "forget", id=id)
+    assert "no memory with that id" in await refusal(client, "forget", id=id)
+    assert "must not be empty" in await refusal(client, "remember", text=" ")
+
+    id = (await call(client, "save_procedure", request=f"Double it for {user}", code=CODE))["id"]
+    found = await call(client, "search_procedures", request=f"Double it for {user}")
+    assert CODE in [one["code"] for one in found["procedures"]]
+    assert (await call(client, "run_procedure", id=id, args=[21]))["result"] == 42
+    assert (await call(client, "run_procedure", id=id))["status"] == "failure"
+    assert {run.by for run in db.procedures().runs(id)} == {user}
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_the_official_client_over_http(service, user, mode):
+    async with over_http(service, user, mode=mode) as client:
+        await use_every_tool(client, service.db, user)
+
+
+async def test_the_official_client_over_stdio(tmp_path):
+    path = str(tmp_path / "store.db")
+    command = StdioServerParameters(
+        command=sys.executable,
+        args=["-m", "wellkept", "mcp", "--db", path, "--user", "ada"],
+        env={"WELLKEPT_EMBEDDER": "none"},
+    )
+    with wellkept.connect(path, embedder="none") as db:
+        async with Client(command) as client:
+            await use_every_tool(client, db, "ada")
+
+
+async def test_a_client_reaches_only_its_credentials_user(service, user):
+    note = service.db.memory(user, "work").remember("Allergic to peanuts")
+
+    async with over_http(service, "eve", "?space=work") as eve:
+        assert await call(eve, "recall", query="peanuts") == {"memories": []}
+        await refusal(eve, "forget", id=note.id)
+    async with over_http(service, "eve", f"?space=work&user={user}") as eve:
+        assert "administrator" in await refusal(eve, "recall", query="peanuts")
+    async with over_http(service, None, f"?space=work&user={user}") as admin:
+        assert (await call(admin, "recall", query="peanuts"))["memories"][0]["id"] == note.id
+
+
+async def test_results_are_bounded_and_carry_any_text(service, user):
+    notes = [f"peanuts {n} \ud83d \0 {'x' * 3000}" for n in range(30)]
+    service.db.memory(user).notes.add_many(notes)
+    id = service.db.procedures(user).save("Double", CODE).id
+
+    async with over_http(service, user, f"?library={user}") as client:
+        memories = (await call(client, "recall", query="peanuts", k=1000))["memories"]
+        run = await call(client, "run_procedure", id=id, args=["x" * 100_000])
+        number = await call(client, "remember", text="123")
+
+    assert len(memories) == limits.TOOL_HITS
+    assert max(len(memory["text"]) for memory in memories) < limits.TOOL_TEXT_CHARACTERS + 50
+    assert len(run["result"]) < limits.TOOL_RESULT_CHARACTERS + 50
+    assert run["result"].endswith("more characters)")
+    assert service.db.memory(user).get(number["id"]).text == "123"
+
+
+def test_stdout_has_only_the_protocol_and_the_sandbox_is_optional(monkeypatch):
+    monkeypatch.setenv("WELLKEPT_EMBEDDER", "none")
+    code = """
+        import sys
+        sys.modules["pydantic_monty"] = None
+        from wellkept.cli import main
+        main()
+    """
+    client = {"name": "test", "version": "1"}
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client}
+    with start_python(code, "mcp", stdin=subprocess.PIPE) as server:
+
+        def send(**message):
+            print(json.dumps({"jsonrpc": "2.0", **message}), file=server.stdin, flush=True)
+
+        def ask(method, **params):
+            send(id=method, method=method, params=params)
+            return json.loads(server.stdout.readline())["result"]
+
+        assert ask("initialize", **hello)["serverInfo"]["name"] == "wellkept"
+        send(method="notifications/initialized")
+        assert [tool["name"] for tool in ask("tools/list")["tools"]] == MEMORY_TOOLS
+        search = ask("tools/call", name="search_procedures", arguments={"request": "a"})
+        assert search["structuredContent"] == {"procedures": []}
+        assert server.communicate(timeout=60)[0] == ""
+    assert server.returncode == 0
