@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -53,7 +54,7 @@ def in_file(open_saver):
     def place():
         with tempfile.TemporaryDirectory() as folder:
             yield Place(
-                lambda: open_saver(Path(folder, "agent.db")),
+                partial(open_saver, Path(folder, "agent.db")),
                 lambda: sum(file.stat().st_size for file in Path(folder).iterdir()),
             )
 
@@ -75,7 +76,7 @@ def in_postgres(open_saver, server):
         size = "SELECT sum(pg_total_relation_size(relid))::bigint FROM pg_stat_user_tables"
         run(server, f"CREATE DATABASE {name}")
         try:
-            yield Place(lambda: open_saver(url), lambda: run(url, size))
+            yield Place(partial(open_saver, url), lambda: run(url, size))
         finally:
             run(server, f"DROP DATABASE {name} WITH (FORCE)")
 

@@ -27,7 +27,8 @@ PROSE = " ".join(" ".join(topics.values()).split())
 MESSAGE_CHARACTERS = 500
 # Savers take turns in blocks, so that a busy moment falls on all of them alike.
 BLOCK = 25
-RESUMES = 15
+RESUMES, RESTARTS = 15, 5
+COMPARED = "WellkeptSaver, SQLite", "SqliteSaver"
 DEBATE = Path(__file__).parent.parent / "examples" / "debate.py"
 
 
@@ -37,6 +38,7 @@ class Result:
     wall: float
     stored: int | None = None
     resume: float | None = None
+    restart: float | None = None
 
 
 def text_of(number):
@@ -90,35 +92,40 @@ def all_open(where):
         yield {name: stack.enter_context(place.open()) for name, place in where.items()}
 
 
-def resume(place, turns, into):
-    """Open the store with a new saver, which has nothing cached, and read the thread's state."""
+def resume(open_saver, turns):
+    """The seconds to open a new saver, which has nothing cached, and read the thread's state."""
     with ExitStack() as stack:
-        graph = chat_graph(None)
+        graph, times = chat_graph(None), []
         gc.collect()
-        with timed(into):
-            graph.checkpointer = stack.enter_context(place.open())
+        with timed(times):
+            graph.checkpointer = stack.enter_context(open_saver())
             messages = graph.get_state(on_thread(0)).values["messages"]
     assert [message.content for message in messages] == list(map(text_of, range(2 * turns)))
+    return times[0][1]
 
 
-def measure(turns, postgres_server):
+def measure(turns, postgres_server, processes):
     with ExitStack() as stack:
         where = {name: stack.enter_context(new()) for name, new in places(postgres_server).items()}
         durable = {name: place for name, place in where.items() if place.size}
         with all_open(where) as opened:
             results = time_threads(opened, turns, [0])
         sizes = {name: place.size() for name, place in durable.items()}
-        resumes = defaultdict(list)
+        resumes, restarts = defaultdict(list), defaultdict(list)
         for _ in range(RESUMES):
             for name, place in durable.items():
-                resume(place, turns, resumes[name])
+                resumes[name].append(resume(place.open, turns))
+        for _ in range(processes):
+            for name in COMPARED:
+                restarts[name].append(in_new_process(resume, durable[name].open, turns))
         # A short thread is over too soon for one timing to mean much.
         if (repeats := 300 // turns) > 1:
             with all_open(where) as opened:
                 results = time_threads(opened, turns, range(1, repeats + 1))
     for name in durable:
         results[name].stored = sizes[name]
-        results[name].resume = median(wall for _, wall in resumes[name])
+        results[name].resume = median(resumes[name])
+        results[name].restart = median(restarts[name]) if restarts[name] else None
     return results
 
 
@@ -168,8 +175,9 @@ def shown(value, unit, digits):
 
 def report(results):
     units = {"stored": (1e6, 2), "cpu": (1, 3), "wall": (1, 3), "resume": (1e-3, 1)}
+    units["restart"] = units["resume"]
     print_table(
-        ["Turns", "Saver", "Stored MB", "CPU s", "Wall s", "Cold resume ms"],
+        ["Turns", "Saver", "Stored MB", "CPU s", "Wall s", "Cold resume ms", "New process ms"],
         (
             [turns, name, *(shown(getattr(result, field), *unit) for field, unit in units.items())]
             for turns, by_saver in results.items()
@@ -178,7 +186,7 @@ def report(results):
     )
     rows = []
     for turns, by_saver in results.items():
-        ours, theirs = by_saver["WellkeptSaver, SQLite"], by_saver["SqliteSaver"]
+        ours, theirs = map(by_saver.get, COMPARED)
         times = (getattr(ours, time) / getattr(theirs, time) for time in ("cpu", "wall", "resume"))
         rows.append([turns, f"{theirs.stored / ours.stored:.1f}", *(f"{t:.2f}" for t in times)])
     print_table(
@@ -218,17 +226,21 @@ def main():
     parser.add_argument("--chart", metavar="FILE", help="where to draw the longest thread")
     options = parser.parse_args()
 
-    results = {turns: measure(turns, options.postgres) for turns in options.turns}
+    longest = max(options.turns)
+    results = {
+        turns: measure(turns, options.postgres, RESTARTS if turns == longest else 0)
+        for turns in options.turns
+    }
     report(results)
     if options.chart:
         draw(results, options.chart)
-    rows, turns = [], max(options.turns)
+    rows = []
     for name in IN_MEMORY:
         seconds, intact = in_new_process(debates_of, name, options.debates)
-        memory = shown(in_new_process(memory_of, name, turns), 1e6, 1)
+        memory = shown(in_new_process(memory_of, name, longest), 1e6, 1)
         rows.append([name, memory, f"{seconds:.2f}", intact])
     print_table(
-        ["Saver", f"Memory MB, {turns} turns", f"{options.debates} debates at once, s", "Intact"],
+        ["Saver", f"Memory MB, {longest} turns", f"{options.debates} debates at once, s", "Intact"],
         rows,
     )
 

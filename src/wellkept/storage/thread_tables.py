@@ -26,6 +26,7 @@ from wellkept import values
 from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks, owned
 from wellkept.storage.direct import Direct
 from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
 from wellkept.storage.schema import threads
@@ -202,14 +203,15 @@ def _newest_statement(conditions: tuple[str, ...]) -> Direct:
         .where(*(_CONDITIONS[name] for name in conditions if name in _CONDITIONS))
         .order_by(records.c.checkpoint_id.desc(), records.c.namespace.desc())
         .limit(bindparam("count"))
-        .correlate(None)
+        .subquery("page")
     )
-    statement = select(threads.c.epoch, *_RECORD_COLUMNS).where(
-        owned(threads),
-        _LIVE,
-        owned(records),
-        records.c.owner == threads.c.owner,
-        tuple_(records.c.namespace, records.c.checkpoint_id).in_(page),
+    record = records.alias("record")
+    of_page = and_(owned(record), *(record.c[column.name] == column for column in page.c))
+    epoch = select(threads.c.epoch).where(owned(threads), _LIVE).scalar_subquery()
+    statement = (
+        select(epoch, *record.c[Record._fields])
+        .select_from(Lookup(page, record, of_page))
+        .where(epoch.is_not(None))
     )
     return Direct(lambda _: statement)
 

@@ -1,6 +1,7 @@
 """Resuming, time travel, and what may be in the state."""
 
 import ast
+import gc
 import operator
 import pickle
 from dataclasses import dataclass
@@ -102,6 +103,16 @@ def test_every_read_gives_objects_of_its_own(saver):
         read.tool_calls[0]["args"]["for"].append(1)
         read.mood["is"] = "changed"
         read.model_fields_set.clear()
+
+
+@pytest.mark.parametrize("enabled", [True, False])
+def test_a_long_read_leaves_the_garbage_collector_as_it_was(enabled, request):
+    request.addfinalizer(gc.enable)
+    (gc.enable if enabled else gc.disable)()
+    with WellkeptSaver(":memory:") as saver:
+        put(saver, messages := [HumanMessage(str(n), id=str(n)) for n in range(200)])
+        assert got(saver) == messages
+    assert gc.isenabled() == enabled
 
 
 @pytest.mark.parametrize("state", [MessagesState, DeltaState, TranscriptState])

@@ -9,9 +9,10 @@ import pytest
 from langgraph.checkpoint.base import empty_checkpoint
 
 import wellkept
+from tests.support.hosted_postgres import pgbouncer
 from tests.support.postgres import run_sql
 from tests.support.processes import output_of, start_python
-from tests.support.savers import chat_graph, contents, on_thread, say
+from tests.support.savers import assert_conforms, chat_graph, contents, on_thread, say
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage import thread_tables
 from wellkept.threads import grouping
@@ -145,3 +146,8 @@ def test_the_next_call_works_after_postgres_drops_every_connection(postgres_url)
         assert run_sql(postgres_url, statement)
 
         assert say(graph, "two") == ["one", "re: one", "two", "re: two"]
+
+
+async def test_it_works_through_a_transaction_pooler(postgres_url):
+    with pgbouncer(postgres_url) as pooled:
+        await assert_conforms(pooled)

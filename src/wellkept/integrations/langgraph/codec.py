@@ -6,6 +6,8 @@ serialize again.
 """
 
 import functools
+import gc
+from itertools import chain
 from typing import Any
 
 import ormsgpack
@@ -24,6 +26,7 @@ _MSGPACK = "msgpack"
 # A list's elements get a piece each if the first is this long; shorter ones go many to a piece.
 _SHORTEST_ELEMENT = 64
 _LONGEST_ELEMENT = 8 * limits.KIB
+_MANY_ELEMENTS = 100
 
 
 class Memo:
@@ -75,6 +78,17 @@ class Codec:
         return Value(format_, head, sealed, True)
 
     def decode(self, value: Value) -> Any:
+        if len(value.pieces) < _MANY_ELEMENTS or not gc.isenabled():
+            return self._decode(value)
+        # Building thousands of objects sets off collection after collection, though none of them
+        # is garbage yet. Left on, the collector takes a quarter of a long conversation's time.
+        gc.disable()
+        try:
+            return self._decode(value)
+        finally:
+            gc.enable()
+
+    def _decode(self, value: Value) -> Any:
         pieces = self.plain_pieces(value)
         if not (value.head and self._knows_format and self._makes_templates):
             return self._serde.loads_typed((value.format, b"".join([value.head, *pieces])))
@@ -114,15 +128,14 @@ class Codec:
             pieces = cut(data[len(head) :])
             return b"", [data] if len(pieces) == 1 else [head, *pieces]
         known = map(self._memo.pieces.get, map(fingerprint, elements))  # type: ignore[arg-type]
-        pieces, whole = [], True
-        for element, piece in zip(elements, known, strict=True):
-            piece = piece or self._dump_element(element)
-            if len(piece) <= _LONGEST_ELEMENT or is_message(element):
-                pieces.append(piece)
-            else:
-                pieces += cut(piece)
-                whole = False
-        return (head, pieces) if whole else (b"", [head, *pieces])
+        pieces = [
+            piece or self._dump_element(element)
+            for element, piece in zip(elements, known, strict=True)
+        ]
+        if max(map(len, pieces)) <= _LONGEST_ELEMENT or all(map(is_message, elements)):
+            return head, pieces
+        smaller = (cut(piece) if len(piece) > _LONGEST_ELEMENT else [piece] for piece in pieces)
+        return b"", [head, *chain.from_iterable(smaller)]
 
     def _dump(self, elements: list[Any]) -> bytes:
         format_, data = self._serde.dumps_typed(elements)
