@@ -68,7 +68,7 @@ def test_a_replacement_in_the_future_waits_for_its_time(memory, monkeypatch):
     assert objects(memory.facts.list()) == ["Rome"]
 
 
-@given(st.lists(st.tuples(st.integers(2000, 2005), st.booleans(), st.booleans()), max_size=7))
+@given(st.lists(st.tuples(st.integers(2000, 2005), st.booleans(), st.booleans()), max_size=9))
 def test_a_fact_ends_at_the_next_that_replaces_it_in_any_order_of_adding(plan):
     with wellkept.connect(":memory:", embedder="none") as db:
         facts = db.memory("ada").facts

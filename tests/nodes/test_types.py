@@ -283,7 +283,7 @@ def test_graph_memory(engine):
         found = node.retrieve(query_type="find_paths", source="a", target=target, **query)
         return ["".join(path) for path in found["paths"]]
 
-    assert ids("search_nodes", type="person") == ids("search_nodes", query="Ada")[0] == "a"
+    assert ids("search_nodes", type="person") == ids("search_nodes", query="Ada") == "a"
     assert (ids("traverse", node_id="a"), ids("traverse", node_id="y")) == ("abcd", "")
     near = node.retrieve(query_type="get_subgraph", node_id="a", max_depth=1)["relationships"]
     assert sorted(r["source"] + r["target"] for r in near) == ["ab", "bc", "ca"]

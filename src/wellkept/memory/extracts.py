@@ -14,7 +14,8 @@ from wellkept.recall import terms
 _SENTENCE_CHARACTERS = 280
 _SPEAKER_CHARACTERS = 40
 _SENTENCES_PER_ROUND = 200
-_BREAK = re.compile(r"\n|(?<=[。！？])|(?<=[.!?।؟])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s")
+_NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)(?<!e\.g\.)(?<!i\.e\.)"
+_BREAK = re.compile(rf"\n|(?<=[。！？])|(?<=[.!?।؟]){_NO_ABBREVIATION}\s")
 _NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-ZÀ-ÖØ-Þ][\w-]+(?: [A-ZÀ-ÖØ-Þ][\w-]+)*")
 _SMALL_TALK = """
     absolutely actually alright amazing anything awesome bye cool course definitely else fine get

@@ -1,7 +1,7 @@
 """How facts are stored: what each rests on, and when each ends."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import itemgetter
@@ -155,22 +155,49 @@ def _ending_as(draft: Draft, old: Row | None) -> Draft:
 
 def settle(batch: Batch, changed: Iterable[Row]) -> dict[str, Row]:
     """Work out the ends of the stated facts that share a subject and predicate with these."""
-    predicates = defaultdict(set)
+    by_subject: dict[str, dict[str, _Chain]] = defaultdict(dict)
     for row in changed:
         if row.body["rule_id"] is None:
-            predicates[row.body["subject"]].add(row.body["predicate"])
-    drafts = []
-    for subject, wanted in predicates.items():
-        ends: dict[str, datetime | None] = dict.fromkeys(wanted)
-        rows = facts_about(batch, subject, min(wanted) if len(wanted) == 1 else None)
-        for row in sorted(rows, key=lambda row: (row.at, row.id), reverse=True):
-            if (predicate := row.body["predicate"]) not in ends or row.body["rule_id"]:
-                continue
-            if not (end := ending(ends[predicate], values.now())).items() <= row.body.items():
-                drafts.append(Draft.of(row, **end))
-            if row.body["replaces"]:
-                ends[predicate] = row.at
+            chains = by_subject[row.body["subject"]]
+            chain = chains.setdefault(row.body["predicate"], _Chain(row.at))
+            chain.changed_at = min(chain.changed_at, row.at)
+            chain.reaches_back |= row.body["replaces"]
+    drafts = [d for subject, chains in by_subject.items() for d in _mended(batch, subject, chains)]
     return {row.id: row for row in batch.put_many(drafts)}
+
+
+@dataclass
+class _Chain:
+    """The facts of one subject and predicate, as they are walked from the newest back."""
+
+    changed_at: datetime
+    #: Whether a changed fact replaces, and so bears on those before it.
+    reaches_back: bool = False
+    end: datetime | None = None
+
+
+def _mended(reader: Reader, subject: str, chains: dict[str, _Chain]) -> Iterator[Draft]:
+    """Walks only as far back as the changes matter, so a long history costs little."""
+    reaches_back = any(chain.reaches_back for chain in chains.values())
+    newest = Selection(
+        kind=FACT.name,
+        name=subject,
+        mentions=min(chains) if len(chains) == 1 else None,
+        since=None if reaches_back else min(chain.changed_at for chain in chains.values()),
+        order="at",
+        newest_first=True,
+    )
+    for row in reader.scan(newest):
+        if (chain := chains.get(row.body["predicate"])) is None or row.body["rule_id"]:
+            continue
+        if not (end := ending(chain.end, values.now())).items() <= row.body.items():
+            yield Draft.of(row, **end)
+        if row.body["replaces"]:
+            chain.end = row.at
+            if row.at < chain.changed_at:
+                del chains[row.body["predicate"]]
+        if not chains:
+            return
 
 
 def _on_removed(batch: Batch, rows: list[Row]) -> None:

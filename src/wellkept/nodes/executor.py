@@ -87,6 +87,7 @@ class MemoryNodeExecutor:
             self._db,
             {name: value for name, value in settings.given.items() if name not in _NOT_OPTIONS},
         )
+        durable = rollout.persists(memory_type, self.MEMORY_IMPLEMENTATIONS)
         if operation not in _OPERATIONS:
             details = about | {"supported_operations": list(_OPERATIONS)}
             return self._error(
@@ -99,7 +100,6 @@ class MemoryNodeExecutor:
         if not result.get("success"):
             message = result.get("error") or f"The {operation} failed"
             return self._error(message, "database_operation_failed", about)
-        durable = rollout.persists(memory_type, self.MEMORY_IMPLEMENTATIONS)
         return self._result_type(
             status=self._status_type.SUCCESS,
             output_data={"main": result},
@@ -135,6 +135,7 @@ def _create(
     if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in taken.values()):
         offered = {option: value for option, value in offered.items() if option in taken}
     node = known[name](user_id, memory_node_id, **offered)
-    if isinstance(node, PersistentMemoryBase) and node._db is None:
+    if isinstance(node, PersistentMemoryBase) and node._db is None and db is not None:
         node._db = db  # Its class took only the two ids.
+        vars(node).pop("memory", None)
     return node

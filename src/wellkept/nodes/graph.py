@@ -9,6 +9,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
+from wellkept.items.search import Found
 from wellkept.memory import graph
 from wellkept.memory.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
 from wellkept.memory.related import related
@@ -24,6 +25,7 @@ from wellkept.nodes.fields import (
     result_count,
     shown,
 )
+from wellkept.recall.terms import fold
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.values import JsonObject
@@ -95,7 +97,7 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
                 selection = Selection(kind=GRAPH_NODE.name, mentions=type)
                 rows = list(reader.scan(selection, accept=of_type, limit=most))
             else:
-                rows = [one.row for one in found]
+                rows = [one.row for one in _closest(found, text)]
             return _among(rows, reader.edges_from([row.id for row in rows]))
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
@@ -107,6 +109,11 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
     def _lines(self, query: Fields) -> list[str]:
         part = self._part(query)
         return described(part.nodes, part.edges, {row.id: row for row in part.nodes})
+
+
+def _closest(found: list[Found], query: str) -> list[Found]:
+    """To a model one name is much like another, so nodes that have the very words win."""
+    return [one for one in found if fold(query.strip()) in fold(one.text)] or found
 
 
 def _draft(node: Fields) -> Draft:
