@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from wellkept.recall.survey import Survey
 from wellkept.storage.candidates import WIDEST_SEARCH, LargeSpace, Place
 
 # How many passages are taken by meaning, and again by keyword.
-_CANDIDATES = 300
+_CANDIDATES = 200
 _MOST_TERMS = 200
 # From each end of the space: they show the cosine of an unrelated passage, and who speaks.
 _SAMPLE = 24
@@ -38,11 +38,11 @@ class Candidates:
         self._accepts = cache(query.accepts or (lambda metadata: True))
         self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
         self._rows: dict[Place, Row] = {}
+        self._proposed: set[Place] = set()
         self._frequencies: dict[int, int] = {}
         self._count = max(_CANDIDATES, 4 * query.k)
         self._sample = space.ends(_SAMPLE)
         self._may_be_more = self._propose(self._count, also=self._sample)
-        self.index = self._indexed()
 
     def rank(self) -> list[Ranked]:
         query = self._query
@@ -53,11 +53,11 @@ class Candidates:
         elif self._question.periods and not query.by_similarity:
             self._propose_from_periods()
         known = Statistics(self._space.size, self._frequencies, self._background())
-        if not query.by_similarity and len(index := self._indexed()):
+        if not query.by_similarity and len(index := self.index):
             best = shortlist(Survey(index, query, known), self._accepts).rows
             if len(messages := best[index["position"][best] >= 0]):
                 self._fetch(self._space.around(set(index["item_id"][messages]), _TURNS_AROUND))
-        return rank(self._indexed(), query, known)
+        return rank(self.index, query, known)
 
     def _propose(
         self, count: int, among: Sequence[str] | None = None, also: Iterable[Place] = ()
@@ -104,7 +104,7 @@ class Candidates:
             and (query.until is None or row.at <= query.until)
             and self._accepts(row.metadata)
         }
-        return self._may_be_more and len(passing) < max(2 * query.k, _CANDIDATES // 6)
+        return self._may_be_more and len(passing) < max(2 * query.k, _CANDIDATES // 4)
 
     def _term_weights(self) -> dict[int, float]:
         keywords = self._question.keywords[:_MOST_TERMS]
@@ -128,9 +128,11 @@ class Candidates:
         if missing := sorted(wanted - self._rows.keys()):
             for row in map(Row._make, self._space.index_rows(missing)):
                 self._rows[Place(row.item_id, row.number)] = row
+            vars(self).pop("index", None)
 
-    def _indexed(self) -> Index:
-        """The index wants an item's passages numbered without gaps."""
+    @cached_property
+    def index(self) -> Index:
+        """The passages fetched so far. An item's are numbered afresh, since it may have no gaps."""
         rows, taken = [], Counter[str]()
         for _, row in sorted(self._rows.items()):
             number = taken[row.item_id]

@@ -17,6 +17,7 @@ from wellkept.storage.space_indexes import DIGEST, SpaceIndexes
 WIDEST_SEARCH = 1000
 # A term with more uses than this says little, and is followed no further.
 _MOST_USES = 20_000
+_MOST_TERMS_SCANNED = 12
 _PAGE = 20_000
 
 
@@ -155,11 +156,13 @@ class LargeSpace:
             uses, best = _INDEXED_USES, "scored"
         else:
             uses, best = _SCANNED_USES.format(rows=_OF_SPACE), "scored"
-        terms = list(weights)
+        terms = sorted(weights, key=weights.__getitem__, reverse=True)
+        if uses is not _INDEXED_USES:
+            del terms[_MOST_TERMS_SCANNED:]
         found = self._run(
             text(_BY_TERMS.format(uses=uses, best=best)),
             terms=[term.to_bytes(4, "little") for term in terms],
-            weights=list(map(float, weights.values())),
+            weights=[float(weights[term]) for term in terms],
             passages=self.size,
             count=count,
             among=among,

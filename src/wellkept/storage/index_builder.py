@@ -44,6 +44,8 @@ class IndexBuilder:
         self._threads: list[threading.Thread] = []
         self._closing = False
         self._next_try = 0.0
+        #: Whether the last build in the background failed.
+        self.has_failed = False
 
     def request(self, wanted: SpaceIndexes) -> None:
         """Start on what the space lacks, unless there is work under way. Returns at once."""
@@ -71,10 +73,12 @@ class IndexBuilder:
 
         try:
             self._try_to_build(wanted, should_leave)
+            self.has_failed = False
         except Unavailable as error:
+            self.has_failed = True
             self._next_try = time.monotonic() + _SECONDS_AFTER_FAILURE
             warnings.warn(
-                f"A large space is searched slowly, because it could not be indexed. {error}",
+                f"A large space could not be indexed, so it is slow to search. {error}",
                 WellkeptWarning,
                 stacklevel=1,
             )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from wellkept.storage.index_builder import IndexBuilder
 
 _SECONDS_BETWEEN_COUNTS = 60
+_LOADED_WITHOUT_INDEX = 8
 
 
 class _Size(NamedTuple):
@@ -41,9 +42,12 @@ class LargeSpaces:
         self._sizes[key] = size
         indexes = SpaceIndexes(*key, model)
         large = LargeSpace(tx, indexes, size.passages)
-        if not large.is_indexed:
-            self._builder.request(indexes)
-        return large
+        if large.is_indexed:
+            return large
+        self._builder.request(indexes)
+        # With no index to come, loading once beats scanning every time.
+        fits = size.passages < threshold * _LOADED_WITHOUT_INDEX
+        return None if self._builder.has_failed and fits else large
 
     def unindexed(self, storage: Storage, model: str | None) -> list[SpaceIndexes]:
         with storage.administer() as tx:
