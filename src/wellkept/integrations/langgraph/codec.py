@@ -42,7 +42,8 @@ class Memo:
         self.used = False
 
     def count(self, piece: bytes) -> None:
-        self.size += 2 * (len(piece) + PIECE_OVERHEAD)
+        # The piece, its fingerprint and its template are each about as large.
+        self.size += 3 * (len(piece) + PIECE_OVERHEAD)
 
 
 class Codec:
@@ -157,8 +158,7 @@ class Codec:
     def _load_element(self, piece: bytes) -> Any:
         element = self._serde.loads_typed((_MSGPACK, piece))
         if (loaded := fingerprint(element)) is not None:
-            given = frozenset(element.__pydantic_fields_set__)
-            self._memo.templates[piece] = Template(type(element), loaded, given)
+            self._memo.templates[piece] = Template(element)
             self._memo.pieces[loaded] = piece
             self._memo.count(piece)
         return element

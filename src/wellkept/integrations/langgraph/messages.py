@@ -3,7 +3,7 @@
 Nodes edit messages in place, so an object's identity says nothing: only its fields do.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import ormsgpack
 from langchain_core.messages import (
@@ -57,20 +57,25 @@ def fingerprint(value: Any) -> bytes | None:
         return None
 
 
-class Template(NamedTuple):
-    """A message as the serializer once loaded it."""
+class Template:
+    """A message that has a fingerprint, as it was when this was made."""
 
-    kind: type
-    fingerprint: bytes
-    given: frozenset[str]
+    __slots__ = ("_fields", "_given", "_kind", "_mutable")
 
-    def fresh(self) -> Any:
-        """An equal message that shares nothing with any other."""
-        kind, packed, given = self
-        message: Any = object.__new__(kind)
-        _, fields, extra = ormsgpack.unpackb(packed)
-        _set_fields(message, fields)
-        _set_given(message, set(given))
+    def __init__(self, message: BaseModel) -> None:
+        fields = message.__dict__
+        mutable = {name: held for name, held in fields.items() if isinstance(held, list | dict)}
+        self._kind = type(message)
+        self._fields = fields | dict.fromkeys(mutable)
+        self._mutable = ormsgpack.packb([mutable, message.__pydantic_extra__])
+        self._given = message.__pydantic_fields_set__.copy()
+
+    def fresh(self) -> BaseModel:
+        """An equal message that shares nothing mutable with any other."""
+        message = object.__new__(self._kind)
+        mutable, extra = ormsgpack.unpackb(self._mutable)
+        _set_fields(message, self._fields | mutable)
+        _set_given(message, self._given.copy())
         _set_extra(message, extra)
         _set_private(message, None)
         return message
