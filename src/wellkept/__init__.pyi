@@ -16,6 +16,7 @@ from .memory.entities import Entity as Entity
 from .memory.episodes import Episode as Episode
 from .memory.graph import Link as Link
 from .memory.hits import Hit as Hit
+from .memory.learning.learner import Learned as Learned
 from .memory.memory import Memory as Memory
 from .memory.messages import Message as Message
 from .memory.notes import Note as Note

@@ -51,7 +51,8 @@ class Database(Closing):
 
     def memory(self, user: str, space: str = "default") -> Memory:
         """A user's memory. Spaces keep one user's projects or apps apart."""
-        return Memory(Space(self._store, Owner.USER.named(user), values.identifier(space, "space")))
+        owner, space = Owner.USER.named(user), values.identifier(space, "space")
+        return Memory(Space(self._store, owner, space), self._llm)
 
     def procedures(self, library: str = "default") -> Procedures:
         """Saved code, shared by everyone who uses the library."""

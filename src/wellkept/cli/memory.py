@@ -8,7 +8,7 @@ import typer
 from rich.text import Text
 
 from wellkept.cli.options import Db, Json, Space, User, open_database
-from wellkept.cli.output import plain, say, show, show_json
+from wellkept.cli.output import counted, plain, progress_bar, say, show, show_json
 from wellkept.errors import NotFound
 
 if TYPE_CHECKING:
@@ -86,6 +86,29 @@ def context(
         show("\n".join(filter(None, [found.text, *turns])))
     else:
         say("Nothing related was found that fits.")
+
+
+@app.command()
+def learn(
+    db: Db = None, user: User = "default", space: Space = "default", json: Json = False
+) -> None:
+    """Distil facts from new messages, with the LLM that WELLKEPT_LLM names."""
+    with open_database(db) as database, progress_bar("Learning"):
+        learned = database.memory(user, space).learn()
+    if json:
+        show_json(learned)
+    else:
+        for fact in learned.facts:
+            show(f"{fact.subject} {fact.predicate} {fact.object}")
+        facts, entities = (
+            counted(len(learned.facts), "fact"),
+            counted(len(learned.entities), "entity"),
+        )
+        say(f"Learned {facts} and {entities} from {counted(learned.messages, 'message')}.")
+    for conversation, error in learned.errors.items():
+        say(f"Error in the conversation {conversation!r}: {error}", "red")
+    if learned.errors:
+        raise typer.Exit(1)
 
 
 @app.command()

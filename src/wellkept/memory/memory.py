@@ -15,9 +15,11 @@ from wellkept.memory.entities import Entities
 from wellkept.memory.episodes import Episodes
 from wellkept.memory.facts import Facts
 from wellkept.memory.hits import Hit, search_memory, to_hit
+from wellkept.memory.learning.learner import Learned, learn
 from wellkept.memory.notes import Note, Notes
 from wellkept.memory.rules import Rules
 from wellkept.memory.working import Working
+from wellkept.providers.llm import Llm
 from wellkept.storage.items import Row
 from wellkept.storage.owners import name_of
 from wellkept.twins import twin
@@ -27,8 +29,9 @@ from wellkept.values import JsonObject, When
 class Memory:
     """Made by `Database.memory`. It holds no state, so make one whenever you need it."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: Space, llm: Llm | None = None) -> None:
         self._space = space
+        self._llm = llm
         self.user = name_of(space.owner)
         self.space = space.name
         self.notes = Notes(space)
@@ -102,6 +105,14 @@ class Memory:
             count_tokens=count_tokens,
         )
 
+    def learn(self, conversation: str | None = None) -> Learned:
+        """Have the LLM distil facts and entities from the messages not yet learned from.
+
+        It also rewrites summaries. If the LLM fails, the result's `errors` says why.
+        """
+        conversation = values.optional_identifier(conversation, "conversation")
+        return learn(self._space, self._llm, conversation)
+
     def get(self, id: str) -> Item | None:
         """The item with this id, of whichever kind, or None."""
         with self._space.read() as reader:
@@ -125,6 +136,7 @@ class Memory:
     aremember = twin(remember)
     arecall = twin(recall)
     acontext = twin(context)
+    alearn = twin(learn)
     aget = twin(get)
     aforget = twin(forget)
     aconversations = twin(conversations)

@@ -8,9 +8,11 @@ from typing import Any, Self
 
 from wellkept import values
 from wellkept.errors import InvalidInput
+from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.memory import summaries
+from wellkept.memory.learning import bookmarks
 from wellkept.memory.quoting import without_quotations
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
@@ -76,6 +78,11 @@ def is_tool_result(message: JsonObject) -> bool:
     )
 
 
+def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    summaries.on_turns_changed(batch, changes)
+    bookmarks.reread_edited(batch, changes)
+
+
 CONVERSATION = Kind("conversation", Item, internal=True)
 MESSAGE = Kind(
     "message",
@@ -86,7 +93,7 @@ MESSAGE = Kind(
     counted_by=CONVERSATION,
     recalled=True,
     on_removed=summaries.on_turns_removed,
-    on_changed=summaries.on_turns_changed,
+    on_changed=_on_changed,
 )
 
 

@@ -1,0 +1,1 @@
+"""Distilling facts, entities and summaries from conversations with an LLM."""

@@ -1,0 +1,130 @@
+"""How far each conversation has been learned from, and what to read next."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from wellkept import limits
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.storage.items import Row, Selection
+from wellkept.values import JsonObject
+
+BOOKMARK = Kind("bookmark", Item, internal=True)
+
+_UNREAD: JsonObject = {
+    # The position of the last message that was begun.
+    "through": -1,
+    # Of the messages up to there, those that are long or were edited: where to go on in each.
+    "unfinished": {},
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """A message or, if it is too long for one call, some of it."""
+
+    message: Row
+    text: str
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What one call is given, and the bookmark before and after it."""
+
+    conversation: str
+    parts: list[Part]
+    before: JsonObject
+    after: JsonObject
+
+    @property
+    def finished_messages(self) -> int:
+        return sum(part.message.id not in self.after["unfinished"] for part in self.parts)
+
+
+def next_reading(reader: Reader, conversation: str) -> Reading | None:
+    before = _bookmark(reader, conversation)
+    waiting = reader.get_many(sorted(before["unfinished"]))
+    through, unfinished = (
+        before["through"],
+        {id: before["unfinished"][id] for id in sorted(waiting)},
+    )
+    parts: list[Part] = []
+    room = limits.LEARN_CHARACTERS
+    for message in _unread(reader, conversation, waiting, through):
+        start = unfinished.get(message.id, 0)
+        rest = _said(message)[start:]
+        if parts and (len(rest) > room or len(parts) == limits.LEARN_MESSAGES):
+            break
+        through = max(through, message.position)
+        unfinished.pop(message.id, None)
+        if len(rest) > room:
+            rest = rest[: _last_break(rest, room)]
+            unfinished[message.id] = start + len(rest)
+            parts.append(Part(message, rest))
+            break
+        if rest.strip():
+            parts.append(Part(message, rest))
+            room -= len(rest)
+    after = {"through": through, "unfinished": unfinished}
+    return None if after == before else Reading(conversation, parts, before, after)
+
+
+def is_current(reader: Reader, reading: Reading) -> bool:
+    """Whether nobody has learned from these messages, or changed them, since they were read."""
+    stored = reader.get_many([part.message.id for part in reading.parts])
+    return _bookmark(reader, reading.conversation) == reading.before and all(
+        stored.get(part.message.id) == part.message for part in reading.parts
+    )
+
+
+def advance(batch: Batch, reading: Reading) -> None:
+    # It rests on the conversation, so it goes when that is cleared and positions start again.
+    if counter := batch.by_key(KINDS["conversation"], reading.conversation):
+        bookmark = batch.put(Draft(BOOKMARK, reading.after, key=reading.conversation))
+        batch.derive(bookmark.id, [counter.id])
+
+
+def reread_edited(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    """What was learned from a message's old words is gone, so its new ones are to be read."""
+    edited = defaultdict(list)
+    for old, new in changes:
+        if _said(old) != _said(new):
+            edited[new.parent].append(new)
+    for conversation, bookmark in batch.by_keys(BOOKMARK, list(edited)).items():
+        begun = (
+            row.id
+            for row in edited[conversation]
+            if (row.position or 0) <= bookmark.body["through"]
+        )
+        batch.put(
+            Draft.of(bookmark, unfinished=bookmark.body["unfinished"] | dict.fromkeys(begun, 0))
+        )
+
+
+def _bookmark(reader: Reader, conversation: str) -> JsonObject:
+    row = reader.by_key(BOOKMARK, conversation)
+    return row.body if row else _UNREAD
+
+
+def _unread(
+    reader: Reader, conversation: str, waiting: dict[str, Row], after: int
+) -> Iterator[Row]:
+    yield from (waiting[id] for id in sorted(waiting))
+    onward = Selection(kind="message", parent=conversation, order="position", after=after)
+    yield from reader.scan(
+        onward, accept=lambda row: bool(_said(row).strip()), limit=limits.LEARN_MESSAGES
+    )
+
+
+def _said(message: Row) -> str:
+    return KINDS[message.kind].text(message.body) or ""
+
+
+def _last_break(text: str, most: int) -> int:
+    for separator in ("\n", ". ", " "):
+        if (found := text.rfind(separator, most // 2, most)) >= 0:
+            return found + len(separator)
+    return most

@@ -1,0 +1,133 @@
+"""Learning, one call to the LLM at a time. No lock is held while it thinks."""
+
+import time
+from dataclasses import dataclass, field
+
+from wellkept import limits
+from wellkept.errors import InvalidInput, Unavailable
+from wellkept.items.reader import Reader
+from wellkept.items.search import search
+from wellkept.items.store import Space
+from wellkept.memory import summaries
+from wellkept.memory.conversations import conversation_names
+from wellkept.memory.entities import ENTITY, Entity
+from wellkept.memory.learning import bookmarks
+from wellkept.memory.learning.bookmarks import Reading
+from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
+from wellkept.memory.learning.revising import learn_entity, learn_fact
+from wellkept.memory.statements import FACT, Fact
+from wellkept.providers.llm import Llm
+
+_KNOWN_FACTS = 40
+# After a failure this slow, the other conversations are left for the next call.
+_SLOW_FAILURE_SECONDS = 10
+# A conversation that another learner is working on, or that keeps changing, is left alone.
+_MOST_LOST_RACES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned:
+    """What one call of `Memory.learn` did."""
+
+    #: How many messages were learned from, and how often the LLM was called.
+    messages: int
+    calls: int
+    #: The new ones.
+    facts: list[Fact]
+    entities: list[Entity]
+    #: Why a conversation could not be finished, by its name. The next call tries it again.
+    errors: dict[str, str]
+
+
+@dataclass
+class _Learner:
+    space: Space
+    llm: Llm
+    messages: int = 0
+    calls: int = 0
+    new_ids: list[str | None] = field(default_factory=list)
+    errors: dict[str, str] = field(default_factory=dict)
+
+    def learn_from(self, conversation: str) -> bool:
+        """Says whether it is worth going on to other conversations."""
+        lost_races = 0
+        while lost_races < _MOST_LOST_RACES:
+            with self.space.read() as reader:
+                if (reading := bookmarks.next_reading(reader, conversation)) is None:
+                    break
+                so_far = _summary_before(reader, reading)
+            prompt, started = self._prompt(reading, so_far), time.monotonic()
+            try:
+                answer = self._ask(prompt, reading)
+            except Unavailable as error:
+                self.errors[conversation] = str(error)
+                return time.monotonic() - started < _SLOW_FAILURE_SECONDS
+            lost_races += not self._store(reading, so_far, answer)
+        return True
+
+    def _prompt(self, reading: Reading, so_far: tuple[str, int]) -> str | None:
+        if not reading.parts:
+            return None
+        query = "\n".join(part.text for part in reading.parts)[: limits.QUERY_CHARACTERS]
+        known = search(self.space, query, kinds=[FACT], k=_KNOWN_FACTS)
+        return write_prompt([found.row for found in known], so_far[0], reading.parts)
+
+    def _ask(self, prompt: str | None, reading: Reading) -> Answer:
+        if prompt is None:
+            return Answer([], [], None)
+        self.calls += 1
+        try:
+            return read_answer(self.llm(prompt), reading.parts)
+        except InvalidInput as error:
+            raise Unavailable(f"The LLM's answer was not used: {error}") from error
+
+    def _store(self, reading: Reading, so_far: tuple[str, int], answer: Answer) -> bool:
+        with self.space.write() as batch:
+            if not bookmarks.is_current(batch, reading):
+                return False
+            ids = [learn_entity(batch, entity) for entity in answer.entities]
+            ids += [learn_fact(batch, fact) for fact in answer.facts]
+            # If the old summary has changed, the new one may hold words that are now forgotten.
+            if answer.summary and _summary_before(batch, reading) == so_far:
+                through = max(so_far[1], reading.after["through"])
+                summaries.write_summary(batch, reading.conversation, answer.summary, through)
+            bookmarks.advance(batch, reading)
+        self.new_ids += ids
+        self.messages += reading.finished_messages
+        return True
+
+    def result(self) -> Learned:
+        with self.space.read() as reader:
+            rows = sorted(reader.get_many(list(filter(None, self.new_ids))).items())
+        return Learned(
+            messages=self.messages,
+            calls=self.calls,
+            facts=[FACT.load(row) for _, row in rows if row.kind == FACT.name],
+            entities=[ENTITY.load(row) for _, row in rows if row.kind == ENTITY.name],
+            errors=self.errors,
+        )
+
+
+def _summary_before(reader: Reader, reading: Reading) -> tuple[str, int]:
+    """The summary of what has been learned from, and the last position that it may speak of."""
+    read = reading.before["through"]
+    row = summaries.stored_summary(reader, reading.conversation)
+    if row is not None and row.body["written_through"] >= read and row.body["written"]:
+        return row.body["written"], row.body["written_through"]
+    # Not the stored sentences, which may come from messages that are still to be read.
+    picked = summaries.folded(reader, reading.conversation, None, read)
+    return summaries.rendered(picked)["text"], read
+
+
+def learn(space: Space, llm: Llm | None, conversation: str | None) -> Learned:
+    if llm is None:
+        raise InvalidInput(
+            'Learning needs an LLM. Pass llm="openai:MODEL" to connect(), or set WELLKEPT_LLM.'
+        )
+    with space.read() as reader:
+        names = conversation_names(reader) if conversation is None else [conversation]
+    learner = _Learner(space, llm)
+    for name in names:
+        if not learner.learn_from(name):
+            break
+    return learner.result()

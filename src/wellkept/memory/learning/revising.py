@@ -1,0 +1,93 @@
+"""Fitting what the LLM found into what is known: new, restated, or changed."""
+
+from datetime import datetime
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.memory.entities import entities_named, entity_draft
+from wellkept.memory.learning.prompt import NamedEntity, StatedFact
+from wellkept.memory.statements import Term, fact_draft, facts_about, holds, put_facts
+from wellkept.recall import dates
+from wellkept.storage.items import Row
+
+
+def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
+    """The id of the fact, if it is new. A restated one only gains citations."""
+    said_at, sources = max(row.at for row in fact.messages), [row.id for row in fact.messages]
+    subject = _as_spelled_before(batch, fact.subject)
+    value = _with_date_resolved(fact.object, said_at)
+    earlier = facts_about(batch, subject, fact.predicate)
+    rivals = [row for row in earlier if _plain(row.body["object"]) != _plain(value)]
+    ends_a_rival = fact.replaces and any(holds(row, said_at) for row in rivals)
+    for row in earlier:
+        if row not in rivals and _still_the_same(row, rivals, said_at, ends_a_rival):
+            # What was given outright or inferred must not come to depend on a message.
+            if cited := row.body["sources"]:
+                more = list(dict.fromkeys([*cited, *sources]))
+                put_facts(batch, [Draft.of(row, sources=more)])
+            return None
+    at = _beginning(fact, said_at, rivals)
+    draft = fact_draft(
+        subject, fact.predicate, value, replaces=fact.replaces, sources=sources, at=at
+    )
+    return put_facts(batch, [draft])[0].id
+
+
+def learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
+    """The id of the entity, if it is new."""
+    sources = [row.id for row in entity.messages]
+    if known := entities_named(batch, entity.name):
+        if any(edge.derived for edge in batch.edges_from([known[0].id])):
+            batch.derive(known[0].id, sources)
+        return None
+    row = batch.put(entity_draft(entity.name, entity.type))
+    batch.derive(row.id, sources)
+    return row.id
+
+
+def _plain(value: Term) -> str:
+    return " ".join(str(value).casefold().split()).rstrip(".")
+
+
+def _as_spelled_before(batch: Batch, subject: str) -> str:
+    named = [row.body["name"] for row in entities_named(batch, subject)]
+    spellings = dict.fromkeys([subject, *named, subject.title(), subject.lower()])
+    return next((name for name in spellings if facts_about(batch, name)), subject)
+
+
+def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival: bool) -> bool:
+    """Whether a stored fact covers the same one said at another time, with no change between."""
+    if ends_a_rival and row.at <= said_at:
+        return False
+    if row.at <= said_at:
+        return holds(row, said_at)
+    return not any(said_at < rival.at <= row.at for rival in rivals)
+
+
+def _beginning(fact: StatedFact, said_at: datetime, rivals: list[Row]) -> datetime:
+    since = _moment(fact.since, said_at) if fact.since else said_at
+    if not fact.replaces:
+        return min(since, said_at)  # A plan is known from the day on which it is told.
+    # Dated before a value that was given earlier, a correction would be ended by that value.
+    return said_at if any(since < rival.at <= said_at for rival in rivals) else since
+
+
+def _moment(text: str, said_at: datetime) -> datetime:
+    try:
+        return values.moment(text, "since")
+    except InvalidInput:
+        periods = dates.periods(f"in {text.casefold()}", said_at.date())
+        return values.moment(periods[0].first, "since") if periods else said_at
+
+
+def _with_date_resolved(value: Term, said_at: datetime) -> Term:
+    """A value that is only a date, such as "next Friday", in ISO form."""
+    if not isinstance(value, str) or dates.without_periods(value.casefold()).strip():
+        return value
+    periods = dates.periods(value.casefold(), said_at.date())
+    if len(periods) != 1 or periods[0].yearly:  # A birthday has no year.
+        return value
+    first, last = periods[0].first, periods[0].last
+    return str(first) if first == last else f"{first}/{last}"
