@@ -87,6 +87,7 @@ ENTRY_SWEEP_SECONDS = 300
 
 # The service. A caller may save up BURST_SECONDS of its rate. Past that its requests wait, and are
 # refused only if they would wait longer than THROTTLE_SECONDS.
+HEADER_BYTES = 64 * KIB
 BODY_BYTES = 16 * MIB
 PAGE_ITEMS = 1000
 REQUESTS_A_SECOND = 200
