@@ -31,8 +31,8 @@ def hosted(postgres_server, role):
         yield url
 
 
-def dump(url):
-    command = [program("pg_dump"), "--schema=wellkept", url]
+def dump(url, *options):
+    command = [program("pg_dump"), "--schema=wellkept", *options, url]
     dumped = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [line for line in dumped.splitlines() if not re.match(r"\\(un)?restrict ", line)]
 
@@ -44,6 +44,20 @@ def test_the_printed_schema_is_the_one_that_connect_and_isolate_make(hosted):
 
     apply(hosted, run_wellkept("schema").stdout)
     assert dump(hosted) == made
+
+
+def test_a_dump_restores_to_another_database_and_is_isolated_again(hosted, postgres_server):
+    isolate(hosted)
+    with wellkept.connect(hosted, embedder=Topics()) as db:
+        db.memory("ada").notes.add_many(["Allergic to peanuts", "Has a Volvo"])
+        hits = db.memory("ada").recall("what can't I eat?")
+
+    with hosted_database(postgres_server) as restored:
+        apply(restored, "\n".join(dump(hosted, "--no-owner", "--no-privileges")))
+        isolate(restored)
+        with wellkept.connect(restored, embedder=Topics()) as db:
+            assert db.memory("ada").recall("what can't I eat?") == hits
+            assert db._store.storage.examine()[1:3] == (True, [])
 
 
 @pytest.mark.parametrize("isolated", [True, False])
