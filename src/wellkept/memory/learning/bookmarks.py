@@ -58,7 +58,7 @@ def next_reading(reader: Reader, conversation: str) -> Reading | None:
         rest = _said(message)[start:]
         if parts and (len(rest) > room or len(parts) == limits.LEARN_MESSAGES):
             break
-        through = max(through, message.position)
+        through = max(through, message.position or 0)
         unfinished.pop(message.id, None)
         if len(rest) > room:
             rest = rest[: _last_break(rest, room)]

@@ -119,14 +119,18 @@ def _summary_before(reader: Reader, reading: Reading) -> tuple[str, int]:
     return summaries.rendered(picked)["text"], read
 
 
-def learn(space: Space, llm: Llm | None, conversation: str | None) -> Learned:
+def require_llm(llm: Llm | None) -> Llm:
     if llm is None:
         raise InvalidInput(
             'Learning needs an LLM. Pass llm="openai:MODEL" to connect(), or set WELLKEPT_LLM.'
         )
+    return llm
+
+
+def learn(space: Space, llm: Llm | None, conversation: str | None) -> Learned:
+    learner = _Learner(space, require_llm(llm))
     with space.read() as reader:
         names = conversation_names(reader) if conversation is None else [conversation]
-    learner = _Learner(space, llm)
     for name in names:
         if not learner.learn_from(name):
             break

@@ -1,5 +1,6 @@
 """Fitting what the LLM found into what is known: new, restated, or changed."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from wellkept import values
@@ -20,15 +21,17 @@ def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
     value = _with_date_resolved(fact.object, said_at)
     earlier = facts_about(batch, subject, fact.predicate)
     rivals = [row for row in earlier if _plain(row.body["object"]) != _plain(value)]
+    at = _beginning(fact, said_at, rivals)
     ends_a_rival = fact.replaces and any(holds(row, said_at) for row in rivals)
     for row in earlier:
         if row not in rivals and _still_the_same(row, rivals, said_at, ends_a_rival):
             # What was given outright or inferred must not come to depend on a message.
             if cited := row.body["sources"]:
-                more = list(dict.fromkeys([*cited, *sources]))
-                put_facts(batch, [Draft.of(row, sources=more)])
+                restated = Draft.of(row, sources=list(dict.fromkeys([*cited, *sources])))
+                put_facts(batch, [replace(restated, at=min(row.at, at))])
             return None
-    at = _beginning(fact, said_at, rivals)
+    if fact.replaces:
+        _interrupt(batch, [row for row in rivals if holds(row, at)], said_at)
     draft = fact_draft(
         subject, fact.predicate, value, replaces=fact.replaces, sources=sources, at=at
     )
@@ -64,6 +67,18 @@ def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival
     if row.at <= said_at:
         return holds(row, said_at)
     return not any(said_at < rival.at <= row.at for rival in rivals)
+
+
+def _interrupt(batch: Batch, rivals: list[Row], said_at: datetime) -> None:
+    """Messages may be learned out of order. A value that was also said later holds again then."""
+    for rival in rivals:
+        cited = batch.get_many(rival.body["sources"])
+        if later := sorted(id for id, message in cited.items() if message.at > said_at):
+            again = Draft.of(rival, sources=later, replaces=True)
+            drafts = [replace(again, at=min(cited[id].at for id in later))]
+            if sooner := sorted(cited.keys() - later):
+                drafts = [Draft.of(rival, sources=sooner), replace(drafts[0], id=None, key=None)]
+            put_facts(batch, drafts)
 
 
 def _beginning(fact: StatedFact, said_at: datetime, rivals: list[Row]) -> datetime:
