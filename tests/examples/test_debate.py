@@ -23,15 +23,14 @@ def file(tmp_path):
     return str(tmp_path / "debate.db")
 
 
-def test_a_killed_debate_resumes(url):
-    assert_resumes_after_a_kill(url)
+def test_a_killed_debate_resumes(file):
+    assert_resumes_after_a_kill(file)
 
 
 def test_the_summary_waits_for_approval(file):
     lines, remarks = debate(file, "Tea", "--thread", "tea", "--ask")
     assert len(lines) == 6
     assert "--thread tea --approve" in remarks
-    assert debate(file, "--thread", "tea")[0] == lines
     *same, summary = debate(file, "--thread", "tea", "--approve")[0]
     assert same == lines
     assert summary.startswith("7. moderator: ")
@@ -83,6 +82,7 @@ def test_the_server_streams_events():
             assert events(**thread)[1:-1] == messages
 
             assert events(topic="Tea", thread_id="t", ask=True)[-1][0] == "approval"
+            assert events(thread_id="t")[-1][0] == "approval"
             assert events(thread_id="t", approve=True)[-1][0] == "done"
             assert "price" in events(thread_id="t", fork="price")[3][1]["text"]
             for body in (

@@ -8,6 +8,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.base import GetOp, PutOp
 
 import wellkept
+from tests.support.hosted_postgres import hosted_database, isolate, pgbouncer
 from tests.support.processes import output_of, start_python
 from wellkept import InvalidInput, LimitExceeded, WellkeptWarning, values
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
@@ -181,6 +182,19 @@ def test_processes_that_open_a_new_store_together_lose_nothing(url):
     with WellkeptStore(url) as store:
         assert len(store.search(("n",), limit=99)) == 41
         assert store.get(("n",), "contested").value == {"n": 19}
+
+
+def test_it_works_on_an_isolated_postgres_behind_a_pooler(postgres_server, wait):
+    with hosted_database(postgres_server) as direct:
+        isolate(direct)
+        with pgbouncer(direct) as url, wellkept.connect(url, embedder="none") as db:
+            store = WellkeptStore(db, user_of=lambda namespace: namespace[1])
+            store.put(HOME, "lasting", {"text": "green tea"})
+            store.put(("users", "bo"), "brief", {"text": "black tea"}, ttl=1)
+            assert [item.score > 0 for item in store.search((), query="tea")] == [True, True]
+            wait(2)
+            assert store.sweep_ttl() == 1
+            assert db.erase("ada") == {"store_entry": 1}
 
 
 @pytest.mark.parametrize(
