@@ -25,7 +25,8 @@ def twin(
         self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         # Looked up by name, so that a subclass's override serves both forms.
-        return await asyncio.to_thread(getattr(self, method.__name__), *args, **kwargs)
+        bound: Callable[..., Result] = getattr(self, method.__name__)
+        return await asyncio.to_thread(bound, *args, **kwargs)
 
     return _Twins(method, in_thread)  # type: ignore[return-value]
 

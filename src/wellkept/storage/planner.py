@@ -18,6 +18,7 @@ from sqlalchemy import (
     literal_column,
     select,
     text,
+    true,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -55,7 +56,7 @@ def by_index(table: FromClause, index: str, **equal: ColumnElement[Any]) -> Colu
 
 def any_row(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
     """An EXISTS that is looked up for each outer row: the offset keeps it from becoming a join."""
-    rows = select(literal_column("1")).select_from(table).where(*conditions)
+    rows = select(true()).select_from(table).where(*conditions)
     return exists(rows.offset(literal_column("0")))
 
 
@@ -68,7 +69,8 @@ class Lookup(Join):
 @compiles(Lookup, "postgresql")
 def _as_lateral(join: Lookup, compiler: SQLCompiler, **options: Any) -> str:
     left, right = (compiler.process(side, asfrom=True) for side in (join.left, join.right))
-    matches = compiler.process(and_(join.onclause))
+    assert join.onclause is not None
+    matches = compiler.process(join.onclause)
     return (
         f"{left} JOIN LATERAL (SELECT * FROM {right} WHERE {matches} OFFSET 0) "
         f"AS {join.right.description} ON true"
