@@ -28,10 +28,13 @@ def test_import_back_up_export_and_import_elsewhere(wellkept, tmp_path):
 
 def test_a_dry_run_names_broken_records_and_creates_no_store(wellkept, tmp_path):
     (tmp_path / "log.csv").write_text("role,content,at\nuser,Hi,03/05/2025\nuser,Ho,soon\n")
-    result = wellkept("import", "log.csv", "--date-order", "dmy", "--dry-run", "--db", "a.db")
+    result = wellkept(
+        "import", "lost.csv", "log.csv", "--date-order", "dmy", "--dry-run", "--db", "a.db"
+    )
     assert result.returncode == 2
     assert result.stdout.startswith("Would add 1 item, 0 already there, 1 skipped.")
-    assert result.stderr.startswith("log.csv, line 3: 'soon' is not a time")
+    assert result.stderr.startswith("Error: lost.csv: can't be read")
+    assert "\nlog.csv, line 3: 'soon' is not a time" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
 
 

@@ -22,6 +22,7 @@ LOGS = {
     "semicolons": LOG.replace(",", ";").replace("café;", "café,"),
     "tabs": LOG.replace(",", "\t").replace("café\t", "café,"),
     "title": f"Chat log,,,,\nExported in May, by Zoë\n\n{LOG}",
+    "fenced": f"```csv\n{LOG}```\n",
     "separator hint": f"sep=,\n{LOG}",
     "blank rows": "\n" + LOG.replace("trip\n", "trip\n\n,,,,\n"),
     "case": LOG.replace("role,content", "Role, CONTENT").replace("user,", "User,"),
@@ -48,11 +49,20 @@ def test_logs_from_spreadsheets(store, save, how):
     assert counts(store.import_file(save("chat.csv", LOGS[how]))) == (0, 2, 0)
 
 
-def test_json_with_blank_lines_and_capitals(store, save):
+def test_json_with_blank_lines_capitals_commas_and_a_fence(store, save):
     clean = SAMPLES["chat.jsonl"]
     store.import_file(save("chat.jsonl", clean))
-    untidy = clean.replace("}\n", "}\n \n\n").replace('"role": "user"', '"Role": "User"')
-    assert counts(store.import_file(save("chat.jsonl", untidy))) == (0, 2, 0)
+    untidy = clean.replace("}\n", "},\n \n\n").replace('"role": "user"', '"Role": "User"')
+    assert counts(store.import_file(save("chat.jsonl", f"```\n// Saved in May\n{untidy}```"))) == (
+        0,
+        2,
+        0,
+    )
+
+
+def test_a_stray_nul_does_not_make_a_file_binary(store, save):
+    store.import_file(save("log.csv", "role,content\nuser,padded\0\n"))
+    assert turns(store.memory("default"), "log") == [("user", "padded\0")]
 
 
 def log_with(*times):

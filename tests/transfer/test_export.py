@@ -127,6 +127,14 @@ def test_a_truncated_export_is_reported_and_nothing_is_imported(store, exports, 
     assert store.users() == []
 
 
+def test_an_export_that_a_tool_has_reformatted_is_intact(store, exports, save):
+    records = map(json.loads, exports["ada"].read_text("utf-8").splitlines())
+    text = "\r\n".join(json.dumps(record, sort_keys=True, indent=2) for record in records)
+    report = store.import_file(save("pretty.json", text.encode("utf-16")))
+    assert report.skipped == 0
+    assert store.procedures().list()[0].rating == 4
+
+
 def test_a_newer_format_is_refused(store, save):
     newer = json_lines({"type": "wellkept_export", "version": 2}, {"type": "end", "records": 0})
     with pytest.raises(InvalidInput, match=r"version 2.*Upgrade"):
@@ -149,6 +157,10 @@ def test_text_may_be_edited_but_not_into_something_unreadable(store, exports, sa
                 body["text"] = body["text"].replace("Lisbon", "walnuts")
             case "document":
                 body["tags"] = 7
+            case "episode":
+                body["importance"] = "high"
+            case "fact" if body["object"] == "Oslo":
+                body["subject"] = ""
             case "procedure_tally":
                 body["runs"] = "many"
         return record
@@ -158,7 +170,8 @@ def test_text_may_be_edited_but_not_into_something_unreadable(store, exports, sa
         report = store.import_file(edited(exports["ada"], save, change))
     assert store.memory("ada").recall("walnuts")[0].text == "Allergic to walnuts"
     assert report.updated == 2
-    assert ["tags has the wrong type" in problem for problem in report.problems] == [True, False]
+    causes = ("tags has the wrong type", "importance has", "must not be empty", "can't be edited")
+    assert all(cause in problem for cause, problem in zip(causes, report.problems, strict=True))
     assert store.procedures().list()[0].run_count == 1
 
 
@@ -190,6 +203,15 @@ def test_a_conversation_of_the_same_name_is_continued_in_order(keyword_db, store
     assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (0, 3, 1)
     assert [text for _, text in turns(memory, "default")] == list("xabc")
     assert memory.notes.get(key="k").text == "Ours"
+
+
+def test_facts_from_an_export_end_those_that_they_replace(keyword_db, store, tmp_path):
+    store.memory("ada").facts.add("Ada", "lives_in", "Lisbon", at="2024-01-01", replaces=True)
+    store.export(tmp_path / "other.jsonl")
+    facts = keyword_db.memory("ada").facts
+    facts.add("Ada", "lives_in", "Oslo", at="2020-01-01")
+    keyword_db.import_file(tmp_path / "other.jsonl")
+    assert [fact.object for fact in facts.list()] == ["Lisbon"]
 
 
 WRITER = """

@@ -35,6 +35,15 @@ def test_a_zipped_export_in_several_parts(store, save):
     assert (report.added, report.reasons) == (4, {"file beside a chat export": 2})
 
 
+@pytest.mark.parametrize("suffix", ["", ".json", ".csv", ".txt", ".md"])
+def test_a_file_is_known_by_its_content(store, save, suffix):
+    for number, (name, content) in enumerate(SAMPLES.items()):
+        if name != "notes.md":
+            store.import_file(save(f"{number}{suffix}", content), user="ada", space=name)
+            assert store.memory("ada", name).documents.list() == []
+    assert len(store.spaces("ada")) == len(SAMPLES) - 1
+
+
 def test_a_gzipped_file_is_read_as_its_content(store, save):
     store.import_file(save("chat.jsonl.gz", gzip.compress(SAMPLES["chat.jsonl"].encode())))
     assert store.memory("default").conversations() == ["chat"]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -48,33 +50,39 @@ def import_(
     from wellkept.transfer.reports import combined
 
     warnings.simplefilter("ignore", BrokenRecordsWarning)
-    reports = []
     # A store that doesn't exist yet is not created by a dry run: an empty one stands in for it.
     with open_database(":memory:" if dry_run and not _exists(db) else db) as database:
-        for file in files:
-            with progress_bar("Importing") as progress:
-                report = database.import_file(
-                    file,
-                    user=user,
-                    space=space,
-                    library=library,
-                    date_order=date_order,
-                    encoding=encoding,
-                    dry_run=dry_run,
-                    progress=progress,
-                )
-            reports.append(report)
-            for remark in report.remarks:
-                say(remark, "yellow")
-            for problem in report.problems:
-                say(problem, "red")
-    total = combined(reports)
-    if json:
-        show_json(total)
-    else:
-        show(_summary(total, dry_run))
-    if total.problems:
+        run = functools.partial(
+            database.import_file,
+            user=user,
+            space=space,
+            library=library,
+            date_order=date_order,
+            encoding=encoding,
+            dry_run=dry_run,
+        )
+        reports = [report for file in files if (report := _import_one(run, file))]
+    if reports and json:
+        show_json(combined(reports))
+    elif reports:
+        show(_summary(combined(reports), dry_run))
+    if len(reports) < len(files) or any(report.problems for report in reports):
         raise typer.Exit(2)
+
+
+def _import_one(run: Callable[..., ImportReport], file: str) -> ImportReport | None:
+    """A file that is refused doesn't keep the others from being imported."""
+    try:
+        with progress_bar("Importing") as progress:
+            report = run(file, progress=progress)
+    except InvalidInput as error:
+        say(f"Error: {error}", "red")
+        return None
+    for remark in report.remarks:
+        say(remark, "yellow")
+    for problem in report.problems:
+        say(problem, "red")
+    return report
 
 
 @app.command()

@@ -4,14 +4,17 @@ import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
+from functools import partial
 
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import digest
 from wellkept.memory.messages import message_draft
 from wellkept.storage.tally import Tally
-from wellkept.transfer.entries import DEFAULT, Add, Place, Skip
+from wellkept.transfer import json_records
+from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Skip
 from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.sources import Source
+from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
 
 ROLES = ("user", "assistant", "system", "developer", "tool", "function")
@@ -44,6 +47,16 @@ class Messages:
 def keyed_messages(place: Place) -> Iterator[Messages]:
     with closing(Tally()) as tally:
         yield Messages(place, tally)
+
+
+def each_chat(
+    source: Source,
+    options: Options,
+    read: Callable[[Messages, Times, object, str], Iterator[Entry]],
+) -> Iterator[Entry]:
+    """For a JSON file in which each record is a whole conversation."""
+    with keyed_messages(options.place()) as messages:
+        yield from json_records.each(source, partial(read, messages, Times(options.date_order)))
 
 
 def named_after(source: Source) -> str:

@@ -15,6 +15,7 @@ SUFFIXES = (".csv", ".tsv")
 
 _SEPARATORS = ",;\t|"
 _TITLE_LINES = 30
+_FENCE = "```"
 
 
 class Header(NamedTuple):
@@ -59,7 +60,7 @@ def rows(source: Source, header: Header) -> Iterator[Row | Broken]:
             except csv.Error as error:
                 yield Broken(where, _explain(error, first, header.line + reader.line_num))
                 continue
-            filled = _trimmed(cells)
+            filled = [] if cells == [_FENCE] else _trimmed(cells)
             if len(filled) > width:
                 cause = f"the row has {len(filled)} cells, but the header has {width}"
                 remedy = f"Put quotes around text that holds {header.separator!r}"

@@ -17,7 +17,16 @@ _MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8"),
 )
-_SIGNATURES = (b"%PDF-", b"{\\rtf", b"\x89PNG", b"\xff\xd8\xff", b"GIF8", b"\xd0\xcf\x11\xe0")
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19]")
+_SIGNATURES = (
+    b"SQLite format 3\0",
+    b"%PDF-",
+    b"{\\rtf",
+    b"\x89PNG",
+    b"\xff\xd8\xff",
+    b"GIF8",
+    b"\xd0\xcf\x11\xe0",
+)
 _UTF8_CHARACTER = re.compile(
     rb"[\xc2-\xc5][\x80-\xbf]|[\xe0-\xf4][\x80-\xbf]{2}|[\xc6-\xdb][\x80-\xbf][\xc6-\xdb]"
 )
@@ -35,7 +44,7 @@ def detect(stream: IO[bytes], given: str | None) -> str:
     head = stream.read(4096)
     encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
     encoding = encoding or given or _wide(head)
-    if head.startswith(_SIGNATURES) or (encoding is None and b"\0" in head[:256]):
+    if head.startswith(_SIGNATURES) or (encoding is None and _is_binary(head)):
         raise NotText("this is not a text file")
     if (line := _first_bad_line(stream, encoding or "utf-8")) is None:
         return encoding or "utf-8"
@@ -62,6 +71,10 @@ def _wide(head: bytes) -> str | None:
     if max(even, odd) <= len(head) // 8 or min(even, odd) * 16 > max(even, odd):
         return None
     return "utf-16-be" if even > odd else "utf-16-le"
+
+
+def _is_binary(head: bytes) -> bool:
+    return len(_CONTROL.findall(head)) > max(2, len(head) // 50)
 
 
 def _is_western(block: bytes) -> bool:

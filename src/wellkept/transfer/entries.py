@@ -22,6 +22,10 @@ class Place:
     #: Whose data it is, where the owner is not itself a user.
     user: str | None = None
 
+    @property
+    def is_a_users(self) -> bool:
+        return self.owner.startswith(Owner.USER.bounds[0])
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:

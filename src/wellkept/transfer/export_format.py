@@ -14,6 +14,7 @@ from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft, digest
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.memory.graph import relationship
+from wellkept.memory.statements import Fact, fact_draft
 from wellkept.storage.items import Row
 from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner
@@ -27,8 +28,8 @@ START, ITEM, LINK, END = "wellkept_export", "item", "link", "end"
 _OWNERS = (Owner.USER, Owner.LIBRARY, Owner.APP, Owner.NAMESPACE)
 _COLUMNS = ("id", "kind", "key", "parent", "position")
 _TIMES = ("at", "expires_at", "created_at", "updated_at")
-# Left out of the seal, so that a user or a space can be renamed in the file.
-_UNSEALED = ("owner", "space", "user", "seal")
+# Left out of the seal: whatever their values, these are checked in full and can break no read.
+_UNSEALED = ("owner", "space", "user", "at", "created_at", "updated_at", "seal")
 # The kinds whose public record shows all that a read needs, so that an edit can be checked.
 _EDITABLE = ("note", "message", "document", "episode", "entity", "graph_node", "fact", "working")
 
@@ -44,7 +45,8 @@ def is_intact(record: JsonObject) -> bool:
 def _seal(record: JsonObject) -> str:
     """A checksum, against damage and edits. It is no signature: anyone can compute it."""
     covered = {name: value for name, value in record.items() if name not in _UNSEALED}
-    return digest(json.dumps([str(record.get("owner")).partition(":")[0], covered]))[:16]
+    tag = str(record.get("owner")).partition(":")[0]
+    return digest(json.dumps([tag, covered], sort_keys=True))[:16]
 
 
 def item_record(place: Place, row: Row) -> JsonObject:
@@ -86,62 +88,63 @@ def read_link(record: JsonObject) -> Edge:
 def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
     """An intact record holds what a store once held. An edited one has to prove itself."""
     name = values.string(record.get("kind"), "kind")
-    if name not in KINDS:
+    if (kind := KINDS.get(name)) is None:
         raise InvalidInput(f"this version knows no kind {reprlib.repr(name)}")
-    body = an_object(record.get("body"), "body")
-    if edited:
-        if name not in _EDITABLE or not place.owner.startswith(Owner.USER.bounds[0]):
-            raise InvalidInput(f"this {name} was edited or damaged, and its kind can't be edited")
-        body = {field: values.json_value(value, field) for field, value in body.items()}
-    parent = record.get("parent") or ""
+    if edited and (name not in _EDITABLE or not place.is_a_users):
+        raise InvalidInput(f"this {name} was edited or damaged, and its kind can't be edited")
+    body, parent = an_object(record.get("body"), "body"), record.get("parent") or ""
     try:
+        if edited:
+            _check_body(kind, body)
         draft = Draft(
-            KINDS[name],
+            kind,
             body,
             id=values.identifier(record.get("id"), "id"),
             key=record.get("key"),
-            parent=values.identifier(parent, "parent") if parent or KINDS[name].counted_by else "",
+            parent=values.identifier(parent, "parent") if parent or kind.counted_by else "",
             position=values.optional_integer(record.get("position"), "position"),
             metadata=record.get("metadata"),
             **{time: values.optional_moment(record.get(time), time) for time in _TIMES},
         )
-        _rehearse(draft, edited)
+        # What the write will work out is asked for now, while one record can still be refused.
+        values.optional_integer(draft.position, "position")
+        values.optional_string(draft.name, "name")
+        draft.pieces  # noqa: B018
     except InvalidInput:
         raise
     except KeyError as error:
         raise InvalidInput(f"the {name}'s body lacks {error}") from None
-    except (AttributeError, IndexError, TypeError, ValueError):
-        raise InvalidInput(f"a field in the {name}'s body has the wrong type") from None
+    except (ArithmeticError, AttributeError, IndexError, TypeError, ValueError):
+        raise InvalidInput(f"a field in the {name}'s body has a wrong value") from None
     return draft
 
 
-def _rehearse(draft: Draft, edited: bool) -> None:
-    """Do to an item what writing and reading it will, while it can still be refused."""
-    kind = draft.kind
-    values.string(draft.text, "text")
-    values.optional_string(draft.name, "name")
-    if not edited:
-        return
-    for read in (kind.title, kind.role, kind.shown):
-        read(draft.body)
+def _check_body(kind: Kind[Item], body: JsonObject) -> None:
+    """Read it as a caller would, and hold each field to the type that its record declares."""
+    now = values.now()
+    checked = {field: values.json_value(value, field) for field, value in body.items()}
     row = Row(
-        **{name: getattr(draft, name) for name in ("key", "parent", "name", "expires_at")},
-        at=draft.when,
-        created_at=draft.when,
-        updated_at=draft.when,
-        id=str(draft.id),
+        id="id",
         kind=kind.name,
+        key=None,
+        parent="",
         position=0,
-        metadata_json=draft.metadata_json,
-        body_json=draft.body_json,
+        name=None,
+        at=now,
+        expires_at=None,
+        created_at=now,
+        updated_at=now,
+        metadata_json="{}",
+        body_json=values.dump_json(checked),
     )
     item = kind.load(row)
-    kind.holds(row, draft.when)
     for field, check in _field_checks(kind).items():
         try:
             check(getattr(item, field))
         except ValueError:
             raise InvalidInput(f"the {kind.name}'s {field} has the wrong type") from None
+    if isinstance(item, Fact):  # Inference makes new facts of its parts.
+        fact_draft(item.subject, item.predicate, item.object, item.confidence)
 
 
 @functools.cache

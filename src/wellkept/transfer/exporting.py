@@ -5,7 +5,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -43,7 +43,9 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
 
 
 def backup(storage: Storage, target: object) -> None:
-    with _replacing(storage, checked_path(target), by_backup=True) as partial:
+    if (path := checked_path(target)) == Path(STANDARD_STREAM):
+        raise InvalidInput("A backup can't go to standard output. Name a file, or use export.")
+    with _replacing(storage, path, by_backup=True) as partial:
         sqlite_files.copy_into(storage, partial)
 
 
@@ -112,6 +114,17 @@ def _replacing(storage: Storage, path: Path, *, by_backup: bool) -> Iterator[Pat
         finally:
             os.close(descriptor)
         Path(name).replace(path)
+        _sync_folder(path.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make the new name durable too, where the system has a way to."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Checks on the fields of other programs' records, which are looser than ours."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,8 +35,9 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]+", "", name).casefold()
 
 
-def by_plain_name(value: object, field: str) -> JsonObject:
-    return {plain_name(name): member for name, member in an_object(value, field).items()}
+def keyword(value: object) -> str:
+    """One of a few fixed words, such as a role, however it was typed."""
+    return unicodedata.normalize("NFKC", str(value)).strip().rstrip(".").casefold()
 
 
 def present(fields: Mapping[str, Any]) -> JsonObject:

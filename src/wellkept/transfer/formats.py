@@ -37,14 +37,15 @@ def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
 
 
 def _entries(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
-    if json_records.is_json(source):
+    starts_as_json = json_records.starts_as_json(source)
+    if not starts_as_json and (header := chat_log.header_of(source)):
+        return chat_log.read(source, options, header)
+    if starts_as_json or source.suffix in json_records.SUFFIXES:
         try:
             return _read_json(source, options, storage)
         except UnknownFormat:
             if source.suffix not in documents.SUFFIXES:
                 raise
-    if header := chat_log.header_of(source):
-        return chat_log.read(source, options, header)
     if source.suffix in csv_records.SUFFIXES:
         raise UnknownFormat(
             "no header was found. A chat log needs a line that names its columns, such as "

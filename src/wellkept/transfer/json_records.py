@@ -14,12 +14,16 @@ from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.entries import Broken, Entry, attempt
 from wellkept.transfer.sources import Source
 
+SUFFIXES = (".json", ".jsonl", ".ndjson")
+
 _BLOCK = 64 * limits.KIB
 # An error this near the end of the buffer may only mean that the rest is yet to be read.
 _LOOKAHEAD = 256
 _DECODER = json.JSONDecoder()
 # Files that were joined have byte-order marks inside, and DOS ends a file with Ctrl-Z.
 _BLANK = re.compile(r"[\s\ufeff\x1a]*")
+# Between records: a comment, or the fence of a Markdown block that they were copied from.
+_ASIDES = ("//", "#", "```")
 _START = re.compile(r'[\s\ufeff\[]*\{\s*["}]|\s*\[\s*\]\s*$|(\s*\[){8}')
 _WRAPPER = re.compile(r'\{\s*"(results|memories|conversations)"\s*:\s*(?=\[\s*[{\]])')
 
@@ -33,8 +37,8 @@ class Record(NamedTuple):
         return f"line {self.line:,}"
 
 
-def is_json(source: Source) -> bool:
-    return source.suffix in (".json", ".jsonl", ".ndjson") or bool(_START.match(source.head))
+def starts_as_json(source: Source) -> bool:
+    return bool(_START.match(source.head))
 
 
 def records(source: Source, limit: int = limits.RECORD_BYTES) -> Iterator[Record | Broken]:
@@ -68,6 +72,10 @@ class _Scanner:
                 self._move(wrapper.end())
                 yield from self._array()
                 yield from self._rest_of_wrapper()
+            elif first == ",":
+                self._expect(",")
+            elif self._buffer.startswith(_ASIDES, self._at):
+                self._skip_line()
             elif first == "[":
                 yield from self._array()
             else:
@@ -146,7 +154,8 @@ class _Scanner:
             return "the file is truncated: it ends in the middle of a JSON value"
         if self._buffer[error.pos] == "\n":
             return "not valid JSON (the line ends inside a string)"
-        return f"not valid JSON ({error.msg.removesuffix(' at').lower()})"
+        cause = error.msg.removesuffix(" at").lower()
+        return f"not valid JSON ({cause} before {self._buffer[error.pos : error.pos + 20]!r})"
 
     def _expect(self, mark: str) -> None:
         if (found := self._peek()) != mark:

@@ -8,12 +8,16 @@ from typing import TypeAlias
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Known, Reader
+from wellkept.memory.messages import MESSAGE
+from wellkept.memory.statements import FACT
+from wellkept.memory.summaries import SUMMARY
 from wellkept.storage.items import Row, Selection
 from wellkept.transfer.entries import Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
 _CHANGED_HERE = "item that has been changed here since the export"
 _TAKEN = "item whose key or id belongs to another item here"
+_MOVED = "summary of a conversation that goes on differently here"
 _EXPIRED = "item that has expired"
 
 #: A kind and a parent, within which positions are counted: a conversation, say.
@@ -23,8 +27,11 @@ _Series: TypeAlias = tuple[str, str]
 class Merger:
     """Serves one space, from the first of its items in a file to the last."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, reader: Reader, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._had_facts = any(reader.scan(Selection(kind=FACT.name), limit=1))
+        #: Facts that joined others here, and may end them or be ended by them.
+        self.unsettled: list[str] = []
         #: Where other items hold the export's positions, the rest are appended, to keep order.
         self._displaced: set[_Series] = set()
 
@@ -39,15 +46,21 @@ class Merger:
             if old and _is_counter(draft, old):
                 chosen += _raised(draft, old)
                 continue
-            expired = draft.expires_at and draft.expires_at <= reader.now
-            outcome = _EXPIRED if expired else _outcome(restore, known, claimed)
+            outcome = self._objection(draft, reader) or _outcome(restore, known, claimed)
             self._position(draft, old, held[draft.kind.name, draft.parent])
             if outcome in (ADDED, UPDATED):
                 claimed.update((draft.id, draft.key and (draft.kind, draft.parent, draft.key)))
                 chosen.append(draft)
             if not draft.kind.internal:
                 self._ledger.count(outcome)
+        if self._had_facts:
+            self.unsettled += [str(draft.id) for draft in chosen if draft.kind is FACT]
         return chosen
+
+    def _objection(self, draft: Draft, reader: Reader) -> str | None:
+        if draft.kind is SUMMARY and (MESSAGE.name, draft.parent) in self._displaced:
+            return _MOVED  # It knows its turns by position.
+        return _EXPIRED if draft.expires_at and draft.expires_at <= reader.now else None
 
     def _position(self, draft: Draft, old: Row | None, held: set[int | None]) -> None:
         if draft.kind.counted_by is None:
@@ -86,7 +99,7 @@ def _outcome(restore: Restore, known: Known, claimed: Set[object]) -> str:
         return UPDATED
     if draft.updated_at < old.updated_at:
         return _CHANGED_HERE
-    return UPDATED if restore.edited else UNCHANGED
+    return UPDATED if restore.edited or old.at != draft.when else UNCHANGED
 
 
 def _is_counter(draft: Draft, old: Row) -> bool:

@@ -11,8 +11,11 @@ from wellkept.items.drafts import Draft, digest
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
+from wellkept.memory.graph import identity
+from wellkept.memory.statements import settle
 from wellkept.procedures.records import PROCEDURE, version_id
 from wellkept.storage import snapshot, spaces
+from wellkept.storage.base import chunks
 from wellkept.storage.links import Edge
 from wellkept.storage.tally import Tally
 from wellkept.transfer.entries import Add, Broken, Done, Entry, Place, Relate, Remark, Restore, Skip
@@ -40,7 +43,7 @@ class Writer:
         self._store, self._ledger, self._dry_run = store, ledger, dry_run
         self._waiting: dict[Place, _Waiting] = defaultdict(_Waiting)
         self._count = self._characters = 0
-        self._mergers: dict[Place, Merger] = defaultdict(lambda: Merger(ledger))
+        self._mergers: dict[Place, Merger] = {}
         self._imagined = Tally()
         # A procedure can't be read without its latest version, so it is written after that.
         self._procedures: list[Restore] = []
@@ -65,6 +68,10 @@ class Writer:
         for procedure in self._procedures:
             self._hold(procedure)
         self._flush()
+        for place, merger in self._mergers.items():
+            for ids in () if self._dry_run else chunks(merger.unsettled):
+                with self._space(place).write() as batch:
+                    settle(batch, batch.get_many(ids).values())
 
     def close(self) -> None:
         self._imagined.close()
@@ -86,22 +93,20 @@ class Writer:
     def _flush(self) -> None:
         for place, waiting in self._waiting.items():
             with self._open(place, waiting) as reader:
-                if place.user and snapshot.assigned_user(reader.tx, place.space) not in (
-                    None,
-                    place.user,
-                ):
+                if not _claim(reader, place):
                     self._ledger.count(_FOREIGN, len(waiting.restores) + len(waiting.links))
                     continue
-                if place.user and isinstance(reader, Batch):
-                    spaces.assign_user(reader.tx, place.space, place.user)
                 self._add(reader, place, waiting.drafts)
                 self._restore(reader, place, waiting.restores)
                 self._link(reader, place, waiting.links)
         self._waiting.clear()
         self._count = self._characters = 0
 
+    def _space(self, place: Place) -> Space:
+        return Space(self._store, place.owner, place.space)
+
     def _open(self, place: Place, waiting: _Waiting) -> AbstractContextManager[Reader]:
-        space = Space(self._store, place.owner, place.space)
+        space = self._space(place)
         expected = [*waiting.drafts, *(restore.draft for restore in waiting.restores)]
         return space.read() if self._dry_run else space.write(expected)
 
@@ -123,9 +128,13 @@ class Writer:
                 self._ledger.count(UPDATED if old or met else ADDED)
 
     def _restore(self, reader: Reader, place: Place, restores: Sequence[Restore]) -> None:
+        if not restores:
+            return
+        if place not in self._mergers:
+            self._mergers[place] = Merger(reader, self._ledger)
         whole = [restore for restore in restores if self._is_whole(reader, place, restore.draft)]
         self._ledger.count(_WITHOUT_VERSION, len(restores) - len(whole))
-        chosen = self._mergers[place].choose(reader, whole) if whole else []
+        chosen = self._mergers[place].choose(reader, whole)
         if isinstance(reader, Batch):
             counting = counters()
             reader.put_many([draft for draft in chosen if draft.kind in counting])
@@ -146,12 +155,12 @@ class Writer:
             _DANGLING,
             sum(not link.edge.derived for link in links) - sum(not e.derived for e in edges),
         )
-        stored = {_ends(edge) for edge in reader.edges_from(sorted({e.source for e in edges}))}
+        stored = {identity(edge) for edge in reader.edges_from(sorted({e.source for e in edges}))}
         new = []
         for edge in edges:
-            there = _ends(edge) in stored
+            there = identity(edge) in stored
             if not there:
-                stored.add(_ends(edge))
+                stored.add(identity(edge))
                 new.append(edge)
             if not edge.derived:
                 self._ledger.count(UNCHANGED if there else ADDED)
@@ -182,12 +191,19 @@ class Writer:
         return self._dry_run and digest(repr(thing)) in self._imagined
 
 
+def _claim(reader: Reader, place: Place) -> bool:
+    """Record whose a namespace is, unless it is someone else's here."""
+    if place.user is None:
+        return True
+    if snapshot.assigned_user(reader.tx, place.space) not in (None, place.user):
+        return False
+    if isinstance(reader, Batch):
+        spaces.assign_user(reader.tx, place.space, place.user)
+    return True
+
+
 def _leave_in_place(reader: Reader, positioned: Sequence[Draft]) -> None:
     """A source's position is only a wish. An item that is here has been given one already."""
     known = reader.known(positioned)
     for draft in filter(known.match, positioned):
         draft.position = None
-
-
-def _ends(edge: Edge) -> tuple[str, str, str]:
-    return edge.source, edge.type, edge.target

@@ -83,13 +83,14 @@ def test_policies_arrive_with_their_versions_and_history(keyword_db, client):
 
 
 def test_broken_documents_are_named(store, client):
-    add_policy(client, "public", 1)
+    add_policy(client, "public", 1, ratings=[9, 4.0, "good"])
     add_policy(client, "empty", 1, code=None)
     add_execution(client, "odd", 1, "exploded")
     client.document("policy_executions/undated").set({"policy_id": "public", "status": "success"})
     with pytest.warns(WellkeptWarning):
         report = store.import_file(url_of(client))
-    assert counts(report) == (1, 0, 3)
+    assert counts(report) == (1, 0, 5)
+    assert store.procedures().get(key="public").rating == 4
     named = [problem.split(", ")[1].partition(":")[0] for problem in report.problems]
     assert named == ["policies/empty-1", "policy_executions/undated", "policy_executions/odd"]
 

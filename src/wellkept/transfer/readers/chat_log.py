@@ -6,7 +6,7 @@ from wellkept.errors import InvalidInput
 from wellkept.transfer import chats, csv_records
 from wellkept.transfer.csv_records import Header
 from wellkept.transfer.entries import Broken, Entry, Options, attempt
-from wellkept.transfer.fields import as_identifier, plain_name, present
+from wellkept.transfer.fields import as_identifier, keyword, plain_name, present
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 
@@ -35,10 +35,12 @@ def header_of(source: Source) -> Header | None:
         found = _columns(cells).keys()
         if source.suffix in csv_records.SUFFIXES:
             return "content" in found and len(found) >= min(2, len(cells))
-        is_markdown_table = not any(cells[:1])
-        return "content" in found and bool(found & {"role", "name"}) and not is_markdown_table
+        if not cells or not cells[0] or any(":" in cell for cell in cells):
+            return False  # A Markdown table, or JSON.
+        return "content" in found and bool(found & {"role", "name"})
 
-    return None if source.suffix in _PROSE else csv_records.find_header(source, is_header)
+    header = csv_records.find_header(source, is_header)
+    return None if header and header.line > 1 and source.suffix in _PROSE else header
 
 
 def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
@@ -92,7 +94,7 @@ def _columns(cells: list[str]) -> dict[str, int]:
 def _speaker(role: str, name: str, has_role_column: bool) -> dict[str, str]:
     """Without a column of roles, a speaker called "assistant" is one, and all others are users."""
     if not has_role_column:
-        role, name = (name, "") if name.lower() in _ROLES else ("user", name)
+        role, name = (name, "") if keyword(name) in _ROLES else ("user", name)
     if not role:
         raise InvalidInput("the role is empty")
-    return present({"role": _ROLES.get(role.lower(), role.lower()), "name": name})
+    return present({"role": _ROLES.get(keyword(role), keyword(role)), "name": name})

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import partial
 
 from wellkept import values
-from wellkept.transfer import chats, json_records
+from wellkept.transfer import chats
 from wellkept.transfer.entries import Entry, Options, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, present
 from wellkept.transfer.sources import Source
@@ -22,8 +21,7 @@ def recognises(record: JsonObject) -> bool:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    with chats.keyed_messages(options.place()) as messages:
-        yield from json_records.each(source, partial(_chat, messages, Times(options.date_order)))
+    return chats.each_chat(source, options, _chat)
 
 
 def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:

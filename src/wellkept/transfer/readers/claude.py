@@ -1,12 +1,11 @@
 """Claude's export: conversations whose messages are made of blocks."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from wellkept import values
-from wellkept.transfer import chats, json_records
+from wellkept.transfer import chats
 from wellkept.transfer.entries import Entry, Options, Skip, attempt
-from wellkept.transfer.fields import a_list, an_object, present
+from wellkept.transfer.fields import a_list, an_object, keyword, present
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -19,8 +18,7 @@ def recognises(record: JsonObject) -> bool:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    with chats.keyed_messages(options.place()) as messages:
-        yield from json_records.each(source, partial(_chat, messages, Times(options.date_order)))
+    return chats.each_chat(source, options, _chat)
 
 
 def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:
@@ -32,7 +30,7 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
     def turn(message: JsonObject) -> Iterator[Entry]:
         nonlocal at
         at = times.read(message.get("created_at")) or at
-        sender = values.text(message.get("sender"), "sender").lower()
+        sender = keyword(values.text(message.get("sender"), "sender"))
         text, left_out = _content(message)
         yield from map(Skip, left_out)
         if text.strip():
@@ -66,10 +64,10 @@ def _content(message: JsonObject) -> tuple[str, list[str]]:
     blocks = [an_object(block, "a block") for block in a_list(message.get("content"), "content")]
     texts, left_out = [], []
     for block in blocks or [{"type": "text", "text": message.get("text")}]:
-        if block.get("type") in ("text", "voice_note"):
+        if (type := keyword(block.get("type"))) in ("text", "voice_note"):
             texts.append(values.optional_string(block.get("text"), "text"))
         else:
-            left_out.append(_LEFT_OUT.get(str(block.get("type")), "block without text"))
+            left_out.append(_LEFT_OUT.get(type, "block without text"))
     files = max(len(a_list(message.get(field), field)) for field in ("attachments", "files"))
     text = "\n".join(filter(None, texts))
     if not text and not left_out:

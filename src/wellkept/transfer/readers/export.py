@@ -125,7 +125,7 @@ def _item_or_link(value: object, options: Options) -> Iterator[Entry]:
 
 
 def _moved(place: Place, options: Options) -> Place:
-    if place.owner.startswith(Owner.USER.bounds[0]):
+    if place.is_a_users:
         return options.place(name_of(place.owner), place.space)
     return replace(place, user=place.user and (options.user or place.user))
 

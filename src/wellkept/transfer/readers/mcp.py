@@ -8,14 +8,14 @@ from wellkept.memory.entities import ENTITY, entity_draft
 from wellkept.memory.graph import relationship
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Options, Place, Relate, attempt
-from wellkept.transfer.fields import a_list, an_object, as_identifier, present
+from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
 
 def recognises(record: JsonObject) -> bool:
-    return record.get("type") in ("entity", "relation") or _is_whole_graph(record)
+    return keyword(record.get("type")) in ("entity", "relation") or _is_whole_graph(record)
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -47,7 +47,7 @@ def _members(given: object, type: str, plural: str) -> list[object]:
         raise InvalidInput('type must be "entity" or "relation"')
     if _is_whole_graph(record):
         return a_list(record[plural], plural)
-    return [record] if record["type"] == type else []
+    return [record] if keyword(record["type"]) == type else []
 
 
 def _entity(place: Place, given: object) -> Iterator[Entry]:

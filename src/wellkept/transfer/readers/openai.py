@@ -9,7 +9,7 @@ from wellkept import values
 from wellkept.transfer import json_records
 from wellkept.transfer.chats import ROLES, keyed_messages, named_after
 from wellkept.transfer.entries import Entry, Options, attempt
-from wellkept.transfer.fields import as_identifier
+from wellkept.transfer.fields import as_identifier, keyword
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -33,8 +33,8 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
 
     def message(given: object, conversation: str) -> Iterator[Entry]:
         fields = _fields(given)
-        if isinstance(role := fields.get("role"), str) and role.strip().lower() in ROLES:
-            fields["role"] = role.strip().lower()
+        if (role := keyword(fields.get("role"))) in ROLES:
+            fields["role"] = role
         named = as_identifier(_take(fields, _CONVERSATION), "conversation")
         at = times.read(_take(fields, _TIME))
         yield messages.add(named or conversation, fields, fields.get("key", fields.get("id")), at)

@@ -14,7 +14,7 @@ from wellkept.procedures.history import PastRun, PastVersion
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import checked_status
 from wellkept.transfer.entries import Broken, Done, Entry, Options, Skip, attempt
-from wellkept.transfer.fields import a_list, as_identifier, present
+from wellkept.transfer.fields import a_list, as_identifier, keyword, present
 from wellkept.transfer.reports import ADDED, UNCHANGED
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -42,6 +42,9 @@ def read(collections: Collections, library: Procedures, options: Options) -> Ite
         try:
             version = _version(fields)
             by_policy[_policy_id(fields, id)].append((version, fields))
+            yield Skip(
+                "rating that is not 1 to 5 stars", len(_ratings(fields)) - len(version.stars)
+            )
         except InvalidInput as error:
             yield Broken(f"{POLICIES}/{id}", error)
     for key, versions in sorted(by_policy.items(), key=lambda pair: str(pair[1][0][0].at)):
@@ -64,8 +67,12 @@ def _whole(value: Any, field: str, default: int, low: int = 0, high: int = 2**53
     return default if value is None else values.integer(value, field, low, high)
 
 
+def _ratings(fields: JsonObject) -> list[Any]:
+    given = a_list(fields.get("ratings"), "ratings")
+    return [one.get("rating") if isinstance(one, dict) else one for one in given]
+
+
 def _version(fields: JsonObject) -> PastVersion:
-    ratings = a_list(fields.get("ratings"), "ratings")
     said = fields.get("feedback")
     feedback = [said] if isinstance(said, str) else a_list(said, "feedback")
     records.checked_request(fields.get("query"))
@@ -74,8 +81,8 @@ def _version(fields: JsonObject) -> PastVersion:
         code=records.checked_code(fields.get("code")),
         author=as_identifier(fields.get("author"), "author"),
         at=_TIMES.read(fields.get("created_at")),
-        stars=[_whole(stars, "a rating", 0, 1, 5) for stars in ratings if stars is not None],
-        feedback=[values.string(text, "feedback") for text in feedback if text],
+        stars=[int(stars) for stars in _ratings(fields) if stars in range(1, 6)],
+        feedback=[str(text) for text in feedback if text],
     )
 
 
@@ -123,7 +130,7 @@ def _runs(collections: Collections, library: Procedures, dry_run: bool) -> Itera
 
 
 def _run(id: str, fields: JsonObject) -> PastRun:
-    status = checked_status(str(fields.get("status")).lower())
+    status = checked_status(keyword(fields.get("status")))
     summary = values.optional_string(fields.get("summary"), "summary")
     resources = values.json_value(
         a_list(fields.get("violated_resources"), "resources"), "resources"
