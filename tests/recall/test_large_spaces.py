@@ -183,6 +183,8 @@ def test_indexes_of_an_erased_space_or_an_old_model_are_dropped(postgres_url):
         assert len(indexes(postgres_url)) == 4
 
         db.erase("bob")
+        db.reindex()
+        assert indexes(postgres_url) == BOTH
         db.reindex(Words(32))
         assert indexes(postgres_url) == BOTH
 

@@ -138,6 +138,17 @@ def test_a_write_does_not_wait_for_a_lock_for_ever(postgres_url, monkeypatch):
         assert memory.notes.list() == []
 
 
+def test_a_frozen_writer_loses_its_lock(postgres_url, monkeypatch):
+    with wellkept.connect(postgres_url, embedder="none") as db:
+        memory = db.memory("ada")
+        monkeypatch.setattr(limits, "STATEMENT_SECONDS", 0.5)
+        with pytest.raises(wellkept.Unavailable), memory._space.write():  # noqa: PT012
+            monkeypatch.setattr(limits, "STATEMENT_SECONDS", 120)
+            memory.remember("Waited")
+
+        assert [note.text for note in memory.notes.list()] == ["Waited"]
+
+
 def test_parent_and_children_carry_on_after_a_fork(postgres_url):
     code = """
         import os, sys, wellkept

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 from wellkept.items.kinds import KINDS
 from wellkept.items.store import Store
-from wellkept.storage import items, migrations, passages
+from wellkept.storage import items, large_spaces, migrations, passages
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,7 +57,7 @@ def health(store: Store) -> Health:
     elif status.backlog and vectors.embedder:
         notes.append("Nothing has been embedded yet. To recall by meaning, run `wellkept reindex`.")
     label = vectors.model.label if vectors.model else None
-    if storage.large_spaces and (slow := len(storage.large_spaces.unindexed(storage, label))):
+    if storage.large_spaces and (slow := len(large_spaces.audit(storage, label)[0])):
         notes.append(
             f"Large spaces that lack an index: {slow}. Their next recall starts building it, "
             "and `wellkept reindex` waits for it."

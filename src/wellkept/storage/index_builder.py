@@ -7,14 +7,18 @@ leaves its statement running, and a direct connection's server finishes it alone
 import threading
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing
+from functools import partial
 
 from wellkept import limits
 from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.storage.postgres_driver import Driver, run_script
 from wellkept.storage.schema import SCHEMA, passages, spaces
-from wellkept.storage.space_indexes import DIGEST, EXISTING, PREFIX, SpaceIndexes
+from wellkept.storage.space_indexes import DIGEST, EXISTING, SpaceIndexes, digest_in
+
+#: Gives the statements to run, once it is this builder's turn.
+_Plan = Callable[[Driver], Iterator[str]]
 
 _SECONDS_BETWEEN_TRIES = 5
 _SECONDS_AFTER_FAILURE = 3600
@@ -58,21 +62,28 @@ class IndexBuilder:
         self._threads.append(thread)
 
     def build(self, wanted: SpaceIndexes) -> None:
-        """Build what the space lacks, waiting for any other builder first."""
-        while not self._try_to_build(wanted, lambda: self._closing):
-            time.sleep(1)
+        """Build what the space lacks, and wait for it."""
+        self._in_turn(partial(_building, wanted))
+
+    def drop(self, names: Collection[str]) -> None:
+        if names:
+            self._in_turn(lambda _: map(_dropping, names))
 
     def close(self) -> None:
         self._closing = True
         for thread in self._threads:
             thread.join()
 
+    def _in_turn(self, plan: _Plan) -> None:
+        while not self._attempt(plan, lambda: self._closing):
+            time.sleep(1)
+
     def _in_background(self, wanted: SpaceIndexes) -> None:
         def should_leave() -> bool:
             return self._closing or not threading.main_thread().is_alive()
 
         try:
-            self._try_to_build(wanted, should_leave)
+            self._attempt(partial(_building, wanted), should_leave)
             self.has_failed = False
         except Unavailable as error:
             self.has_failed = True
@@ -83,7 +94,7 @@ class IndexBuilder:
                 stacklevel=1,
             )
 
-    def _try_to_build(self, wanted: SpaceIndexes, should_leave: Callable[[], bool]) -> bool:
+    def _attempt(self, plan: _Plan, should_leave: Callable[[], bool]) -> bool:
         """False if it is another builder's turn."""
         with self._our_errors(), closing(self._connect()) as guard:
             if not run_script(guard, _MAY_BUILD):
@@ -94,21 +105,25 @@ class IndexBuilder:
                 # A pooler makes up the process id that it tells its client.
                 if run_script(worker, "SELECT pg_backend_pid()") == worker.info.backend_pid:
                     run_script(worker, _OWN_SESSION)
-                for statement in _statements(worker, wanted):
+                for statement in plan(worker):
                     if not worker.run_unless(should_leave, statement):
                         break
         return True
 
 
-def _statements(driver: Driver, wanted: SpaceIndexes) -> Iterator[str]:
+def _dropping(name: str) -> str:
+    return f"DROP INDEX CONCURRENTLY IF EXISTS {SCHEMA}.{name}"
+
+
+def _building(wanted: SpaceIndexes, driver: Driver) -> Iterator[str]:
     existing: dict[str, bool] = dict(driver.execute(EXISTING).fetchall())
-    digests = [name.removeprefix(PREFIX).partition("_")[0] for name in existing]
+    digests = list(map(digest_in, existing))
     living = f"SELECT {DIGEST} FROM {spaces} WHERE {DIGEST} = ANY (%s)"
     kept = {digest for (digest,) in driver.execute(living, [digests])} if digests else set()
     for (name, finished), digest in zip(existing.items(), digests, strict=True):
         of_another_model = wanted.model and digest == wanted.digest and name not in wanted.names
         if not finished or digest not in kept or of_another_model:
-            yield f"DROP INDEX CONCURRENTLY IF EXISTS {SCHEMA}.{name}"
+            yield _dropping(name)
     # Each index costs every statement on the table a little planning.
     if len(kept - {wanted.digest}) >= limits.INDEXED_SPACES:
         raise Unavailable(f"The limit of {limits.INDEXED_SPACES} indexed spaces has been reached.")

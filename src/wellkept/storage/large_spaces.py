@@ -49,15 +49,24 @@ class LargeSpaces:
         fits = size.passages < threshold * _LOADED_WITHOUT_INDEX
         return None if self._builder.has_failed and fits else large
 
-    def unindexed(self, storage: Storage, model: str | None) -> list[SpaceIndexes]:
-        with storage.administer() as tx:
-            finished = space_indexes.finished(tx)
-            large = space_indexes.of_large_spaces(tx, model)
-        return [indexes for indexes in large if not finished.issuperset(indexes.names)]
-
     def index_all(self, storage: Storage, model: str | None) -> None:
-        for indexes in self.unindexed(storage, model):
+        """Give each large space its indexes, and take them from those that are no longer large."""
+        lacking, unneeded = audit(storage, model)
+        self._builder.drop(unneeded)
+        for indexes in lacking:
             self._builder.build(indexes)
 
     def close(self) -> None:
         self._builder.close()
+
+
+def audit(storage: Storage, model: str | None) -> tuple[list[SpaceIndexes], list[str]]:
+    """The large spaces that lack an index, and the indexes that belong to no large space."""
+    with storage.administer() as tx:
+        finished = space_indexes.finished(tx)
+        large = space_indexes.of_large_spaces(tx, model)
+    digests = {indexes.digest for indexes in large}
+    return (
+        [indexes for indexes in large if not finished.issuperset(indexes.names)],
+        [name for name in finished if space_indexes.digest_in(name) not in digests],
+    )

@@ -14,7 +14,7 @@ from wellkept.storage.base import Transaction
 from wellkept.storage.isolation import OWNER_SETTING, TOKEN_ROLES
 from wellkept.storage.schema import SCHEMA, passages
 
-PREFIX = "large_"
+_PREFIX = "large_"
 DIGEST = "md5(owner || '/' || space)"
 # What a passage costs to load besides its vector, measured in the bytes of a vector.
 _PASSAGE_BYTES = 512
@@ -54,7 +54,7 @@ END $$""",
 #: Each of these indexes that exists, and whether it is finished.
 EXISTING = (
     "SELECT relname::text, indisvalid FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid "
-    f"WHERE indrelid = '{passages}'::regclass AND starts_with(relname, '{PREFIX}')"
+    f"WHERE indrelid = '{passages}'::regclass AND starts_with(relname, '{_PREFIX}')"
 )
 
 
@@ -71,11 +71,11 @@ class SpaceIndexes:
 
     @property
     def terms_name(self) -> str:
-        return f"{PREFIX}{self.digest}_terms"
+        return f"{_PREFIX}{self.digest}_terms"
 
     @property
     def vectors_name(self) -> str | None:
-        return self.model and f"{PREFIX}{self.digest}_vectors_{_md5(self.model)[:12]}"
+        return self.model and f"{_PREFIX}{self.digest}_vectors_{_md5(self.model)[:12]}"
 
     @property
     def names(self) -> list[str]:
@@ -92,6 +92,10 @@ class SpaceIndexes:
             f"USING hnsw (({sized}) {pgvector}.halfvec_ip_ops) "
             f"{of_space} AND md5(model) = '{_md5(str(self.model))}'"
         )
+
+
+def digest_in(name: str) -> str:
+    return name.removeprefix(_PREFIX).partition("_")[0]
 
 
 def dimensions(model: str | None) -> int:
