@@ -272,4 +272,6 @@ def test_no_store_is_written_over(tmp_path):
         with pytest.raises(InvalidInput, match="is a database"):
             db.export(tmp_path / "closed.db")
         assert db.memory("ada").notes.list()[0].text == "Still here"
+    with pytest.raises(wellkept.Unavailable, match="closed"):
+        db.backup(tmp_path / "late.db")
     assert not list(tmp_path.glob("*.partial"))

@@ -167,8 +167,7 @@ class Storage(ABC):
 
     @contextmanager
     def _transaction(self, owners: Owners, writing: bool) -> Iterator[Transaction]:
-        if self.closed:
-            raise Unavailable("This database has been closed. Call connect() again.")
+        self._check_open()
         with self._our_errors(), self._turn(writing):
             connection = self._connect_and_begin(owners, writing)
             try:
@@ -178,6 +177,10 @@ class Storage(ABC):
                 connection.close()  # This rolls back whatever it has not committed.
                 raise
             self._give_back(connection)
+
+    def _check_open(self) -> None:
+        if self.closed:
+            raise Unavailable("This database has been closed. Call connect() again.")
 
     @contextmanager
     def _our_errors(self) -> Iterator[None]:

@@ -81,6 +81,7 @@ class SqliteStorage(Storage):
     @contextmanager
     def outside_transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
         """For the statements that can't run within one, such as VACUUM."""
+        self._check_open()
         with self._our_errors(), self._turn(writing), self.engine.connect() as connection:
             yield cast(sqlite3.Connection, connection.connection.driver_connection)
 

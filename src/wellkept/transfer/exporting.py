@@ -25,6 +25,7 @@ from wellkept.transfer.entries import Place
 from wellkept.transfer.sources import STANDARD_STREAM, checked_path
 from wellkept.values import JsonObject
 
+_DERIVED = "derived link"
 # JSON allows these in strings, but some programs take them for the end of a line.
 _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
@@ -37,7 +38,9 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):
             _write(file, record)
-            counts[record.get("kind") or record["type"]] += 1
+            counts[
+                record.get("kind") or (_DERIVED if record.get("derived") else record["type"])
+            ] += 1
         _write(file, {"type": form.END, "records": counts.total()})
     return {kind: count for kind, count in sorted(counts.items()) if _is_counted(kind)}
 
@@ -71,7 +74,7 @@ def _rows(reader: Reader) -> Iterator[Row]:
 
 
 def _is_counted(kind: str) -> bool:
-    parts = (threads.PIECE, threads.CHECKPOINT, threads.WRITES)
+    parts = (_DERIVED, threads.PIECE, threads.CHECKPOINT, threads.WRITES)
     return not KINDS[kind].internal if kind in KINDS else kind not in parts
 
 
