@@ -247,6 +247,30 @@ def scan(
         page, last_id = min(page * 4, _PAGE), found[-1].id
 
 
+_BODIES = (
+    select(items.c.body)
+    .where(*_selected(("kind", "parent")))
+    .order_by(items.c.id.desc())
+    .limit(bindparam("last", type_=BigInteger))
+)
+
+
+def bodies(
+    tx: Transaction, space: str, kind: str, parent: str, now: datetime, last: int | None
+) -> list[JsonObject]:
+    """A parent's items, or its last few, oldest first. For long logs, where rows cost too much."""
+    found = tx.execute(
+        _BODIES,
+        of_space=space,
+        kind=kind,
+        parent=parent,
+        now=to_microseconds(now),
+        last=2**62 if last is None else last,
+    )
+    parsed: list[JsonObject] = json.loads(f"[{','.join(found.scalars().all())}]")
+    return parsed[::-1]
+
+
 @functools.cache
 def _count_statement(conditions: tuple[str, ...]) -> Executable:
     return select(func.count()).select_from(items).where(*_selected(conditions))
