@@ -89,16 +89,24 @@ def percentile(values, share):
     return sorted(values)[int(share * (len(values) - 1))]
 
 
-def compare(memory, client, count, warm_up=20):
-    """Milliseconds for the same questions either way, taken in turn."""
-    direct, served = [], []
-    for query in itertools.islice(questions(2), warm_up + count):
+def compare(memory, client, server, count):
+    """For each measure, the milliseconds that the same questions take either way, asked in turn."""
+    direct, served, direct_cpu = [], [], 0
+    started = time.process_time() + sum(server.cpu_times()[:2])
+    for query in itertools.islice(questions(count), count):
+        before = time.process_time()
         took, hits = timed(memory.recall, query)
+        direct_cpu += time.process_time() - before
         direct.append(took)
         took, (status, sent) = timed(client.post, "/v1/recall", query=query)
         served.append(took)
         assert (status, [hit["id"] for hit in sent]) == (200, [hit.id for hit in hits])
-    return direct[warm_up:], served[warm_up:]
+    served_cpu = time.process_time() + sum(server.cpu_times()[:2]) - started - direct_cpu
+    return {
+        "Median": (statistics.median(direct), statistics.median(served)),
+        "p95": (percentile(direct, 0.95), percentile(served, 0.95)),
+        "CPU time, with the client's": (direct_cpu * 1000 / count, served_cpu * 1000 / count),
+    }
 
 
 def load(port, key, server, clients, seconds):
@@ -138,15 +146,16 @@ def main():
         create = command("keys", "create", "--user", USER, "--db", path)
         key = subprocess.check_output(create, text=True).strip()
         with wellkept.connect(path) as db, serving(path) as (port, server):
-            db.memory(USER).notes.add_many(notes(options.memories))
-            direct, served = compare(db.memory(USER), Client(port, key), options.queries)
+            memory, client = db.memory(USER), Client(port, key)
+            memory.notes.add_many(notes(options.memories))
+            compare(memory, client, server, 20)  # Loads the model and the index on both sides.
+            measures = compare(memory, client, server, options.queries)
             outcomes, sizes = load(port, key, server, options.clients, options.seconds)
 
     print(f"| Recall among {options.memories:,} memories | In process | Over HTTP | Ratio |")
     print("|---|---|---|---|")
-    for name, measure in [("Median", statistics.median), ("p95", lambda v: percentile(v, 0.95))]:
-        ours, theirs = measure(direct), measure(served)
-        print(f"| {name} | {ours:.2f} ms | {theirs:.2f} ms | {theirs / ours:.2f} |")
+    for name, (direct, served) in measures.items():
+        print(f"| {name} | {direct:.1f} ms | {served:.1f} ms | {served / direct:.2f} |")
 
     errors = Counter(status for status, _ in outcomes if status != 200)
     times = [took for _, took in outcomes]
@@ -154,8 +163,8 @@ def main():
     print(f"| Requests | {len(outcomes):,} ({len(outcomes) / options.seconds:.0f} a second) |")
     print(f"| Errors | {dict(errors) or 0} |")
     print(f"| Median, p95 | {statistics.median(times):.0f} ms, {percentile(times, 0.95):.0f} ms |")
-    memory = ", ".join(f"{size:.0f}" for size in sizes)
-    print(f"| Server's memory every {options.seconds / 6:g} s | {memory} MiB |")
+    resident = ", ".join(f"{size:.0f}" for size in sizes)
+    print(f"| Server's memory every {options.seconds / 6:g} s | {resident} MiB |")
 
 
 if __name__ == "__main__":

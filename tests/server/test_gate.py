@@ -2,6 +2,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx2
 import pytest
 
 import wellkept
@@ -56,6 +57,12 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length(clie
     body = b" " * (limits.BODY_BYTES + 1)
     for content in (body, iter([body])):
         assert error_of(client.post(path, content=content)) == (413, "body_too_large")
+
+
+def test_endless_headers_end_the_connection(client):
+    with pytest.raises(httpx2.TransportError):
+        client.get("/healthz", headers={"Padding": "x" * 4_000_000})
+    assert client.get("/healthz", headers={"Padding": "x" * 30_000}).status_code == 200
 
 
 def test_a_burst_passes(client):

@@ -12,7 +12,7 @@ from wellkept.procedures.records import Procedure
 from wellkept.procedures.runs import Run
 from wellkept.values import JsonObject, When
 
-_RUNS_A_PAGE = 1000
+_RUNS_A_PAGE = 200
 
 
 class Membership:

@@ -11,43 +11,39 @@ from wellkept.memory.memory import Memory
 
 DEFAULT = "default"
 
-# These do no I/O. They are coroutines because FastAPI would send a plain function to a thread.
+_Named = Annotated[
+    str | None, Query(min_length=1, description="For administrators: whom to act for.")
+]
+
+# These do no I/O, and are coroutines only because FastAPI sends a plain function to a thread. They
+# call one another, since each level of `Depends` would add a tenth of a millisecond to a request.
 
 
-async def _database(request: Request) -> Database:
-    database: Database = request.app.state.database
+async def _database(http: Request) -> Database:
+    database: Database = http.app.state.database
     return database
 
 
-async def _caller(request: Request) -> Caller:
-    caller: Caller = request.state.caller
+async def _caller(http: Request) -> Caller:
+    caller: Caller = http.state.caller
     return caller
+
+
+async def _user(http: Request, user: _Named = None) -> str | None:
+    return (await _caller(http)).acting_for(user)
+
+
+async def _memory(http: Request, user: _Named = None, space: str = DEFAULT) -> Memory:
+    return (await _database(http)).memory(await _user(http, user) or DEFAULT, space)
+
+
+async def _membership(http: Request, user: _Named = None, library: str = DEFAULT) -> Membership:
+    return Membership((await _database(http)).procedures(library), await _user(http, user))
 
 
 TheDatabase = Annotated[Database, Depends(_database)]
 TheCaller = Annotated[Caller, Depends(_caller)]
-
-
-async def _user(
-    caller: TheCaller,
-    user: Annotated[
-        str | None, Query(min_length=1, description="For administrators: whom to act for.")
-    ] = None,
-) -> str | None:
-    return caller.acting_for(user)
-
-
 #: None for an administrator who names nobody.
 TheUser = Annotated[str | None, Depends(_user)]
-
-
-async def _memory(database: TheDatabase, user: TheUser, space: str = DEFAULT) -> Memory:
-    return database.memory(user or DEFAULT, space)
-
-
-async def _membership(database: TheDatabase, user: TheUser, library: str = DEFAULT) -> Membership:
-    return Membership(database.procedures(library), user)
-
-
 TheMemory = Annotated[Memory, Depends(_memory)]
 TheMembership = Annotated[Membership, Depends(_membership)]

@@ -24,7 +24,7 @@ export const json = (value) => code(asJson(value));
 export const about = (...parts) =>
   h(
     "span.about",
-    parts.filter(Boolean).map((part) => h("span", part)),
+    parts.filter(Boolean).map((part) => h("span", {}, part)),
   );
 
 export const empty = (picture, title, advice, example) =>

@@ -72,7 +72,7 @@ function axis(from, span) {
   const format = new Intl.DateTimeFormat(undefined, { ...parts, month: "short", timeZone: "UTC" });
   const now = (Date.now() - from) / span;
   const tick = (at, label) => h("span", { "--at": at }, label);
-  const ticks = [0, 0.25, 0.5, 0.75].filter((at) => Math.abs(at - now) > 0.12);
+  const ticks = [0, 0.25, 0.5, 0.75].filter((at) => Math.abs(at - now) > 0.2);
   return h(
     "div.axis",
     { "aria-hidden": "true" },
