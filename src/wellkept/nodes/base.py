@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from contextlib import contextmanager
+from functools import cached_property, partial
 from typing import Any, ClassVar
 from uuid import UUID
 
@@ -114,10 +114,9 @@ class PersistentMemoryBase:
         if not self._kinds:
             raise self._unsupported()
         _check_selectors(query, self._selectors)
-        with self._write() as batch:
-            rows = list(
-                filter(None, self._selected(batch, query) if query.given else self._all(batch))
-            )
+        with self._space.write() as batch:
+            selected = self._selected(batch, query) if query.given else self._all(batch)
+            rows = list(filter(None, selected))
             self._remove(batch, rows, everything=not query.given)
         return {"deleted": len(rows), "data": [self._show_row(row) for row in rows]}
 
@@ -154,10 +153,8 @@ class PersistentMemoryBase:
 
     def _revise(self, data: Fields, redraft: Callable[[Row], Draft]) -> JsonObject:
         """Update the item that this type's first selector names."""
-        with self._space.revise(lambda reader: self._named(reader, data), redraft) as (
-            batch,
-            draft,
-        ):
+        find = partial(self._named, data=data)
+        with self._space.revise(find, redraft) as (batch, draft):
             return self._updated(draft.kind.load(batch.put(draft)))
 
     def _named(self, reader: Reader, data: Fields) -> Row:
@@ -172,9 +169,6 @@ class PersistentMemoryBase:
     @property
     def _space(self) -> Space:
         return self.memory._space
-
-    def _write(self) -> AbstractContextManager[Batch]:
-        return self._space.write()
 
 
 def owner_id(value: object, field: str) -> str:

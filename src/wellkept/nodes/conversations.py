@@ -103,7 +103,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
 
     def _update(self, data: Fields) -> JsonObject:
         text = data.required("summary", values.text)
-        with self._write() as batch:
+        with self._space.write() as batch:
             row = summaries.write_summary(batch, self._parent, text)
             batch.lacking_vectors.discard(row.id)
         return {"updated": 1, "data": [_show_summary(row.body)]}
