@@ -5,7 +5,6 @@
 
 import logging
 import os
-import sqlite3
 
 from recall_data import K
 
@@ -80,6 +79,11 @@ class LangGraph:
 
     def __init__(self, model, folder, url=None):
         from langgraph.store.sqlite import SqliteStore
+
+        try:  # It needs an extension, which the sqlite3 of many Python builds can't load.
+            import pysqlite3 as sqlite3
+        except ImportError:
+            import sqlite3
 
         def embed(texts):
             return [vector.tolist() for vector in model.embed(texts)]

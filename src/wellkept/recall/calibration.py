@@ -18,7 +18,8 @@ _DOUBT = (0, math.log(1000)), (0.25, 0.55)
 
 
 def scored(survey: Survey, strengths: Floats) -> Floats:
-    return np.interp(strengths.astype(float) * (1 - _doubt(survey)), _STRENGTHS, _SCORES)
+    trusted = strengths.astype(float) * (1 - _doubt(survey))
+    return np.asarray(np.interp(trusted, _STRENGTHS, _SCORES))
 
 
 def _doubt(survey: Survey) -> float:

@@ -22,7 +22,7 @@ class _Bar(NamedTuple):
 
 _CHANGE = _Bar(0.35, 0.18)
 _NOVELTY = _Bar(0.55, 0.35)
-_RESTATEMENT = _Bar(0.55, 0.75)
+_RESTATEMENT = _Bar(0.55, 0.83)
 
 
 def corrected(hits: Passages, strengths: Floats) -> Floats:
@@ -43,7 +43,7 @@ def corrected(hits: Passages, strengths: Floats) -> Floats:
 def _may_correct(hits: Passages, strengths: Floats) -> Mask:
     """For each pair of hits, whether the first would correct the second if it came later."""
     survey, index, rows = hits.survey, hits.index, hits.rows
-    matches = survey.keywords.exact[:, rows].T.astype(np.float32)
+    matches = survey.keywords.found_in(rows).astype(np.float32)
     repeated = matches @ matches.T / np.maximum(matches.sum(axis=1), 1)
     likeness = repeated
     if (compared := survey.compared[rows]).any():

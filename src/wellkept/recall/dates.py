@@ -141,7 +141,7 @@ _FORMS: list[tuple[str, Callable[[_Fields, date], Period]]] = [
         rf"(?:{_YEAR}[年년] ?)?(?P<month>1?[0-9])[月월](?: ?(?P<day>[1-3]?[0-9])[日号일])?",
         _calendar,
     ),
-    (rf"{_DAY}\.? (?:of )?{_MONTH}(?:,? ?{_YEAR}\b)?", _calendar),
+    (rf"{_DAY}\.? (?:of )?(?!may (?:be|have|not)\b){_MONTH}(?:,? ?{_YEAR}\b)?", _calendar),
     (rf"{_MONTH} (?:the )?{_DAY}(?:,? ?{_YEAR}\b)?", _calendar),
     (rf"(?:(?:in|of|during) )?{_MONTH},? (?:of )?{_YEAR}\b", _calendar),
     (rf"{_SEASON},? (?:of )?{_YEAR}\b", _calendar),

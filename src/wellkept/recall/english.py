@@ -44,9 +44,6 @@ FRAMING_WORDS = """
     item kind know likely list mention please previous recall remember remind say sort summarise
     summarize summary talk tell thing throughout topic type various
 """
-QUESTION_WORDS = frozenset(
-    "and are did do does has how is of the what when where which who why would".split()  # noqa: SIM905
-)
 WORDLIKE_NAMES = frozenset(
     "art bill dawn grace hope jack joy mark max may pat rob rose sue will".split()  # noqa: SIM905
 )
@@ -64,13 +61,19 @@ TIME_WORDS = _any_of(
 NUMBER_WORDS = _any_of("two|three|four|five|six|seven|eight|nine|ten|twice|first|second|third")
 STANDING_WISH = _any_of("always|never|prefer|prefers|from now on|favou?rite")
 ASSENT = re.compile(r"\W*(?:yes|yeah|yep|sure|ok|okay|thanks|thank you|got it|(?:that )?sounds)\b")
-CHANGE = _any_of(
-    "actually|correction|instead|no longer|any ?more|i meant|scratch that|update|updated|changed"
-    "|moved|relocated|switched|rescheduled|postponed|cancell?ed|replaced|renamed|quit|stopped"
+_CHANGING = (
+    "changed|moved|relocated|switched|rescheduled|postponed|cancell?ed|replaced|renamed|updated"
 )
-NOVELTY = _any_of("now|new|nowadays|these days|currently")
+# "I moved" reports a change in the speaker's life. "I moved the sofa" may be about anything.
+CHANGE = _any_of(
+    "actually|correction|^update|instead|no longer|any ?more|i meant|scratch that|my mind"
+    f"|quit|(?:{_CHANGING})(?! (?:the|a|an|my|our|his|her|their|some) )"
+)
+NOVELTY = _any_of(f"now|new|nowadays|these days|currently|stopped|{_CHANGING}")
 
 # Cues in a question.
+QUESTION_WORDS = _any_of("and|are|did|does|has|how|the|what|when|where|which|who|why|would")
+FIRST_PERSON = _any_of("i|me|my")
 FRAMING_PHRASES = _any_of(
     "how (?:long|old|far|often)|(?:bring|brought|came) up|(?:walk|take) me through|in order"
     "|(?:what|which) order|order in which|so far"
@@ -83,7 +86,8 @@ ASKS_AMOUNT = _any_of("how (?:many|much|long|old|far|often)")
 ASKS_NAME = _any_of("where|who|which|name|called")
 ASKS_ASSISTANT = _any_of(
     "(?:did|have) you|you(?:'ve| had| have)? (?:said|told|gave|wrote|made|sent|[a-z]{2,}[^e]ed)"
-    "|your (?:advice|answer|idea|recommendation|suggestion)s?|assistant"
+    "|your (?:advice|answer|idea|recommendation|suggestion)s?|assistant|remind me"
+    "|our (?:last|previous|earlier) (?:chat|conversation|discussion)"
 )
 ASKS_OVERVIEW = _any_of("summar(?:y|i[sz]e)|overview|recap")
 ASKS_ADVICE = _any_of(

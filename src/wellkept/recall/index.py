@@ -27,6 +27,7 @@ _COLUMN_TYPES: dict[str, Any] = {
     "length": np.int32,
     "has_vector": bool,
     "voice": np.int32,
+    "by_assistant": bool,
     "kind": np.int32,
     "conversation": np.int32,
     "position": np.int64,
@@ -122,6 +123,7 @@ class Index:
             length=lengths,
             has_vector=self.vectors.add(given["vector"]),
             voice=self.voices.of(zip(given["role"], given["speaker"], strict=True)),
+            by_assistant=[role == "assistant" for role in given["role"]],
             kind=self.kinds.of(given["kind"]),
             conversation=self._conversations.of(given["parent"]),
             position=[

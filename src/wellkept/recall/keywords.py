@@ -1,12 +1,11 @@
 """How much of a question's wording each passage covers: BM25, on a scale that ends near 1."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wellkept.recall.arrays import Floats, Mask
+from wellkept.recall.arrays import Floats, Mask, Rows
 from wellkept.recall.index import Index
 from wellkept.recall.postings import Uses
-from wellkept.recall.question import Question
+from wellkept.recall.question import Keyword, Question
 from wellkept.recall.related import related
 from wellkept.recall.statistics import Statistics
 
@@ -16,8 +15,6 @@ _LENGTH_EFFECT = 0.2  # BM25's b.
 _USUAL_LENGTH = 25
 # No passage covers a long query, so past this many rare words the weight to cover grows slowly.
 _AMPLE_WORDS = 2.5
-# Above 1, so that one word shared by chance counts for less than its part.
-_CONVEXITY = 1.3
 
 
 class Keywords:
@@ -26,57 +23,69 @@ class Keywords:
     def __init__(
         self, index: Index, question: Question, visible: Mask, statistics: Statistics
     ) -> None:
-        asked = np.array([keyword.term for keyword in question.keywords], np.uint32)
-        emphasis = np.array([keyword.emphasis for keyword in question.keywords])
-        uses, frequencies = _find(index, asked, visible, statistics)
-        rarity = statistics.rarity(frequencies)
-        weights = emphasis * rarity
-        total = weights.sum()
-        ample = _AMPLE_WORDS * statistics.rarity(np.ones(1))[0]
-        weights /= min(total, np.sqrt(total * ample)) or 1
-
+        self._index, self._visible, self._statistics = index, visible, statistics
+        keywords = question.keywords
+        uses, rarity = self._find([keyword.term for keyword in keywords])
+        #: The rows that have a keyword itself, and not just a related word.
         self.matched = np.zeros(len(visible), bool)
         self.matched[uses.row] = True
 
+        weights = rarity * [keyword.emphasis for keyword in keywords]
+        total, ample = weights.sum(), _AMPLE_WORDS * statistics.rarity(np.ones(1))[0]
+        weights /= min(total, np.sqrt(total * ample)) or 1
         # The heaviest keywords are kept, those that occur somewhere first.
-        kept = np.lexsort((-weights, frequencies == 0))[:_MOST_KEYWORDS]
+        absent = np.bincount(uses.term, minlength=len(keywords)) == 0
+        kept = np.sort(np.lexsort((-weights, absent))[:_MOST_KEYWORDS])
         self._weights = weights[kept].astype(np.float32)
-        variants = [
-            (place, term, closeness)
-            for place, keyword in enumerate(question.keywords[i] for i in kept)
-            for term, closeness in ((keyword.term, 1.0), *related(keyword.word))
-        ]
-        places, terms, closeness = np.array(variants).reshape(-1, 3).T
-        places = places.astype(np.intp)
-        uses, frequencies = _find(index, terms.astype(np.uint32), visible, statistics)
-        # A common word doesn't earn the weight of a rare one by being related to it.
-        closeness *= np.minimum(statistics.rarity(frequencies) / rarity[kept][places], 1)
-        stretch = 1 + _LENGTH_EFFECT * (index["length"][uses.row] / _USUAL_LENGTH - 1)
-        strength = uses.times * (1 + _SATURATION) / (uses.times + _SATURATION * stretch)
-        self.strengths = np.zeros((len(kept), len(visible)), np.float32)
-        np.maximum.at(
-            self.strengths.reshape(-1),
-            places[uses.term] * len(visible) + uses.row,
-            (strength * closeness[uses.term]).astype(np.float32),
-        )
-        self.exact = np.zeros(self.strengths.shape, bool)
-        own = terms[uses.term] == asked[kept][places[uses.term]]
-        self.exact[places[uses.term[own]], uses.row[own]] = True
+        if len(kept) < len(keywords):
+            keywords = [keywords[place] for place in kept]
+            uses, rarity = self._find([keyword.term for keyword in keywords])
+
+        #: For each keyword and each row, about 1 for a match, and less for a related word.
+        self.strengths = np.zeros((len(keywords), len(visible)), np.float32)
+        self.strengths[uses.term, uses.row] = self._saturated(uses)
+        self._uses = uses
+        self._add_related(keywords, rarity)
 
     def coverage(self, strengths: Floats) -> Floats:
         """Weighs strengths, of which there is a row for each keyword, into one."""
         covered = np.zeros(strengths.shape[1:], np.float32)
         for weight, strength in zip(self._weights, strengths, strict=True):
             covered += weight * strength
-        return covered**_CONVEXITY
+        # A power of 1.25, so that one word shared by chance counts for less than its part.
+        return covered * np.sqrt(np.sqrt(covered))
 
+    def found_in(self, rows: Rows) -> Mask:
+        """For each of a few rows, which keywords it has itself."""
+        near = np.isin(self._uses.row, rows, kind="table")
+        use, place = np.nonzero(self._uses.row[near, None] == rows)
+        found = np.zeros((len(rows), len(self.strengths)), bool)
+        found[place, self._uses.term[near][use]] = True
+        return found
 
-def _find(
-    index: Index, terms: NDArray[np.uint32], visible: Mask, statistics: Statistics
-) -> tuple[Uses, Floats]:
-    """The visible uses of the terms, and how many passages of the space use each."""
-    uses = index.postings.find(terms)
-    shown = visible[uses.row]
-    uses = Uses(uses.term[shown], uses.row[shown], uses.times[shown])
-    counted = np.bincount(uses.term, minlength=len(terms)).tolist()
-    return uses, np.fromiter(map(statistics.frequencies.get, terms.tolist(), counted), float)
+    def _add_related(self, keywords: list[Keyword], own_rarity: Floats) -> None:
+        pairs = [(i, *pair) for i, keyword in enumerate(keywords) for pair in related(keyword.word)]
+        if not pairs:
+            return
+        places, terms, closeness = map(np.array, zip(*pairs, strict=True))
+        uses, rarity = self._find(terms.tolist())
+        # A common word doesn't earn the weight of a rare one by being related to it.
+        closeness *= np.minimum(rarity / own_rarity[places], 1)
+        np.maximum.at(
+            self.strengths.reshape(-1),
+            places[uses.term] * len(self._visible) + uses.row,
+            (self._saturated(uses) * closeness[uses.term]).astype(np.float32),
+        )
+
+    def _saturated(self, uses: Uses) -> Floats:
+        stretch = 1 + _LENGTH_EFFECT * (self._index["length"][uses.row] / _USUAL_LENGTH - 1)
+        return np.asarray(uses.times * (1 + _SATURATION) / (uses.times + _SATURATION * stretch))
+
+    def _find(self, terms: list[int]) -> tuple[Uses, Floats]:
+        """The visible uses of the terms, and how rare each is in the space."""
+        uses = self._index.postings.find(np.array(terms, np.uint32))
+        if not (shown := self._visible[uses.row]).all():
+            uses = Uses(uses.term[shown], uses.row[shown], uses.times[shown])
+        counted = np.bincount(uses.term, minlength=len(terms)).tolist()
+        frequencies = np.fromiter(map(self._statistics.frequencies.get, terms, counted), float)
+        return uses, self._statistics.rarity(frequencies)

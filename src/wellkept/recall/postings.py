@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROW_MASK = np.uint64(0xFFFFFFFF)
+_LONGEST_MERGED = 1_000_000
 
 
 class Uses(NamedTuple):
@@ -29,10 +30,11 @@ class Postings:
     def add(self, terms: NDArray[np.uint32], rows: NDArray[np.intp]) -> None:
         """Record that each term is used in the row beside it. Rows must be new."""
         run = terms.astype(np.uint64) << np.uint64(32) | rows.astype(np.uint64)
-        # Merging only small runs of like size keeps them few, and no write pays for a large sort.
-        while self._runs and len(self._runs[-1]) <= min(2 * len(run), 100_000):
-            run = np.concatenate([self._runs.pop(), run])
         run.sort()
+        # Merging only runs of like size keeps them few, and few writes pay for a large merge.
+        while self._runs and len(self._runs[-1]) <= min(2 * len(run), _LONGEST_MERGED):
+            run = np.concatenate([self._runs.pop(), run])
+            run.sort(kind="stable")  # Which takes linear time on two sorted halves.
         self._runs.append(run)
 
     def find(self, terms: NDArray[np.uint32]) -> Uses:
@@ -45,7 +47,7 @@ class Postings:
             shifts = starts - (np.cumsum(sizes) - sizes)
             uses.append(run[np.arange(len(asked[-1])) + shifts[asked[-1]]])
         term, row = np.concatenate(asked), (np.concatenate(uses) & _ROW_MASK).astype(np.intp)
-        firsts = np.flatnonzero(np.diff(row, prepend=-1) | np.diff(term, prepend=-1))
+        firsts = np.flatnonzero(np.diff(term << 32 | row, prepend=-1))
         return Uses(term[firsts], row[firsts], np.diff(firsts, append=len(row)))
 
     def keep(self, kept: NDArray[np.bool_]) -> None:

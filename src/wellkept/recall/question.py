@@ -55,9 +55,11 @@ def in_first_person(text: str, voices: Iterable[Voice]) -> str:
 
     People seldom say their own name, so a vector that holds it is drawn to what others said.
     """
-    names = _named(text, voices)
-    if not names or english.QUESTION_WORDS.isdisjoint(terms.words(terms.fold(text))):
+    if not (names := _named(text, voices)):
         return text
+    folded = terms.fold(text)
+    if english.FIRST_PERSON.search(folded) or not english.QUESTION_WORDS.search(folded):
+        return text  # Someone else is "I" already, or the query isn't in English.
     for name, (pronoun, possessive) in zip(names, [("I", "my"), ("you", "your")], strict=False):
         forms = "|".join(map(re.escape, (name, name.split()[0])))
         written = rf"(?i)\b(?:{forms})"

@@ -1,5 +1,6 @@
 """Ranks the items of an index: survey all, shortlist, weigh the signals, and score."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -11,11 +12,11 @@ from wellkept.recall.corrections import corrected
 from wellkept.recall.index import Index
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.selection import best_items
-from wellkept.recall.signals import EVIDENCE, FACTORS, NEAR_STEPS, Passages, Signal
+from wellkept.recall.signals import EVIDENCE, FACTORS, NEAR_STEPS, AllPassages, Passages, Signal
 from wellkept.recall.statistics import Statistics
 from wellkept.recall.survey import Survey
 
-_SHORTLIST = 50
+_SHORTLIST = 40
 # The signals that are cheap and weighty enough to measure for every passage.
 _ROUGH_EVIDENCE = "meaning", "keywords"
 _ROUGH_FACTORS = "other speaker", "other time", "long reply", "deep in reply"
@@ -37,13 +38,13 @@ def rank(index: Index, query: Query, statistics: Statistics | None = None) -> li
 
 def shortlist(survey: Survey, accepts: _Accepts = None) -> Passages:
     """The passages worth every signal: the best by a rough measure, and the turns around them."""
-    everything = Passages(survey, np.flatnonzero(survey.eligible))
+    everything, eligible = AllPassages(survey), np.flatnonzero(survey.eligible)
     rough = _strengths(
         _weighed(EVIDENCE, everything, _ROUGH_EVIDENCE) | _circumstance(everything),
         _weighed(FACTORS, everything, _ROUGH_FACTORS),
     )
     count = max(_SHORTLIST, 2 * survey.query.k)
-    best = everything.rows[best_items(survey.index, everything.rows, rough, count, accepts)]
+    best = eligible[best_items(survey.index, eligible, rough[eligible], count, accepts)]
     rows = np.union1d(best, survey.index.turns.around(best, NEAR_STEPS))
     return Passages(survey, rows[(rows >= 0) & survey.eligible[rows]])
 
@@ -63,29 +64,31 @@ def _by_signals(survey: Survey, accepts: _Accepts) -> list[Ranked]:
     raised[top] = corrected(Passages(survey, candidates.rows[top]), strengths[top])
     best = best[np.argsort(-raised[best], kind="stable")]
 
-    parts = (
-        evidence | _effects(factors, sum(evidence.values())) | {"correction": raised - strengths}
-    )
+    parts = evidence | _effects(evidence, factors) | {"correction": raised - strengths}
     scores = scored(survey, raised[best])
     shares = np.array(list(parts.values()))[:, best] * (scores / np.maximum(raised[best], 1e-12))
-    return [
-        _ranked(survey, row, score, dict(zip(parts, share, strict=True)))
-        for row, score, share in zip(
-            candidates.rows[best], scores.tolist(), shares.T.tolist(), strict=True
-        )
-    ]
+    named = [dict(zip(parts, share, strict=True)) for share in shares.T.tolist()]
+    return _ranked(survey, candidates.rows[best], scores, named)
 
 
 def _by_similarity(survey: Survey, accepts: _Accepts) -> list[Ranked]:
+    def scores(rows: Rows, cosines: Floats) -> Floats:
+        if (compared := survey.compared[rows]).all():
+            return cosines
+        return np.where(compared, cosines, scored(survey, survey.coverage[rows]))
+
+    index, count = survey.index, survey.query.k
     rows = np.flatnonzero(survey.eligible)
-    scores = survey.cosines[rows]
-    if not (compared := survey.compared[rows]).all():
-        scores = np.where(compared, scores, survey.coverage[rows] / (survey.coverage[rows] + 0.3))
-    ranking = []
-    for place in best_items(survey.index, rows, scores, survey.query.k, accepts):
-        score, name = float(scores[place].clip(0, 1)), "meaning" if compared[place] else "keywords"
-        ranking.append(_ranked(survey, rows[place], score, {name: score}))
-    return ranking
+    rough = scores(rows, survey.cosines[rows])
+    rows = rows[best_items(index, rows, rough, count + _SHORTLIST, accepts)]
+    exact = scores(rows, survey.similarities(rows))
+    best = best_items(index, rows, exact, count, None)
+    rows, exact = rows[best], exact[best].clip(0, 1)
+    shares = [
+        {"meaning" if compared else "keywords": score}
+        for compared, score in zip(survey.compared[rows], exact.tolist(), strict=True)
+    ]
+    return _ranked(survey, rows, exact, shares)
 
 
 def _weighed(
@@ -97,27 +100,25 @@ def _weighed(
 
 
 def _circumstance(passages: Passages) -> dict[str, Floats]:
-    return {"time or speaker": _CIRCUMSTANCE_WEIGHT * passages.survey.circumstance[passages.rows]}
+    return {"time or speaker": _CIRCUMSTANCE_WEIGHT * passages.of(passages.survey.circumstance)}
 
 
 def _strengths(evidence: dict[str, Floats], factors: dict[str, Floats]) -> Floats:
     return np.asarray(sum(evidence.values()) * np.exp(sum(factors.values())))
 
 
-def _effects(factors: dict[str, Floats], evidence: Floats) -> dict[str, Floats]:
+def _effects(evidence: dict[str, Floats], factors: dict[str, Floats]) -> dict[str, Floats]:
     """What the factors add to the evidence or take from it, shared out by their exponents."""
     total = np.asarray(sum(factors.values()), float)
     gain = np.divide(np.expm1(total), total, out=np.ones_like(total), where=total != 0)
-    return {name: evidence * gain * exponent for name, exponent in factors.items()}
+    per_exponent = gain * sum(evidence.values())
+    return {name: per_exponent * exponent for name, exponent in factors.items()}
 
 
-def _ranked(survey: Survey, row: Rows, score: float, shares: dict[str, float]) -> Ranked:
-    index = survey.index
-    return Ranked(
-        item_id=index["item_id"][row],
-        start=int(index["start"][row]),
-        end=int(index["end"][row]),
-        score=score,
-        similarity=survey.similarity(row),
-        shares={name: share for name, share in shares.items() if share},
-    )
+def _ranked(
+    survey: Survey, rows: Rows, scores: Floats, shares: list[dict[str, float]]
+) -> list[Ranked]:
+    places = (survey.index[column][rows].tolist() for column in ("item_id", "start", "end"))
+    cosines = (None if math.isnan(c) else c for c in survey.similarities(rows).tolist())
+    given = ({name: share for name, share in parts.items() if share} for parts in shares)
+    return list(map(Ranked, *places, scores.tolist(), cosines, given))

@@ -1,27 +1,25 @@
 """English words of like meaning, so that "pet" counts for a little where a passage says "puppy".
 
-The table is made from the default model by benchmarks/recall_related.py. Each line is a stem,
-then its related stems, each followed by one digit for how close it is.
+benchmarks/recall_related.py makes the table from the default model. Its lines are sorted, and each
+is a stem, then its related stems, each followed by one digit for how close it is.
 """
 
 import gzip
-from functools import cache, lru_cache
+from bisect import bisect_left
+from functools import cache
 from importlib.resources import files
 
 from wellkept.recall import terms
 
 
 @cache
-def _table() -> bytes:
-    return gzip.decompress(files(__package__).joinpath("related.txt.gz").read_bytes())
+def _lines() -> list[bytes]:
+    return gzip.decompress(files(__package__).joinpath("related.txt.gz").read_bytes()).splitlines()
 
 
-@lru_cache(maxsize=2000)
 def related(word: str) -> tuple[tuple[int, float], ...]:
     """The terms related to a folded word, each with its closeness, from 0 to 1."""
-    table = _table()
-    start = table.find(f"\n{terms.stem(word)} ".encode()) if word.isascii() else -1
-    if start < 0:
-        return ()
-    _, *entries = table[start : table.index(b"\n", start + 1)].decode().split()
+    lines, head = _lines(), f"{terms.stem(word)} ".encode()
+    line = lines[min(bisect_left(lines, head), len(lines) - 1)]
+    entries = line[len(head) :].decode().split() if line.startswith(head) else []
     return tuple((terms.hashed(entry[:-1]), int(entry[-1]) / 10) for entry in entries)

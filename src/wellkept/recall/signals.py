@@ -6,9 +6,10 @@ factors. Factors only scale evidence, so nothing makes an unrelated passage stro
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wellkept.recall import english
 from wellkept.recall.arrays import Floats, Rows
@@ -26,6 +27,7 @@ _COHESION_IN_DIALOGUE = (0.08, 0.28)
 _COHESION_ALONE = (0.3, 0.6)
 _LONG_REPLY_CHARACTERS = (250, 450)
 _PASTED_TERMS = 40
+_NOTABLE = 0.25  # Of the best message's strength. Weaker conversations are all alike.
 
 
 class Passages:
@@ -34,10 +36,13 @@ class Passages:
     def __init__(self, survey: Survey, rows: Rows) -> None:
         self.survey, self.index, self.rows = survey, survey.index, rows
         self.question = survey.question
-        self.meaning = survey.meaning[rows]
+
+    def of(self, values: NDArray[Any]) -> NDArray[Any]:
+        """These passages' part of an array that has a value for every row of the index."""
+        return values.take(self.rows)
 
     def has(self, trait: Trait) -> Floats:
-        return (self.index["flags"][self.rows] & int(trait) > 0).astype(np.float32)
+        return (self.of(self.index["flags"]) & int(trait) > 0).astype(np.float32)
 
     @cached_property
     def around(self) -> Rows:
@@ -67,7 +72,7 @@ class Passages:
             self.index.vectors.between(self.rows[places], self.around[steps, places])
         )
         cohesion[steps, places] = np.where(
-            self.by_others.any(axis=0)[places],
+            self.by_others[:, places].any(axis=0),
             np.interp(cosines, _COHESION_IN_DIALOGUE, (0, 1)),
             np.interp(cosines, _COHESION_ALONE, (0, 1)),
         )
@@ -76,30 +81,38 @@ class Passages:
 
     @cached_property
     def long_reply(self) -> Floats:
-        return self._long_reply(self.rows)
+        return self._long_reply(self.of)
 
     @cached_property
     def assisted(self) -> Floats:
         """1 where an assistant answers at length, and 0 where people talk."""
-        beside = self._long_reply(self.around[_ADJACENT]) * self.present[_ADJACENT]
-        return np.maximum(self.long_reply, beside.max(axis=0))
+        beside = self._long_reply(lambda values: values[self.around[_ADJACENT]])
+        beside *= self.present[_ADJACENT]
+        return np.asarray(np.maximum(self.long_reply, beside.max(axis=0)))
 
     @cached_property
     def talk(self) -> Floats:
         """1 for a message among people, or with an assistant that answers as briefly."""
-        return (self.index["position"][self.rows] >= 0) * (1 - self.assisted)
+        return (self.of(self.index["position"]) >= 0) * (1 - self.assisted)
 
-    def _long_reply(self, rows: Rows) -> Floats:
-        index = self.index
-        assistants = np.array([role == "assistant" for role, _ in index.voices])
+    def _long_reply(self, pick: Callable[[NDArray[Any]], NDArray[Any]]) -> Floats:
         short, long = _LONG_REPLY_CHARACTERS
-        length = ((index["end"][rows] - short) / np.float32(long - short)).clip(0, 1)
-        found: Floats = assistants.take(index["voice"][rows]) * length
-        return found
+        length = (pick(self.index["end"]).clip(short, long) - short).astype(np.float32)
+        return np.asarray(pick(self.index["by_assistant"]) * length / (long - short))
+
+
+class AllPassages(Passages):
+    """Every row, at no cost for picking them out."""
+
+    def __init__(self, survey: Survey) -> None:
+        super().__init__(survey, np.arange(len(survey.visible)))
+
+    def of(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values
 
 
 def _keywords(p: Passages) -> Floats:
-    return p.survey.coverage[p.rows]
+    return p.of(p.survey.coverage)
 
 
 def _nearby_keywords(p: Passages) -> Floats:
@@ -111,7 +124,7 @@ def _nearby_keywords(p: Passages) -> Floats:
 
 
 def _nearby_meaning(p: Passages) -> Floats:
-    lead = np.maximum(p.survey.meaning[p.around[_NEAR]] - p.meaning, 0)
+    lead = np.maximum(p.survey.meaning[p.around[_NEAR]] - p.of(p.survey.meaning), 0)
     return np.asarray((lead * p.cohesion[_NEAR]).max(axis=0))
 
 
@@ -121,18 +134,19 @@ def _reply(p: Passages) -> Floats:
 
 
 def _other_time(p: Passages) -> Floats:
-    return np.asarray(p.survey.timeliness.max() - p.survey.timeliness[p.rows])
+    return np.asarray(p.survey.timeliness.max() - p.of(p.survey.timeliness))
 
 
 def _other_conversation(p: Passages) -> Floats:
     """How far the best message of this conversation falls short of the best of all."""
     conversation, survey = p.index["conversation"], p.survey
-    said = survey.visible & (p.index["position"] >= 0)
-    best = np.zeros(conversation.max() + 1, np.float32)
-    np.maximum.at(best, conversation, (survey.meaning + survey.coverage) * said)
-    return np.asarray(
-        said[p.rows] * (1 - (best[conversation[p.rows]] + 0.01) / (best.max() + 0.01))
-    )
+    said = p.index["position"] >= 0
+    own = survey.match * said
+    top = max(own.max(), 1e-6)
+    notable = np.flatnonzero(own > _NOTABLE * top)
+    best = np.full(conversation.max() + 1, _NOTABLE * top if len(notable) else top)
+    np.maximum.at(best, conversation[notable], own[notable])
+    return np.asarray(p.of(said) * (1 - best[p.of(conversation)] / top))
 
 
 def _answer_type(p: Passages) -> Floats:
@@ -153,18 +167,18 @@ def _standing_wish(p: Passages) -> Floats:
 def _long_reply(p: Passages) -> Floats:
     """An assistant's long replies go over the user's ground, and would crowd the user out."""
     wanted = p.question.has(english.ASKS_ASSISTANT) or p.question.has(english.ASKS_OVERVIEW)
-    return p.long_reply * (not wanted)
+    return p.long_reply * (0 if wanted else p.survey.rivalry)
 
 
 def _deep_in_reply(p: Passages) -> Floats:
     """A reply of many passages has many chances to match, and says its main thing first."""
-    deep = p.long_reply * (p.index["number"][p.rows] > 0)
-    return np.asarray(deep * (not p.question.has(english.ASKS_ASSISTANT)))
+    deep = p.long_reply * (p.of(p.index["number"]) > 0)
+    return np.asarray(deep * (0 if p.question.has(english.ASKS_ASSISTANT) else p.survey.rivalry))
 
 
 def _pasted(p: Passages) -> Floats:
     """A long prompt is mostly material to work on, and not about the user."""
-    excess = np.log(np.maximum(p.index["length"][p.rows] / _PASTED_TERMS, 1))
+    excess = np.log(np.maximum(p.of(p.index["length"]) / _PASTED_TERMS, 1))
     return np.asarray((p.assisted - p.long_reply) * excess)
 
 
@@ -174,7 +188,7 @@ def _specifics(p: Passages) -> Floats:
 
 def _opening(p: Passages) -> Floats:
     """News is told first."""
-    return np.asarray(p.talk * (p.index["position"][p.rows] == 0))
+    return np.asarray(p.talk * (p.of(p.index["position"]) == 0))
 
 
 class Signal(NamedTuple):
@@ -184,23 +198,23 @@ class Signal(NamedTuple):
 
 # benchmarks/recall_fit.py fits these weights, and shows what leaving out each signal costs.
 EVIDENCE: Mapping[str, Signal] = {
-    "meaning": Signal(1.0, lambda p: p.meaning),
-    "keywords": Signal(0.77, _keywords),
-    "nearby keywords": Signal(0.79, _nearby_keywords),
-    "nearby meaning": Signal(0.45, _nearby_meaning),
-    "reply": Signal(0.29, _reply),
+    "meaning": Signal(1.0, lambda p: p.of(p.survey.meaning)),
+    "keywords": Signal(0.69, _keywords),
+    "nearby keywords": Signal(0.67, _nearby_keywords),
+    "nearby meaning": Signal(0.5, _nearby_meaning),
+    "reply": Signal(0.33, _reply),
 }
 FACTORS: Mapping[str, Signal] = {
-    "other speaker": Signal(-0.42, lambda p: p.survey.by_another[p.rows]),
-    "other time": Signal(-1.0, _other_time),
-    "other conversation": Signal(-0.2, _other_conversation),
-    "answer type": Signal(0.22, _answer_type),
-    "standing wish": Signal(0.25, _standing_wish),
-    "long reply": Signal(-0.8, _long_reply),
-    "deep in reply": Signal(-0.35, _deep_in_reply),
-    "pasted": Signal(-0.2, _pasted),
-    "assent": Signal(-0.1, lambda p: p.assisted * p.has(Trait.ASSENT)),
-    "question": Signal(-0.1, lambda p: p.talk * p.has(Trait.ENDS_ASKING)),
-    "specifics": Signal(0.05, _specifics),
+    "other speaker": Signal(-0.46, lambda p: p.of(p.survey.by_another)),
+    "other time": Signal(-1.04, _other_time),
+    "other conversation": Signal(-0.3, _other_conversation),
+    "answer type": Signal(0.23, _answer_type),
+    "standing wish": Signal(0.32, _standing_wish),
+    "long reply": Signal(-0.95, _long_reply),
+    "deep in reply": Signal(-0.53, _deep_in_reply),
+    "pasted": Signal(-0.27, _pasted),
+    "assent": Signal(-0.12, lambda p: p.assisted * p.has(Trait.ASSENT)),
+    "question": Signal(-0.11, lambda p: p.talk * p.has(Trait.ENDS_ASKING)),
+    "specifics": Signal(0.06, _specifics),
     "opening": Signal(0.15, _opening),
 }

@@ -9,6 +9,7 @@ from wellkept.recall.arrays import Floats
 
 # Counted as if there were this many more passages, or in a small space no word would be rare.
 _UNSEEN_PASSAGES = 30
+_SURELY_LOW = 0.25
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,8 @@ class Statistics:
     """The cosine of the query and an unrelated passage. If None, estimated in the index at hand."""
 
     def rarity(self, frequencies: Floats) -> Floats:
-        return np.log(
-            (self.passages + _UNSEEN_PASSAGES) / frequencies.clip(1, max(self.passages, 1))
-        )
+        counted = frequencies.clip(1, max(self.passages, 1))
+        return np.asarray(np.log((self.passages + _UNSEEN_PASSAGES) / counted))
 
 
 def background(cosines: Floats) -> float:
@@ -37,8 +37,8 @@ def background(cosines: Floats) -> float:
     Some models put unrelated texts near 0 and others near 0.8. A low estimate is taken for the
     first sort, in a space that keeps to one subject, and is not held against its passages.
     """
-    if len(cosines) < 3:
+    if len(cosines) < 3 or np.count_nonzero(cosines < _SURELY_LOW) > len(cosines) / 4:
         return 0.0
     quartile = (len(cosines) - 1) // 4
     low = float(np.partition(cosines, quartile)[quartile])
-    return float(np.interp(low, (0.25, 0.5, 0.9), (0.0, 0.5, 0.9)))
+    return float(np.interp(low, (_SURELY_LOW, 0.5, 0.9), (0.0, 0.5, 0.9)))

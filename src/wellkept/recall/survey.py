@@ -15,6 +15,7 @@ from wellkept.recall.statistics import Statistics
 
 # The cosine that usually goes with a full keyword match. It stands in where there is no vector.
 _COSINE_PER_KEYWORDS = 0.55
+_RIVALRY = (0.3, 0.9)
 
 
 class Survey:
@@ -22,11 +23,11 @@ class Survey:
 
     def __init__(self, index: Index, query: Query, given: Statistics | None = None) -> None:
         self.index, self.query = index, query
-        asked_kinds = np.array([kind in query.kinds for kind in index.kinds], bool)
         #: Only these rows bear on any score.
-        self.visible: Mask = (
-            index["alive"] & asked_kinds.take(index["kind"]) & (index["expires_at"] > query.now)
-        )
+        self.visible: Mask = index["alive"] & (index["expires_at"] > query.now)
+        for kind, code in index.kinds.items():
+            if kind not in query.kinds:
+                self.visible &= index["kind"] != code
         self.statistics = given or Statistics(int(np.count_nonzero(self.visible)))
         today = values.from_microseconds(query.now).date()
         self.question = Question(query.text, today, index.speaking)
@@ -54,12 +55,25 @@ class Survey:
 
     def above_background(self, cosines: Floats) -> Floats:
         """Cosines on a scale where every model puts unrelated texts near 0."""
-        return np.maximum(cosines - self.background, 0) / (1 - self.background)
+        return (cosines - self.background).clip(min=0) / (1 - self.background)
 
     @cached_property
     def meaning(self) -> Floats:
         measured = self.above_background(self.cosines)
+        if self.compared.all():
+            return measured
         return np.where(self.compared, measured, self.coverage * _COSINE_PER_KEYWORDS)
+
+    @cached_property
+    def match(self) -> Floats:
+        """Meaning and keywords together, for comparing parts of the space."""
+        return (self.meaning + self.coverage) * self.visible
+
+    @cached_property
+    def rivalry(self) -> float:
+        """From 0 to 1, whether anything matches nearly as well as what an assistant said."""
+        others = (self.match * ~self.index["by_assistant"]).max()
+        return float(np.interp(others / max(self.match.max(), 1e-6), _RIVALRY, (0, 1)))
 
     @cached_property
     def timeliness(self) -> Floats:
@@ -69,15 +83,11 @@ class Survey:
     @cached_property
     def by_another(self) -> Floats:
         """1 for a message by someone whom the query doesn't name, if it names anyone."""
-        named = self.question.speakers
-        distances = [
-            0
-            if not named or role is None or speaker == named[0]
-            else 0.5
-            if speaker in named
-            else 1
-            for role, speaker in self.index.voices
-        ]
+        if not (named := self.question.speakers):
+            return np.zeros_like(self.cosines)
+        # One who is named second, or has no name, may yet be the one who is meant.
+        distance_of = {**dict.fromkeys([*named, None], 0.5), named[0]: 0}
+        distances = [distance_of.get(name, 1) if role else 0 for role, name in self.index.voices]
         return np.array(distances, np.float32).take(self.index["voice"])
 
     @cached_property
@@ -87,7 +97,7 @@ class Survey:
             return np.zeros_like(self.cosines)
         if self.question.periods:
             return self.timeliness * (self.timeliness > timing.NEAR_ENOUGH)
-        return ((self.by_another < 1) & (self.index["position"] >= 0)).astype(np.float32)
+        return ((self.by_another == 0) & (self.index["position"] >= 0)).astype(np.float32)
 
     @cached_property
     def eligible(self) -> Mask:
@@ -101,5 +111,9 @@ class Survey:
             eligible &= self.keywords.matched | (self.circumstance > 0)
         return eligible
 
-    def similarity(self, row: int | Rows) -> float | None:
-        return float(self.cosines[row].clip(-1, 1)) if self.compared[row] else None
+    def similarities(self, rows: Rows) -> Floats:
+        """The exact cosines of a few rows, or NaN where there is no vector to compare."""
+        if self.query.vector is None or not self.compared[rows].any():
+            return np.full(len(rows), np.nan)
+        cosines = np.vecdot(self.index.vectors.take(rows).astype(float), self.query.vector)
+        return np.where(self.compared[rows], cosines.clip(-1, 1), np.nan)

@@ -6,7 +6,7 @@ import unicodedata
 import zlib
 from functools import lru_cache
 
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 
 from wellkept.recall import english
 
@@ -30,6 +30,8 @@ _PLAIN_LETTERS = str.maketrans(
     {"’": "'", "ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"}
 )
 
+_LONGEST_KEPT = 30
+
 _STEMMER = Stemmer.Stemmer("english", 0)
 _STEMMER_LOCK = threading.Lock()
 
@@ -52,10 +54,16 @@ def of(folded: str) -> list[int]:
     return [term for word in words(folded) for term in hashes(word)]
 
 
-@lru_cache(maxsize=20_000)
 def hashes(word: str) -> tuple[int, ...]:
     """The terms that stand for one word, as 32-bit hashes."""
+    return _kept_hashes(word) if len(word) <= _LONGEST_KEPT else _hashes(word)
+
+
+def _hashes(word: str) -> tuple[int, ...]:
     return tuple(map(hashed, _terms(word)))
+
+
+_kept_hashes = lru_cache(maxsize=20_000)(_hashes)
 
 
 def hashed(term: str) -> int:

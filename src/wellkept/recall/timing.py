@@ -35,7 +35,7 @@ def timeliness(index: Index, periods: Sequence[Period]) -> Floats:
         np.minimum(distance, outside, out=distance)
         precision = np.minimum((last - first + 1 + _VAGUENESS_DAYS) / (ends - starts + 1), 1)
         fit[dated] = np.maximum(fit[dated], ((starts <= last) & (ends >= first)) * precision)
-    return np.maximum(fit, np.exp(-distance.clip(0, 20)))
+    return np.asarray(np.maximum(fit, np.exp(-distance.clip(0, 20))))
 
 
 def _spans(periods: Sequence[Period]) -> Iterator[tuple[int, int]]:
