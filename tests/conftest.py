@@ -8,7 +8,7 @@ import pytest
 import wellkept
 from tests.support import citus
 from tests.support.hosted_postgres import hosted_database, isolate, pgbouncer
-from tests.support.postgres import PostgresServer, empty_store, temporary_database
+from tests.support.postgres import PostgresServer, empty_store, run_sql, temporary_database
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -78,6 +78,8 @@ def _postgres_database(request):
     elif request.config.getoption("pooled"):
         server = request.getfixturevalue("postgres_server")
         with hosted_database(server) as direct, pgbouncer(direct) as url:
+            # As on Supabase, so that a test's own SQL can name pgvector's functions.
+            run_sql(direct, "ALTER ROLE current_user SET search_path = public, extensions")
             yield url
     else:
         with temporary_database(request.getfixturevalue("postgres_server")) as url:
