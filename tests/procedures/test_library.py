@@ -223,3 +223,17 @@ async def test_async_twins(library):
     saved = await library.asave("Double it", DOUBLE)
     assert (await library.arun(saved.id, 2)).result == 4
     assert (await library.areport()).runs == 1
+
+
+def test_a_library_survives_export_and_import(keyword_db, library, tmp_path):
+    id = library.save("Double it", DOUBLE, author="ada").id
+    library.revise(id, TRIPLE)
+    library.rate(id, 4, by="bo")
+    library.run(id, 1, by="bo")
+    keyword_db.export(tmp_path / "all.jsonl")
+    with wellkept.connect(":memory:", embedder="none") as db:
+        db.import_file(tmp_path / "all.jsonl")
+        copy = db.procedures()
+        assert (copy.versions(id), copy.runs()) == (library.versions(id), library.runs())
+        assert copy.search("double", author="ada")[0].procedure.id == id
+        assert copy.rate(id, 2, by="bo").rating == 2

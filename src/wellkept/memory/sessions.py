@@ -3,6 +3,7 @@
 They lie in the user's space that is named after the app. Only the app's own state lies elsewhere.
 """
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from wellkept.items.drafts import Draft, index_name
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
-from wellkept.storage import spaces
+from wellkept.storage import items, spaces
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.owners import Owner, name_of
 from wellkept.values import JsonObject
@@ -91,12 +92,11 @@ class Sessions:
         with self._space.read() as reader:
             if (row := reader.by_key(SESSION, id)) is None:
                 return None
-            newest = reader.scan(
-                Selection(kind=EVENT.name, parent=id, newest_first=True),
-                accept=None if since is None else lambda event: event.body["timestamp"] >= since,
-                limit=last,
-            )
-            return self._snapshots(reader, [row], [event.body for event in newest][::-1])[0]
+            at_most = last if since is None else None
+            events = items.bodies(reader.tx, reader.space, EVENT.name, id, reader.now, at_most)
+            if since is not None:
+                events = list(deque((e for e in events if e["timestamp"] >= since), maxlen=last))
+            return self._snapshots(reader, [row], events)[0]
 
     def all(self) -> list[Snapshot]:
         """Without their events."""
@@ -123,7 +123,8 @@ class Sessions:
         with self._space.write() as batch:
             if (row := batch.by_key(SESSION, id)) is None:
                 raise NotFound(f"Session {id} not found.")
-            if revision != _revision(row) if revision else updated < row.body["updated"]:
+            is_current = revision == _revision(row) if revision else updated >= row.body["updated"]
+            if not is_current:
                 raise SessionStale(
                     f"Session {id} is stale: it has been changed since it was read. Get it again."
                 )

@@ -16,6 +16,8 @@ from google.genai import types
 
 import wellkept
 from tests.support.adk import ADA, says
+from tests.support.hosted_postgres import isolate
+from tests.support.postgres import temporary_database
 from tests.support.processes import run_python
 from wellkept.integrations.adk import WellkeptSessionService
 
@@ -244,3 +246,27 @@ async def test_the_uris_of_a_services_file(tmp_path, monkeypatch, uri):
         monkeypatch.setenv("WELLKEPT_URL", str(tmp_path / "store.db"))
     await WellkeptSessionService(uri=uri.format(tmp_path / "store.db"), agents_dir=".").close()
     assert (tmp_path / "store.db").exists()
+
+
+async def test_sessions_survive_export_and_import(sessions, keyword_db, tmp_path):
+    session = await sessions.create_session(**ADA, state={"a": 1, "user:b": 2, "app:c": 3})
+    await sessions.append_events(session, [says("One"), says("Two")])
+    keyword_db.export(tmp_path / "all.jsonl")
+    with wellkept.connect(":memory:", embedder="none") as copy:
+        copy.import_file(tmp_path / "all.jsonl")
+        copied = WellkeptSessionService(copy)
+        assert await reloaded(copied, session) == session
+        await copied.append_event(session, says("Three"))
+        assert (await reloaded(copied, session)).events == session.events
+
+
+async def test_app_state_is_shared_under_row_level_security(postgres_server):
+    with temporary_database(postgres_server) as url:
+        isolate(url)
+        with wellkept.connect(url, embedder="none") as db:
+            service = WellkeptSessionService(db)
+            session = await service.create_session(**ADA, state={"user:own": 1})
+            await service.append_event(session, says("Hello", state={"app:shared": 2}))
+            other = await service.create_session(app_name="app", user_id="bo")
+            assert other.state == {"app:shared": 2}
+            assert len((await service.list_sessions(app_name="app")).sessions) == 2

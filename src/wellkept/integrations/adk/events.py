@@ -1,23 +1,41 @@
 """ADK's events to plain JSON, and back."""
 
 import json
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 from google.adk.events import Event
 from google.adk.sessions import State
 from google.genai import types
+from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
 from wellkept import values
 from wellkept.values import JsonObject
 
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def _maker(model: type[Model]) -> Callable[[JsonObject], Model]:
+    """Makes the model as unpickling would, which is far quicker than `model_construct`."""
+    blank = model().__getstate__()
+
+    def make(fields: JsonObject) -> Model:
+        made = model.__new__(model)
+        given = {"__dict__": blank["__dict__"] | fields, "__pydantic_fields_set__": set(fields)}
+        made.__setstate__(blank | given)
+        return made
+
+    return make
+
+
 # Validating content is most of the cost of loading a session, and this content has been valid
-# once. So its common shapes, whose fields are plain JSON, are filled into copies of blanks.
-_CONTENT = types.Content()
-_PART = types.Part()
+# once. So its common shapes, whose fields are plain JSON, are not validated again.
+_content = _maker(types.Content)
+_part = _maker(types.Part)
 _CALLS = {
-    "function_call": (types.FunctionCall(), {"id", "name", "args"}),
-    "function_response": (types.FunctionResponse(), {"id", "name", "response"}),
+    "function_call": (_maker(types.FunctionCall), {"id", "name", "args"}),
+    "function_response": (_maker(types.FunctionResponse), {"id", "name", "response"}),
 }
 
 
@@ -39,15 +57,15 @@ def load_event(body: JsonObject) -> Event:
     content = body.get("content", {})
     if content.keys() == {"role", "parts"}:
         parts = [_load_part(part) for part in content["parts"]]
-        body = body | {"content": _CONTENT.model_copy(update=content | {"parts": parts})}
+        body = body | {"content": _content(content | {"parts": parts})}
     return Event.model_validate(body)
 
 
-def _load_part(part: dict[str, Any]) -> types.Part:
+def _load_part(part: JsonObject) -> types.Part:
     if len(part) == 1:
         [(name, value)] = part.items()
         if name == "text":
-            return _PART.model_copy(update=part)
+            return _part(part)
         if name in _CALLS and value.keys() <= _CALLS[name][1]:
-            return _PART.model_copy(update={name: _CALLS[name][0].model_copy(update=value)})
+            return _part({name: _CALLS[name][0](value)})
     return types.Part.model_validate(part)
