@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 
 from wellkept import limits, values
 from wellkept.errors import LimitExceeded
@@ -24,6 +24,7 @@ from wellkept.storage.items import Row
 
 # An item up to this long is shown whole, even if it was searched in several passages.
 _SHORT_ITEM_CHARACTERS = 1200
+_WIDENING = 8
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ def search(
     kinds: Iterable[Kind[Item]],
     k: int,
     accepts: Predicate | None = None,
+    accepts_row: Callable[[Row], bool] = lambda row: True,
     since: values.When | None = None,
     until: values.When | None = None,
     min_score: float = 0.0,
@@ -54,6 +56,7 @@ def search(
 ) -> list[Found]:
     """The best k items, best first. Every filter applies before the cut.
 
+    The index can't test whole rows, so the search widens until k of them pass or none are left.
     `embed` stands in for the store's model, so that searches of many spaces can share its work.
     """
     if len(values.text(text, "query")) > limits.QUERY_CHARACTERS:
@@ -77,7 +80,13 @@ def search(
     )
     with space.store.indexes.hold(space.owner, space.name) as cached:
         wording = _wording(query, cached.index)
-    return _search(space, query, wording, embed or space.store.vectors.for_query, may_retry=True)
+    embed_once = cache(embed or space.store.vectors.for_query)
+    while True:
+        found, now = _search(space, query, wording, embed_once, may_retry=True), values.now()
+        passed = [f for f in found if KINDS[f.row.kind].holds(f.row, now) and accepts_row(f.row)]
+        if len(passed) >= k or len(found) < query.k or query.k == limits.HITS:
+            return passed[:k]
+        query = replace(query, k=min(query.k * _WIDENING, limits.HITS))
 
 
 def _search(
@@ -112,7 +121,6 @@ def _wording(query: Query, index: Index) -> str:
 
 def _with_rows(reader: Reader, ranking: list[Ranked]) -> list[Found]:
     rows = reader.get_many([ranked.item_id for ranked in ranking])
-    rows = {id: row for id, row in rows.items() if KINDS[row.kind].holds(row, values.now())}
     return [Found(rows[ranked.item_id], ranked) for ranked in ranking if ranked.item_id in rows]
 
 

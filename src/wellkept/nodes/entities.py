@@ -72,7 +72,7 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
 
     def _lines(self, query: Fields) -> list[str]:
         text = query.optional("query", values.text)
-        hits = [] if text is None else related(self._space, text, ENTITY, 10, lambda row: True)
+        hits = [] if text is None else related(self._space, text, ENTITY, 10)
         with self._space.read() as reader:
             rows = _found(reader, query) if text is None else [hit.row for hit in hits]
             edges = graph.relationships_at(reader, [row.id for row in rows])
