@@ -148,6 +148,9 @@ class Batch(Reader):
         for some in chunks(new):
             made = self._passages((row.id, draft) for draft, row in some)
             passages.add(self.tx, self.space, self._version, made)
+        for kind, added in _by_kind(row for _, row in new).items():
+            if kind.on_added:
+                kind.on_added(self, added)
 
     def _write_over(self, changes: list[tuple[Row, Draft, Row]]) -> None:
         items.change(self.tx, self.space, [row for _, _, row in changes])

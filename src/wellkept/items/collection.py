@@ -2,7 +2,7 @@
 
 import builtins
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any, Generic
 
@@ -114,8 +114,16 @@ class Collection(ABC, Generic[Record]):
         )
         accept, limit = accepting(where, accept), values.optional_integer(limit, "limit")
         with self._space.read() as reader:
-            rows = reader.scan(selection, accept=accept, limit=limit)
-            return [self._kind.load(row) for row in rows]
+            return [self._kind.load(row) for row in self._scan(reader, selection, accept, limit)]
+
+    def _scan(
+        self,
+        reader: Reader,
+        selection: Selection,
+        accept: Callable[[Row], bool] | None,
+        limit: int | None,
+    ) -> Iterable[Row]:
+        return reader.scan(selection, accept=accept, limit=limit)
 
     def _selection(self, **selected: Any) -> Selection:
         return Selection(kind=self._kind.name, parent=self._parent or None, **selected)

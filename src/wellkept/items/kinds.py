@@ -75,13 +75,14 @@ class Kind(Generic[Record]):
     distinct: bool = False
     #: The kind whose item, keyed by this item's parent, counts out positions.
     counted_by: Kind[Item] | None = None
-    #: Or, for a kind that isn't counted out, a position by which its items can be read in order.
+    #: Or, for a kind that isn't counted out, a position by which its items are sorted or grouped.
     rank: Callable[[JsonObject], int] | None = None
     #: Whether `Memory.recall` looks at it.
     recalled: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
-    #: Called with items of this kind that have just been removed.
+    #: Called with items of this kind that have just been added, and those just removed.
+    on_added: Callable[[Batch, list[Row]], None] | None = None
     on_removed: Callable[[Batch, list[Row]], None] | None = None
     #: Called with the old and the new row of items of this kind that have just been replaced.
     on_changed: Callable[[Batch, list[tuple[Row, Row]]], None] | None = None

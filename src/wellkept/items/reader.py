@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from heapq import merge
 from itertools import islice
-from operator import attrgetter
 
 from wellkept import values
 from wellkept.items.drafts import Draft, index_name
@@ -67,14 +65,17 @@ class Reader:
         *,
         accept: Callable[[Row], bool] | None = None,
         limit: int | None = None,
+        expected: int | None = None,
     ) -> Iterator[Row]:
-        """The selected rows that are accepted. Consume them before the transaction ends."""
-        scans = (items.scan(self.tx, self.space, s, self.now, limit) for s in _indexed(selection))
-        rows = merge(*scans, key=attrgetter(selection.order), reverse=selection.newest_first)
+        """The selected rows that are accepted. Consume them before the transaction ends.
+
+        A caller that will stop early says how many rows it has `expected` to read.
+        """
+        rows = items.scan(self.tx, self.space, _indexed(selection), self.now, expected or limit)
         return islice(filter(accept, rows), limit)
 
     def count(self, selection: Selection) -> int:
-        return sum(items.count(self.tx, self.space, s, self.now) for s in _indexed(selection))
+        return items.count(self.tx, self.space, _indexed(selection), self.now)
 
     def edges_from(self, ids: Sequence[str]) -> list[Edge]:
         return links.outgoing(self.tx, self.space, ids)
@@ -115,9 +116,6 @@ class Reader:
         return (row for row in rows if not row.has_expired(self.now))
 
 
-def _indexed(selection: Selection) -> list[Selection]:
-    """One for each name, since the index gives each name's rows in order."""
-    if selection.name is None:
-        return [selection]
-    names = [selection.name] if isinstance(selection.name, str) else set(selection.name)
-    return [replace(selection, name=index_name(name)) for name in names]
+def _indexed(selection: Selection) -> Selection:
+    name = selection.name
+    return selection if name is None else replace(selection, name=index_name(name))

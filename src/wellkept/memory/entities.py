@@ -1,9 +1,9 @@
 """Entities: people, places and things, and the links between them."""
 
 import builtins
-import unicodedata
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, replace
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -15,16 +15,13 @@ from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
-from wellkept.memory import graph
+from wellkept.memory import graph, names
 from wellkept.memory.graph import Link
 from wellkept.memory.wording import joined
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.twins import twin
 from wellkept.values import JsonObject
-
-# An item has one indexed name, so all entities that have several are indexed under this one.
-_SEVERAL_NAMES = "*"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,14 +38,6 @@ def _description(body: JsonObject) -> str:
     return joined(". ", name, aliases, body["properties"])
 
 
-def _plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-
-
-def _indexed_name(draft: Draft) -> str:
-    return _SEVERAL_NAMES if draft.body["aliases"] else _plain(draft.body["name"])
-
-
 def _remove_unsupported(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
     supported = {e.source for e in batch.edges_from([row.id for row in rows]) if e.derived}
     batch.remove(row for row in rows if row.id not in supported)
@@ -60,7 +49,9 @@ ENTITY, GRAPH_NODE = (
         Entity,
         text=_description,
         title=itemgetter("name"),
-        indexed_name=_indexed_name,
+        indexed_name=lambda draft: names.plain(draft.body["name"]),
+        on_added=names.index_aliases,
+        on_changed=lambda batch, changes: names.index_aliases(batch, (new for _, new in changes)),
         on_source_lost=_remove_unsupported,
         recalled=True,
     )
@@ -87,18 +78,9 @@ def entity_draft(
     return Draft(kind, body, **common)
 
 
-def entities_named(reader: Reader, name: str, kind: Kind[Entity] = ENTITY) -> list[Row]:
+def entities_named(reader: Reader, name: str) -> list[Row]:
     """Those that have this name or alias, in any case, oldest first."""
-    selection = Selection(kind=kind.name, name=_indexed_as(name))
-    return list(reader.scan(selection, accept=lambda row: _answers_to(row, name)))
-
-
-def _indexed_as(name: str) -> tuple[str, ...]:
-    return _plain(name), _SEVERAL_NAMES
-
-
-def _answers_to(row: Row, name: str) -> bool:
-    return _plain(name) in map(_plain, (row.body["name"], *row.body["aliases"]))
+    return list(names.named(reader, Selection(kind=ENTITY.name, name=name)))
 
 
 def link_entities(batch: Batch, edges: Sequence[Edge], kind: Kind[Entity] = ENTITY) -> None:
@@ -139,12 +121,12 @@ class Entities(Collection[Entity]):
     ) -> builtins.list[Entity]:
         """Entities in the order of their creation. `name` matches aliases too, in any case."""
         values.optional_string(type, "type")
-        indexed = None if name is None else _indexed_as(values.string(name, "name"))
+        values.optional_string(name, "name")
 
         def matches(row: Row) -> bool:
-            return type in (None, row.body["type"]) and (name is None or _answers_to(row, name))
+            return type in (None, row.body["type"])
 
-        return self._list(where, limit, after, newest_first, matches, name=indexed, mentions=type)
+        return self._list(where, limit, after, newest_first, matches, name=name, mentions=type)
 
     def update(
         self,
@@ -228,6 +210,17 @@ class Entities(Collection[Entity]):
     def _draft(self, *fields: Any, **named: Any) -> Draft:
         return entity_draft(*fields, kind=self._kind, **named)
 
+    def _scan(
+        self,
+        reader: Reader,
+        selection: Selection,
+        accept: Callable[[Row], bool] | None,
+        limit: int | None,
+    ) -> Iterable[Row]:
+        if selection.name is None:
+            return super()._scan(reader, selection, accept, limit)
+        return islice(filter(accept, names.named(reader, selection, limit)), limit)
+
     def _edges(self, reader: Reader, id: str) -> builtins.list[Edge]:
         return graph.relationships_at(reader, [id]) if self._find(reader, id) else []
 
@@ -250,7 +243,7 @@ def _move_edges(batch: Batch, drop: str, keep: str) -> None:
     # What was given outright must not come to depend on the messages that the other came from.
     both_derived = {edge.source for edge in edges if edge.derived} >= {keep, drop}
     if not both_derived:
-        batch.unlink([edge for edge in edges if edge.derived])
+        batch.unlink([edge for edge in edges if edge.derived and edge.source == keep])
     moved = []
     for edge in edges:
         source, target = (keep if id == drop else id for id in (edge.source, edge.target))
@@ -261,14 +254,14 @@ def _move_edges(batch: Batch, drop: str, keep: str) -> None:
 
 
 def _merged(kept: Row, dropped: Row) -> Draft:
-    names: dict[str, str] = {}
+    spellings: dict[str, str] = {}
     for row in (kept, dropped):
         for name in (row.body["name"], *row.body["aliases"]):
-            names.setdefault(_plain(name), name)
+            spellings.setdefault(names.plain(name), name)
     draft = Draft.of(
         kept,
         type=kept.body["type"] or dropped.body["type"],
         properties=dropped.body["properties"] | kept.body["properties"],
-        aliases=list(names.values())[1:],
+        aliases=list(spellings.values())[1:],
     )
     return replace(draft, key=kept.key or dropped.key, metadata=dropped.metadata | kept.metadata)

@@ -1,16 +1,17 @@
 """How facts are stored: what each rests on, and when each ends."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from datetime import datetime
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Self, TypeAlias
 
 from wellkept import values
 from wellkept.errors import NotFound
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft
+from wellkept.items.drafts import Draft, digest
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.memory.wording import joined
@@ -18,6 +19,8 @@ from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
 Term: TypeAlias = str | int | float | bool
+
+_IN_TIME = attrgetter("at", "id")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +124,7 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     )
     for row in rows:
         batch.derive(row.id, row.body["sources"])
-    settled = settle(batch, [*old, *rows])
+    settled = settle(batch, rows, gone=old)
     return [settled.get(row.id, row) for row in rows]
 
 
@@ -153,55 +156,53 @@ def _ending_as(draft: Draft, old: Row | None) -> Draft:
     return replace(draft, body=draft.body | {name: old.body[name] for name in ("ended_at", "past")})
 
 
-def settle(batch: Batch, changed: Iterable[Row]) -> dict[str, Row]:
-    """Work out the ends of the stated facts that share a subject and predicate with these."""
-    by_subject: dict[str, dict[str, _Chain]] = defaultdict(dict)
-    for row in changed:
+def settle(batch: Batch, stored: Iterable[Row], gone: Iterable[Row] = ()) -> dict[str, Row]:
+    """Work out the ends of stated facts, given those just stored and the rows that are no more."""
+    chains: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    # A fact that replaced nothing bore on no other.
+    for row in (*stored, *(row for row in gone if row.body["replaces"])):
         if row.body["rule_id"] is None:
-            chains = by_subject[row.body["subject"]]
-            chain = chains.setdefault(row.body["predicate"], _Chain(row.at))
-            chain.changed_at = min(chain.changed_at, row.at)
-            chain.reaches_back |= row.body["replaces"]
-    drafts = [d for subject, chains in by_subject.items() for d in _mended(batch, subject, chains)]
+            chains[row.body["subject"], row.body["predicate"]].append(row)
+    drafts = [draft for changed in chains.values() for draft in _mended(batch, changed)]
     return {row.id: row for row in batch.put_many(drafts)}
 
 
-@dataclass
-class _Chain:
-    """The facts of one subject and predicate, as they are walked from the newest back."""
-
-    changed_at: datetime
-    #: Whether a changed fact replaces, and so bears on those before it.
-    reaches_back: bool = False
-    end: datetime | None = None
-
-
-def _mended(reader: Reader, subject: str, chains: dict[str, _Chain]) -> Iterator[Draft]:
-    """Walks only as far back as the changes matter, so a long history costs little."""
-    reaches_back = any(chain.reaches_back for chain in chains.values())
-    newest = Selection(
-        kind=FACT.name,
-        name=subject,
-        mentions=min(chains) if len(chains) == 1 else None,
-        since=None if reaches_back else min(chain.changed_at for chain in chains.values()),
-        order="at",
-        newest_first=True,
-    )
-    for row in reader.scan(newest):
-        if (chain := chains.get(row.body["predicate"])) is None or row.body["rule_id"]:
-            continue
-        if not (end := ending(chain.end, values.now())).items() <= row.body.items():
+def _mended(reader: Reader, changed: list[Row]) -> Iterator[Draft]:
+    """Reads only the stretch of one subject and predicate's history on which the changes bear."""
+    replacing, others = (_in_series(changed[0].body | {"replaces": flag}) for flag in (True, False))
+    since: datetime | None = min(row.at for row in changed)
+    until = max(row.at for row in changed)
+    affected = changed
+    if any(row.body["replaces"] for row in changed):
+        earlier = reader.scan(replace(replacing, before=since, newest_first=True), limit=1)
+        since = next((row.at for row in earlier), None)
+        affected = list(reader.scan(replace(others, since=since, until=until)))
+    ends = []
+    for row in reader.scan(replace(replacing, since=since), expected=4):
+        ends.append(row)
+        if row.at > until:
+            break
+    if affected is not changed:
+        affected += (row for row in ends if row.at <= until)
+    for row in affected:
+        following = bisect_right(ends, _IN_TIME(row), key=_IN_TIME)
+        end = ending(ends[following].at if following < len(ends) else None, values.now())
+        if not end.items() <= row.body.items():
             yield Draft.of(row, **end)
-        if row.body["replaces"]:
-            chain.end = row.at
-            if row.at < chain.changed_at:
-                del chains[row.body["predicate"]]
-        if not chains:
-            return
+
+
+def _series(body: JsonObject) -> int:
+    """A position that facts share if they are alike in all this, so that an index groups them."""
+    alike = [body["subject"], body["predicate"], body["replaces"], body["rule_id"] is None]
+    return int(digest(values.dump_json(alike))[:13], 16)
+
+
+def _in_series(body: JsonObject) -> Selection:
+    return Selection(kind=FACT.name, parent="", position=_series(body), order="at")
 
 
 def _on_removed(batch: Batch, rows: list[Row]) -> None:
-    settle(batch, rows)
+    settle(batch, (), gone=rows)
 
 
 def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
@@ -226,6 +227,7 @@ FACT = Kind(
     text=lambda body: None if body["past"] else sentence(body),
     title=itemgetter("subject"),
     indexed_name=lambda draft: draft.body["subject"],
+    rank=_series,
     holds=holds,
     recalled=True,
     on_removed=_on_removed,

@@ -70,6 +70,7 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
             return sorted(rows, key=_ORDERS[order], reverse=True) if order else rows
         selection = Selection(
             kind=EPISODE.name,
+            parent="",  # Lets the index give the order of importance.
             mentions=actor,
             since=since,
             until=until,

@@ -66,8 +66,7 @@ class Selection:
 
     kind: str | None = None
     parent: str | None = None
-    #: One name, or several of which any will do.
-    name: str | tuple[str, ...] | None = None
+    name: str | None = None
     position: int | None = None
     #: Bounds on `at`. `since` and `until` are inclusive.
     since: datetime | None = None
@@ -77,7 +76,7 @@ class Selection:
     parent_of: str | None = None
     #: A hint, which spares parsing most bodies that have no string equal to this. Some remain.
     mentions: str | None = None
-    #: No index gives the order "at", so the database sorts what is selected for each page.
+    #: An index gives the order "at" only within one position. Otherwise each page is a sort.
     order: Literal["id", "position", "at"] = "id"
     newest_first: bool = False
     #: The id or position, by `order`, after which to start.

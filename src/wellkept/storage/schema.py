@@ -75,7 +75,9 @@ items = Table(
     named_index("items_by_kind", "kind", "id"),
     named_index("items_by_parent", "kind", "parent", "id"),
     named_index("items_by_key", "kind", "parent", "key", where='"key" IS NOT NULL', unique=True),
-    named_index("items_by_position", "kind", "parent", "position", where='"position" IS NOT NULL'),
+    named_index(
+        "items_by_position", "kind", "parent", "position", "at", where='"position" IS NOT NULL'
+    ),
     named_index("items_by_name", "kind", "name", "id", where="name IS NOT NULL"),
     partial_index("items_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
 )
