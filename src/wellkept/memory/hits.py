@@ -11,7 +11,7 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.search import Found, search
 from wellkept.items.store import Space
 from wellkept.memory.conversations import update_summaries
-from wellkept.memory.summaries import SUMMARY, has_summaries
+from wellkept.memory.summaries import SUMMARY, index_summaries
 from wellkept.values import JsonObject
 
 
@@ -59,9 +59,10 @@ def search_memory(
     if kinds is not None:
         if SUMMARY in wanted:
             update_summaries(space)
+            index_summaries(space)
         return search(space, query, kinds=wanted, k=k, **filters)
     found = search(space, query, kinds=set(wanted) - {SUMMARY}, k=k, **filters)
-    if len(found) < k and has_summaries(space):
+    if len(found) < k and index_summaries(space):
         found += search(space, query, kinds=[SUMMARY], k=k - len(found), **filters)
         found.sort(key=lambda one: -one.ranked.score)
     return found

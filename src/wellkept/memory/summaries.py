@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from itertools import islice
-from operator import itemgetter
 from typing import Any, Self
 
 from wellkept import values
@@ -28,7 +27,10 @@ _NO_SUMMARY: JsonObject = {
     "through": -1,
     # Whether turns have been forgotten or edited, so that the others have to be read again.
     "stale": False,
+    # False spares a summary that changes at every turn its vectors, until a recall looks for it.
+    "indexed": True,
 }
+_UNINDEXED = "unindexed"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,16 +66,30 @@ def rendered(body: JsonObject) -> JsonObject:
     }
 
 
-SUMMARY = Kind("summary", Summary, text=itemgetter("text"), recalled=True)
+SUMMARY = Kind(
+    "summary",
+    Summary,
+    text=lambda body: body["text"] if body["indexed"] else None,
+    indexed_name=lambda draft: None if draft.body["indexed"] else _UNINDEXED,
+    recalled=True,
+)
 
 
 def stored_summary(reader: Reader, conversation: str) -> Row | None:
     return reader.by_key(SUMMARY, conversation, conversation)
 
 
-def has_summaries(space: Space) -> bool:
+def index_summaries(space: Space) -> bool:
+    """Make every summary searchable, and say whether there are any."""
+    unindexed = Selection(kind=SUMMARY.name, name=_UNINDEXED)
     with space.read() as reader:
-        return any(reader.scan(Selection(kind=SUMMARY.name), limit=1))
+        if not any(reader.scan(Selection(kind=SUMMARY.name), limit=1)):
+            return False
+        drafts = [Draft.of(row, indexed=True) for row in reader.scan(unindexed)]
+    if drafts:
+        with space.write(drafts) as batch:
+            batch.put_many([Draft.of(row, indexed=True) for row in batch.scan(unindexed)])
+    return True
 
 
 def current_summary(space: Space, conversation: str) -> Summary:
@@ -98,13 +114,15 @@ def current_summary(space: Space, conversation: str) -> Summary:
     )
 
 
-def fold_turns(batch: Batch, conversation: str, through: int | None = None) -> Row | None:
+def fold_turns(
+    batch: Batch, conversation: str, through: int | None = None, *, indexed: bool = True
+) -> Row | None:
     """Bring the stored summary up to a position, or up to date."""
     row = stored_summary(batch, conversation)
     body = folded(batch, conversation, row, through)
     if body == (row.body if row else _NO_SUMMARY):
         return row
-    return batch.put(_draft(conversation, body))
+    return batch.put(_draft(conversation, body | {"indexed": indexed}))
 
 
 def folded(reader: Reader, conversation: str, row: Row | None, through: int | None) -> JsonObject:
@@ -126,7 +144,9 @@ def folded(reader: Reader, conversation: str, row: Row | None, through: int | No
     }
 
 
-def write_summary(batch: Batch, conversation: str, text: str, through: int | None = None) -> Row:
+def write_summary(
+    batch: Batch, conversation: str, text: str, through: int | None = None, *, indexed: bool = True
+) -> Row:
     """Set the summary of the turns up to a position, or of all. Later turns add their sentences.
 
     Forgetting or editing any of those turns discards the text, which may hold its words.
@@ -134,7 +154,7 @@ def write_summary(batch: Batch, conversation: str, text: str, through: int | Non
     if through is None:
         newest = next(batch.scan(_turns(conversation, newest_first=True), limit=1), None)
         through = -1 if newest is None else newest.position
-    written = {"written": text, "written_through": through, "through": through}
+    written = {"written": text, "written_through": through, "through": through, "indexed": indexed}
     return batch.put(_draft(conversation, _NO_SUMMARY | written))
 
 

@@ -87,9 +87,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         with self._space.write(drafts) as batch:
             rows = batch.put_many(drafts)
             through = None if forced else _last_folded(self._recent(batch))
-            # No search reads the summary soon, so its vector isn't made anew at every turn.
-            if summary := summaries.fold_turns(batch, self._parent, through):
-                batch.lacking_vectors.discard(summary.id)
+            summaries.fold_turns(batch, self._parent, through, indexed=False)
         order = rows[0].position if rows else None
         return {"message_order": order, "stored_at": "conversation_summaries"}
 
@@ -104,8 +102,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
     def _update(self, data: Fields) -> JsonObject:
         text = data.required("summary", values.text)
         with self._space.write() as batch:
-            row = summaries.write_summary(batch, self._parent, text)
-            batch.lacking_vectors.discard(row.id)
+            row = summaries.write_summary(batch, self._parent, text, indexed=False)
         return {"updated": 1, "data": [_show_summary(row.body)]}
 
     def _lines(self, query: Fields) -> list[str]:
