@@ -3,6 +3,12 @@
 from wellkept.storage.owners import Owner
 from wellkept.storage.schema import SCHEMA
 
+_FIRST_USER, _LAST_USER = Owner.USER.bounds
+
+
+def _user_id(owner: str) -> str:
+    return f"substr({owner}, {len(_FIRST_USER) + 1})"
+
 
 def _jsonb(column: str) -> str:
     """jsonb refuses NUL and lone surrogates, so they are shown as U+FFFD."""
@@ -16,20 +22,20 @@ def _time(column: str) -> str:
 
 
 def _select(row: str, id: str, columns: dict[str, str], source: str, where: str) -> str:
-    first, last = Owner.USER.bounds
+    """The user comes from the small table of spaces, whose index serves a filter on `user_id`."""
     common = {
         "id": id,
-        "user_id": f"substr({row}.owner, {len(first) + 1})",
-        "memory_node_id": f"{row}.space",
+        "user_id": _user_id("s.owner"),
+        "memory_node_id": "s.space",
         "created_at": _time(f"{row}.created_at"),
     }
     listed = ",\n    ".join(f'{value} AS "{name}"' for name, value in (common | columns).items())
-    of_users = f"{row}.owner > '{first}' AND {row}.owner < '{last}'"
-    return f"SELECT\n    {listed}\nFROM {source}\nWHERE {of_users} AND {where}"
+    spaces = f"JOIN {SCHEMA}.spaces s ON (s.owner, s.space) = ({row}.owner, {row}.space)"
+    of_users = f"s.owner > '{_FIRST_USER}' AND s.owner < '{_LAST_USER}'"
+    return f"SELECT\n    {listed}\nFROM {source}\n{spaces}\nWHERE {of_users} AND {where}"
 
 
 def _items(kind: str, *, id: str = "i.id", join: str = "", where: str = "", **columns: str) -> str:
-    # A view with a join is also one that Postgres won't write through.
     parsed = f"SELECT {_jsonb('i.body')} AS body, {_jsonb('i.metadata')} AS metadata"
     source = f"{SCHEMA}.items i\nCROSS JOIN LATERAL ({parsed} OFFSET 0) j{join}"
     more = {"metadata": "j.metadata", "updated_at": _time("i.updated_at")}
@@ -148,6 +154,9 @@ _SELECTS = {
 
 #: They run with the reader's own rights, so row-level security on the tables holds for them too.
 CREATE_VIEWS = [
-    f"CREATE VIEW {SCHEMA}.{name} WITH (security_invoker = true) AS\n{select}"
-    for name, select in _SELECTS.items()
+    f"CREATE INDEX spaces_by_view ON {SCHEMA}.spaces ({_user_id('owner')})",
+    *(
+        f"CREATE VIEW {SCHEMA}.{name} WITH (security_invoker = true) AS\n{select}"
+        for name, select in _SELECTS.items()
+    ),
 ]
