@@ -3,7 +3,7 @@
 import itertools
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
 
 from wellkept.errors import Conflict
@@ -24,6 +24,8 @@ class Batch(Reader):
         super().__init__(tx, space)
         self._vectors = vectors
         self._serials = itertools.count()
+        # Rows fetched since the last change. Under the lock, putting one needn't fetch it again.
+        self._fetched: dict[str | None, Row] = {}
         #: How many drafts were "added", "replaced" or "unchanged", bookkeeping aside.
         self.outcomes: Counter[str] = Counter()
         #: The items that were written with text for which no vector had been prepared.
@@ -64,6 +66,7 @@ class Batch(Reader):
         edges = self.edges_at(ids)
         self.unlink(edges)
         items.remove(self.tx, self.space, ids)
+        self._fetched.clear()
         searchable = [row.id for row in distinct if KINDS[row.kind].text(row.body)]
         passages.replace(self.tx, self.space, self._version, searchable, [])
         for kind, removed in _by_kind(distinct).items():
@@ -96,9 +99,14 @@ class Batch(Reader):
         new = self._passages(zip(ids, drafts, strict=True))
         passages.replace(self.tx, self.space, self._version, ids, new)
 
+    def _live(self, rows: list[Row]) -> Iterator[Row]:
+        self._fetched.update((row.id, row) for row in rows)
+        return super()._live(rows)
+
     def _known(self, drafts: Sequence[Draft]) -> Known:
         known, expired = Known(), []
-        for row in self._rows_for(drafts):
+        fetched = [self._fetched[draft.id] for draft in drafts if draft.id in self._fetched]
+        for row in fetched + self._rows_for([d for d in drafts if d.id not in self._fetched]):
             if row.has_expired(self.now):
                 expired.append(row)
             else:
@@ -154,6 +162,7 @@ class Batch(Reader):
 
     def _write_over(self, changes: list[tuple[Row, Draft, Row]]) -> None:
         items.change(self.tx, self.space, [row for _, _, row in changes])
+        self._fetched.clear()
         touched, rebuilt, reworded = [], {}, set()
         for old, draft, _ in changes:
             old_text = draft.kind.text(old.body) or ""
