@@ -201,16 +201,16 @@ class WellkeptSaver(BaseCheckpointSaver[str]):
         if not self._borrowed:
             self._storage.close()
 
-    aget_tuple = twin(get_tuple)  # type: ignore[arg-type]
-    aput = twin(put)  # type: ignore[arg-type]
-    aput_writes = twin(put_writes)  # type: ignore[arg-type]
-    adelete_thread = twin(delete_thread)  # type: ignore[arg-type]
-    aprune = twin(prune)  # type: ignore[arg-type]
-    adelete_for_runs = twin(delete_for_runs)  # type: ignore[arg-type]
-    acopy_thread = twin(copy_thread)  # type: ignore[arg-type]
+    aget_tuple = twin(get_tuple)
+    aput = twin(put)
+    aput_writes = twin(put_writes)
+    adelete_thread = twin(delete_thread)
+    aprune = twin(prune)
+    adelete_for_runs = twin(delete_for_runs)
+    acopy_thread = twin(copy_thread)
     acopy_from = twin(copy_from)
-    aget_delta_channel_history = twin(get_delta_channel_history)  # type: ignore[arg-type]
-    aget_transcript = twin(get_transcript)  # type: ignore[arg-type]
+    aget_delta_channel_history = twin(get_delta_channel_history)
+    aget_transcript = twin(get_transcript)
     aclose = twin(close)
 
     async def alist(
