@@ -59,3 +59,17 @@ def test_filters_apply_before_the_cut(memory):
 def test_a_bad_filter_is_an_error_even_with_nothing_stored(where, cause):
     with wellkept.connect(":memory:") as db, pytest.raises(wellkept.InvalidInput, match=cause):
         db.memory("ada").recall("anything", where=where)
+
+
+def test_true_is_not_one_at_any_depth(keyword_db):
+    notes = keyword_db.memory("ada").notes
+    flag, count = (notes.add("x", metadata={"a": [{"b": value}]}) for value in (True, 1))
+
+    assert notes.list(where={"a": [{"b": True}]}) == [flag]
+    assert notes.list(where={"a": [{"b": 1.0}]}) == [count]
+
+
+@pytest.mark.parametrize("joint", ["$and", "$or"])
+def test_joined_conditions_are_refused_rather_than_matching_nothing(keyword_db, joint):
+    with pytest.raises(wellkept.InvalidInput, match="has no"):
+        keyword_db.memory("ada").notes.list(where={joint: [{"a": 1}, {"b": 2}]})

@@ -14,7 +14,14 @@ _Test: TypeAlias = Callable[[Any, Any], bool]
 
 
 def _equal(found: Any, wanted: Any) -> bool:
-    return bool(found == wanted) and isinstance(found, bool) == isinstance(wanted, bool)
+    """Like `==`, but true is not 1, at any depth."""
+    if found != wanted:
+        return False
+    if isinstance(wanted, dict):
+        return all(_equal(found[key], member) for key, member in wanted.items())
+    if isinstance(wanted, list):
+        return all(map(_equal, found, wanted))
+    return isinstance(found, bool) == isinstance(wanted, bool)
 
 
 def _is_number(value: object) -> bool:
@@ -43,14 +50,17 @@ def predicate(where: Where | None, field: str = "where") -> Predicate | None:
     conditions = [
         (key, _operator(name, wanted, f"{field}[{key!r}]"), wanted)
         for key, condition in values.json_object(where, field).items()
-        for name, wanted in _comparisons(condition).items()
+        for name, wanted in _comparisons(key, condition, field).items()
     ]
     if not conditions:
         return None
     return lambda metadata: all(test(metadata.get(key), wanted) for key, test, wanted in conditions)
 
 
-def _comparisons(condition: Any) -> JsonObject:
+def _comparisons(key: str, condition: Any, field: str) -> JsonObject:
+    # Other stores take these. Read as plain keys, they would quietly match nothing.
+    if key in ("$and", "$or") and isinstance(condition, list):
+        raise InvalidInput(f"{field} has no {key}. All its keys must match; for a choice, use $in")
     if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
         return condition
     return {"$eq": condition}
