@@ -12,7 +12,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from typing import Any, TypeAlias
 
 from wellkept import limits
-from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.errors import InvalidInput, LimitExceeded, Unavailable
 
 JsonObject: TypeAlias = dict[str, Any]
 When: TypeAlias = datetime | date | str
@@ -184,6 +184,16 @@ def dump_json(value: object) -> str:
     """Compact JSON that any UTF-8 column or file takes: only lone surrogates stay escaped."""
     dumped = _ENCODER.encode(value)
     return dumped if dumped.isascii() else dumped.encode(errors="backslashreplace").decode()
+
+
+def load_json(stored: str) -> Any:
+    """What `dump_json` wrote. SQLite doesn't notice damage within a value, so it shows here."""
+    try:
+        return json.loads(stored)
+    except (ValueError, TypeError):
+        raise Unavailable(
+            "The store is damaged (a value is no longer JSON). Restore it from a backup."
+        ) from None
 
 
 def json_ready(value: Any) -> Any:

@@ -1,6 +1,7 @@
 import sqlite3
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -34,6 +35,10 @@ def test_every_way_to_name_a_file_opens_it(tmp_path, monkeypatch):
         "postgresql://ada:hunter2%zz@127.0.0.1/db",
         "postgresql://ada:p@hunter2@127.0.0.1/db",
         "postgresql://ada:hunter2/x@127.0.0.1/db",
+        "ada:hunter2@127.0.0.1/db",
+        "postgresql//ada:hunter2@127.0.0.1/db",
+        Path("postgresql://ada:hunter2@127.0.0.1/db"),
+        "host=127.0.0.1 dbname=db",
         "",
         42,
     ],
@@ -59,6 +64,12 @@ def test_a_place_that_cannot_hold_the_file_is_named(tmp_path):
         wellkept.connect(tmp_path)
 
 
+@pytest.mark.parametrize("path", ["~nobody-of-this-name/agent.db", "half\ud83d.db", "nul\0.db"])
+def test_a_path_that_can_name_no_file_is_refused(path):
+    with pytest.raises(wellkept.InvalidInput, match="database path"):
+        wellkept.connect(path)
+
+
 def test_an_unwritable_folder_is_named(tmp_path):
     tmp_path.chmod(0o500)
     # No mode stops root, but nobody creates a file in /proc.
@@ -82,6 +93,20 @@ def test_a_file_that_is_not_ours_is_refused_untouched(tmp_path, make):
     with pytest.raises(wellkept.InvalidInput, match="not a wellkept"):
         wellkept.connect(path)
     assert (path.read_bytes(), list(tmp_path.iterdir())) == (before, [path])
+
+
+@pytest.mark.parametrize("damage", [b"\0" * 6, b"\xff" * 6])
+def test_damage_within_a_value_is_named_without_quoting_the_value(tmp_path, damage):
+    with wellkept.connect(path := tmp_path / "agent.db", embedder="none") as db:
+        db.memory("ada").remember("My secret: broken")
+    path.write_bytes(path.read_bytes().replace(b"broken", damage))
+
+    with (
+        wellkept.connect(path) as db,
+        pytest.raises(wellkept.Unavailable, match="damaged") as raised,
+    ):
+        db.memory("ada").notes.list()
+    assert "secret" not in str(raised.value)
 
 
 def test_a_newer_format_is_refused(url):

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 
+from wellkept import values
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec
@@ -29,6 +30,8 @@ def reindex(
     store: Store, embedder: EmbedderSpec | None, progress: Callable[[int, int], None] | None
 ) -> int:
     """Each step commits, so an interrupted run resumes where it stopped."""
+    if progress is not None and not callable(progress):
+        raise values.wrong_type("progress", "a function of the work done and its total", progress)
     if (model := store.vectors.adopt(embedder)) is None:
         raise InvalidInput('reindex needs a model, but the embedder is "none"')
     with store.storage.administer() as tx:

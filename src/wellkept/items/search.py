@@ -1,6 +1,5 @@
 """Searching one space: embed the query, bring the index up to date, rank, read the hits."""
 
-import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -125,7 +124,7 @@ def _with_rows(reader: Reader, ranking: list[Ranked]) -> list[Found]:
 
 
 def _on_json(accepts: Predicate) -> Callable[[str], bool]:
-    return lambda metadata: accepts(json.loads(metadata))
+    return lambda metadata: accepts(values.load_json(metadata))
 
 
 def _microseconds(at: datetime | None) -> int | None:

@@ -1,7 +1,6 @@
 """SQL on the originals."""
 
 import functools
-import json
 import operator
 import re
 from collections.abc import Iterator, Sequence
@@ -26,7 +25,7 @@ from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
 from wellkept.storage.planner import any_row
 from wellkept.storage.schema import items
 from wellkept.storage.spaces import SPACE, in_space
-from wellkept.values import JsonObject, dump_json, from_microseconds, to_microseconds
+from wellkept.values import JsonObject, dump_json, from_microseconds, load_json, to_microseconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +47,12 @@ class Row:
 
     @functools.cached_property
     def body(self) -> JsonObject:
-        parsed: JsonObject = json.loads(self.body_json)
+        parsed: JsonObject = load_json(self.body_json)
         return parsed
 
     @functools.cached_property
     def metadata(self) -> JsonObject:
-        parsed: JsonObject = json.loads(self.metadata_json)
+        parsed: JsonObject = load_json(self.metadata_json)
         return parsed
 
     def has_expired(self, now: datetime) -> bool:
@@ -266,7 +265,7 @@ def bodies(
         now=to_microseconds(now),
         last=2**62 if last is None else last,
     )
-    parsed: list[JsonObject] = json.loads(f"[{','.join(found.scalars().all())}]")
+    parsed: list[JsonObject] = load_json(f"[{','.join(found.scalars().all())}]")
     return parsed[::-1]
 
 

@@ -1,7 +1,6 @@
 """SQL on the edges between items."""
 
 import functools
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -60,7 +59,7 @@ def _edges(tx: Transaction, statement: Executable, space: str, ids: Sequence[str
             type=stored.type,
             derived=stored.derived,
             weight=stored.weight,
-            properties=json.loads(stored.properties),
+            properties=values.load_json(stored.properties),
             created_at=values.from_microseconds(stored.created_at),
         )
         for _, stored in sorted(found.items())

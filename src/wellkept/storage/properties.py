@@ -1,6 +1,5 @@
 """Facts about the store as a whole, each a JSON value under a name."""
 
-import json
 from typing import Any
 
 from sqlalchemy import bindparam, select
@@ -16,7 +15,7 @@ _GET = Direct(lambda _: select(properties.c.value).where(properties.c.name == bi
 
 def get(tx: Transaction, name: str) -> Any:
     found = _GET.rows(tx, name=name)
-    return json.loads(found[0][0]) if found else None
+    return values.load_json(found[0][0]) if found else None
 
 
 def put(tx: Transaction, name: str, value: object) -> None:

@@ -172,7 +172,10 @@ class SqliteStorage(Storage):
             case sqlite3.SQLITE_NOTADB:
                 return _not_a_database(where)
             case sqlite3.SQLITE_CORRUPT:
-                return Unavailable(f"{where} is damaged ({error}). Restore it from a backup.")
+                return _damaged(where, error)
+            # The driver's own error, which has no code and quotes the stored text.
+            case 0 if "decode to UTF-8" in str(error):
+                return _damaged(where, "a value is no longer text")
             case sqlite3.SQLITE_FULL:
                 return Unavailable(
                     f"The disk that holds {where} is full. Nothing was changed; free some space."
@@ -192,6 +195,10 @@ class SqliteStorage(Storage):
 
 def _primary_code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
+
+
+def _damaged(where: object, sign: object) -> Unavailable:
+    return Unavailable(f"{where} is damaged ({sign}). Restore it from a backup.")
 
 
 def _not_a_database(where: object) -> InvalidInput:

@@ -12,6 +12,8 @@ from wellkept.storage.migrations import migrate
 from wellkept.storage.sqlite import MEMORY, SqliteStorage
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
+# A server's address that lacks its scheme, or that was put in a Path, may hold a password.
+_MEANT_FOR_A_SERVER = re.compile(r"://|:[^/\\]*@|\b(?:password|dbname)=")
 _EXPECTED = 'a file path, ":memory:", sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE'
 
 
@@ -36,13 +38,11 @@ def holds_store(url: str | os.PathLike[str]) -> bool:
 
 def _storage_at(url: str | os.PathLike[str]) -> Storage:
     if isinstance(url, os.PathLike):
-        return _sqlite_at(os.fspath(url))
+        return _sqlite_at(os.fsdecode(url))
     url = values.text(url, "url").strip()
     if url.startswith("sqlite:///"):
         return _sqlite_at(url.removeprefix("sqlite:///"))
     if (scheme := _SCHEME.match(url)) is None:
-        if "://" in url or "password=" in url:
-            raise InvalidInput(f"The database URL is malformed. Give {_EXPECTED}")
         return _sqlite_at(url)
     if scheme[1].lower().partition("+")[0] in ("postgres", "postgresql"):
         from wellkept.storage.postgres import PostgresStorage
@@ -53,6 +53,13 @@ def _storage_at(url: str | os.PathLike[str]) -> Storage:
 
 
 def _sqlite_at(path: str) -> Storage:
+    if _MEANT_FOR_A_SERVER.search(path):
+        raise InvalidInput(f"The database URL is malformed. Give {_EXPECTED}")
     if "\0" in path:
         raise InvalidInput("The database path must not contain NUL")
-    return SqliteStorage(None if path == MEMORY else Path(path).expanduser().absolute())
+    try:
+        os.fsencode(path)
+        file = None if path == MEMORY else Path(path).expanduser().absolute()
+    except (UnicodeError, RuntimeError, OSError) as error:
+        raise InvalidInput(f"The database path {path!a} can't be used: {error}") from None
+    return SqliteStorage(file)
