@@ -18,10 +18,9 @@ from fastapi.dependencies.models import Dependant
 from wellkept import limits
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.items.collection import KEEP
-from wellkept.server.responses import Error, Json
+from wellkept.server.responses import Json
 from wellkept.values import JsonObject
 
-_ERRORS: dict[int | str, JsonObject] = {"default": {"model": Error, "description": "An error"}}
 _SCOPES = ("user", "space", "library", "conversation")
 _IN_QUERY = {
     "limit": (Annotated[int, Query(ge=0, le=limits.PAGE_ITEMS)], 100),
@@ -71,7 +70,7 @@ class Api:
             response_model=None,
             response_class=Response if isinstance(returns, str) else Json,
             status_code=204 if returns is bool else 200,
-            responses=_ERRORS | _success(returns),
+            responses=_success(returns),
             openapi_extra=_request_body(fields),
         )
 

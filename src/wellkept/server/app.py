@@ -6,7 +6,7 @@ from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.responses import FileResponse
 from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
@@ -22,7 +22,7 @@ from wellkept.server import metrics, tools
 from wellkept.server.gate import Gate
 from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
-from wellkept.server.responses import error_response
+from wellkept.server.responses import Error, error_response
 from wellkept.server.routes import kinds, memory, nodes, procedures, threads, users
 from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
@@ -60,6 +60,7 @@ def create_app(
         docs_url=None,  # FastAPI's own pages load their scripts from a CDN.
         redoc_url=None,
         redirect_slashes=False,
+        responses={"default": {"model": Error, "description": "An error"}},
         lifespan=lambda _: mcp.session_manager.run(),
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
@@ -76,7 +77,7 @@ def create_app(
         "/metrics",
         tags=["operations"],
         operation_id="get_metrics",
-        response_class=PlainTextResponse,
+        response_class=Response, responses={200: {"content": {"text/plain": {}}}},,
     )(scrape)
     _add_pages(app)
     return app
