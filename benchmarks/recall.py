@@ -38,6 +38,23 @@ def _unlabelled(message):
     }
 
 
+def draw(table, titles, path):
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(8, 2.4), layout="constrained")
+    colours = ["#1f6f8b" if name.startswith("wellkept") else "#a9b4bb" for name in table]
+    for column, axes in enumerate(figure.subplots(1, len(titles), sharey=True, squeeze=False)[0]):
+        bars = axes.barh(list(table), [row[column] for row in table.values()], color=colours)
+        axes.bar_label(bars, fmt="%.1f", padding=3)
+        axes.set(
+            title=f"Recall@10 on {titles[column]}", xlim=(0, 100), ylim=(len(table) - 0.5, -0.5)
+        )
+        axes.spines[["top", "right"]].set_visible(False)
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "recall"}):
+        figure.savefig(path, metadata={"Date": None})
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     add_data_arguments(parser)
@@ -47,6 +64,7 @@ def main():
     )
     parser.add_argument("--by-category", action="store_true")
     parser.add_argument("--at-least", type=float, help="fail if the first figure is below this")
+    parser.add_argument("--chart", type=Path, help="also draw the figures in this SVG file")
     arguments = parser.parse_args()
     model = Model(arguments.cache)
 
@@ -66,6 +84,8 @@ def main():
 
     rows = [[name, *(f"{figure:.1f}" for figure in figures)] for name, figures in table.items()]
     print_table(["Recall@10", *(path.stem for path in arguments.data)], rows)
+    if arguments.chart:
+        draw(table, [path.stem for path in arguments.data], arguments.chart)
     first = table[arguments.systems[0]][0]
     if arguments.at_least is not None and first < arguments.at_least:
         sys.exit(f"Recall@10 is {first:.2f}, which is below {arguments.at_least:g}.")

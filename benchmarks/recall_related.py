@@ -38,7 +38,7 @@ def main():
         closest = close[np.argsort(-cosines[close])][:MOST_RELATED]
         if entries := [f"{stems[i]}{np.interp(cosines[i], *CLOSENESS):.0f}" for i in closest]:
             lines.append(" ".join([stem, *entries]))
-    table = "\n".join(["", *lines, ""]).encode()
+    table = "\n".join(lines).encode()
     Path(related.__file__).with_suffix(".txt.gz").write_bytes(gzip.compress(table, mtime=0))
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from wellkept.recall import english
 from wellkept.recall.arrays import Floats, Mask
-from wellkept.recall.signals import Passages
+from wellkept.recall.passages import Passages
 from wellkept.recall.traits import Trait
 
 _MARGIN = 1.01

@@ -38,13 +38,14 @@ class Question:
         #: In the order in which the query names them.
         self.speakers = _named(text, voices)
         names = {term for name in self.speakers for term in terms.of(terms.fold(name))}
+        subject -= names
         # Names and dates have signals of their own, so as keywords they count for little.
         self.keywords = [
-            Keyword(term, words[term], 1.0 if term in subject - names else _FAINT)
+            Keyword(term, words[term], 1.0 if term in subject else _FAINT)
             for term in sorted(words.keys() - terms.STOP_TERMS or words)
         ]
         #: As "what happened yesterday?" does.
-        self.asks_only_who_or_when = bool(self.periods or self.speakers) and subject <= names
+        self.asks_only_who_or_when = bool(self.periods or self.speakers) and not subject
 
     def has(self, cue: re.Pattern[str]) -> bool:
         return cue.search(self.folded) is not None

@@ -10,9 +10,10 @@ from wellkept.recall.arrays import Floats, Rows
 from wellkept.recall.calibration import scored
 from wellkept.recall.corrections import corrected
 from wellkept.recall.index import Index
+from wellkept.recall.passages import NEAR, STEPS, AllPassages, Passages
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.selection import best_items
-from wellkept.recall.signals import EVIDENCE, FACTORS, NEAR_STEPS, AllPassages, Passages, Signal
+from wellkept.recall.signals import EVIDENCE, FACTORS, Signal
 from wellkept.recall.statistics import Statistics
 from wellkept.recall.survey import Survey
 
@@ -45,7 +46,7 @@ def shortlist(survey: Survey, accepts: _Accepts = None) -> Passages:
     )
     count = max(_SHORTLIST, 2 * survey.query.k)
     best = eligible[best_items(survey.index, eligible, rough[eligible], count, accepts)]
-    rows = np.union1d(best, survey.index.turns.around(best, NEAR_STEPS))
+    rows = np.union1d(best, survey.index.turns.around(best, STEPS[NEAR]))
     return Passages(survey, rows[(rows >= 0) & survey.eligible[rows]])
 
 

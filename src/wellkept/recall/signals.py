@@ -5,110 +5,19 @@ factors. Factors only scale evidence, so nothing makes an unrelated passage stro
 """
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wellkept.recall import english
-from wellkept.recall.arrays import Floats, Rows
-from wellkept.recall.survey import Survey
+from wellkept.recall.arrays import Floats
+from wellkept.recall.passages import NEAR, PREVIOUS, Passages
 from wellkept.recall.traits import Trait
 
-# The turns around a message, and how much a keyword in each counts as the message's own.
-_STEPS = np.array([-4, -3, -2, -1, 1, 2, 3, 4])
+# For each of the turns around a message, how much a keyword there counts as the message's own.
 _CARRY = np.array([0.4, 0.4, 0.7, 0.8, 0.6, 0.5, 0.3, 0.3], np.float32)[:, None]
-_PREVIOUS, _ADJACENT, _NEAR = 3, slice(3, 5), slice(2, 6)
-NEAR_STEPS = _STEPS[_NEAR]
-# The cosines between which two turns go from unrelated to being on one subject. Where one voice
-# speaks alone, as when facts are filed as messages, standing together says less.
-_COHESION_IN_DIALOGUE = (0.08, 0.28)
-_COHESION_ALONE = (0.3, 0.6)
-_LONG_REPLY_CHARACTERS = (250, 450)
 _PASTED_TERMS = 40
 _NOTABLE = 0.25  # Of the best message's strength. Weaker conversations are all alike.
-
-
-class Passages:
-    """Some rows of a survey, with the turns around them."""
-
-    def __init__(self, survey: Survey, rows: Rows) -> None:
-        self.survey, self.index, self.rows = survey, survey.index, rows
-        self.question = survey.question
-
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        """These passages' part of an array that has a value for every row of the index."""
-        return values.take(self.rows)
-
-    def has(self, trait: Trait) -> Floats:
-        return (self.of(self.index["flags"]) & int(trait) > 0).astype(np.float32)
-
-    @cached_property
-    def around(self) -> Rows:
-        return self.index.turns.around(self.rows, _STEPS)
-
-    @cached_property
-    def present(self) -> Floats:
-        return ((self.around >= 0) & self.survey.visible[self.around]).astype(np.float32)
-
-    @cached_property
-    def by_others(self) -> Floats:
-        voice = self.index["voice"]
-        return np.asarray(self.present * (voice[self.around] != voice[self.rows]))
-
-    @cached_property
-    def answers(self) -> Floats:
-        """1 for a turn that follows someone else's question."""
-        asked = self.index["flags"][self.around[_PREVIOUS]] & int(Trait.ASKS) > 0
-        return np.asarray(self.by_others[_PREVIOUS] * asked)
-
-    @cached_property
-    def cohesion(self) -> Floats:
-        """From 0 to 1 for each turn around, whether it is on the same subject."""
-        compared, cohesion = self.survey.compared, self.present.copy()
-        steps, places = np.nonzero(cohesion * compared[self.around] * compared[self.rows])
-        cosines = self.survey.above_background(
-            self.index.vectors.between(self.rows[places], self.around[steps, places])
-        )
-        cohesion[steps, places] = np.where(
-            self.by_others[:, places].any(axis=0),
-            np.interp(cosines, _COHESION_IN_DIALOGUE, (0, 1)),
-            np.interp(cosines, _COHESION_ALONE, (0, 1)),
-        )
-        cohesion[_PREVIOUS] = np.maximum(cohesion[_PREVIOUS], self.answers)
-        return cohesion
-
-    @cached_property
-    def long_reply(self) -> Floats:
-        return self._long_reply(self.of)
-
-    @cached_property
-    def assisted(self) -> Floats:
-        """1 where an assistant answers at length, and 0 where people talk."""
-        beside = self._long_reply(lambda values: values[self.around[_ADJACENT]])
-        beside *= self.present[_ADJACENT]
-        return np.asarray(np.maximum(self.long_reply, beside.max(axis=0)))
-
-    @cached_property
-    def talk(self) -> Floats:
-        """1 for a message among people, or with an assistant that answers as briefly."""
-        return (self.of(self.index["position"]) >= 0) * (1 - self.assisted)
-
-    def _long_reply(self, pick: Callable[[NDArray[Any]], NDArray[Any]]) -> Floats:
-        short, long = _LONG_REPLY_CHARACTERS
-        length = (pick(self.index["end"]).clip(short, long) - short).astype(np.float32)
-        return np.asarray(pick(self.index["by_assistant"]) * length / (long - short))
-
-
-class AllPassages(Passages):
-    """Every row, at no cost for picking them out."""
-
-    def __init__(self, survey: Survey) -> None:
-        super().__init__(survey, np.arange(len(survey.visible)))
-
-    def of(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values
 
 
 def _keywords(p: Passages) -> Floats:
@@ -124,13 +33,13 @@ def _nearby_keywords(p: Passages) -> Floats:
 
 
 def _nearby_meaning(p: Passages) -> Floats:
-    lead = np.maximum(p.survey.meaning[p.around[_NEAR]] - p.of(p.survey.meaning), 0)
-    return np.asarray((lead * p.cohesion[_NEAR]).max(axis=0))
+    lead = np.maximum(p.survey.meaning[p.around[NEAR]] - p.of(p.survey.meaning), 0)
+    return np.asarray((lead * p.cohesion[NEAR]).max(axis=0))
 
 
 def _reply(p: Passages) -> Floats:
     """An answer seldom repeats the words of the question before it."""
-    return np.asarray(p.talk * p.answers * p.survey.meaning[p.around[_PREVIOUS]])
+    return np.asarray(p.talk * p.answers * p.survey.meaning[p.around[PREVIOUS]])
 
 
 def _other_time(p: Passages) -> Floats:
@@ -211,10 +120,10 @@ FACTORS: Mapping[str, Signal] = {
     "answer type": Signal(0.23, _answer_type),
     "standing wish": Signal(0.32, _standing_wish),
     "long reply": Signal(-0.95, _long_reply),
-    "deep in reply": Signal(-0.53, _deep_in_reply),
+    "deep in reply": Signal(-0.42, _deep_in_reply),
     "pasted": Signal(-0.27, _pasted),
     "assent": Signal(-0.12, lambda p: p.assisted * p.has(Trait.ASSENT)),
     "question": Signal(-0.11, lambda p: p.talk * p.has(Trait.ENDS_ASKING)),
     "specifics": Signal(0.06, _specifics),
-    "opening": Signal(0.15, _opening),
+    "opening": Signal(0.16, _opening),
 }

@@ -55,7 +55,7 @@ class Survey:
 
     def above_background(self, cosines: Floats) -> Floats:
         """Cosines on a scale where every model puts unrelated texts near 0."""
-        return (cosines - self.background).clip(min=0) / (1 - self.background)
+        return np.asarray(np.maximum(cosines - self.background, 0) / (1 - self.background))
 
     @cached_property
     def meaning(self) -> Floats:
@@ -97,7 +97,7 @@ class Survey:
             return np.zeros_like(self.cosines)
         if self.question.periods:
             return self.timeliness * (self.timeliness > timing.NEAR_ENOUGH)
-        return ((self.by_another == 0) & (self.index["position"] >= 0)).astype(np.float32)
+        return np.asarray((self.by_another == 0) & (self.index["position"] >= 0), np.float32)
 
     @cached_property
     def eligible(self) -> Mask:

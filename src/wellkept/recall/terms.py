@@ -32,8 +32,13 @@ _PLAIN_LETTERS = str.maketrans(
 
 _LONGEST_KEPT = 30
 
-_STEMMER = Stemmer.Stemmer("english", 0)
-_STEMMER_LOCK = threading.Lock()
+
+class _ThisThread(threading.local):
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)  # One can't be shared between threads.
+
+
+_THIS_THREAD = _ThisThread()
 
 
 def fold(text: str) -> str:
@@ -84,8 +89,7 @@ def _terms(word: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    with _STEMMER_LOCK:
-        stemmed: str = _STEMMER.stemWord(english.BASE_FORMS.get(word, word))
+    stemmed: str = _THIS_THREAD.stemmer.stemWord(english.BASE_FORMS.get(word, word))
     return stemmed
 
 

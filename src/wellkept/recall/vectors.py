@@ -54,16 +54,18 @@ class Vectors:
             _dots(codes, code) * scales[:, 0]
             for codes, scales in zip(self._codes.filled(), self._scales.filled(), strict=True)
         ]
-        return np.concatenate(cosines) * float(scale[0, 0])
+        return np.asarray(np.concatenate(cosines) * scale[0, 0])
 
     def between(self, rows: Rows, others: Rows) -> Floats:
         """The rough cosine of each row with the one beside it in `others`."""
-        if not len(rows):
-            return np.empty(0, np.float32)
-        distinct, places = np.unique([rows, others], return_inverse=True)
-        codes, scales = self._codes.take(distinct), self._scales.take(distinct)[:, 0]
-        left, right = places.reshape(2, -1)
-        return np.asarray(_dots(codes[left], codes[right]) * scales[left] * scales[right])
+        cosines = np.empty(len(rows), np.float32)
+        for start in range(0, len(rows), _BLOCK_ROWS):
+            some = slice(start, start + _BLOCK_ROWS)
+            distinct, places = np.unique([rows[some], others[some]], return_inverse=True)
+            codes, scales = self._codes.take(distinct), self._scales.take(distinct)[:, 0]
+            left, right = places.reshape(2, -1)
+            cosines[some] = _dots(codes[left], codes[right]) * scales[left] * scales[right]
+        return cosines
 
     def take(self, rows: Rows) -> Floats:
         """Some vectors, exactly as they were stored."""
