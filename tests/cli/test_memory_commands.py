@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+import wellkept
 from tests.support.processes import run_python, run_wellkept
 
 
@@ -20,6 +21,17 @@ def test_remember_recall_forget_and_erase(url):
     assert (hit["id"], hit["text"], hit["kind"]) == (id, "Allergic to peanuts", "note")
     assert json_of("forget", id, *ada) == {"id": id, "forgotten": True}
     assert json_of("erase", "ada", "--yes", "--db", url) == {"note": 1}
+
+
+def test_context_prints_the_quotation_and_then_the_latest_turns(tmp_path):
+    with wellkept.connect(url := tmp_path / "agent.db", embedder="none") as db:
+        db.memory("default").remember("Allergic to peanuts", at="2026-01-15")
+        db.memory("default").conversation("dinner").add({"role": "user", "content": "Any ideas?"})
+    arguments = "context", "peanuts", "--conversation", "dinner", "--db", url
+
+    assert run_wellkept(*arguments, env={"WELLKEPT_EMBEDDER": "none"}).stdout.endswith(
+        "[2026-01-15] note: Allergic to peanuts\n</recalled-memory>\nuser: Any ideas?\n"
+    )
 
 
 def test_reindex_embeds_what_was_stored_without_a_model():

@@ -64,6 +64,27 @@ def test_the_same_words_are_quoted_once(ada):
     assert ada.context("peanut allergy").text.count("peanuts") == 1
 
 
+def test_each_question_keeps_its_answer_though_the_answers_are_alike(keyword_db):
+    ada, said = keyword_db.memory("ada"), []
+    for drink, answer in ("cocoa", "Yes"), ("beer", "No"), ("wine", "Yes"):
+        said += [("assistant", f"Do you drink {drink}?"), ("user", answer)]
+    ada.conversation().add({"role": role, "content": text} for role, text in said)
+
+    quoted = ada.context("drink").text.splitlines()[2:-1]
+    assert [line.partition("] ")[2] for line in quoted] == [": ".join(turn) for turn in said]
+
+
+def test_the_same_words_from_two_people_are_both_quoted(keyword_db):
+    team = keyword_db.memory("team")
+    for name in "Ada", "Bob", "Ada":
+        team.conversation().add(
+            {"role": "user", "name": name, "content": "I am allergic to nuts and to shellfish"}
+        )
+
+    text = team.context("allergic").text
+    assert (text.count("Ada: "), text.count("Bob: ")) == (1, 1)
+
+
 def test_text_never_repeats_the_latest_turns(ada):
     context = ada.context("When does Marta join us? Any allergy?", conversation="trip")
 

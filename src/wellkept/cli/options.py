@@ -33,5 +33,5 @@ def open_database(url: str | None, *, embedder: str | None = None) -> Database:
     from wellkept.database import connect, default_store
 
     if url is None:
-        return connect(settings.setting("WELLKEPT_URL") or default_store(), embedder=embedder)
+        url = settings.setting("WELLKEPT_URL") or str(default_store())
     return connect(url, embedder=embedder)

@@ -11,7 +11,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.search import search
 from wellkept.items.store import Space
 from wellkept.memory.conversations import without_orphaned_results
-from wellkept.memory.excerpts import Excerpt, Line, excerpts
+from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, gist, turn_line
 from wellkept.memory.hits import Hit, recalled_kinds, to_hit
 from wellkept.memory.messages import MESSAGE, content_text
 from wellkept.memory.quoting import quote
@@ -122,27 +122,23 @@ class _Composer:
         return turn.body | {"content": content} if content else None
 
     def _text(self, tokens: int, turns: Sequence[Row]) -> tuple[str, list[Hit]]:
-        sent = [content_text(turn.body.get("content")) for turn in turns]
-        seen = {turn.id for turn in turns} | set(map(_gist, sent))
-        sent_text = _gist(" ".join(sent))
-        summary = self._summary_within(tokens // 2 if self.found else tokens, sent_text)
+        sent = [turn_line(turn, content_text(turn.body.get("content"))) for turn in turns]
+        said = Said(sent)
+        summary = self._summary_within(tokens // 2 if self.found else tokens, _words_of(sent))
         lines: list[Line] = []
-
-        def is_new(line: Line) -> bool:
-            return seen.isdisjoint((line.id, _gist(line.text)))
 
         def fits(*more: Line) -> bool:
             return self._cost(_render(summary, [*lines, *more])) <= tokens
 
         for excerpt in self.found:
-            if is_new(excerpt.line):
-                around = list(filter(is_new, excerpt.neighbours))
+            if said.lacks(excerpt.line):
+                around = list(filter(said.lacks_neighbour, excerpt.neighbours))
                 added = _what_fits(excerpt.line, around, fits, shorten_to=0 if lines else tokens)
                 lines += added
-                seen.update(mark for line in added for mark in (line.id, _gist(line.text)))
+                said.add(added)
         shown = {line.id for line in lines}
         hits = [excerpt.hit for excerpt in self.found if excerpt.hit.id in shown]
-        quoted = _gist(" ".join(line.text for line in lines))
+        quoted = _words_of(lines)
         return _render([s for s in summary if not _is_said_in(s, quoted)], lines), hits
 
     def _summary_within(self, tokens: int, sent: str) -> list[str]:
@@ -182,10 +178,10 @@ def _render(summary: Sequence[str], lines: Sequence[Line]) -> str:
     return quote("\n".join([_PREAMBLE, *body])) if body else ""
 
 
-def _gist(text: str) -> str:
-    return " ".join(text.casefold().split())
+def _words_of(lines: Sequence[Line]) -> str:
+    return gist(" ".join(line.text for line in lines))
 
 
-def _is_said_in(summary_line: str, gist: str) -> bool:
+def _is_said_in(summary_line: str, words: str) -> bool:
     speaker, _, sentence = summary_line.partition(": ")
-    return _gist(sentence or speaker).rstrip("…") in gist
+    return gist(sentence or speaker).rstrip("…") in words

@@ -1,7 +1,8 @@
 """Hits as dated, attributed lines, each with the neighbouring turns that it needs."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from wellkept.items.reader import Reader
@@ -22,6 +23,8 @@ class Line:
     id: str
     source: str
     text: str
+    #: Who said it, if they have a name.
+    speaker: str | None = field(compare=False)
 
     def __str__(self) -> str:
         # Indented, so that stored text can't pass for a line of its own.
@@ -37,6 +40,40 @@ class Excerpt:
     neighbours: Sequence[Line]
 
 
+class Said:
+    """What a prompt holds so far, so that nothing in it is repeated."""
+
+    def __init__(self, lines: Iterable[Line]) -> None:
+        self._ids: set[str] = set()
+        self._speakers: dict[str, set[str | None]] = defaultdict(set)
+        self.add(lines)
+
+    def add(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            self._ids.add(line.id)
+            self._speakers[gist(line.text)].add(line.speaker)
+
+    def lacks(self, line: Line) -> bool:
+        """The same words from another person say something else."""
+        others = self._speakers.get(gist(line.text))
+        by_another = line.speaker and others and others.isdisjoint((line.speaker, None))
+        return line.id not in self._ids and bool(by_another or not others)
+
+    def lacks_neighbour(self, line: Line) -> bool:
+        """A second "Yes" answers a second question."""
+        short = len(line.text) < _SELF_CONTAINED_CHARACTERS
+        return line.id not in self._ids if short else self.lacks(line)
+
+
+def gist(text: str) -> str:
+    return " ".join(text.casefold().split())
+
+
+def turn_line(turn: Row, text: str) -> Line:
+    name = turn.body.get("name")
+    return Line(turn.at, turn.id, name or turn.body["role"], text.strip(), name or None)
+
+
 def excerpts(
     reader: Reader, hits: Sequence[Hit], accept: Callable[[Row], bool] | None
 ) -> list[Excerpt]:
@@ -44,7 +81,7 @@ def excerpts(
     return [
         Excerpt(
             hit,
-            Line(hit.at, hit.id, _source(hit), hit.text.strip()),
+            Line(hit.at, hit.id, _source(hit), hit.text.strip(), hit.name if hit.role else None),
             list(_neighbours(reader, turns[hit.id], accept)) if hit.id in turns else [],
         )
         for hit in hits
@@ -82,8 +119,7 @@ def _adjacent(
     row = next(reader.scan(onward, accept=lambda row: bool(spoken_text(row.body)), limit=1), None)
     if row is None or (accept and not accept(row)):
         return None
-    speaker = row.body.get("name") or row.body["role"]
-    return Line(row.at, row.id, speaker, (spoken_text(row.body) or "").strip())
+    return turn_line(row, spoken_text(row.body) or "")
 
 
 def _asks(text: str) -> bool:
