@@ -158,6 +158,17 @@ def test_the_llm_s_summary_serves_until_one_of_its_messages_is_forgotten(ada):
     assert chat.summary().text == "Ada: I like green tea. <jazz>"
 
 
+def test_an_answer_without_a_summary_keeps_the_one_before(ada, api):
+    say(ada, "I live in Oslo.")
+    ada.learn()
+    api.llm = lambda prompt: '{"facts": []}'
+    for said in "I like green tea.", "I like jazz.":
+        say(ada, said)
+        ada.learn()
+
+    assert section(api.prompts[-1], "Summary") == ["<Oslo>\nAda: I like green tea."]
+
+
 def test_an_edited_message_and_a_cleared_conversation_are_read_anew(ada):
     told = say(ada, "I like tea.")
     ada.learn()

@@ -88,7 +88,9 @@ class _Learner:
             ids = [learn_entity(batch, entity) for entity in answer.entities]
             ids += [learn_fact(batch, fact) for fact in answer.facts]
             # If the old summary has changed, the new one may hold words that are now forgotten.
-            if answer.summary and _summary_before(batch, reading) == so_far:
+            if answer.summary is None:  # Else each batch would read all those before it again.
+                summaries.fold_turns(batch, reading.conversation, reading.after["through"])
+            elif _summary_before(batch, reading) == so_far:
                 through = max(so_far[1], reading.after["through"])
                 summaries.write_summary(batch, reading.conversation, answer.summary, through)
             bookmarks.advance(batch, reading)
@@ -114,8 +116,9 @@ def _summary_before(reader: Reader, reading: Reading) -> tuple[str, int]:
     row = summaries.stored_summary(reader, reading.conversation)
     if row is not None and row.body["written_through"] >= read and row.body["written"]:
         return row.body["written"], row.body["written_through"]
-    # Not the stored sentences, which may come from messages that are still to be read.
-    picked = summaries.folded(reader, reading.conversation, None, read)
+    if row is not None and row.body["through"] > read:
+        row = None  # Its sentences may come from messages that are still to be read.
+    picked = summaries.folded(reader, reading.conversation, row, read)
     return summaries.rendered(picked)["text"], read
 
 
