@@ -77,7 +77,8 @@ def create_app(
         "/metrics",
         tags=["operations"],
         operation_id="get_metrics",
-        response_class=Response, responses={200: {"content": {"text/plain": {}}}},,
+        response_class=Response,
+        responses={200: {"content": {"text/plain": {}}}},
     )(scrape)
     _add_pages(app)
     return app
