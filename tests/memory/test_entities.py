@@ -32,6 +32,38 @@ def test_a_name_matches_aliases_and_any_case(entities):
     assert names(entities.list(name="*")) == ["*"]
 
 
+def test_aliases_follow_their_entity_and_are_paged_in_order(keyword_db, entities, tmp_path):
+    first = entities.add("Robert", aliases=["Bob", "BOB", "Rob"])
+    second = entities.add("Bob", aliases=["bob"])
+    third = entities.add("Roberta", aliases=["Bob"], key="k")
+
+    assert entities.list(name="bob") == [first, second, third]
+    assert entities.list(name="bob", after=first.id, limit=1) == [second]
+    assert entities.list(name="bob", after=third.id, newest_first=True) == [second, first]
+    assert entities.links(first.id) == entities.neighbours(first.id) == []
+
+    entities.update(first.id, properties={"age": 40})
+    entities.add("Roberta", aliases=["Berta"], key="k")
+    entities.merge(first.id, entities.add("rob").id)
+    keyword_db.export(tmp_path / "ada.jsonl")
+    keyword_db.import_file(tmp_path / "ada.jsonl", user="eve")
+    for found in (entities, keyword_db.memory("eve").entities):
+        assert names(found.list(name="bob")) == ["Robert", "Bob"]
+        assert names(found.list(name="rob") + found.list(name="berta")) == ["Robert", "Roberta"]
+
+
+def test_a_lookup_reads_only_the_entities_of_that_name(entities, rows_read):
+    for i in range(20):
+        entities.add(f"name {i}", aliases=[f"alias {i}"])
+    rows_read.clear()
+
+    assert names(entities.list(name="name 3") + entities.list(name="alias 4")) == [
+        "name 3",
+        "name 4",
+    ]
+    assert len(rows_read) == 2
+
+
 def test_links_include_those_that_point_at_an_entity(entities):
     ada, acme = entities.add("Ada").id, entities.add("Acme").id
     entities.link(ada, acme, "works_at")

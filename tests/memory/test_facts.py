@@ -68,6 +68,30 @@ def test_a_replacement_in_the_future_waits_for_its_time(memory, monkeypatch):
     assert objects(memory.facts.list()) == ["Rome"]
 
 
+def test_facts_that_do_not_hold_yet_take_no_place_in_a_recall(memory):
+    for i in range(12):
+        memory.facts.add("Ada", "lives_in", f"Oslo {i}", at="2999-01-01")
+    for i in range(3):
+        memory.facts.add("Ada", "visited", f"a museum, a park and hall {i} in Oslo")
+
+    hits = memory.recall("Ada lives in Oslo", k=2)
+    assert [hit.text.split()[1] for hit in hits] == ["visited"] * 2
+
+
+@pytest.mark.parametrize("replaces", [False, True])
+def test_adding_a_fact_reads_only_its_neighbours_in_time(memory, rows_read, replaces):
+    history = [
+        fact_draft("Ada", "was", i, replaces=replaces, at=f"{1900 + i}-01-01") for i in range(99)
+    ]
+    with memory._space.write() as batch:
+        put_facts(batch, history)
+
+    for at in ("1800-06-01", "1950-06-01", None):
+        rows_read.clear()
+        memory.facts.add("Ada", "was", "there", at=at, replaces=replaces)
+        assert len(rows_read) < 10
+
+
 @given(st.lists(st.tuples(st.integers(2000, 2005), st.booleans(), st.booleans()), max_size=9))
 def test_a_fact_ends_at_the_next_that_replaces_it_in_any_order_of_adding(plan):
     with wellkept.connect(":memory:", embedder="none") as db:
@@ -81,6 +105,37 @@ def test_a_fact_ends_at_the_next_that_replaces_it_in_any_order_of_adding(plan):
     for i, fact in enumerate(left):
         assert fact.ended_at == next((later.at for later in left[i + 1 :] if later.replaces), None)
     assert found == {fact.id for fact in left if fact.ended_at is None}
+
+
+@given(
+    st.lists(
+        st.lists(
+            st.tuples(
+                st.sampled_from("abcde"),
+                st.sampled_from("pq"),
+                st.integers(2000, 2004),
+                st.booleans(),
+            ),
+            max_size=4,
+        ),
+        max_size=5,
+    )
+)
+def test_histories_stay_right_when_facts_are_rewritten_in_batches(batches):
+    with wellkept.connect(":memory:", embedder="none") as db:
+        memory = db.memory("ada")
+        for facts in batches:
+            drafts = [
+                fact_draft("s", predicate, 1, replaces=replaces, key=key, at=f"{year}-01-01")
+                for key, predicate, year, replaces in facts
+            ]
+            with memory._space.write() as batch:
+                put_facts(batch, drafts)
+        left = sorted(memory.facts.list(history=True), key=lambda fact: (fact.at, fact.id))
+
+    for i, fact in enumerate(left):
+        ends = (f.at for f in left[i + 1 :] if f.replaces and f.predicate == fact.predicate)
+        assert fact.ended_at == next(ends, None)
 
 
 def test_what_was_learned_goes_with_the_last_of_its_messages(memory):

@@ -78,3 +78,24 @@ def test_each_view_shows_its_type_whatever_characters_it_holds(store, postgres_u
             run_sql(postgres_url, f"DELETE FROM wellkept.{view}")
     invokers = "SELECT relname FROM pg_class WHERE 'security_invoker=true' = ANY (reloptions)"
     assert {name for (name,) in run_sql(postgres_url, invokers)} == set(expected)
+
+
+def test_a_filter_on_the_user_reads_only_that_users_items(postgres_url):
+    with wellkept.connect(postgres_url, embedder="none") as db:
+        db.memory("u").conversation().add([{"role": "user", "content": "Hi"}] * 5)
+    for table, columns in {
+        "spaces": "version, epoch, tombstones, user_id",
+        "items": "id, kind, key, parent, position, name, at, expires_at, created_at, updated_at, "
+        "metadata, body",
+    }.items():
+        copies = (
+            f"SELECT owner || n, space, {columns} FROM wellkept.{table}, generate_series(1, 999) n"
+        )
+        run_sql(postgres_url, f"INSERT INTO wellkept.{table} {copies}")
+        run_sql(postgres_url, f"ANALYZE wellkept.{table}")
+
+    select = "SELECT content FROM wellkept.conversation_buffers WHERE user_id = 'u7'"
+    assert run_sql(postgres_url, select) == [("Hi",)] * 5
+    plan = str(run_sql(postgres_url, f"EXPLAIN {select}"))
+    assert "spaces_by_view" in plan
+    assert "Seq Scan" not in plan

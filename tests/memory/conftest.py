@@ -1,0 +1,11 @@
+import pytest
+
+from wellkept.storage import items
+
+
+@pytest.fixture
+def rows_read(monkeypatch):
+    """The items that have been read from the database."""
+    read, make = [], items._row
+    monkeypatch.setattr(items, "_row", lambda stored: read.append(stored) or make(stored))
+    return read
