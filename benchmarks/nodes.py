@@ -1,6 +1,6 @@
 """Each workflow node's operations through the executor, in memory, on SQLite and on Postgres.
 
-python benchmarks/nodes.py [--rows 100000] [--per-node 1000] [--calls 100] [--postgres URL]
+python benchmarks/nodes.py [--rows 100000] [--per-node 1000] [--calls 50] [--postgres URL]
 """
 
 import argparse
@@ -97,7 +97,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=100_000, help="items in the store")
     parser.add_argument("--per-node", type=int, default=1000, help="items of a type in one node")
-    parser.add_argument("--calls", type=int, default=100, help="timed calls of each operation")
+    parser.add_argument("--calls", type=int, default=50, help="timed calls of each operation")
     add_postgres_argument(parser)
     options = parser.parse_args()
     places = {

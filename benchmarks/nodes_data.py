@@ -45,9 +45,9 @@ class FillingModel:
 def fill(db, model, rows, per_node):
     """Give one user after another a node of each type. Returns the first's ids, and the total."""
     model.filling, held, total, chance = True, [], 0, random.Random(0)
+    drafts = _drafts(db.memory("anyone"), chance, per_node)  # Their text is analysed only once.
     while total < rows:
         memory = db.memory(f"user {len(held)}", NODE)
-        drafts = _drafts(memory, chance, per_node)
         with memory._space.write([d for some in drafts.values() for d in some]) as batch:
             ids = {name: [row.id for row in batch.put_many(some)] for name, some in drafts.items()}
             for ends in (ids["entities"], ids["graph"]):
