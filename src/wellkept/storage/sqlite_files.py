@@ -1,5 +1,6 @@
 """What only a store in a file needs: a copy of it, and no trace in it of what was erased."""
 
+import re
 import sqlite3
 import warnings
 from contextlib import closing
@@ -21,7 +22,15 @@ def copy_into(storage: Storage, empty_file: Path) -> None:
             "backup copies a SQLite store. For Postgres use export, or pg_dump --schema wellkept."
         )
     with storage.outside_transaction(writing=False) as driver:
-        driver.execute("VACUUM INTO ?", (str(empty_file),))
+        try:
+            driver.execute("VACUUM INTO ?", (str(empty_file),))
+        except sqlite3.OperationalError as error:
+            # Only the copy is written to, so the store's own disk is not to blame.
+            if error.sqlite_errorcode not in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE):
+                raise
+            raise Unavailable(
+                f"The disk that holds {empty_file.parent} failed or is full, so no backup was made."
+            ) from error
         with closing(sqlite3.connect(empty_file)) as copy:
             copy.execute("PRAGMA journal_mode = WAL")
 
@@ -55,7 +64,8 @@ def scrub(storage: Storage) -> None:
                 return
         cause = "Another connection is in the middle of a read."
     except Unavailable as error:
-        cause = str(error)
+        # The rest speaks of this rewrite's outcome, and would be taken for that of the erasure.
+        cause = re.split(r"(?<=\.) (?=Nothing was|If this was)", str(error))[0]
     warnings.warn(
         f"The data is erased, but traces of it remain in {storage.path} or its log. {cause} "
         "Run erase again to remove them.",
