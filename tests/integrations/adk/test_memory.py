@@ -1,5 +1,7 @@
 import asyncio
+import json
 import random
+import threading
 
 import pytest
 from google.adk.agents import Agent
@@ -10,6 +12,7 @@ from google.adk.sessions import Session
 from google.adk.tools.preload_memory_tool import PreloadMemoryTool
 from google.genai import types
 
+import wellkept
 from tests.support.adk import ADA, Replies, rewinds, says, take_turn
 from wellkept.integrations.adk import WellkeptMemoryService, save_turn
 from wellkept.integrations.adk import memory as adk_memory
@@ -172,3 +175,47 @@ async def test_a_runners_rewind_leaves_memory_with_the_next_turn(service, sessio
     )
     await take_turn(runner, session, "Three")
     assert stored() == ["One", "1", "Three", "3"]
+
+
+@pytest.mark.parametrize("whole_session", [True, False])
+async def test_a_save_never_waits_for_the_llm_and_closing_does(url, whole_session):
+    asked, may_answer = threading.Event(), threading.Event()
+
+    def llm(prompt):
+        asked.set()
+        assert may_answer.wait(30)
+        fact = {"subject": "Ada", "predicate": "lives in", "object": "Oslo", "messages": [1]}
+        return json.dumps({"facts": [fact], "entities": [], "summary": "Ada is in Oslo."})
+
+    with wellkept.connect(url, embedder="none", llm=llm) as db:
+        service, events = WellkeptMemoryService(db, learn=True), [says("I live in Oslo")]
+        if whole_session:
+            await service.add_session_to_memory(chat(*events))
+        else:
+            await service.add_events_to_memory(**ADA, events=events)
+        assert await asyncio.to_thread(asked.wait, 30)
+        closing = asyncio.create_task(service.close())
+        assert len(await found(service, "Oslo")) == 1  # The event loop is free meanwhile.
+        assert not closing.done()
+        may_answer.set()
+        await closing
+        assert [fact.object for fact in db.memory("ada", "app").facts.list()] == ["Oslo"]
+
+
+async def test_only_a_service_that_learns_calls_the_llm_and_its_failure_is_logged(url, caplog):
+    with wellkept.connect(url, embedder="none", llm=lambda prompt: 1 / 0) as db:
+        async with WellkeptMemoryService(db) as service:
+            await service.add_session_to_memory(chat(says("Hello")))
+        assert "Learning failed" not in caplog.text
+        service = WellkeptMemoryService(db, learn=True)
+        for failures in (1, 2):  # It goes on after a close that left the database open.
+            async with service:
+                await service.add_session_to_memory(chat(says("Hello")))
+            assert caplog.text.count("Learning failed") == failures
+
+
+def test_learning_without_an_llm_is_refused_at_once(keyword_db, url):
+    for db in (url, keyword_db):
+        with pytest.raises(wellkept.InvalidInput, match="needs an LLM"):
+            WellkeptMemoryService(db, learn=True)
+    assert keyword_db.users() == []

@@ -1,8 +1,10 @@
 """ADK's memory service. A session becomes a conversation, and a direct memory a note."""
 
 import asyncio
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -16,9 +18,13 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.sessions import Session
 from google.genai import types
 
-from wellkept import limits
+from wellkept import limits, values
+from wellkept.database import Database
+from wellkept.errors import InvalidInput
 from wellkept.integrations.adk.service import Service
 from wellkept.memory.hits import Hit
+from wellkept.memory.learning.background import BackgroundLearner
+from wellkept.memory.learning.learner import require_llm
 from wellkept.memory.quoting import without_quotations
 from wellkept.memory.transcripts import Step, Transcript
 
@@ -35,11 +41,30 @@ async def save_turn(callback_context: CallbackContext) -> None:
 
 
 class WellkeptMemoryService(Service, BaseMemoryService):
-    """Reads and writes `db.memory(user_id, app_name)`. No LLM is called."""
+    """Reads and writes `db.memory(user_id, app_name)`. No call waits for an LLM."""
+
+    def __init__(
+        self,
+        db: Database | str | os.PathLike[str] | None = None,
+        *,
+        learn: bool = False,
+        uri: str | None = None,
+        agents_dir: str | None = None,
+    ) -> None:
+        """With `learn`, the database's LLM learns from each save in a background thread."""
+        self._learner = BackgroundLearner() if values.flag(learn, "learn") else None
+        super().__init__(db, uri=uri, agents_dir=agents_dir)
+        try:
+            if learn:
+                require_llm(self._db._llm)
+        except InvalidInput:
+            if self._owns_db:
+                self._db.close()
+            raise
 
     async def add_session_to_memory(self, session: Session) -> None:
-        transcript = self._transcript(session.app_name, session.user_id, session.id)
-        await asyncio.to_thread(transcript.add_all, list(session.events), _step)
+        with self._saving(session.app_name, session.user_id, session.id) as transcript:
+            await asyncio.to_thread(transcript.add_all, list(session.events), _step)
 
     async def add_events_to_memory(
         self,
@@ -51,8 +76,8 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
         steps = list(map(partial(_step, metadata=custom_metadata), events))
-        transcript = self._transcript(app_name, user_id, session_id or "default")
-        await asyncio.to_thread(transcript.add, steps)
+        with self._saving(app_name, user_id, session_id or "default") as transcript:
+            await asyncio.to_thread(transcript.add, steps)
 
     async def add_memory(
         self,
@@ -81,8 +106,19 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         if memory_id and not await memory.notes.adelete(key=memory_id):
             await memory.aforget(memory_id)
 
-    def _transcript(self, app_name: str, user_id: str, session_id: str) -> Transcript:
-        return Transcript(self._db.memory(user_id, app_name)._space, session_id)
+    async def close(self) -> None:
+        """Wait for what is being learned, then close the database if this service opened it."""
+        if learner := self._learner:
+            self._learner = BackgroundLearner()  # A borrowed database can still be saved to.
+            await asyncio.to_thread(learner.finish)
+        await super().close()
+
+    @contextmanager
+    def _saving(self, app_name: str, user_id: str, session_id: str) -> Iterator[Transcript]:
+        memory = self._db.memory(user_id, app_name)
+        yield Transcript(memory._space, session_id)
+        if self._learner:
+            self._learner.learn_soon(memory, session_id)
 
 
 def _step(event: Event, metadata: Mapping[str, object] | None = None) -> Step:

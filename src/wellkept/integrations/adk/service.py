@@ -1,6 +1,7 @@
 """What both services share: how they come by their database."""
 
 import os
+from typing import Self
 
 from wellkept.database import Database, as_database, connect
 from wellkept.errors import InvalidInput
@@ -26,6 +27,13 @@ class Service:
         """Close the database, if this service opened it."""
         if self._owns_db:
             await self._db.aclose()
+
+    # Not `Closing`, whose `close` is synchronous: ADK's services have one that is awaited.
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
 
 def _database_url(uri: str) -> str | None:
