@@ -1,11 +1,12 @@
 import asyncio
+from functools import partial
 
 import pytest
 from agents import Agent, RunConfig, Runner, SessionSettings, SQLiteSession, function_tool
 from agents.memory import Session
 from agents.testing import ScriptedModel, assistant_message, function_call
 
-from wellkept import InvalidInput
+from wellkept import InvalidInput, Unavailable
 from wellkept.integrations.openai_agents import WellkeptSession
 from wellkept.memory.quoting import quote
 
@@ -56,7 +57,7 @@ async def test_a_runner_sees_what_it_would_with_the_sdks_own_session(session, ke
     assert isinstance(session, Session)
     theirs = SQLiteSession("chat")
     assert await talk(session) == await talk(theirs)
-    for limit in (None, 0, 1, 4, 100):
+    for limit in (None, 0, 1, 3, 5, 100):
         assert await session.get_items(limit) == await theirs.get_items(limit)
     theirs.close()
     memory = keyword_db.memory("ada")
@@ -70,7 +71,46 @@ async def test_a_model_is_never_sent_a_result_whose_call_was_cut_off(keyword_db)
     sent = await talk(
         WellkeptSession("chat", keyword_db, session_settings=SessionSettings(limit=2))
     )
-    assert [item.get("role") for item in sent] == ["assistant", "user"]
+    kinds = [item.get("role") or item["type"] for item in sent]
+    assert kinds == ["function_call", "function_call_output", "assistant", "user"]
+
+
+async def test_a_window_reaches_back_to_the_calls_of_its_first_results(session):
+    def step(*ids):
+        kinds = ("function_call", "function_call_output")
+        return [{"type": kind, "call_id": id} for kind in kinds for id in ids]
+
+    items = [*step("lost")[1:], ITEMS[0], *step("a"), *step("b", "c"), ITEMS[6]]
+    await session.add_items(items)
+    for limit, count in enumerate([0, 1, 5, 5, 4, 5, 7, 7, 8, 9, 9]):
+        assert await session.get_items(limit) == items[len(items) - count :]
+
+
+@pytest.mark.parametrize("landed", [True, False])
+async def test_a_run_resumes_after_a_write_whose_outcome_is_unknown(session, monkeypatch, landed):
+    @function_tool(needs_approval=True)
+    def book() -> str:
+        """Book the flight."""
+        return "Booked"
+
+    async def fail_once(items):
+        monkeypatch.undo()
+        await session.add_items(items if landed else [])
+        raise Unavailable("The connection was lost")
+
+    calls = [function_call("weather", {"city": city}, call_id=city) for city in ("Porto", "Faro")]
+    steps = [[*calls, function_call("book", {}, call_id="book")], [assistant_message("Done")]]
+    agent = Agent(name="guide", model=ScriptedModel(steps), tools=[weather, book])
+    run = partial(Runner.run, agent, session=session, run_config=RunConfig(tracing_disabled=True))
+    paused = await run("Book it")
+    state = paused.to_state()
+    state.approve(*paused.interruptions)
+    monkeypatch.setattr(session, "add_items", fail_once)
+    with pytest.raises(Unavailable):
+        await run(state)
+    assert (await run(state)).final_output == "Done"
+    results = [item["call_id"] for item in await session.get_items() if "output" in item]
+    assert results == ["Porto", "Faro", "book"]
 
 
 async def test_every_item_comes_back_exactly_and_only_speech_is_recalled(session, keyword_db):
@@ -86,9 +126,8 @@ async def test_every_item_comes_back_exactly_and_only_speech_is_recalled(session
 async def test_concurrent_pops_return_different_items(session, url):
     items = [{"role": "user", "content": str(n)} for n in range(8)]
     await session.add_items(items)
-    other = WellkeptSession("chat", url, user="ada")
-    popped = await asyncio.gather(*(one.pop_item() for one in [session, other] * 4))
-    other.close()
+    async with WellkeptSession("chat", url, user="ada") as other:
+        popped = await asyncio.gather(*(one.pop_item() for one in [session, other] * 4))
     assert sorted(popped, key=str) == items
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from wellkept import values
+from wellkept.closing import Closing
 from wellkept.database import Database, as_database
 from wellkept.extras import needs_extra
 from wellkept.memory.stacks import Stack
@@ -20,7 +21,7 @@ __all__ = ["WellkeptSession"]
 Result = TypeVar("Result")
 
 
-class WellkeptSession:
+class WellkeptSession(Closing):
     """The conversation `session_id` of `db.memory(user, space)`. `db` may be a URL."""
 
     def __init__(
@@ -39,7 +40,7 @@ class WellkeptSession:
         self._stack = Stack(self._db.memory(user, space)._space, session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """Exactly the last items, as the SDK expects. Its runner drops results that lack a call."""
+        """The last items. If they would start with a tool's result, they start with its call."""
         limit = resolve_session_limit(limit, self.session_settings)
         count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
         return cast(list[TResponseInputItem], await asyncio.to_thread(self._stack.top, count))

@@ -1,11 +1,12 @@
 """A conversation as an agent framework's stack of items, of which only some are messages."""
 
 from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from wellkept import values
 from wellkept.items.store import Space
 from wellkept.memory.conversations import Conversation
-from wellkept.memory.messages import MESSAGE
+from wellkept.memory.messages import MESSAGE, is_tool_result
 from wellkept.storage.items import Selection
 from wellkept.values import JsonObject
 
@@ -28,9 +29,20 @@ class Stack:
         self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])
 
     def top(self, count: int | None) -> list[JsonObject]:
-        """Exactly the last few items, or all of them, oldest first."""
+        """The last few items, or all, oldest first. More, if they would start with a result.
+
+        Leaving that result out instead would lose data: a framework takes a short answer for the
+        whole history, and finds whether a write landed by reading the last items back.
+        """
         with self._space.read() as reader:
-            return [_as_item(row.body) for row in reader.scan(self._newest, limit=count)][::-1]
+            older = (_as_item(row.body) for row in reader.scan(self._newest, expected=count))
+            items = list(islice(older, count))
+            if items and _is_result(items[-1]):
+                for item in older:
+                    if not (_is_result(items[-1]) or _is_call(item)):
+                        break
+                    items.append(item)
+        return items[::-1]
 
     def pop(self) -> JsonObject | None:
         with self._space.write() as batch:
@@ -51,6 +63,16 @@ def _as_message(item: object) -> Mapping[str, object]:
     if _OUR_FIELDS.isdisjoint(item) and isinstance(item.get("name"), str | None):
         return item
     return {"role": role, "content": content, _CARRIED: item}
+
+
+def _is_result(item: JsonObject) -> bool:
+    if isinstance(item.get("role"), str):
+        return is_tool_result(item)
+    return str(item.get("type")).endswith("_output")
+
+
+def _is_call(item: JsonObject) -> bool:
+    return "call_id" in item and not _is_result(item)
 
 
 def _as_item(message: JsonObject) -> JsonObject:
