@@ -277,7 +277,7 @@ def report(
 ) -> None:
     """Sum up runs: by day, the commonest violations, the worst resources, and the pass rate."""
     from wellkept.procedures import report_files
-    from wellkept.transfer.exporting import _output
+    from wellkept.transfer.outputs import open_output
 
     writers = {"csv": report_files.to_csv, "html": report_files.to_html}
     writer = writers.get(format or (output.suffix[1:].lower() if output else ""))
@@ -286,7 +286,7 @@ def report(
     with _open(db, library) as shared:
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
-            with _output(shared._space.store.storage, output or Path("-")) as file:
+            with open_output(shared._space.store.storage, output or Path("-")) as file:
                 file.write(writer(found))
     if writer and not output:
         return

@@ -1,16 +1,12 @@
 """Taking everything out: an export of originals, or a copy of the file."""
 
-import os
-import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from wellkept import values
-from wellkept.errors import InvalidInput, Unavailable
+from wellkept.errors import InvalidInput
 from wellkept.items.kinds import KINDS, counters
 from wellkept.items.reader import Reader
 from wellkept.procedures.library import SPACE as LIBRARY_SPACE
@@ -22,6 +18,7 @@ from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
 from wellkept.transfer.entries import Place
+from wellkept.transfer.outputs import open_output, replacing
 from wellkept.transfer.sources import STANDARD_STREAM, checked_path
 from wellkept.values import JsonObject
 
@@ -33,7 +30,7 @@ _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 def export(storage: Storage, target: object, user: str | None) -> dict[str, int]:
     values.optional_identifier(user, "user")
     counts: Counter[str] = Counter()
-    with _output(storage, checked_path(target)) as file, storage.administer() as tx:
+    with open_output(storage, checked_path(target)) as file, storage.administer() as tx:
         about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):
@@ -48,7 +45,7 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
 def backup(storage: Storage, target: object) -> None:
     if (path := checked_path(target)) == Path(STANDARD_STREAM):
         raise InvalidInput("A backup can't go to standard output. Name a file, or use export.")
-    with _replacing(storage, path, by_backup=True) as partial:
+    with replacing(storage, path, by_backup=True) as partial:
         sqlite_files.copy_into(storage, partial)
 
 
@@ -84,57 +81,3 @@ def _write(file: IO[bytes], record: JsonObject) -> None:
         for character, escape in _LINE_BREAKS.items():
             line = line.replace(character, escape)
     file.write(f"{line}\n".encode())
-
-
-@contextmanager
-def _output(storage: Storage, path: Path) -> Iterator[IO[bytes]]:
-    with _writing(path):
-        if str(path) == STANDARD_STREAM:
-            yield sys.stdout.buffer
-        elif path.is_fifo() or path.is_char_device():
-            with path.open("wb") as file:
-                yield file
-        else:
-            with _replacing(storage, path, by_backup=False) as partial, partial.open("wb") as file:
-                yield file
-
-
-@contextmanager
-def _replacing(storage: Storage, path: Path, *, by_backup: bool) -> Iterator[Path]:
-    """An empty, private file that takes the path's place once it is whole and on the disk."""
-    with _writing(path):
-        if path.exists() and not path.is_file():
-            raise InvalidInput(f"{path} is not a file. Name the file to write.")
-        sqlite_files.check_replaceable(storage, path, by_backup=by_backup)
-        path = path.resolve()
-        descriptor, name = tempfile.mkstemp(".partial", ".wellkept-", path.parent)
-        try:
-            yield Path(name)
-            os.fsync(descriptor)
-        except BaseException:
-            Path(name).unlink()
-            raise
-        finally:
-            os.close(descriptor)
-        Path(name).replace(path)
-        _sync_folder(path.parent)
-
-
-def _sync_folder(folder: Path) -> None:
-    """Make the new name durable too, where the system has a way to."""
-    with suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise InvalidInput(f"Can't write {path}: there is no folder {path.parent}.") from None
-    except OSError as error:
-        raise Unavailable(f"Can't write {path} ({error.strerror}).") from error
