@@ -143,7 +143,7 @@ def refusals(folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=float, default=500)
-    parser.add_argument("--formats", default="chatgpt,export", help="export can't come first")
+    parser.add_argument("--formats", default="chatgpt", help="export can't come first")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         print("| Format | File MB | Messages | CPU s | CPU s per MB | Wall s | Peak MB |")
