@@ -238,6 +238,37 @@ def test_copy_from_keeps_every_checkpoint_and_is_safe_to_repeat(keyword_db):
         assert pending[0] == pending[1]
 
 
+def test_a_second_copy_brings_a_paused_run_up_to_date_and_never_takes_it_back(keyword_db):
+    def asks(_):
+        return {"messages": ["".join(interrupt(question) for question in "abcd")]}
+
+    def question():
+        return graph.get_state(on_thread()).interrupts[0].value
+
+    theirs, ours = InMemorySaver(), WellkeptSaver(keyword_db)
+    old, graph = chat_graph(theirs, asks), chat_graph(ours, asks)
+    for given in ({"messages": ["hi"]}, Command(resume="1"), Command(resume="2")):
+        old.invoke(given, on_thread())
+        ours.copy_from(theirs)
+    assert question() == "c"
+
+    graph.invoke(Command(resume="3"), on_thread())
+    ours.copy_from(theirs)
+    assert question() == "d"
+    assert contents(graph.invoke(Command(resume="4"), on_thread())) == ["hi", "1234"]
+
+
+def test_a_second_copy_repeats_no_output_of_a_task_that_has_since_been_resumed(keyword_db):
+    theirs, ours = InMemorySaver(), WellkeptSaver(keyword_db)
+    say(chat_graph(theirs), "one")
+    config, writes = theirs.get_tuple(on_thread()).config, []
+    for write in [("x", 1), ("__resume__", "yes"), ("x", 2)]:
+        writes.append(write)
+        theirs.put_writes(config, writes, "task")
+        ours.copy_from(theirs)
+        assert ours.get_tuple(config).pending_writes == theirs.get_tuple(config).pending_writes
+
+
 def id_of(found):
     return found.checkpoint["id"]
 

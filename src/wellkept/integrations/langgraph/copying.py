@@ -1,5 +1,7 @@
 """Checkpoints that come from another thread or another saver."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
@@ -45,6 +47,26 @@ def add(thread: Thread, stored: Checkpoint, user: str | None, ttl: float | None)
     present = thread.storage.get(*place)
     if present is None:
         thread.storage.put(thread.id, stored, user=user, ttl=ttl)
-    written = {write[1:3] for write in present.writes} if present else set()
-    if writes := [write for write in stored.writes if write[1:3] not in written]:
+    if writes := list(_lacking(present.writes if present else (), stored.writes)):
         thread.storage.put_writes(*place, writes, user=user, ttl=ttl)
+
+
+def _lacking(present: Sequence[Write], offered: Sequence[Write]) -> Iterator[Write]:
+    # Outputs are counted, since their slots move up when the task gains a resume value.
+    outputs = Counter(write.task_id for write in present if write.slot >= 0)
+    held = {(write.task_id, write.slot): write for write in present}
+    for write in offered:
+        if write.slot >= 0:
+            outputs[write.task_id] -= 1
+            if outputs[write.task_id] < 0:
+                yield write
+        elif (old := held.get((write.task_id, write.slot))) is None or _is_outdated(old, write):
+            yield write
+
+
+def _is_outdated(old: Write, offered: Write) -> bool:
+    """Whether an error, interrupt or resume value was copied, and has since changed at its source.
+
+    One with a real path, rather than a rank, was written by a run here, and stands.
+    """
+    return old.task_path.isdigit() and old.value != offered.value
