@@ -5,6 +5,7 @@ import gc
 import operator
 import pickle
 from dataclasses import dataclass
+from enum import Enum
 from typing import Annotated, TypedDict
 
 import pytest
@@ -34,6 +35,10 @@ from wellkept.integrations.langgraph import WellkeptSaver
 @dataclass
 class Ticket:
     number: int
+
+
+class Mood(Enum):
+    CALM = "calm"
 
 
 class Unusual:
@@ -199,12 +204,14 @@ def test_loading_never_unpickles_unless_the_serializer_is_told_to(keyword_db, mo
 
 def test_the_allow_list_is_honoured_whatever_a_copy_of_the_saver_loaded(keyword_db):
     strict = WellkeptSaver(keyword_db, serde=JsonPlusSerializer(allowed_msgpack_modules=None))
-    allowing = strict.with_allowlist([(Ticket.__module__, "Ticket")])
-    put(strict, [HumanMessage("hi", id="1"), Ticket(7)])
+    allowing = strict.with_allowlist([(__name__, "Ticket"), (__name__, "Mood")])
+    put(strict, [HumanMessage("hi", id="1", mood=Mood.CALM), Ticket(7)])
 
     for _ in range(2):
-        assert got(allowing)[1] == Ticket(7)
-        assert got(strict)[1] == {"number": 7}
+        message, ticket = got(strict)
+        assert (message.mood, ticket) == ("calm", {"number": 7})
+        message, ticket = got(allowing)
+        assert (message.mood, ticket) == (Mood.CALM, Ticket(7))
 
 
 def test_a_serializer_of_ones_own_gets_whole_values(keyword_db):

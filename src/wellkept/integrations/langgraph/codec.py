@@ -17,7 +17,12 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
-from wellkept.integrations.langgraph.messages import Template, fingerprint, is_message
+from wellkept.integrations.langgraph.messages import (
+    Template,
+    fingerprint,
+    holds_no_objects,
+    is_message,
+)
 from wellkept.threads.cache import PIECE_OVERHEAD
 from wellkept.threads.cutting import cut
 from wellkept.threads.protocol import Value
@@ -157,7 +162,7 @@ class Codec:
 
     def _load_element(self, piece: bytes) -> Any:
         element = self._serde.loads_typed((_MSGPACK, piece))
-        if (loaded := fingerprint(element)) is not None:
+        if (loaded := fingerprint(element)) is not None and holds_no_objects(piece):
             self._memo.templates[piece] = Template(element)
             self._memo.pieces[loaded] = piece
             self._memo.count(piece)

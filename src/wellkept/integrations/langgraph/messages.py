@@ -57,6 +57,15 @@ def fingerprint(value: Any) -> bytes | None:
         return None
 
 
+def holds_no_objects(serialized: bytes) -> bool:
+    """Whether every allow-list loads this message alike. An object that one bars loads as data."""
+    try:
+        ormsgpack.unpackb(serialized, ext_hook=lambda _, message: ormsgpack.unpackb(message))
+    except ormsgpack.MsgpackDecodeError:
+        return False
+    return True
+
+
 class Template:
     """A message that has a fingerprint, as it was when this was made."""
 
