@@ -5,7 +5,7 @@ import builtins
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, Self
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -22,6 +22,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from wellkept import values
+from wellkept.closing import Closing
 from wellkept.database import Database
 from wellkept.errors import InvalidInput
 from wellkept.integrations.langgraph import checkpoints, copying, transcripts
@@ -37,7 +38,7 @@ from wellkept.twins import twin
 _LONGEST_TTL = 100 * 365 * 86400
 
 
-class WellkeptSaver(BaseCheckpointSaver[str]):
+class WellkeptSaver(BaseCheckpointSaver[str], Closing):
     """A checkpointer, sync and async, whose storage grows with what each step changed.
 
     `db` is a `Database` or a URL. `user_of` names the user of a config, whose `erase` then takes
@@ -211,7 +212,6 @@ class WellkeptSaver(BaseCheckpointSaver[str]):
     acopy_from = twin(copy_from)
     aget_delta_channel_history = twin(get_delta_channel_history)
     aget_transcript = twin(get_transcript)
-    aclose = twin(close)
 
     async def alist(
         self,
@@ -225,18 +225,6 @@ class WellkeptSaver(BaseCheckpointSaver[str]):
         while some := await asyncio.to_thread(builtins.list, islice(found, 4)):
             for each in some:
                 yield each
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self.aclose()
 
     def _thread(self, config: RunnableConfig) -> Thread:
         return self._named(config.get("configurable", {}).get("thread_id"))
