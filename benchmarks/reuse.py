@@ -23,6 +23,11 @@ def precision_and_recall(searches, is_same):
     return share(right, len(marked)), share(right, sum(bool(wanted) for wanted, _ in searches))
 
 
+def about(saved, searches):
+    """The searches that reword one of these requests, or reword none and find one first."""
+    return [(w, found) for w, found in searches if (w or found[0].procedure.request) in saved]
+
+
 def share(part, whole):
     return f"{part / whole:.1%} ({part} of {whole})" if whole else "-"
 
@@ -50,6 +55,14 @@ def main():
     print_table(
         ["The first match is called the same by", "Precision", "Recall"],
         [[name, *precision_and_recall(searches, test)] for name, test in tests.items()],
+    )
+    halves = {"Tuning": data["saved"][::2], "Held out": data["saved"][1::2]}
+    print_table(
+        ["`same_request` on one half", "Precision", "Recall"],
+        [
+            [name, *precision_and_recall(about(saved, searches), tests["`same_request`"])]
+            for name, saved in halves.items()
+        ],
     )
 
 

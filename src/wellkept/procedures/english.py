@@ -1,7 +1,7 @@
 """The English that two requests may differ in, and still be the same.
 
 Only what is harmless is listed. Any other difference tells requests apart, so no list of
-opposites, negations or names has to be complete.
+opposites, negations or names has to be complete. An entry must hold for requests in any field.
 """
 
 import re
@@ -16,18 +16,16 @@ BEING = _words("am is are was were be been being")
 GRAMMAR = (
     DETERMINERS
     | BEING
-    | _words("do does did has have had having will would can could there it they them ones also")
+    | _words("do does did has have had having will would there it they them ones also")
 )
 # Grammar matters after all where two requests take opposite sides.
 CONTRASTS = [
     (_words("was were did had"), _words("will am is are do does")),
     (_words("all"), _words("any")),
+    (_words("has have having contain contains containing include includes"), _words("in within")),
 ]
 # Words that say little more than that a thing is there.
-LIGHT = _words(
-    "available offer offers offered offering provided given exist exists contain contains "
-    "containing include includes stored located considered actually please"
-)
+LIGHT = _words("exist exists contain contains containing include includes stored located")
 
 # Prepositions that only place a thing, and serve for one another, and those that give it a role.
 PLACING = _words("in on at of for during within across among")
@@ -38,37 +36,38 @@ DIRECTING = _words(
 # These place a time without any preposition.
 TIMING = _words("next last this today tomorrow yesterday daily weekly monthly yearly")
 # These play the same part wherever they stand.
-ROAMING = _words("when where why i we he she")
+ROAMING = _words("when where why i can")
 
 # Nouns that only say what kind of thing a name beside them is: "the orders_2024 table".
 CLASSIFIERS = _words(
     "table dataset database column field file folder bucket project service server repository "
-    "branch account team department company customer user product order invoice ticket document "
-    "report course program subject topic term year month city country region"
+    "branch account team customer user product order invoice ticket document "
+    "report job host cluster schema queue"
 )
 
 # The first word of each group stands for the others.
 _SYNONYMS = """
-    every/each who/whom anyone/anybody someone/somebody not/no among/amongst start/begin
-    large/big larger/bigger largest/biggest hard/difficult fast/quick often/frequently/regularly
-    required/needed/necessary/mandatory/compulsory require/need allowed/permitted buy/purchase
-    delete/remove change/modify choose/pick calculate/compute finish/complete besides/except
-    folder/directory repository/repo picture/photo email/e-mail customer/client company/firm
-    course/class term/semester exam/examination teacher/instructor/professor/lecturer
+    can/could every/each who/whom anyone/anybody someone/somebody not/no among/amongst start/begin
+    large/big larger/bigger largest/biggest fast/quick often/frequently
+    required/needed/necessary/mandatory require/need allowed/permitted buy/purchase
+    delete/remove change/modify choose/pick calculate/compute finish/complete
+    folder/directory repository/repo picture/photo run/execute empty/blank type/kind
+    usually/normally/typically only/solely/exclusively about/regarding/concerning
 """
 SYNONYMS = {word: group.split("/")[0] for group in _SYNONYMS.split() for word in group.split("/")}
 
-_POLITE = r"(?:(?:can|could|would|will) you|i (?:want|need|would like)(?: you)? to|please|kindly)"
+_POLITE = r"(?:(?:can|could|would|will) you|i (?:want|need|would like)(?: you)? to)"
 _ASKING = (
-    r"(?:(?:tell|show|give|find|get) (?:me|us)(?: about)?|inform me (?:of|about)|let me know"
-    r"|(?:can|could|may) i (?:get|have|see|know)|(?:do you )?know|i wonder|find out|look up"
-    r"|explain(?: to me)?|list|show|find|name|display|identify|is it true(?: that)?)"
+    r"(?:(?:tell|show|give|find|get) (?:me|us)(?: about)?|let me (?:know|see)"
+    r"|(?:can|could|may) i (?:get|have|see|view|look at|know)|do you know|find out|look up"
+    r"|list|show|view|find|display|identify|is it true that)"
     r"(?: (?:if|whether|(?:a|the) list of))?"
 )
 # Longer ways of saying one thing, applied in this order.
 RESPELLINGS = [
     (re.compile(pattern, re.IGNORECASE), spelling)
     for pattern, spelling in {
+        r"\b(?:please|kindly)\b,? ?": "",
         r"\b(?:cannot|ca ?n't)\b": "can not",
         r"\bwo ?n't\b": "will not",
         r" ?n't\b": " not",
@@ -78,18 +77,27 @@ RESPELLINGS = [
         r" ?'(?:d|ll)\b": " would",
         r"\b(?:is it possible (?:for me )?to|(?:am|will) i (?:be )?able to)\b": "can i",
         rf"(?:^|(?<=, ))(?:{_POLITE} )*(?:{_ASKING}(?= ))?": "",
-        r"\b(?:am|is|are|be) going to\b|\bgoing to (?=be\b)|\bto (?=be\b)": "will ",
-        r"\b(?:(?:total )?(?:number|count|quantity) of|how many)\b": "howmany",
-        r"\b(?:at )?(?:what|which) times?\b(?! zone)": "when",
-        r"\b(?:make sure|verify|ensure|confirm|check)(?: (?:that|if|whether))?\b": "check",
-        r"\bout of (?=the|all)": "among ",
-        r"\b(which|what) one\b|\bthe one\b": "which",
-        r"\bone of\b(?= the)": "among",
+        r"\b(?:am|is|are|be) going to\b": "will ",
+        r"\b(?:(?:total )?(?:number|count|quantity) of|how many)\b|^count(?= the| all)": "howmany",
+        r"\b(?:at )?what time\b(?= (?:is|are|was|were|do|does|did|will)\b)": "when",
+        # A question may leave what it asks for at its end: "the cache has how many replicas?"
+        r"^([^,]+) ((?:howmany|how|what)(?: \w+){0,2}|which \w+s) ?\?$": r"\2, \1",
+        r"(?<!not )\b(?:ha(?:ve|s)|needs?|(?:is|are) required) to\b": "must",
+        r"\b(?:(?:with|has|have|having) no|do(?:es)? not have(?! to)|lacks?|lacking)\b": "without",
+        r"(?<=\b(?:and|but) )no\b": "without",
+        r"\b(?:gets?|getting)(?= \w{3,}ed\b)": "be",
+        r"\bhow (?:big|large)\b": "size",
+        r"\bover(?= the (?:next|last|past)\b)": "during",
+        r"(?<=\bthe )past(?= (?:\d|hour|day|week|month|year))": "last",
+        r"(?<=\bthe )(?:upcoming|coming)(?= \w)": "next",
+        r"\b(?:most recent|newest)\b": "latest",
+        r"\b(?:more than|greater than|above)(?= \d)": "over",
+        r"\b(?:less than|fewer than|below)(?= \d)": "under",
+        r"\bwhich one\b": "which",
+        r"\b(?:make sure|verify|ensure|check)(?: (?:that|if|whether))?\b": "check",
         r"\b(?:every|each|per) (week|month|year)\b": r"\1ly",
         r"\b(?:every|each|per) day\b": "daily",
-        r"\bmost difficult\b": "hardest",
-        r"\bleast difficult\b": "easiest",
-        r"\b(?:other than|apart from|aside from)\b": "besides",
+        r"\b(?:other than|apart from|aside from)\b": "except",
         r"\bprior to\b": "before",
     }.items()
 ]

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import NamedTuple
 
 from wellkept.procedures import english
@@ -14,6 +15,7 @@ PLACED = "placed"
 _QUOTED = re.compile(r"""(?<!\w)("[^"]{1,200}"|'[^'\s][^']{0,200}'|`[^`]{1,200}`)(?!\w)""")
 _TOKEN = re.compile(r"'s\b|[-.]?\d[\w.,:/-]*\w|\w+(?:[-./@:]\w+)*|!=|\.(?=\w)|[^\s.?!;]")
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
+_LOST_ITS_E = re.compile(r"(?:[cuvz]|[^s]s|[ar]g|[^aeo](?:at|ir|ur)|let|[bdp]l)$")
 _PREPOSITIONS = english.PLACING | english.DIRECTING
 _PHRASE_ENDS = (english.GRAMMAR - english.DETERMINERS) | _PREPOSITIONS | {",", "and", "or"}
 _KNOWN = english.GRAMMAR | _PREPOSITIONS | english.TIMING | english.ROAMING | english.LIGHT
@@ -22,6 +24,8 @@ _KNOWN = english.GRAMMAR | _PREPOSITIONS | english.TIMING | english.ROAMING | en
 @dataclass(frozen=True)
 class Word:
     text: str
+    #: With its capitals and its ending.
+    written: str
     #: The preposition of its phrase, or "" if that has none.
     preposition: str
     #: Whether it directly follows the word before, as "tables" does in "sales tables".
@@ -46,30 +50,37 @@ class Phrasing:
 class _Token(NamedTuple):
     text: str
     literal: bool = False
+    #: Only for a name that has capitals, which `text` lacks.
+    written: str = ""
 
 
 def phrasing(request: str) -> Phrasing:
     found, preposition, adjoins = Phrasing(), "", False
-    tokens = [_Token(","), *_tokens(request), _Token(",")]
-    for before, (text, literal), after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+    tokens = [_Token(","), *_in_the_active(list(_tokens(request))), _Token(",")]
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        text, literal, written = token.text, token.literal, token.written or token.text
         if literal:
-            found.words.append(Word(text, preposition, adjoins, literal=True))
+            found.words.append(Word(text, written, preposition, adjoins, literal=True))
             adjoins = True
         # A preposition with nothing after it is kept: "what does billing depend on?"
         elif text in english.PLACING and (after.literal or after.text not in _PHRASE_ENDS):
+            found.dropped.add(text)
             preposition, adjoins = text, False
-        elif text in english.GRAMMAR or text in english.LIGHT or text == ",":
+        # At the start, a light word is an order: "include archived tables".
+        elif text in english.GRAMMAR or (text in english.LIGHT and found.words) or text == ",":
             found.dropped.add(text)
             if adjoins or text not in english.DETERMINERS:
                 preposition, adjoins = "", False
         elif text == "'s":
             adjoins = False
         else:
-            if text in english.DIRECTING or (text in english.TIMING and not preposition):
+            if text in english.DIRECTING or (
+                text in english.TIMING and (adjoins or not preposition)
+            ):
                 preposition, adjoins = text, False
             classifies = english.SYNONYMS.get(text, text) in english.CLASSIFIERS
             form = _plain_form(text, before)
-            found.words.append(Word(form, preposition, adjoins, classifies=classifies))
+            found.words.append(Word(form, written, preposition, adjoins, classifies=classifies))
             adjoins = text not in english.DIRECTING
     return found
 
@@ -91,21 +102,49 @@ def _read(token: str, opens: bool) -> list[_Token]:
     lower = token.lower()
     if token in (",", "'s") or (token.isalpha() and token == lower):
         return [_Token(token)]
-    if token.istitle() and lower in _KNOWN and (opens or len(token) > 1):
+    is_known = lower in _KNOWN or (opens and lower in english.SYNONYMS)
+    if token.istitle() and is_known and (opens or len(token) > 1):
         return [_Token(lower)]
     if token.replace("-", "").isalpha():  # A name, or words joined by hyphens.
-        return [_Token(part, literal=True) for part in lower.split("-")]
+        return [_Token(part.lower(), True, part) for part in token.split("-")]
     return [_Token(token, literal=True)]
+
+
+def _in_the_active(tokens: list[_Token]) -> list[_Token]:
+    """Gives "which tables are owned by Ada" the words and order of "which does Ada own"."""
+    for place in range(1, len(tokens) - 2):
+        being, verb, by = (token.text for token in tokens[place - 1 : place + 2])
+        if being in english.BEING and _is_participle(verb) and by == "by":
+            doer = list(takewhile(_continues_phrase, tokens[place + 2 :]))
+            active = [_Token(","), *doer, _Token(_base_form(verb))]
+            tokens[place : place + len(active)] = active
+    return tokens
+
+
+def _continues_phrase(token: _Token) -> bool:
+    return token.literal or not (token.text in _PHRASE_ENDS or token.text in english.TIMING)
+
+
+def _is_participle(word: str) -> bool:
+    return word.endswith("ed") or word in BASE_FORMS
+
+
+def _base_form(verb: str) -> str:
+    """A wrong guess at the spelling only makes two requests differ."""
+    if verb in BASE_FORMS:
+        return BASE_FORMS[verb]
+    stem = re.sub(r"([bgmnpt])\1$", r"\1", re.sub("(?:ed|ing)$", "", verb))
+    return f"{stem}e" if _LOST_ITS_E.search(stem) else stem
 
 
 def _plain_form(word: str, before: _Token) -> str:
     """Who "blocks" or "is blocking" is at the other end of the verb from who "is blocked"."""
     if word in english.SYNONYMS:
         return english.SYNONYMS[word]
-    if before.text in english.BEING and (word.endswith("ed") or word in BASE_FORMS):
+    if before.text in english.BEING and _is_participle(word):
         return f"be {word}"
     if before.text in english.BEING and word.endswith("ing") and len(word) > 6:
-        return word.removesuffix("ing")
+        return _base_form(word)
     if len(word) > 3:
         word = re.sub(r"(?<=ss|ch|sh)es$|(?<![su])s$", "", re.sub("ies$", "y", word))
     return english.SYNONYMS.get(word, word)

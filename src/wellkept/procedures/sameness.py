@@ -35,6 +35,7 @@ def same_request(asked: str, saved: str) -> bool:
     return (
         all(_only_classifies(long.words, place) for place in spare)
         and all(_keeps_role(pair) for pair in pairs)
+        and not any(_names_another(pair, long.words) for pair in pairs)
         and not any(itertools.starmap(_turns_inside_out, itertools.pairwise(pairs)))
         and not any(itertools.starmap(_trade_roles, itertools.combinations(pairs, 2)))
     )
@@ -80,7 +81,18 @@ def _beside(words: list[Word], place: int) -> list[int]:
 def _keeps_role(pair: _Pair) -> bool:
     """Sales tables are tables in sales, but "to sales" is neither."""
     roles = {pair.short.role, pair.long.role}
+    if roles == {PLACED} and pair.short.text[0].isdigit() and not pair.short.adjoins:
+        return pair.short.preposition == pair.long.preposition  # "In 5 minutes", "for 5 minutes".
     return len(roles) == 1 or roles == {"", PLACED}
+
+
+def _names_another(pair: _Pair, long: list[Word]) -> bool:
+    """Capitals and endings tell names apart: userId and userID, or the tables user and users."""
+    one, other = sorted((pair.short.written, pair.long.written), key=len)
+    if not (one.islower() or other.islower()):
+        return one != other
+    is_name = any(long[place].classifies for place in _beside(long, pair.place))
+    return is_name and other == f"{one}s"
 
 
 def _turns_inside_out(x: _Pair, y: _Pair) -> bool:
@@ -97,6 +109,8 @@ def _trade_roles(x: _Pair, y: _Pair) -> bool:
     """`x` comes before `y` in the shorter request."""
     if not english.ROAMING.isdisjoint((x.short.text, y.short.text)):
         return False
+    if english.TIMING.issuperset((x.short.text, y.short.text)):
+        return x.place > y.place
     if x.short.role != y.short.role:
         return (x.short.role, y.short.role) == (y.long.role, x.long.role)
     # Their roles are alike, so if they change places, one must not take the other's preposition.
