@@ -237,3 +237,9 @@ def test_a_library_survives_export_and_import(keyword_db, library, tmp_path):
         assert (copy.versions(id), copy.runs()) == (library.versions(id), library.runs())
         assert copy.search("double", author="ada")[0].procedure.id == id
         assert copy.rate(id, 2, by="bo").rating == 2
+
+
+def test_code_may_come_from_a_file_saved_on_windows(library):
+    saved = library.save("Answer", "\ufeffdef answer():\r\n    return 1\r\n")
+    library.revise(saved.id, "\ufeffdef answer():\r\n    return 2\r\n")
+    assert [library.run(saved.id, version=n).result for n in (1, 2)] == [1, 2]

@@ -70,7 +70,7 @@ def add_procedure(
         for version, fields in zip(versions, checked, strict=True):
             if (stored := records.find_version(batch, head, version.version)) is None:
                 head, added = records.add_version(batch, head, **fields), added + 1
-            elif stored.body["code"] != version.code:
+            elif stored.body["code"] != fields["code"]:
                 raise Conflict(f"Version {version.version} of {key!r} is here with other code")
             _add_ratings(batch, head, version)
         [tally] = Tally.read(batch, [head.id])

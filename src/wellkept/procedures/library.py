@@ -61,7 +61,8 @@ class Procedures:
         draft = records.head_draft(request, key, metadata)
         author = values.optional_identifier(author, "author")
         entry = values.optional_identifier(entry, "entry")
-        entry = self._sandbox.check(records.checked_code(code), entry)
+        code = records.checked_code(code)
+        entry = self._sandbox.check(code, entry)
         with self._space.write([draft]) as batch:
             head = records.put_head(batch, draft)
             latest = records.find_version(batch, head, None)
@@ -74,7 +75,8 @@ class Procedures:
         author = values.optional_identifier(author, "author")
         _, latest = self._version(id, None)
         entry = None if latest.body["problem"] else latest.body["entry"]
-        entry = self._sandbox.check(records.checked_code(code), entry)
+        code = records.checked_code(code)
+        entry = self._sandbox.check(code, entry)
         with self._space.write() as batch:
             head = records.require_head(batch, id)
             head = records.add_version(batch, head, code=code, entry=entry, author=author)

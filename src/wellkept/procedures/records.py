@@ -59,7 +59,8 @@ def checked_request(request: object) -> str:
 
 
 def checked_code(code: object) -> str:
-    return _bounded(code, "code", limits.CODE_CHARACTERS)
+    """Less the byte order mark, which `Path.read_text` leaves in."""
+    return _bounded(code, "code", limits.CODE_CHARACTERS).removeprefix("\ufeff")
 
 
 def _bounded(value: object, field: str, limit: int) -> str:
