@@ -1,10 +1,12 @@
 """Spans and metrics. A provider can be set only once in a process, so they run in another."""
 
 import json
+import pkgutil
 
 import pytest
 
 from tests.support.processes import run_python
+from wellkept import telemetry
 
 SECRET = "s3cret"
 SCRIPT = """
@@ -100,3 +102,20 @@ def test_without_a_provider_the_api_is_not_even_imported():
         print("opentelemetry.trace" in sys.modules)
     """
     assert run_python(code) == "False\n"
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "nodes:EntityMemory.store",
+        "nodes:MemoryNodeExecutor.execute",
+        "integrations.adk:WellkeptSessionService.append_event",
+        "integrations.adk:WellkeptMemoryService.search_memory",
+        "integrations.openai_agents:WellkeptSession.add_items",
+        "integrations.langgraph:WellkeptSaver.list",
+        "integrations.langgraph:WellkeptSaver.put",
+        "integrations.langgraph:WellkeptStore.batch",
+    ],
+)
+def test_front_doors_are_operations(method):
+    assert pkgutil.resolve_name(f"wellkept.{method}").__code__.co_filename == telemetry.__file__

@@ -10,6 +10,7 @@ from wellkept.closing import Closing
 from wellkept.database import Database, as_database
 from wellkept.extras import needs_extra
 from wellkept.memory.stacks import Stack
+from wellkept.telemetry import front_door
 
 with needs_extra("openai-agents"):
     from agents import SessionSettings, TResponseInputItem
@@ -21,6 +22,7 @@ __all__ = ["WellkeptSession"]
 Result = TypeVar("Result")
 
 
+@front_door
 class WellkeptSession(Closing):
     """The conversation `session_id` of `db.memory(user, space)`. `db` may be a URL."""
 

@@ -21,12 +21,14 @@ from wellkept.nodes import rollout
 from wellkept.nodes.fields import Fields, count
 from wellkept.nodes.rollout import DatabaseOrUrl
 from wellkept.storage.items import Row, Selection
+from wellkept.telemetry import front_door
 from wellkept.values import JsonObject
 
 #: Each type's class. Users may add their own.
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}
 
 
+@front_door
 class PersistentMemoryBase:
     """One node's memory for one user. Making it does no I/O.
 

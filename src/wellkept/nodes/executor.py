@@ -12,6 +12,7 @@ from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase, owner_id
 from wellkept.nodes.fields import Fields
 from wellkept.nodes.rollout import DatabaseOrUrl
+from wellkept.telemetry import front_door
 from wellkept.values import JsonObject
 
 _OPERATIONS = ("store", "retrieve", "update", "delete")
@@ -35,6 +36,7 @@ class NodeExecutionResult:
     error_details: JsonObject | None = None
 
 
+@front_door
 class MemoryNodeExecutor:
     """Give `result_type` and `status_type` to get results in an engine's own types."""
 

@@ -27,6 +27,7 @@ from wellkept.memory.learning.background import BackgroundLearner
 from wellkept.memory.learning.learner import require_llm
 from wellkept.memory.quoting import without_quotations
 from wellkept.memory.transcripts import Step, Transcript
+from wellkept.telemetry import front_door
 
 # PreloadMemoryTool puts every result into every prompt.
 _RESULTS = 10
@@ -40,6 +41,7 @@ async def save_turn(callback_context: CallbackContext) -> None:
     await callback_context.add_session_to_memory()
 
 
+@front_door
 class WellkeptMemoryService(Service, BaseMemoryService):
     """Reads and writes `db.memory(user_id, app_name)`. No call waits for an LLM."""
 

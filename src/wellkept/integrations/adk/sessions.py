@@ -31,11 +31,13 @@ from wellkept.memory.sessions import (
     State,
     users_of,
 )
+from wellkept.telemetry import front_door
 
 # Appends through one Session object take turns, lest it be found stale by its own writes.
 _TURNS: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
+@front_door
 class WellkeptSessionService(Service, BaseSessionService):
     """Keeps each user's sessions in that user's space, which is named after the app."""
 

@@ -29,6 +29,7 @@ from wellkept.integrations.langgraph import checkpoints, copying, transcripts
 from wellkept.integrations.langgraph.checkpoints import Recent, config_of, namespace_of
 from wellkept.integrations.langgraph.deltas import delta_history
 from wellkept.integrations.langgraph.thread import Thread
+from wellkept.telemetry import observed
 from wellkept.threads import retention
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.open import open_threads
@@ -77,6 +78,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             recent.keep(opened)
         return decoded
 
+    @observed
     def list(
         self,
         config: RunnableConfig | None,

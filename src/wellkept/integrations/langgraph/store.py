@@ -40,6 +40,7 @@ from wellkept.memory import namespaces
 from wellkept.memory.entries import Entries, Entry, entry_draft
 from wellkept.memory.entry_search import EntrySearch
 from wellkept.memory.namespaces import Namespace
+from wellkept.telemetry import observed
 from wellkept.twins import twin
 
 
@@ -82,6 +83,7 @@ class WellkeptStore(BaseStore, Closing):
             self._entries, queries.for_query, by_similarity=bool(self._embedder)
         )
 
+    @observed
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Reads see the store as it was before the batch, and the last put of a key stands."""
         ops = values.sequence(ops, "ops")
