@@ -15,6 +15,7 @@ from typing import Any, TypeVar, cast
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
+_API = ("opentelemetry.trace", "opentelemetry.metrics")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 _in_operation = ContextVar("wellkept_in_operation", default=False)
 
@@ -23,7 +24,7 @@ class _Instruments:
     def __init__(self) -> None:
         from opentelemetry import metrics, trace
 
-        self._trace = trace
+        self._trace, self._metrics = trace, metrics
         self._tracer = trace.get_tracer("wellkept")
         meter = metrics.get_meter("wellkept")
         self._duration = meter.create_histogram(
@@ -35,6 +36,11 @@ class _Instruments:
         self._errors = meter.create_counter(
             "wellkept.operation.errors", "{error}", "Operations that raised."
         )
+
+    def have_a_provider(self) -> bool:
+        """Libraries import the API unasked, and its own providers throw everything away."""
+        providers = self._trace.get_tracer_provider(), self._metrics.get_meter_provider()
+        return not all(type(provider).__module__.startswith(_API) for provider in providers)
 
     @contextmanager
     def measure(self, operation: str, as_parent: bool) -> Iterator[None]:
@@ -62,8 +68,8 @@ _instruments = functools.cache(_Instruments)
 
 def _is_wanted() -> bool:
     # Nothing can have set up a provider without importing the API, which is slow to import.
-    imported = "opentelemetry.trace" in sys.modules or "opentelemetry.metrics" in sys.modules
-    return imported and not _in_operation.get()
+    imported = not sys.modules.keys().isdisjoint(_API)
+    return imported and not _in_operation.get() and _instruments().have_a_provider()
 
 
 def observed(function: Function) -> Function:
