@@ -19,7 +19,7 @@ from google.adk.sessions import Session
 from google.adk.sessions.base_session_service import GetSessionConfig
 from google.adk.sessions.sqlite_session_service import SqliteSessionService
 from google.genai import types
-from recall_data import print_table
+from markdown_table import print_table
 
 import wellkept
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService

@@ -21,6 +21,7 @@ import psutil
 from checkpoint_savers import IN_MEMORY, places
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.graph import START, MessagesState, StateGraph
+from markdown_table import print_table
 
 # Python's reference manual: real and varied English, which every installation has.
 PROSE = " ".join(" ".join(topics.values()).split())
@@ -161,12 +162,6 @@ def debates_of(name, count):
 def in_new_process(function, *arguments):
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def print_table(headings, rows):
-    print()
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
 
 
 def shown(value, unit, digits):

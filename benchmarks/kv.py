@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 from langgraph.checkpoint.memory import InMemorySaver
+from markdown_table import print_table
 
 from wellkept.integrations.langgraph import WellkeptSaver
 
@@ -56,8 +57,15 @@ def measure(cloudflare, saver, durability, speech, runs):
     )
 
 
-def row(cells):
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
+def rows(cloudflare, given):
+    for service, url in ("KV", cloudflare.kv_url), ("D1", cloudflare.d1_url):
+        with WellkeptSaver(url) as saver:
+            cloudflare.control(latency=0)
+            debate(saver, "sync", 0)  # Opens connections, and on D1 makes the table.
+            cloudflare.control(latency=given.latency)
+            for speech in given.speech if service == "KV" else given.speech[:1]:
+                for durability in "sync", "async", "exit":
+                    yield [service, *measure(cloudflare, saver, durability, speech, given.runs)]
 
 
 def main():
@@ -68,16 +76,7 @@ def main():
     given = parser.parse_args()
     with Cloudflare() as cloudflare:
         os.environ.update(cloudflare.environment)
-        row(COLUMNS)
-        row(["---"] * len(COLUMNS))
-        for service, url in ("KV", cloudflare.kv_url), ("D1", cloudflare.d1_url):
-            with WellkeptSaver(url) as saver:
-                cloudflare.control(latency=0)
-                debate(saver, "sync", 0)  # Opens connections, and on D1 makes the table.
-                cloudflare.control(latency=given.latency)
-                for speech in given.speech if service == "KV" else given.speech[:1]:
-                    for durability in "sync", "async", "exit":
-                        row([service, *measure(cloudflare, saver, durability, speech, given.runs)])
+        print_table(COLUMNS, rows(cloudflare, given))
 
 
 if __name__ == "__main__":

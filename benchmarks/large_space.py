@@ -23,7 +23,8 @@ from load_data import (
     made_up_text,
     milliseconds,
 )
-from recall_data import Model, histories, print_table
+from markdown_table import print_table
+from recall_data import Model, histories
 
 import wellkept
 from tests.support.postgres import run_sql

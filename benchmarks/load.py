@@ -22,7 +22,7 @@ from load_data import (
     made_up_text,
     milliseconds,
 )
-from recall_data import print_table
+from markdown_table import print_table
 
 import wellkept
 from tests.support.hosted_postgres import pgbouncer

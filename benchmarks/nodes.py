@@ -16,8 +16,8 @@ from types import SimpleNamespace
 
 import numpy as np
 from load_data import add_postgres_argument, isolated_database, milliseconds
+from markdown_table import print_table
 from nodes_data import NODE, FillingModel, fill, operations, sentence
-from recall_data import print_table
 
 import wellkept
 from wellkept.nodes import MemoryNodeExecutor

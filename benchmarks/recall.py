@@ -12,7 +12,8 @@ from pathlib import Path
 from statistics import mean
 from uuid import uuid4
 
-from recall_data import Model, add_data_arguments, histories, print_table, share_found
+from markdown_table import print_table
+from recall_data import Model, add_data_arguments, histories, share_found
 from recall_systems import SYSTEMS
 
 

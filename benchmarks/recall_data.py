@@ -73,9 +73,3 @@ class Model:
 
     def _digest(self, text):
         return hashlib.sha256(f"{self.name}\n{text}".encode(errors="replace")).digest()
-
-
-def print_table(header, rows):
-    for cells in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
-    print()

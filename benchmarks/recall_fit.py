@@ -9,7 +9,8 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from recall_data import K, Model, add_data_arguments, histories, print_table
+from markdown_table import print_table
+from recall_data import K, Model, add_data_arguments, histories
 from scipy.optimize import minimize
 
 from wellkept import values

@@ -20,7 +20,8 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from recall_data import K, Model, print_table, vocabulary
+from markdown_table import print_table
+from recall_data import K, Model, vocabulary
 from recall_systems import DIMENSIONS, SYSTEMS, Wellkept
 
 from wellkept.providers.embedders import make_embedder

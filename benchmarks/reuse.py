@@ -9,7 +9,7 @@ import argparse
 import json
 from pathlib import Path
 
-from recall_data import print_table
+from markdown_table import print_table
 
 import wellkept
 
