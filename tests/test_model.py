@@ -84,14 +84,11 @@ class SpaceModel:
     def on(self, shelf):
         return {id: entry for id, entry in self.entries.items() if entry.shelf == shelf}
 
-    def id_of(self, new):
-        """The stored entry that a new one replaces."""
+    def ids_like(self, new):
+        """The stored entries that a new one may replace. An update can make two notes alike."""
         for id, old in self.on(new.shelf).items():
-            same_note = (old.fields.get("text"), old.metadata) == (
-                new.fields.get("text"),
-                new.metadata,
-            )
-            if old.key == new.key and (new.key or (new.shelf[0] == "note" and same_note)):
+            same_note = "note" in new.shelf and old.fields["text"] == new.fields["text"]
+            if old.key == new.key and (new.key or (same_note and old.metadata == new.metadata)):
                 yield id
 
     def remove(self, ids):
@@ -180,7 +177,8 @@ class Store(RuleBasedStateMachine):
         assert [(item.id, as_entry(shelf, item)) for item in stored] == list(expected.items())
 
     def check_everything(self):
-        filled = sorted(place for place, model in self.spaces.items() if model.entries)
+        # Until it is cleared, a conversation without messages keeps its name and its count.
+        filled = sorted(p for p, m in self.spaces.items() if m.entries or m.positions.total())
         with_threads = {user for user, steps in self.threads.items() if steps}
         assert self.observer.users() == sorted({user for user, _ in filled} | with_threads)
         assert [(user, s) for user in USERS for s in self.observer.spaces(user)] == filled
@@ -202,7 +200,7 @@ class Store(RuleBasedStateMachine):
             [item] = add(given | {"key": entry.key})
         else:
             item = add(key=entry.key, **given)
-        if replaced := list(self.model.id_of(entry)):
+        if replaced := list(self.model.ids_like(entry)):
             assert item.id in replaced
             entry.position = self.model.entries[item.id].position
         else:
@@ -239,6 +237,14 @@ class Store(RuleBasedStateMachine):
         entry.metadata = changes.pop("metadata", entry.metadata)
         entry.fields |= changes
         self.check_shelf(self.place, entry.shelf)
+
+    @rule(data=st.data(), kind=one_of("note", "document", "entity"), new=metadata)
+    def relabel(self, data, kind, new):
+        entry = self.model.entries[id := self.add_one(data, (kind, None))]
+        self.recall_agrees()
+        collection(self.memory, entry.shelf).update(id, metadata=new)
+        entry.metadata = new
+        self.check_recall(next(filter(entry.says, WORDS)), {"n": 1}, [kind])
 
     @rule(data=st.data(), way=one_of("forget", "id", "key"))
     def remove(self, data, way):
@@ -362,7 +368,7 @@ class Store(RuleBasedStateMachine):
     def expire(self, key):
         shelf = "working", None
         lapsed = self.memory.working.set(key, "soon gone", ttl=0)
-        self.model.remove(list(self.model.id_of(Entry(shelf, key, {}, {}))))
+        self.model.remove(list(self.model.ids_like(Entry(shelf, key, {}, {}))))
         assert (self.memory.working.get(key), self.memory.get(lapsed.id)) == (None, None)
         self.check_shelf(self.place, shelf)
         assert self.store(shelf, Entry(shelf, key, {}, {"value": 1})) != lapsed.id
@@ -418,14 +424,16 @@ class Store(RuleBasedStateMachine):
         self.check_recall(WORDS[0], None, RECALLED)
 
     def check_recall(self, word, where, kinds):
-        hits = self.observer.memory(*self.place).recall(word, k=1000, where=where, kinds=kinds)
         admitted = {
             id: entry
             for id, entry in self.model.recallable().items()
             if entry.shelf[0] in kinds and entry.passes(where)
         }
+        # Only a turn can be found without the word, by the turns around it. With no place to
+        # spare, anything stale in the observer's index pushes out a true hit.
+        k = sum(entry.says(word) or entry.shelf[0] == "message" for entry in admitted.values())
+        hits = self.observer.memory(*self.place).recall(word, k=k or 1, where=where, kinds=kinds)
         assert {hit.id for hit in hits} <= admitted.keys()
-        # Only a turn can be found without the word, by the turns around it.
         found = [h.id for h in hits if h.kind != "message" or word in h.text]
         assert sorted(found) == [id for id, entry in admitted.items() if entry.says(word)]
 
