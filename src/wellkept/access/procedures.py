@@ -1,7 +1,5 @@
 """A shared library of procedures, as one person may use it through the service."""
 
-from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 from wellkept import values
@@ -11,8 +9,6 @@ from wellkept.procedures.ratings import Rating
 from wellkept.procedures.records import Procedure
 from wellkept.procedures.runs import Run
 from wellkept.values import JsonObject, When
-
-_RUNS_A_PAGE = 200
 
 
 class Membership:
@@ -72,7 +68,7 @@ class Membership:
     def runs(
         self,
         *,
-        procedure: str | None = None,
+        procedure_id: str | None = None,
         status: str | None = None,
         since: When | None = None,
         limit: int | None = None,
@@ -80,20 +76,15 @@ class Membership:
         newest_first: bool = False,
     ) -> list[Run]:
         """Your runs of one procedure or of all. An administrator sees everyone's."""
-
-        def everyones(after: str | None) -> Iterator[Run]:
-            while page := self.library.runs(
-                procedure,
-                status=status,
-                since=since,
-                limit=_RUNS_A_PAGE,
-                after=after,
-                newest_first=newest_first,
-            ):
-                yield from page
-                after = page[-1].id
-
-        return list(islice((run for run in everyones(after) if self._is_own(run.by)), limit))
+        return self.library.runs(
+            procedure_id,
+            status=status,
+            by=self._user,
+            since=since,
+            limit=limit,
+            after=after,
+            newest_first=newest_first,
+        )
 
     def rate(
         self, id: str, stars: int, *, version: int | None = None, feedback: str | None = None

@@ -213,6 +213,7 @@ class Procedures:
         id: str | None = None,
         *,
         status: str | None = None,
+        by: str | None = None,
         since: When | None = None,
         limit: int | None = None,
         after: str | None = None,
@@ -220,7 +221,8 @@ class Procedures:
     ) -> builtins.list[Run]:
         """The runs of one procedure or of all, in the order in which they were recorded."""
         parent, since = values.optional_identifier(id, "id"), values.optional_moment(since, "since")
-        selection = _page(RUN.name, after, newest_first, parent=parent, since=since)
+        by = values.optional_identifier(by, "by")
+        selection = _page(RUN.name, after, newest_first, parent=parent, name=by, since=since)
         wanted = None if status is None else checked_status(status)
         with self._space.read() as reader:
             rows = reader.scan(

@@ -66,9 +66,9 @@ async function versions(library, id, asked) {
   );
 }
 
-async function runs(library, procedure) {
+async function runs(library, id) {
   const { first, show } = await paged((page) =>
-    get("runs", { library, procedure, newest_first: true, ...page }),
+    get("runs", { library, procedure_id: id, newest_first: true, ...page }),
   );
   const none = h("p.muted", "None yet. You see your own runs, and an administrator sees them all.");
   return h("section.card", h("h2", "Runs"), first.length ? show(runRow) : none);
