@@ -41,6 +41,9 @@ Find orders with more than 5 items | Find orders with over 5 items
 Sum the refunds in the past 30 days | Sum the refunds for the last 30 days
 Which hosts are managed by Bo? | Bo manages which hosts?
 Which files went to Bo last week? | Last week, which files went to Bo?
+Name the owners of the orders table | What are the owners of the orders table?
+Which steps are compulsory? | Which steps are required?
+How late is flight BA123? | How late is BA123?
 Delete the empty folders | Remove the empty directories
 查找没有所有者的表 | 查找没有所有者的表?
 """
@@ -188,6 +191,14 @@ Send sales this year to Bo last year | Send sales last year to Bo this year
 List available hosts | List hosts
 List the offers | List the orders
 Name the file report.csv | Find the file report.csv
+Name the servers alpha and beta | List the servers alpha and beta
+Turn on the alarm | Turn the alarm
+Check in the parcel | Check the parcel
+Which host is not web1? | Which host is web1?
+Show the logs of old web1 | Show the logs of web1
+Show the logs of archived web1 | Show the logs of web1
+Show the size of three t2 | Show the size of t2
+How late is flight BA123? | How late is train BA123?
 Confirm the order | Check the order
 Include archived tables | List archived tables
 Get the lock | Show the lock

@@ -45,11 +45,18 @@ CLASSIFIERS = _words(
     "report job host cluster schema queue"
 )
 
+# Any other noun may do that before a code, as in "for flight BA123". These words can't.
+QUALIFYING = re.compile(
+    r"\w{1,4}|\w*(?:ed|ing|ly|al|ive|ous|ble|ic|ary|er|est|less|teen|ty|th)|(?:un|non|in)\w*|"
+    r"except|besides?|outside|minus|three|seven|eight|eleven|twelve|first|second|third|every|"
+    r"former|current|stale|fresh|empty|private|large|small|backup|mirror|shadow|remote|about"
+)
+
 # The first word of each group stands for the others.
 _SYNONYMS = """
     can/could every/each who/whom anyone/anybody someone/somebody not/no among/amongst start/begin
     large/big larger/bigger largest/biggest fast/quick often/frequently
-    required/needed/necessary/mandatory require/need allowed/permitted buy/purchase
+    required/needed/necessary/mandatory/compulsory require/need allowed/permitted buy/purchase
     delete/remove change/modify choose/pick calculate/compute finish/complete
     folder/directory repository/repo picture/photo run/execute empty/blank type/kind
     usually/normally/typically only/solely/exclusively about/regarding/concerning
@@ -60,7 +67,8 @@ _POLITE = r"(?:(?:can|could|would|will) you|i (?:want|need|would like)(?: you)? 
 _ASKING = (
     r"(?:(?:tell|show|give|find|get) (?:me|us)(?: about)?|let me (?:know|see)"
     r"|(?:can|could|may) i (?:get|have|see|view|look at|know)|do you know|find out|look up"
-    r"|list|show|view|find|display|identify|is it true that)"
+    r"|list|show|view|find|display|identify|is it true that"
+    r"|name(?= (?:all )?(?:the )?\w+s (?:for|of|in|that|which|with|without)\b))"
     r"(?: (?:if|whether|(?:a|the) list of))?"
 )
 # Longer ways of saying one thing, applied in this order.
@@ -99,5 +107,7 @@ RESPELLINGS = [
         r"\b(?:every|each|per) day\b": "daily",
         r"\b(?:other than|apart from|aside from)\b": "except",
         r"\bprior to\b": "before",
+        # A particle is not a preposition: "turn on the alarm", "check in the parcel".
+        r"\b(turn|switch|check|log|sign|opt|put|take|hand|zoom) (on|in)\b": r"\1_\2",
     }.items()
 ]

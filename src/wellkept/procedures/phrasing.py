@@ -14,6 +14,7 @@ PLACED = "placed"
 
 _QUOTED = re.compile(r"""(?<!\w)("[^"]{1,200}"|'[^'\s][^']{0,200}'|`[^`]{1,200}`)(?!\w)""")
 _TOKEN = re.compile(r"'s\b|[-.]?\d[\w.,:/-]*\w|\w+(?:[-./@:]\w+)*|!=|\.(?=\w)|[^\s.?!;]")
+_CODE = re.compile(r"[A-Za-z]+-?[0-9]+")
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _LOST_ITS_E = re.compile(r"(?:[cuvz]|[^s]s|[ar]g|[^aeo](?:at|ir|ur)|let|[bdp]l)$")
 _PREPOSITIONS = english.PLACING | english.DIRECTING
@@ -78,11 +79,21 @@ def phrasing(request: str) -> Phrasing:
                 text in english.TIMING and (adjoins or not preposition)
             ):
                 preposition, adjoins = text, False
-            classifies = english.SYNONYMS.get(text, text) in english.CLASSIFIERS
+            classifies = english.SYNONYMS.get(text, text) in english.CLASSIFIERS or _labels_a_code(
+                before, text, after
+            )
             form = _plain_form(text, before)
             found.words.append(Word(form, written, preposition, adjoins, classifies=classifies))
             adjoins = text not in english.DIRECTING
     return found
+
+
+def _labels_a_code(before: _Token, word: str, after: _Token) -> bool:
+    return (
+        before.text in english.PLACING | english.BEING
+        and _CODE.fullmatch(after.text) is not None
+        and not (word in _KNOWN or english.QUALIFYING.fullmatch(word))
+    )
 
 
 def _tokens(request: str) -> Iterator[_Token]:
