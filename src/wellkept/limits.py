@@ -81,10 +81,6 @@ KV_TTL_SECONDS = 24 * 3600
 # How long a process corrects KV's answers with its own writes: twice the usual lag.
 KV_STALE_SECONDS = 120
 
-# LangGraph's store
-ENTRIES_SWEPT = 1000
-ENTRY_SWEEP_SECONDS = 300
-
 # The service. A caller may save up BURST_SECONDS of its rate. Past that its requests wait, and are
 # refused only if they would wait longer than THROTTLE_SECONDS.
 HEADER_BYTES = 64 * KIB

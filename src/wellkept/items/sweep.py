@@ -5,7 +5,8 @@ Writes do the work, once they have committed. So it needs no thread, and keeps p
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
 from wellkept import limits, values
 from wellkept.errors import Unavailable, WellkeptWarning
@@ -17,6 +18,12 @@ from wellkept.storage.base import Storage
 
 # Unless it is behind, a sweeper rests this many times as long as it worked.
 _REST = 20
+
+
+class _Swept(NamedTuple):
+    removed: int
+    #: When there will be more to do.
+    due: float
 
 
 class Sweeper:
@@ -33,7 +40,8 @@ class Sweeper:
         # Set first, so that other threads don't join in, and a failure isn't repeated at once.
         self._due = self._rested = started + limits.SWEEP_SECONDS
         try:
-            due = min(self._due, _sweep_items(storage), self._sweep_others(started))
+            # A kind has a say in how its items go, so one that isn't loaded is left alone.
+            due = min(self._due, _sweep_batch(storage, KINDS).due, self._sweep_others(started))
         except Unavailable as error:
             warnings.warn(f"Expired items stay for now. {error}", WellkeptWarning, stacklevel=2)
             return
@@ -46,18 +54,21 @@ class Sweeper:
         return self._others_due
 
 
+def sweep_all(storage: Storage, kind: str) -> int:
+    """Remove a kind's expired items now, batch by batch, and count them."""
+    return sum(iter(lambda: _sweep_batch(storage, [kind]).removed, 0))
+
+
 def _now() -> float:
     return values.now().timestamp()
 
 
-def _sweep_items(storage: Storage) -> float:
-    """Remove one batch. Returns the time at which there will be more to do."""
+def _sweep_batch(storage: Storage, kinds: Collection[str]) -> _Swept:
     now = values.to_microseconds(values.now())
-    # A kind has a say in how its items go, so one that isn't loaded is left to another process.
     with storage.administer() as tx:
-        soonest = expiry.soonest(tx, KINDS, limits.ITEMS_SWEPT + 1)
+        soonest = expiry.soonest(tx, kinds, limits.ITEMS_SWEPT + 1)
     expired: dict[tuple[str, str], list[str]] = defaultdict(list)
-    due = float("inf")
+    removed, due = 0, float("inf")
     for count, item in enumerate(soonest):
         place = item.owner, item.space
         one_space_more = place not in expired and len(expired) == limits.SPACES_SWEPT
@@ -70,5 +81,5 @@ def _sweep_items(storage: Storage) -> float:
             if expiry.lock_if_free(tx, space):
                 batch = Batch(tx, space, {})
                 rows = items.by_ids(tx, space, ids)
-                batch.remove(row for row in rows if row.has_expired(batch.now))
-    return due
+                removed += batch.remove(row for row in rows if row.has_expired(batch.now))
+    return _Swept(removed, due)

@@ -1,16 +1,16 @@
 """Entries: JSON objects under a namespace and a key. LangGraph's store is made of them."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Self
 
-from wellkept import limits, values
+from wellkept import values
 from wellkept.items.drafts import Draft, index_name
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.store import Space, Store
+from wellkept.items.sweep import sweep_all
 from wellkept.memory import namespaces
 from wellkept.memory.namespaces import Namespace
 from wellkept.storage import items, spaces
@@ -80,10 +80,8 @@ def entry_draft(
 
 
 class Entries:
-    def __init__(self, store: Store, sweep_seconds: float | None = None) -> None:
+    def __init__(self, store: Store) -> None:
         self.store = store
-        self._sweep_seconds = sweep_seconds or limits.ENTRY_SWEEP_SECONDS
-        self._next_sweep = 0.0
 
     def space(self, namespace: Namespace) -> Space:
         return Space(self.store, namespaces.owner_of(namespace), _SPACE)
@@ -104,9 +102,6 @@ class Entries:
             with space.read() as reader:
                 if spaces.state(reader.tx, _SPACE) is None:
                     return
-        elif time.monotonic() >= self._next_sweep:
-            more = self._sweep_some() == limits.ENTRIES_SWEPT
-            self._next_sweep = time.monotonic() + (0 if more else self._sweep_seconds)
         with space.write(kept) as batch:
             batch.remove(items.by_keys(batch.tx, _SPACE, ENTRY.name, "", deleted))
             batch.put_many(kept)
@@ -140,17 +135,7 @@ class Entries:
 
     def sweep(self) -> int:
         """Free the space of expired entries, and count them."""
-        return sum(iter(self._sweep_some, 0))
-
-    def _sweep_some(self) -> int:
-        with self.store.storage.administer() as tx:
-            expired = tables.expired(tx, ENTRY.name, limits.ENTRIES_SWEPT)
-        removed = 0
-        for owner, ids in expired.items():
-            with Space(self.store, owner, _SPACE).write() as batch:
-                rows = items.by_ids(batch.tx, _SPACE, ids)
-                removed += batch.remove(row for row in rows if row.has_expired(batch.now))
-        return removed
+        return sweep_all(self.store.storage, ENTRY.name)
 
     def _namespace_of(self, owner: str) -> Sequence[Namespace]:
         """One, or none if it has just been emptied."""

@@ -1,7 +1,5 @@
 """SQL across the namespaces of LangGraph's store. It runs in an administrative transaction."""
 
-from collections import defaultdict
-
 from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
 from wellkept import values
@@ -25,11 +23,6 @@ _OLDEST = select(items.c.id).where(*_LIVE_IN_SPACE).order_by(items.c.id).limit(1
 _COUNT = select(func.count()).where(*_LIVE_IN_SPACE).scalar_subquery()
 _OWNERS = select(_OLDEST, spaces.c.owner).where(_starts(spaces.c.owner))
 _WITHOUT_USER = select(func.sum(_COUNT)).where(_starts(spaces.c.owner), spaces.c.user_id.is_(None))
-_EXPIRED = (
-    select(items.c.owner, items.c.id)
-    .where(items.c.expires_at <= bindparam("now"), items.c.kind == bindparam("kind"))
-    .order_by(items.c.expires_at)
-)
 
 
 def _bound(start: str = "") -> dict[str, str | int]:
@@ -53,11 +46,3 @@ def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]
 
 def count_without_user(tx: Transaction) -> int:
     return int(tx.execute(_WITHOUT_USER, **_bound()).scalar() or 0)
-
-
-def expired(tx: Transaction, kind: str, limit: int) -> dict[str, list[str]]:
-    """The ids of some expired items, by owner."""
-    found = defaultdict(list)
-    for owner, id in tx.execute(_EXPIRED.limit(limit), kind=kind, now=_bound()["now"]):
-        found[owner].append(id)
-    return found

@@ -68,7 +68,6 @@ class WellkeptStore(BaseStore, Closing):
         indexing, expiry = _config(index, "index"), _config(ttl, "ttl")
         self._fields = values.texts(indexing.get("fields"), "the index's fields") or ["$"]
         _seconds(expiry.get("default_ttl"), "default_ttl")
-        sweep_seconds = _seconds(expiry.get("sweep_interval_minutes"), "sweep_interval_minutes")
         embed = indexing.get("embed")
         self._embedder = None if embed is None else DocumentEmbedder(embed)
 
@@ -78,7 +77,7 @@ class WellkeptStore(BaseStore, Closing):
         if self._embedder:
             store = replace(store, vectors=UnrecordedVectors(store.storage, self._embedder))
             queries = UnrecordedVectors(store.storage, QueryEmbedder(self._embedder))
-        self._entries = Entries(store, sweep_seconds)
+        self._entries = Entries(store)
         self._search = EntrySearch(
             self._entries, queries.for_query, by_similarity=bool(self._embedder)
         )
