@@ -7,6 +7,7 @@ from tests.support.embedders import Topics
 from tests.support.postgres import run_sql
 from tests.support.processes import run_wellkept
 from tests.support.servers import free_port
+from wellkept.integrations.langgraph import WellkeptStore
 
 
 def status(url, **env):
@@ -35,6 +36,20 @@ def test_stores_without_a_model_or_with_their_own_are_well(tmp_path):
             db.memory("ada").remember("Allergic to peanuts")
 
         assert status(tmp_path / name)[0] == 0
+
+
+def test_a_new_store_is_well(tmp_path):
+    assert status(tmp_path / "new.db")[0] == 0
+
+
+def test_entries_with_a_model_of_their_own_are_no_backlog(url):
+    with wellkept.connect(url, embedder=Topics()) as db:
+        db.memory("ada").remember("Allergic to peanuts")
+        store = WellkeptStore(db, index={"embed": lambda texts: [[1.0, 2.0]] * len(texts)})
+        store.put(("users", "ada"), "car", {"text": "Has a Volvo"})
+
+    code, found = status(url)
+    assert (code, found["backlog"], found["items"]) == (0, 0, {"note": 1, "store_entry": 1})
 
 
 def test_a_model_that_cannot_run_is_a_problem(tmp_path):

@@ -37,7 +37,7 @@ def store_status(store: Store) -> Status:
             format=migrations.stored_format(tx),
             model=model.name if model else None,
             items={kind: count for kind, count in counts.items() if is_counted(kind)},
-            backlog=passages.count_lacking_vectors(tx, model.label if model else None),
+            backlog=passages.count_backlog(tx, model.label if model else None),
         )
 
 

@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 from wellkept.storage import spaces
 from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
+from wellkept.storage.owners import Owner
 from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
 from wellkept.storage.spaces import SPACE, in_space
@@ -146,6 +147,16 @@ def items_lacking_vectors(
 
 def count_lacking_vectors(tx: Transaction, model: str | None) -> int:
     """Counts passages across the whole store."""
-    statement = select(func.count()).select_from(passages).where(_lacks_vector(model))
+    return _count(tx, _lacks_vector(model))
+
+
+def count_backlog(tx: Transaction, model: str | None) -> int:
+    """The same, but a namespace may have a model of its own, so there any vector will do."""
+    in_namespace = passages.c.owner.between(*Owner.NAMESPACE.bounds)
+    return _count(tx, _lacks_vector(model), or_(~in_namespace, passages.c.model.is_(None)))
+
+
+def _count(tx: Transaction, *conditions: ColumnElement[bool]) -> int:
+    statement = select(func.count()).select_from(passages).where(*conditions)
     total: int = tx.execute(statement).scalar_one()
     return total
