@@ -23,7 +23,7 @@ from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
-from wellkept.storage import namespaces, spaces, sqlite_files, thread_tables
+from wellkept.storage import namespaces, space_indexes, spaces, sqlite_files, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
 from wellkept.telemetry import observed
@@ -81,9 +81,10 @@ class Database(Closing):
     def erase(self, user: str) -> dict[str, int]:
         """Remove everything of a user's, all or nothing, and count the items by kind."""
         removed: Counter[str] = Counter()
-        owners = [Owner.USER.named(user)]
+        owners, large = [Owner.USER.named(user)], self._store.storage.large_spaces
         with self._store.storage.administer(writing=True) as tx:
             owners += spaces.owners_assigned_to(tx, user)
+            digests = space_indexes.digests_of(tx, owners) if large else set()
             for owner in owners:
                 removed += spaces.erase_owner(tx.as_owner(owner))
             clear_name(tx, user)
@@ -92,6 +93,8 @@ class Database(Closing):
         for owner in owners:
             self._store.indexes.drop(owner)
         sqlite_files.scrub(self._store.storage)
+        if large:
+            large.drop_erased(self._store.storage, digests)
         _warn_of_unassigned(*left)
         return {kind: count for kind, count in sorted(removed.items()) if is_counted(kind)}
 

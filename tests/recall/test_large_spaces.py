@@ -183,10 +183,41 @@ def test_indexes_of_an_erased_space_or_an_old_model_are_dropped(postgres_url):
         assert len(indexes(postgres_url)) == 4
 
         db.erase("bob")
-        db.reindex()
         assert indexes(postgres_url) == BOTH
         db.reindex(Words(32))
         assert indexes(postgres_url) == BOTH
+
+
+def test_a_build_that_starts_after_an_erasure_leaves_no_index(postgres_url):
+    with wellkept.connect(postgres_url, embedder="none") as db:
+        db._store.storage.large_spaces._builder.build(
+            space_indexes.SpaceIndexes("user:erased", "default", None)
+        )
+
+    assert indexes(postgres_url) == []
+
+
+@pytest.mark.parametrize(("embedder", "built"), [(Words(), BOTH), ("none", BOTH[:1])])
+def test_reindex_builds_indexes_without_the_model(postgres_url, embedder, built):
+    with wellkept.connect(postgres_url, embedder=embedder) as db:
+        fill(db.memory("ada"), 60)
+    with wellkept.connect(postgres_url, embedder="none") as db, large_from(50):
+        assert db.reindex() == 0
+
+    assert indexes(postgres_url) == built
+
+
+def test_every_word_of_a_long_query_counts_before_the_index_is_built(postgres_url, monkeypatch):
+    monkeypatch.setattr(index_builder.IndexBuilder, "request", lambda self, wanted: None)
+    unknown = [f"{word}q" for word in WORDS[:30]]
+    with wellkept.connect(postgres_url, embedder="none") as db, large_from(50):
+        memory = db.memory("ada")
+        fill(memory, 40)
+        note = memory.remember("The zeppelin")
+        fill(memory, 40)
+
+        for words in (["zeppelin", *unknown], [*unknown, "zeppelin"]):
+            assert [hit.id for hit in memory.recall(" ".join(words), k=1)] == [note.id]
 
 
 def test_past_the_limit_a_space_is_not_indexed(postgres_url, monkeypatch):
@@ -218,3 +249,9 @@ def test_a_role_that_may_not_build_says_so_and_still_recalls(postgres_server):
             with rows_read(db) as read:
                 assert memory.recall(WORDS[0])[0].id == best
             assert len([name for name in +read if name.startswith("large_")]) == 2
+
+            with pytest.warns(wellkept.WellkeptWarning, match="erased, but the indexes"):
+                assert db.erase("ada") == {"message": 60}
+        with wellkept.connect(url, embedder="none") as keeper:
+            keeper.reindex()
+        assert indexes(url) == []

@@ -167,7 +167,7 @@ def test_anon_gets_nothing_even_if_it_is_granted_everything(filled):
         assert refuses(sql, insertion(OWNED[0], ADA))
 
 
-def test_the_term_search_keeps_to_the_transactions_owner(filled):
+def test_the_term_search_shows_only_what_its_caller_could_read(filled, postgres_server):
     [(terms,)] = run_sql(
         filled, "SELECT array_agg(t) FROM wellkept.passages, unnest(wellkept.term_list(terms)) t"
     )
@@ -179,6 +179,13 @@ def test_the_term_search_keeps_to_the_transactions_owner(filled):
     with request_as(filled, "authenticated", "bob") as sql:
         sql.execute(f"SET LOCAL wellkept.owner = '{ADA}'")
         assert sql.execute(search, [terms]).fetchall() == []
+    with temporary_role(postgres_server) as role:
+        with psycopg.connect(as_superuser(filled, postgres_server)) as sql:
+            sql.execute(f"GRANT USAGE ON SCHEMA wellkept TO {role}; SET LOCAL ROLE {role}")
+            sql.execute(f"SET LOCAL wellkept.owner = '{ADA}'")
+            found = sql.execute(search, [terms]).fetchall()
+            sql.rollback()
+        assert found == []
 
 
 def test_tables_open_to_tokens_without_isolation_are_a_problem(fresh):

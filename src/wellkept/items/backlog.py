@@ -32,8 +32,16 @@ def reindex(
     """Each step commits, so an interrupted run resumes where it stopped."""
     if progress is not None and not callable(progress):
         raise values.wrong_type("progress", "a function of the work done and its total", progress)
-    if (model := store.vectors.adopt(embedder)) is None:
+    model, large = store.vectors.adopt(embedder), store.storage.large_spaces
+    if model is None and large is None:
         raise InvalidInput('reindex needs a model, but the embedder is "none"')
+    done = _embed_all(store, model, progress) if model else 0
+    if large:
+        large.index_all(store.storage, store.vectors.model.label if store.vectors.model else None)
+    return done
+
+
+def _embed_all(store: Store, model: str, progress: Callable[[int, int], None] | None) -> int:
     with store.storage.administer() as tx:
         total = passages.count_lacking_vectors(tx, model)
         every_space = [Space(store, *key) for key in spaces.every_space(tx)]
@@ -48,8 +56,6 @@ def reindex(
             done += embedded
             if progress:
                 progress(done, max(done, total))
-    if store.storage.large_spaces:
-        store.storage.large_spaces.index_all(store.storage, model)
     return done
 
 

@@ -17,7 +17,6 @@ from wellkept.storage.space_indexes import DIGEST, SpaceIndexes
 WIDEST_SEARCH = 1000
 # A term with more uses than this says little, and is followed no further.
 _MOST_USES = 20_000
-_MOST_TERMS_SCANNED = 12
 _PAGE = 20_000
 
 
@@ -156,9 +155,7 @@ class LargeSpace:
             uses, best = _INDEXED_USES, "scored"
         else:
             uses, best = _SCANNED_USES.format(rows=_OF_SPACE), "scored"
-        terms = sorted(weights, key=weights.__getitem__, reverse=True)
-        if uses is not _INDEXED_USES:
-            del terms[_MOST_TERMS_SCANNED:]
+        terms = list(weights)
         found = self._run(
             text(_BY_TERMS.format(uses=uses, best=best)),
             terms=[term.to_bytes(4, "little") for term in terms],

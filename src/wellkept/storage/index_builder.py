@@ -4,6 +4,7 @@ All state is in the catalog, so any process carries on where another stopped. On
 leaves its statement running, and a direct connection's server finishes it alone.
 """
 
+import math
 import threading
 import time
 import warnings
@@ -65,17 +66,24 @@ class IndexBuilder:
         """Build what the space lacks, and wait for it."""
         self._in_turn(partial(_building, wanted))
 
-    def drop(self, names: Collection[str]) -> None:
+    def drop(self, names: Collection[str], seconds: float = math.inf) -> None:
         if names:
-            self._in_turn(lambda _: map(_dropping, names))
+            self._in_turn(lambda _: map(_dropping, names), seconds)
 
     def close(self) -> None:
         self._closing = True
         for thread in self._threads:
             thread.join()
 
-    def _in_turn(self, plan: _Plan) -> None:
-        while not self._attempt(plan, lambda: self._closing):
+    def _in_turn(self, plan: _Plan, seconds: float = math.inf) -> None:
+        deadline = time.monotonic() + seconds
+
+        def should_leave() -> bool:
+            return self._closing or time.monotonic() > deadline
+
+        while not self._attempt(plan, should_leave):
+            if should_leave():
+                raise Unavailable("Gave up waiting for a build, or for a long transaction.")
             time.sleep(1)
 
     def _in_background(self, wanted: SpaceIndexes) -> None:
@@ -95,7 +103,7 @@ class IndexBuilder:
             )
 
     def _attempt(self, plan: _Plan, should_leave: Callable[[], bool]) -> bool:
-        """False if it is another builder's turn."""
+        """False if it is another builder's turn, or this one left early."""
         with self._our_errors(), closing(self._connect()) as guard:
             if not run_script(guard, _MAY_BUILD):
                 raise Unavailable("Run `wellkept reindex` as the role that owns the tables.")
@@ -105,22 +113,25 @@ class IndexBuilder:
                 # A pooler makes up the process id that it tells its client.
                 if run_script(worker, "SELECT pg_backend_pid()") == worker.info.backend_pid:
                     run_script(worker, _OWN_SESSION)
-                for statement in plan(worker):
-                    if not worker.run_unless(should_leave, statement):
-                        break
-        return True
+                return all(worker.run_unless(should_leave, step) for step in plan(worker))
 
 
 def _dropping(name: str) -> str:
     return f"DROP INDEX CONCURRENTLY IF EXISTS {SCHEMA}.{name}"
 
 
-def _building(wanted: SpaceIndexes, driver: Driver) -> Iterator[str]:
+def _survey(driver: Driver) -> tuple[dict[str, bool], set[str]]:
+    """Whether each index is finished, and the digests among them whose space still exists."""
     existing: dict[str, bool] = dict(driver.execute(EXISTING).fetchall())
     digests = list(map(digest_in, existing))
     living = f"SELECT {DIGEST} FROM {spaces} WHERE {DIGEST} = ANY (%s)"
-    kept = {digest for (digest,) in driver.execute(living, [digests])} if digests else set()
-    for (name, finished), digest in zip(existing.items(), digests, strict=True):
+    return existing, {row[0] for row in driver.execute(living, [digests])} if digests else set()
+
+
+def _building(wanted: SpaceIndexes, driver: Driver) -> Iterator[str]:
+    existing, kept = _survey(driver)
+    for name, finished in existing.items():
+        digest = digest_in(name)
         of_another_model = wanted.model and digest == wanted.digest and name not in wanted.names
         if not finished or digest not in kept or of_another_model:
             yield _dropping(name)
@@ -131,3 +142,6 @@ def _building(wanted: SpaceIndexes, driver: Driver) -> Iterator[str]:
         if not existing.get(name):
             definition = wanted.definition(name, run_script(driver, _PGVECTOR))
             yield f"CREATE INDEX CONCURRENTLY {name} ON {passages} {definition}"
+    # A user who was erased meanwhile must not stay in the catalog.
+    existing, kept = _survey(driver)
+    yield from (_dropping(name) for name in existing if digest_in(name) not in kept)

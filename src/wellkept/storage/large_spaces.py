@@ -1,8 +1,12 @@
 """Which spaces of a Postgres store are too large to load, and seeing that they get indexes."""
 
 import time
+import warnings
+from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
+from wellkept import limits
+from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.storage import candidates, space_indexes
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.candidates import LargeSpace
@@ -56,6 +60,21 @@ class LargeSpaces:
         for indexes in lacking:
             self._builder.build(indexes)
 
+    def drop_erased(self, storage: Storage, digests: Collection[str]) -> None:
+        """Drop the indexes of erased spaces, since their digest would confirm a guess at a user."""
+        try:
+            with storage.administer() as tx:
+                existing = space_indexes.existing(tx)
+            names = [name for name in existing if space_indexes.digest_in(name) in digests]
+            self._builder.drop(names, seconds=limits.LOCK_WAIT_SECONDS)
+        except Unavailable as error:
+            warnings.warn(
+                "The data is erased, but the indexes of a large space remain, named by a hash of "
+                f"the user. `wellkept reindex` drops them. The cause: {error}",
+                WellkeptWarning,
+                stacklevel=3,
+            )
+
     def close(self) -> None:
         self._builder.close()
 
@@ -63,10 +82,10 @@ class LargeSpaces:
 def audit(storage: Storage, model: str | None) -> tuple[list[SpaceIndexes], list[str]]:
     """The large spaces that lack an index, and the indexes that belong to no large space."""
     with storage.administer() as tx:
-        finished = space_indexes.finished(tx)
+        existing = space_indexes.existing(tx)
         large = space_indexes.of_large_spaces(tx, model)
     digests = {indexes.digest for indexes in large}
     return (
-        [indexes for indexes in large if not finished.issuperset(indexes.names)],
-        [name for name in finished if space_indexes.digest_in(name) not in digests],
+        [indexes for indexes in large if not all(map(existing.get, indexes.names))],
+        [name for name in existing if space_indexes.digest_in(name) not in digests],
     )

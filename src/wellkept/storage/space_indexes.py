@@ -5,6 +5,7 @@ no other owner's rows. Their names and predicates hold a digest, since anyone ca
 """
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import func, select, text
@@ -12,7 +13,7 @@ from sqlalchemy import func, select, text
 from wellkept import limits
 from wellkept.storage.base import Transaction
 from wellkept.storage.isolation import OWNER_SETTING, TOKEN_ROLES
-from wellkept.storage.schema import SCHEMA, passages
+from wellkept.storage.schema import SCHEMA, passages, spaces
 
 _PREFIX = "large_"
 DIGEST = "md5(owner || '/' || space)"
@@ -28,7 +29,7 @@ RETURN ARRAY(SELECT substr(terms, place, 4) FROM generate_series(1, length(terms
 RETURNS double precision LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN halfvec(stored, dimensions, true) <#> sought""",
     # Row-level security keeps a query from a GIN index, so this runs with its owner's rights,
-    # and holds itself to the transaction's owner. The collation keeps the primary key out.
+    # and holds itself to what its caller could read. The collation keeps the primary key out.
     f"""CREATE FUNCTION {SCHEMA}.term_uses(in_space text, terms_sought bytea[], most integer)
 RETURNS TABLE (place bigint, item_id text, number integer, length integer)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
@@ -36,9 +37,13 @@ SET search_path = pg_catalog, pg_temp
 SET enable_bitmapscan = on
 SET plan_cache_mode = force_custom_plan
 AS $$
-DECLARE bound text := current_setting('{OWNER_SETTING}', true);
+DECLARE
+  bound text := current_setting('{OWNER_SETTING}', true);
+  caller text := coalesce(nullif(current_setting('role'), 'none'), session_user);
 BEGIN
-  IF current_setting('role') IN {TOKEN_ROLES} OR session_user IN {TOKEN_ROLES} THEN
+  IF caller IN {TOKEN_ROLES} OR session_user IN {TOKEN_ROLES}
+    OR NOT has_table_privilege(caller, '{passages}', 'SELECT')
+  THEN
     RETURN;
   END IF;
   RETURN QUERY SELECT sought.place, used.*
@@ -107,8 +112,18 @@ def threshold(model: str | None) -> int:
     return limits.LOADED_SPACE_BYTES // (_PASSAGE_BYTES + 2 * dimensions(model))
 
 
+def existing(tx: Transaction) -> dict[str, bool]:
+    return dict(map(tuple, tx.execute(text(EXISTING))))
+
+
 def finished(tx: Transaction) -> set[str]:
-    return {name for name, valid in tx.execute(text(EXISTING)) if valid}
+    return {name for name, is_finished in existing(tx).items() if is_finished}
+
+
+def digests_of(tx: Transaction, owners: Sequence[str]) -> set[str]:
+    """What the indexes of these owners' spaces would be known by."""
+    statement = text(f"SELECT {DIGEST} FROM {spaces} WHERE owner = ANY (:owners)")
+    return set(tx.execute(statement, owners=list(owners)).scalars())
 
 
 def of_large_spaces(tx: Transaction, model: str | None) -> list[SpaceIndexes]:
