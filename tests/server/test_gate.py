@@ -1,5 +1,8 @@
+import json
 import re
+import socket
 from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPResponse
 from pathlib import Path
 
 import httpx2
@@ -28,6 +31,10 @@ from wellkept.server.responses import TooManyRequests
         ("POST /v1/notes/clear", b'{"were": {"a": 1}}', 422, "no 'were'"),
         ("POST /v1/notes/clear?spce=work", b"{}", 422, "no 'spce'"),
         ("POST /v1/notes/clear?space=a&space=b", b"{}", 422, "'space' twice"),
+        ("POST /v1/notes/clear?space=caf%E9", b"{}", 422, "UTF-8"),
+        ("POST /mcp?spce=work", b"{}", 422, "no 'spce'"),
+        ("POST /mcp?user=", b"{}", 422, "user must not be empty"),
+        ("POST /mcp", b"{}", 422, "Content-Type"),
         ("GET /v1/notes?limit=5000", b"", 422, "limit"),
         ("GET /v1/notes?where=gold", b"", 422, "where is not valid JSON"),
         ("GET /v1/notes/%00", b"", 422, "NUL"),
@@ -63,6 +70,38 @@ def test_endless_headers_end_the_connection(client):
     with pytest.raises(httpx2.TransportError):
         client.get("/healthz", headers={"Padding": "x" * 4_000_000})
     assert client.get("/healthz", headers={"Padding": "x" * 30_000}).status_code == 200
+
+
+def send_raw(service, request):
+    """For what httpx would put right before sending it."""
+    address = httpx2.URL(service.url)
+    with socket.create_connection((address.host, address.port), timeout=60) as connection:
+        connection.sendall(request.encode())
+        response = HTTPResponse(connection)
+        response.begin()
+        return httpx2.Response(
+            response.status, headers=response.getheaders(), content=response.read()
+        )
+
+
+@pytest.mark.parametrize("line", ["GET /v1/notes?space=café", "GET /?a b", "CONNECT localhost:1"])
+def test_a_malformed_request_is_explained_in_the_one_shape(service, line):
+    response = send_raw(service, f"{line} HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    assert error_of(response) == (400, "bad_request")
+
+
+def test_a_client_that_offers_http2_keeps_its_body(service, client, user):
+    client.headers.update({"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"})
+    bodies = [json.dumps({"text": text}).encode() for text in ("a", "b" * 100_000, "c")]
+
+    for content in (bodies[0], bodies[1], iter([bodies[2]])):
+        result_of(client.post("/v1/notes", content=content))
+    assert [len(note["text"]) for note in result_of(client.get("/v1/notes"))] == [1, 100_000, 1]
+    whole = (
+        f"POST /v1/notes/clear HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: h2c"
+        f"\r\nAuthorization: Bearer {service.key(user)}\r\nContent-Length: 2\r\n\r\n{{}}"
+    )
+    assert result_of(send_raw(service, whole)) == 3
 
 
 def test_a_burst_passes(client):

@@ -11,6 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 import wellkept
 from tests.server.sample import CODE
 from tests.support.processes import start_python
+from tests.support.service import error_of
 from wellkept import limits
 
 MEMORY_TOOLS = ["remember", "recall", "forget", "search_procedures"]
@@ -83,8 +84,8 @@ async def test_a_client_reaches_only_its_credentials_user(service, user):
     async with over_http(service, "eve", "?space=work") as eve:
         assert await call(eve, "recall", query="peanuts") == {"memories": []}
         await refusal(eve, "forget", id=note.id)
-    async with over_http(service, "eve", f"?space=work&user={user}") as eve:
-        assert "administrator" in await refusal(eve, "recall", query="peanuts")
+    as_another = service.client_of("eve").post("/mcp", params={"user": user}, json={})
+    assert error_of(as_another) == (403, "forbidden")
     async with over_http(service, None, f"?space=work&user={user}") as admin:
         assert (await call(admin, "recall", query="peanuts"))["memories"][0]["id"] == note.id
 

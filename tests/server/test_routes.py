@@ -79,6 +79,30 @@ def test_entities_are_linked_and_facts_inferred(client):
     assert [fact["subject"] for fact in result_of(client.post("/v1/facts/infer"))] == ["y"]
 
 
+def test_a_fact_is_found_by_an_object_of_any_type(client):
+    objects = {"30": 30, '"30"': "30", "1.5": 1.5, "true": True}
+    objects |= {text: text for text in ("Lisbon", "null", "NaN", "[1]", "007")}
+    for object in objects.values():
+        client.post("/v1/facts", json={"subject": "a", "predicate": "is", "object": object})
+
+    for spelt, object in objects.items():
+        found = result_of(client.get("/v1/facts", params={"object": spelt}))
+        assert [fact["object"] for fact in found] == [object]
+
+
+def test_the_schema_describes_what_comes_back_and_nothing_private(client):
+    document = result_of(client.get("/openapi.json"))
+
+    def result(path):
+        content = document["paths"][path]["get"]["responses"]["200"]["content"]
+        return content["application/json"]["schema"]
+
+    assert result("/v1/procedures/{id}")["$ref"] == "#/components/schemas/Procedure"
+    assert {"$ref": "#/components/schemas/Note"} in result("/v1/items/{id}")["anyOf"]
+    records = document["components"]["schemas"].values()
+    assert all(record.get("properties") or record.get("enum") for record in records)
+
+
 def test_what_goes_in_comes_out(keyword_db):
     odd = {"z": 10**400, "a": 1.0, "nul\0": "\0", "half": "\ud83d", "big": 1e20, "文": "👩‍👧"}
     body = json.dumps({"text": "peanuts \0 \udc00 \u2028", "metadata": odd})

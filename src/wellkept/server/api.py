@@ -6,25 +6,34 @@ it has its own checks and keeps every value exact. A result of None or False is 
 """
 
 import inspect
-import json
 from collections.abc import Callable, Collection, Iterator
+from functools import reduce
 from inspect import Parameter
-from typing import Annotated, Any, get_origin
+from operator import or_
+from types import NoneType, UnionType
+from typing import Annotated, Any, get_args, get_origin
 
 import pydantic
 from fastapi import FastAPI, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 
 from wellkept import limits
-from wellkept.errors import InvalidInput, NotFound
+from wellkept.errors import NotFound
 from wellkept.items.collection import KEEP
+from wellkept.server import inputs
 from wellkept.server.responses import Json
 from wellkept.values import JsonObject
 
-_SCOPES = ("user", "space", "library", "conversation")
+_AS_JSON = "A filter on metadata, as JSON."
+_AS_TERM = 'Text, a number or a boolean. Quote text that looks like one of those: "30".'
 _IN_QUERY = {
     "limit": (Annotated[int, Query(ge=0, le=limits.PAGE_ITEMS)], 100),
-    "where": (Annotated[str | None, Query(description="A filter on metadata, as JSON.")], None),
+    "where": (Annotated[str | None, Query(description=_AS_JSON)], None),
+    "object": (Annotated[str | None, Query(description=_AS_TERM)], None),
+}
+_PARSERS: dict[str, Callable[[str], object]] = {
+    "where": lambda text: inputs.parse_json(text, "where"),
+    "object": inputs.parse_term,
 }
 
 
@@ -79,10 +88,11 @@ def _endpoint(
     function: Callable[..., Any], parameters: list[Parameter], fields: list[Parameter]
 ) -> Callable[..., Response]:
     def endpoint(http: Request, **arguments: Any) -> Response:
-        _check_query(http)
-        if arguments.get("where") is not None:
-            arguments["where"] = _parse(arguments["where"], "where")
-        arguments |= _fields_in(http.state.body, fields)
+        inputs.check_query(http, list(_query_names(http.scope["route"].dependant)))
+        for name, parse in _PARSERS.items():
+            if arguments.get(name) is not None:
+                arguments[name] = parse(arguments[name])
+        arguments |= inputs.fields_in(http.state.body, fields)
         owner = [arguments.pop("self")] if "self" in arguments else []
         result = function(*owner, **arguments)
         if result is None or result is False:
@@ -101,50 +111,10 @@ def _for_fastapi(parameter: Parameter) -> Parameter:
     return parameter.replace(kind=Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
 
 
-def _check_query(http: Request) -> None:
-    _refuse_unknown(http.query_params, list(_query_names(http.scope["route"].dependant)), "URL")
-    for name in http.query_params:
-        if len(http.query_params.getlist(name)) > 1:
-            raise InvalidInput(f"The URL has {name!r} twice.")
-
-
 def _query_names(dependant: Dependant) -> Iterator[str]:
     yield from (field.alias for field in dependant.query_params)
     for dependency in dependant.dependencies:
         yield from _query_names(dependency)
-
-
-def _fields_in(body: bytes, fields: list[Parameter]) -> JsonObject:
-    if not body and not fields:
-        return {}
-    given = _parse(body, "The body")
-    if not isinstance(given, dict):
-        raise InvalidInput("The body must be a JSON object.")
-    _refuse_unknown(given, [field.name for field in fields], "body")
-    for field in fields:
-        if field.default is Parameter.empty and field.name not in given:
-            raise InvalidInput(f"The body needs {field.name!r}.")
-    return given
-
-
-def _parse(text: str | bytes, what: str) -> object:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise InvalidInput(f"{what} is not valid JSON: {error}") from None
-    except (ValueError, RecursionError):
-        raise InvalidInput(
-            f"{what} is not UTF-8, is nested too deeply or has too long a number."
-        ) from None
-
-
-def _refuse_unknown(given: Collection[str], known: list[str], where: str) -> None:
-    """A misspelt filter or user must not quietly widen what a request touches."""
-    for name in given:
-        if name not in known:
-            takes = ", ".join(dict.fromkeys(known)) or "nothing"
-            hint = f" Put ?{name}= in the URL." if name in _SCOPES and where == "body" else ""
-            raise InvalidInput(f"The {where} takes {takes}, but no {name[:50]!r}.{hint}")
 
 
 def _operation_id(method: str, path: str) -> str:
@@ -157,6 +127,8 @@ def _success(returns: Any) -> dict[int | str, JsonObject]:
         return {204: {"description": "Done"}}
     if isinstance(returns, str):
         return {200: {"description": "A file", "content": {returns: {}}}}
+    if isinstance(returns, UnionType):  # None is a 404, and no result.
+        returns = reduce(or_, (one for one in get_args(returns) if one is not NoneType))
     return {200: {"description": "The result", "model": returns}}
 
 

@@ -7,23 +7,21 @@ from pathlib import Path
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
-from mcp.server.streamable_http_manager import StreamableHTTPASGIApp
-from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from wellkept import limits
 from wellkept.access.callers import Forbidden
 from wellkept.access.credentials import Credentials
-from wellkept.access.procedures import Membership
 from wellkept.database import Database
 from wellkept.errors import NotFound, Unavailable
-from wellkept.server import metrics, tools
+from wellkept.server import metrics
 from wellkept.server.gate import Gate
 from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
 from wellkept.server.responses import Error, error_response
 from wellkept.server.routes import kinds, memory, nodes, procedures, threads, users
+from wellkept.server.routes.mcp import McpEndpoint
 from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
 
@@ -45,14 +43,7 @@ def create_app(
     allowed_hosts: Iterable[str] = (),
     rate: float = limits.REQUESTS_A_SECOND,
 ) -> FastAPI:
-    mcp = tools.create_server(_reach_of)
-    mcp.streamable_http_app(
-        json_response=True,
-        stateless_http=True,  # So each call is made with the credential that came with it.
-        # The gate has seen to these, for every route alike.
-        max_request_body_size=limits.BODY_BYTES,
-        transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
-    )
+    mcp = McpEndpoint()
     app = DescribedApp(
         title="wellkept",
         version=version("wellkept"),
@@ -61,7 +52,7 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         responses={"default": {"model": Error, "description": "An error"}},
-        lifespan=lambda _: mcp.session_manager.run(),
+        lifespan=lambda _: mcp.running(),
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
     app.state.database = database
@@ -71,7 +62,7 @@ def create_app(
     )
     for group in (memory, kinds, nodes, procedures, threads, users):
         group.add_routes(app)
-    app.routes.append(Route("/mcp", StreamableHTTPASGIApp(mcp.session_manager), methods=["POST"]))
+    app.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
     app.get(
         "/metrics",
@@ -111,17 +102,6 @@ def _add_pages(app: FastAPI) -> None:
     app.get("/", include_in_schema=False)(lambda: static("index.html"))
     app.get("/docs", include_in_schema=False)(lambda: static("docs.html"))
     app.get("/static/{name:path}", include_in_schema=False)(static)
-
-
-def _reach_of(context: tools.ToolContext) -> tools.Reach:
-    request = context.request_context.request
-    assert isinstance(request, Request)
-    database, asked = request.app.state.database, request.query_params
-    user = request.state.caller.acting_for(asked.get("user"))
-    return tools.Reach(
-        database.memory(DEFAULT if user is None else user, asked.get("space", DEFAULT)),
-        Membership(database.procedures(asked.get("library", DEFAULT)), user),
-    )
 
 
 async def _on_error(_: Request, error: Exception) -> Response:

@@ -62,8 +62,7 @@ class Gate:
                 raise
             response = error_response(error)
             if response.status_code >= 500:
-                cause = error.__cause__ or error if isinstance(error, Unavailable) else None
-                logger.error("A request failed. %s", cause or "", exc_info=not cause)
+                _log(error)
             await response(scope, receive, respond)
         if status is not None:
             self._metrics.record(scope, status, time.perf_counter() - started)
@@ -98,6 +97,14 @@ class Gate:
     async def _take_turn(self, caller: Caller | str | None) -> None:
         if wait := self._rates.wait_for(caller):
             await asyncio.sleep(wait)
+
+
+def _log(error: Exception) -> None:
+    """An outage gets a line, and a bug its traceback."""
+    if isinstance(error, Unavailable):
+        logger.error("A request failed. %s", error.__cause__ or error)
+    else:
+        logger.error("A request failed.", exc_info=error)
 
 
 async def _read_body(request: Request) -> bytes:

@@ -1,5 +1,8 @@
 """The OpenAPI document: FastAPI's, with what it can't know."""
 
+import json
+import re
+
 from fastapi import FastAPI
 
 from wellkept.server.gate import is_open
@@ -9,6 +12,7 @@ DESCRIPTION = """\
 Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \
 `Authorization: Bearer TOKEN`. The credential says whose memory it is. Every error is \
 `{"error": {"code": ..., "message": ...}}`."""
+_REFERENCE = re.compile(r'"#/components/schemas/([^"]+)"')
 
 
 class DescribedApp(FastAPI):
@@ -17,6 +21,7 @@ class DescribedApp(FastAPI):
             document = super().openapi()
             _add_credentials(document)
             _hide_private_fields(document)
+            _drop_unused_records(document)
             _loosen_tuples(document)
         return super().openapi()
 
@@ -34,6 +39,14 @@ def _hide_private_fields(document: JsonObject) -> None:
             del schema["properties"][name]
             if name in schema["required"]:
                 schema["required"].remove(name)
+
+
+def _drop_unused_records(document: JsonObject) -> None:
+    """Those that only private fields led to."""
+    schemas = document["components"]["schemas"]
+    while unused := set(schemas) - set(_REFERENCE.findall(json.dumps(document))):
+        for name in unused:
+            del schemas[name]
 
 
 def _loosen_tuples(part: object) -> None:

@@ -20,6 +20,10 @@ from wellkept.errors import (
 )
 
 
+class BadRequest(WellkeptError):
+    pass
+
+
 class BodyTooLarge(WellkeptError):
     pass
 
@@ -48,6 +52,7 @@ class Json(JSONResponse):
 
 # The first that fits is taken.
 _ERRORS: dict[type[Exception], tuple[int, str]] = {
+    BadRequest: (400, "bad_request"),
     Unauthenticated: (401, "unauthenticated"),
     Forbidden: (403, "forbidden"),
     NotFound: (404, "not_found"),

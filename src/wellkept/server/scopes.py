@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
+from wellkept import values
 from wellkept.access.callers import Caller
 from wellkept.access.procedures import Membership
 from wellkept.database import Database
@@ -30,14 +31,14 @@ async def _caller(http: Request) -> Caller:
 
 
 async def _user(http: Request, user: _Named = None) -> str | None:
-    return (await _caller(http)).acting_for(user)
+    return (await _caller(http)).acting_for(values.optional_identifier(user, "user"))
 
 
-async def _memory(http: Request, user: _Named = None, space: str = DEFAULT) -> Memory:
+async def memory_of(http: Request, user: _Named = None, space: str = DEFAULT) -> Memory:
     return (await _database(http)).memory(await _user(http, user) or DEFAULT, space)
 
 
-async def _membership(http: Request, user: _Named = None, library: str = DEFAULT) -> Membership:
+async def membership_of(http: Request, user: _Named = None, library: str = DEFAULT) -> Membership:
     return Membership((await _database(http)).procedures(library), await _user(http, user))
 
 
@@ -45,5 +46,5 @@ TheDatabase = Annotated[Database, Depends(_database)]
 TheCaller = Annotated[Caller, Depends(_caller)]
 #: None for an administrator who names nobody.
 TheUser = Annotated[str | None, Depends(_user)]
-TheMemory = Annotated[Memory, Depends(_memory)]
-TheMembership = Annotated[Membership, Depends(_membership)]
+TheMemory = Annotated[Memory, Depends(memory_of)]
+TheMembership = Annotated[Membership, Depends(membership_of)]

@@ -4,30 +4,9 @@ import socket
 
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from wellkept import limits
 from wellkept.errors import Unavailable
-
-
-class _BoundedHeaders(HttpToolsProtocol):
-    """uvicorn's faster parser would gather headers without end, before any credential is seen."""
-
-    _gathered = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._gathered += len(data)
-        super().data_received(data)
-        if self._gathered > limits.HEADER_BYTES:
-            self.transport.close()
-
-    def on_body(self, body: bytes) -> None:
-        self._gathered = 0
-        super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        self._gathered = 0
-        super().on_message_complete()
+from wellkept.server.protocol import Http
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -54,7 +33,7 @@ def create_server(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
-            http=_BoundedHeaders,
+            http=Http,
             ws="none",
             log_level="warning",
             access_log=False,  # Query strings hold the names of users and their keys.

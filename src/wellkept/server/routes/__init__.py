@@ -1,1 +1,1 @@
-"""The routes under /v1. Our ids go in the path. Names that callers choose never do."""
+"""The routes under /v1, and /mcp. Our ids go in the path. Names that callers choose never do."""
