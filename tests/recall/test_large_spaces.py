@@ -220,6 +220,32 @@ def test_every_word_of_a_long_query_counts_before_the_index_is_built(postgres_ur
             assert [hit.id for hit in memory.recall(" ".join(words), k=1)] == [note.id]
 
 
+def test_a_filter_that_passes_many_keyword_matches_still_finds_the_nearest(postgres_url):
+    class Closeness:
+        name = "closeness"
+
+        def embed(self, texts):
+            slant = {"soughtx": 0.0, "crowd": 0.1, "wanted": 0.2}
+            return [[1.0, slant.get(text.split()[0], 50.0)] for text in texts]
+
+    with wellkept.connect(postgres_url, embedder=Closeness()) as db:
+        memory = db.memory("ada")
+        memory.notes.add_many([f"crowd {n}" for n in range(100)])
+        nearest = memory.remember("wanted", metadata={"mine": True})
+        memory.notes.add_many([f"crowd {n}" for n in range(100, 250)])
+        memory.notes.add_many(
+            [{"text": f"far soughtx {n}", "metadata": {"mine": True}} for n in range(60)]
+        )
+
+        def hits():
+            return [hit.id for hit in memory.recall("soughtx", k=10, where={"mine": True})]
+
+        with large_from(50):
+            from_candidates = hits()
+        assert nearest.id in hits()
+        assert nearest.id in from_candidates
+
+
 def test_past_the_limit_a_space_is_not_indexed(postgres_url, monkeypatch):
     monkeypatch.setattr(limits, "INDEXED_SPACES", 1)
     with wellkept.connect(postgres_url, embedder=Words()) as db, large_from(50):

@@ -38,16 +38,17 @@ class Candidates:
         self._accepts = cache(query.accepts or (lambda metadata: True))
         self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
         self._rows: dict[Place, Row] = {}
-        self._proposed: set[Place] = set()
+        #: The last proposals, by meaning or by keyword, that the space may have more of.
+        self._cut_short: list[list[Place]] = []
         self._frequencies: dict[int, int] = {}
         self._count = max(_CANDIDATES, 4 * query.k)
         self._sample = space.ends(_SAMPLE)
-        self._may_be_more = self._propose(self._count, also=self._sample)
+        self._propose(self._count, also=self._sample)
 
     def rank(self) -> list[Ranked]:
         query = self._query
         if self._lacks_hits() and self._count < WIDEST_SEARCH:
-            self._may_be_more = self._propose(WIDEST_SEARCH)
+            self._propose(WIDEST_SEARCH)
         if self._lacks_hits():  # The filters let few through, so start from those that they do.
             self._propose_among(self._passing(query.since, query.until))
         elif self._question.periods and not query.by_similarity:
@@ -61,20 +62,22 @@ class Candidates:
 
     def _propose(
         self, count: int, among: Sequence[str] | None = None, also: Iterable[Place] = ()
-    ) -> bool:
-        """Add the best passages by meaning and by keyword. Says whether the space may have more."""
+    ) -> None:
+        """Add the best passages by meaning and by keyword."""
         query = self._query
+        self._cut_short = []
         near: list[Place] = []
         matching: list[Place] = []
         if query.vector is not None:
             near = self._space.nearest(query.vector.astype("<f2").tobytes(), count, among)
+            self._cut_short.append(near)  # A search of the graph may stop early.
         if self._question.keywords and (query.vector is None or not query.by_similarity):
             matching, frequencies = self._space.matching(self._term_weights(), count, among)
             if among is None:
                 self._frequencies = frequencies
+            if len(matching) == count:
+                self._cut_short.append(matching)
         self._fetch([*near, *matching, *also])
-        self._proposed = {*near, *matching}
-        return query.vector is not None or len(matching) == count
 
     def _propose_among(self, ids: Sequence[str]) -> None:
         # The newest too, for a query that has only a time or a speaker to go by.
@@ -94,17 +97,22 @@ class Candidates:
 
     def _lacks_hits(self) -> bool:
         """Whether so few candidates pass the filters that better ones may have been left out."""
+        # Each way answers for itself: matches of a keyword don't make up for the nearest.
+        enough = max(2 * self._query.k, _CANDIDATES // 8)
+        return any(self._count_passing(places) < enough for places in self._cut_short)
+
+    def _count_passing(self, places: Iterable[Place]) -> int:
         query = self._query
         passing = {
             row.item_id
-            for row in filter(None, map(self._rows.get, self._proposed))
+            for row in filter(None, map(self._rows.get, places))
             if row.kind in query.kinds
             and (row.expires_at is None or row.expires_at > query.now)
             and (query.since is None or row.at >= query.since)
             and (query.until is None or row.at <= query.until)
             and self._accepts(row.metadata)
         }
-        return self._may_be_more and len(passing) < max(2 * query.k, _CANDIDATES // 4)
+        return len(passing)
 
     def _term_weights(self) -> dict[int, float]:
         keywords = self._question.keywords[:_MOST_TERMS]
