@@ -214,6 +214,59 @@ def test_facts_from_an_export_end_those_that_they_replace(keyword_db, store, tmp
     assert [fact.object for fact in facts.list()] == ["Lisbon"]
 
 
+def likes_tea(prompt):
+    fact = {"subject": "Ada", "predicate": "likes", "object": "tea", "messages": [1]}
+    return json.dumps({"facts": [fact], "entities": [], "summary": "Ada likes tea."})
+
+
+@pytest.fixture
+def learned(tmp_path):
+    """The export of a store that has learned from its one message."""
+    with wellkept.connect(":memory:", embedder="none", llm=likes_tea) as db:
+        memory = db.memory("ada")
+        memory.conversation().add({"role": "user", "content": "I like tea", "key": "m"})
+        assert memory.learn().facts
+        ada, acme = memory.entities.add("Ada", key="ada"), memory.entities.add("Acme")
+        memory.entities.link(ada.id, acme.id, "works_at")
+        db.export(tmp_path / "learned.jsonl")
+    return tmp_path / "learned.jsonl"
+
+
+@pytest.mark.parametrize(("said_here", "unread"), [((), 0), (("I like jazz",), 2)])
+def test_a_bookmark_is_kept_unless_it_would_hide_messages(learned, said_here, unread):
+    with wellkept.connect(":memory:", embedder="none", llm=likes_tea) as db:
+        say(db.memory("ada"), *said_here)
+        db.import_file(learned)
+        assert db.memory("ada").learn().messages == unread
+
+
+def test_links_and_facts_lead_to_the_items_that_have_the_same_keys_here(keyword_db, learned):
+    memory = keyword_db.memory("ada")
+    [said] = memory.conversation().add({"role": "user", "content": "I like tea", "key": "m"})
+    ada = memory.entities.add("Ada", key="ada")
+    assert keyword_db.import_file(learned, dry_run=True) == keyword_db.import_file(learned)
+    assert keyword_db.import_file(learned).added == 0
+
+    assert [entity.name for entity in memory.entities.neighbours(ada.id)] == ["Acme"]
+    assert memory.facts.list()[0].sources == [said.id]
+    memory.forget(said.id)
+    assert memory.recall("tea") == []
+
+
+def test_aliases_and_computed_positions_are_rebuilt(keyword_db, store, tmp_path, save):
+    memory = store.memory("ada")
+    memory.entities.add("Augusta King", aliases=["Lady Lovelace"])
+    memory.facts.add("Ada", "lives_in", "Oslo", at="2020-01-01")
+    for importance in (0.2, 0.9):
+        memory.episodes.add(f"did {importance}", importance=importance)
+    store.export(tmp_path / "all.jsonl")
+    path = edited(tmp_path / "all.jsonl", save, lambda record: record | {"position": None})
+    assert keyword_db.import_file(path).skipped == 0
+
+    assert exported(keyword_db, path) == exported(store, path)
+    assert keyword_db.memory("ada").entities.list(name="lady lovelace")[0].name == "Augusta King"
+
+
 WRITER = """
     import sys, wellkept
     db = wellkept.connect(sys.argv[1], embedder="none")

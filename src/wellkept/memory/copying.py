@@ -1,11 +1,12 @@
 """Merging items from a space of one store into a space of another."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
+from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.graph import identity
 from wellkept.memory.statements import FACT, settle
@@ -51,15 +52,22 @@ def _merge(batch: Batch, drafts: Sequence[Draft], counts: Counter[str]) -> dict[
     return stored | dict(zip(newer, batch.put_many(list(newer.values())), strict=True))
 
 
-def _link(batch: Batch, edges: Sequence[Edge], ids: dict[str, str]) -> None:
-    moved = [
-        replace(
-            edge, source=ids.get(edge.source, edge.source), target=ids.get(edge.target, edge.target)
-        )
-        for edge in edges
-    ]
+def _link(batch: Batch, edges: Sequence[Edge], ids: Mapping[str, str]) -> None:
+    moved = repointed(edges, ids)
     there = batch.get_many(sorted({id for edge in moved for id in (edge.source, edge.target)}))
-    linked = set(map(identity, batch.edges_from(sorted(there))))
-    batch.link(
-        [e for e in moved if {e.source, e.target} <= there.keys() and identity(e) not in linked]
-    )
+    batch.link(new_edges(batch, [e for e in moved if {e.source, e.target} <= there.keys()]))
+
+
+def repointed(edges: Sequence[Edge], ids: Mapping[str, str]) -> list[Edge]:
+    """The edges, with each end that has another id here replaced by that."""
+    return [
+        replace(e, source=ids.get(e.source, e.source), target=ids.get(e.target, e.target))
+        for e in edges
+    ]
+
+
+def new_edges(reader: Reader, edges: Sequence[Edge]) -> list[Edge]:
+    """Those that the space lacks, each once. A link that is here stays as it is."""
+    stored = set(map(identity, reader.edges_from(sorted({edge.source for edge in edges}))))
+    first = {identity(edge): edge for edge in reversed(edges)}
+    return [edge for name, edge in reversed(first.items()) if name not in stored]

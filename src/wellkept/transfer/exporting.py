@@ -9,6 +9,7 @@ from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.kinds import KINDS, counters
 from wellkept.items.reader import Reader
+from wellkept.memory.messages import MESSAGE
 from wellkept.procedures.library import SPACE as LIBRARY_SPACE
 from wellkept.storage import snapshot, spaces, sqlite_files
 from wellkept.storage.base import Storage, Transaction
@@ -63,8 +64,11 @@ def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:
 
 
 def _rows(reader: Reader) -> Iterator[Row]:
-    """Counters come first, or importing what they count would make new ones."""
-    first = sorted(kind.name for kind in counters())
+    """Counters come first, or importing what they count would make new ones.
+
+    Messages follow, so that an import has placed them before it meets what speaks of them.
+    """
+    first = [*sorted(kind.name for kind in counters()), MESSAGE.name]
     for name in first:
         yield from reader.scan(Selection(kind=name))
     yield from reader.scan(Selection(), accept=lambda row: row.kind not in first)

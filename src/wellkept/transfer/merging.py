@@ -8,10 +8,13 @@ from typing import TypeAlias
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Known, Reader
+from wellkept.memory.copying import repointed
+from wellkept.memory.learning.bookmarks import BOOKMARK
 from wellkept.memory.messages import MESSAGE
 from wellkept.memory.statements import FACT
 from wellkept.memory.summaries import SUMMARY
 from wellkept.storage.items import Row, Selection
+from wellkept.storage.links import Edge
 from wellkept.transfer.entries import Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
@@ -34,6 +37,9 @@ class Merger:
         self.unsettled: list[str] = []
         #: Where other items hold the export's positions, the rest are appended, to keep order.
         self._displaced: set[_Series] = set()
+        #: For an id in the export, that of the item which has the same key here.
+        self._stand_ins: dict[str, str] = {}
+        self._with_stand_ins: set[_Series] = set()
 
     def choose(self, reader: Reader, restores: Sequence[Restore]) -> list[Draft]:
         """The drafts to write, each at a position that is free. Every outcome is counted."""
@@ -41,8 +47,11 @@ class Merger:
         known, held = reader.known(drafts), _held_positions(reader, drafts)
         chosen: list[Draft] = []
         claimed: set[object] = set()
-        for restore in restores:
+        for restore in map(self._regrounded, restores):
             draft, old = restore.draft, known.match(restore.draft)
+            if old and old.id != draft.id:
+                self._stand_ins[str(draft.id)] = old.id
+                self._with_stand_ins.add((old.kind, old.parent))
             if old and _is_counter(draft, old):
                 chosen += _raised(draft, old)
                 continue
@@ -57,9 +66,26 @@ class Merger:
             self.unsettled += [str(draft.id) for draft in chosen if draft.kind is FACT]
         return chosen
 
+    def relinked(self, edges: Sequence[Edge]) -> list[Edge]:
+        """Links lead to the stand-ins, but none of those comes to rest on anything new."""
+        kept = [edge for edge in edges if not (edge.derived and edge.source in self._stand_ins)]
+        return repointed(kept, self._stand_ins)
+
+    def _regrounded(self, restore: Restore) -> Restore:
+        """A fact rests on the stand-ins of its grounds, so that it goes when they are forgotten."""
+        if restore.draft.kind is not FACT or not self._stand_ins:
+            return restore
+        body, here = restore.draft.body, self._stand_ins.get
+        grounds = {name: [here(id, id) for id in body[name]] for name in ("sources", "premises")}
+        body = body | grounds | {"rule_id": here(body["rule_id"], body["rule_id"])}
+        return replace(restore, draft=replace(restore.draft, body=body))
+
     def _objection(self, draft: Draft, reader: Reader) -> str | None:
-        if draft.kind is SUMMARY and (MESSAGE.name, draft.parent) in self._displaced:
-            return _MOVED  # It knows its turns by position.
+        # These two know their conversation's turns by position and by id.
+        if draft.kind in (SUMMARY, BOOKMARK):
+            turns = MESSAGE.name, str(draft.key)
+            if turns in self._displaced or turns in self._with_stand_ins:
+                return _MOVED
         return _EXPIRED if draft.expires_at and draft.expires_at <= reader.now else None
 
     def _position(self, draft: Draft, old: Row | None, held: set[int | None]) -> None:

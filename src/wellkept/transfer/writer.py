@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from wellkept import limits
 from wellkept.items.batch import Batch
@@ -11,7 +11,7 @@ from wellkept.items.drafts import Draft, digest
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
-from wellkept.memory.graph import identity
+from wellkept.memory.copying import new_edges, repointed
 from wellkept.memory.statements import settle
 from wellkept.procedures.records import PROCEDURE, version_id
 from wellkept.storage import snapshot, spaces
@@ -151,19 +151,14 @@ class Writer:
 
     def _link(self, reader: Reader, place: Place, links: Sequence[Relate]) -> None:
         edges = self._resolved(reader, place, links)
-        self._ledger.count(
-            _DANGLING,
-            sum(not link.edge.derived for link in links) - sum(not e.derived for e in edges),
+        new = new_edges(reader, edges)
+        given, whole, added = (
+            sum(not edge.derived for edge in some)
+            for some in ([link.edge for link in links], edges, new)
         )
-        stored = {identity(edge) for edge in reader.edges_from(sorted({e.source for e in edges}))}
-        new = []
-        for edge in edges:
-            there = identity(edge) in stored
-            if not there:
-                stored.add(identity(edge))
-                new.append(edge)
-            if not edge.derived:
-                self._ledger.count(UNCHANGED if there else ADDED)
+        self._ledger.count(_DANGLING, given - whole)
+        self._ledger.count(UNCHANGED, whole - added)
+        self._ledger.count(ADDED, added)
         if isinstance(reader, Batch):
             reader.link(new)
 
@@ -172,16 +167,14 @@ class Writer:
         edges = []
         for kind in dict.fromkeys(link.keys_of for link in links):
             given = [link.edge for link in links if link.keys_of is kind]
+            if kind is None and place in self._mergers:
+                given = self._mergers[place].relinked(given)
             ends = sorted({end for edge in given for end in (edge.source, edge.target)})
             rows = reader.by_keys(kind, ends) if kind else reader.get_many(ends)
             prefix = (kind.name, "") if kind else ()
             ids = {end: end for end in ends if self._was_imagined(place, *prefix, end)}
             ids |= {end: row.id for end, row in rows.items()}
-            edges += [
-                replace(edge, source=ids[edge.source], target=ids[edge.target])
-                for edge in given
-                if edge.source in ids and edge.target in ids
-            ]
+            edges += repointed([e for e in given if e.source in ids and e.target in ids], ids)
         return edges
 
     def _imagine(self, *thing: object) -> bool:
