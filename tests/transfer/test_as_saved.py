@@ -75,6 +75,9 @@ def log_with(*times):
         "2025-05-03 09:30",
         "2025/05/03 09:30:00",
         "2025-05-03T11:30:00+02:00",
+        "2025-05-03 09.30",
+        "3 May 2025 11.30.00 +0200",
+        "3 May 2025, 9:30 a.m.",
         "3 May 2025 9:30",
         "May 3, 2025 at 9:30\u202fAM",
         "03-May-25 09:30",
@@ -132,3 +135,19 @@ def test_mixed_encodings_are_refused_by_line(store, save):
     mixed = "role,content\nuser,café\n".encode() + "user,café au lait\n".encode("cp1252")
     with pytest.raises(InvalidInput, match="line 3 is not valid UTF-8"):
         store.import_file(save("log.csv", mixed))
+
+
+@pytest.mark.parametrize(
+    ("date", "time", "metadata"),
+    [
+        ("2025-05-03 00:00:00", "09:30", {}),
+        ("20250503", "09:30", {}),
+        ("3 May 2025", "9.30", {}),
+        ("2025-05-03 09:30", "1.2 s", {"time": "1.2 s"}),
+        ("1746264600", "11:30", {"time": "11:30"}),
+    ],
+)
+def test_a_time_column_completes_a_date_or_is_kept(store, save, date, time, metadata):
+    store.import_file(save("log.csv", f"date,time,message\n{date},{time},hi\n"))
+    [message] = store.memory("default").conversation("log").messages()
+    assert (message.at, message.metadata) == (MAY_3, metadata)

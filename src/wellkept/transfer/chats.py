@@ -11,7 +11,7 @@ from wellkept.items.drafts import digest
 from wellkept.memory.messages import message_draft
 from wellkept.storage.tally import Tally
 from wellkept.transfer import json_records
-from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Skip
+from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Remark, Skip
 from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
@@ -31,16 +31,30 @@ class Messages:
     def __init__(self, place: Place, tally: Tally) -> None:
         self._place = place
         self._tally = tally
+        self._shared_ids = False
 
-    def add(self, conversation: str, message: JsonObject, id: object, at: datetime | None) -> Add:
+    def add(
+        self, conversation: str, message: JsonObject, id: object, at: datetime | None
+    ) -> Iterator[Entry]:
         draft = message_draft(conversation, message | {"at": at, "key": None})
-        if (key := as_identifier(id, "a message's id")) is None:
-            said = {name: value for name, value in draft.body.items() if value is not None}
-            fields = [conversation, said, draft.metadata, at and at.isoformat()]
-            fingerprint = digest(json.dumps(fields, sort_keys=True))
-            key = f"{fingerprint}-{self._tally.count(fingerprint)}"
-        draft.key = key
-        return Add(self._place, draft)
+        said = {name: value for name, value in draft.body.items() if value is not None}
+        fields = [conversation, said, draft.metadata, at and at.isoformat()]
+        fingerprint = digest(json.dumps(fields, sort_keys=True))
+        key = as_identifier(id, "a message's id")
+        if key is not None and not self._claim(conversation, key, fingerprint):
+            if not self._shared_ids:
+                yield Remark(f"different messages share an id, such as {key!r}. All were kept")
+            self._shared_ids, key = True, None
+        draft.key = key or f"{fingerprint}-{self._tally.count(fingerprint)}"
+        yield Add(self._place, draft)
+
+    def _claim(self, conversation: str, id: str, fingerprint: str) -> bool:
+        """An id belongs to the first message in the file that has it, so no other replaces that."""
+        name = digest(repr((conversation, id)))
+        if self._tally.count(name) == 0:
+            self._tally.count(name + fingerprint)
+            return True
+        return name + fingerprint in self._tally
 
 
 @contextmanager

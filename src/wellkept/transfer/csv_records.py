@@ -79,7 +79,8 @@ def _lines(text: TextIO) -> Iterator[str]:
 
 
 def _trimmed(cells: Iterable[str]) -> list[str]:
-    trimmed = [cell.strip().strip("\ufeff\x1a") for cell in cells]
+    """Less padding. Text of several lines was quoted, so its indentation is meant."""
+    trimmed = [cell if "\n" in cell.strip() else cell.strip().strip("\ufeff\x1a") for cell in cells]
     while trimmed and not trimmed[-1]:
         trimmed.pop()
     return trimmed

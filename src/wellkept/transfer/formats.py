@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from wellkept.errors import InvalidInput
-from wellkept.storage.base import Storage
+from wellkept.items.store import Store
 from wellkept.transfer import csv_records, decoding, json_records
 from wellkept.transfer.entries import Broken, Entry, Options, Remark, Skip
 from wellkept.transfer.readers import (
@@ -27,22 +27,22 @@ class UnknownFormat(InvalidInput):
     """None of the readers takes the file."""
 
 
-def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
+def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     if source.left_out or source.is_blank():
         yield Skip(source.left_out or "empty file")
         return
-    yield from _entries(source, options, storage)
+    yield from _entries(source, options, store)
     if source.encoding == decoding.WINDOWS and options.encoding is None:
         yield Remark("it is not UTF-8, and was read as Windows-1252. --encoding names another")
 
 
-def _entries(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
+def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     starts_as_json = json_records.starts_as_json(source)
     if not starts_as_json and (header := chat_log.header_of(source)):
         return chat_log.read(source, options, header)
     if starts_as_json or source.suffix in json_records.SUFFIXES:
         try:
-            return _read_json(source, options, storage)
+            return _read_json(source, options, store)
         except UnknownFormat:
             if source.suffix not in documents.SUFFIXES:
                 raise
@@ -53,10 +53,10 @@ def _entries(source: Source, options: Options, storage: Storage) -> Iterator[Ent
         )
     if source.found and source.suffix not in documents.SUFFIXES:
         raise UnknownFormat("this is not text or Markdown")
-    return documents.read(source, options)
+    return documents.read(source, options, store)
 
 
-def _read_json(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
+def _read_json(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     first = None
     for record in islice(json_records.records(source), _RECORDS_LOOKED_AT):
         first = first or record
@@ -65,7 +65,7 @@ def _read_json(source: Source, options: Options, storage: Storage) -> Iterator[E
         if not isinstance(value, dict):
             continue
         if export.recognises(value):
-            return export.read(source, options, storage)
+            return export.read(source, options, store.storage)
         for reader in _JSON_READERS:
             if reader.recognises(value):
                 entries: Iterator[Entry] = reader.read(source, options)

@@ -94,7 +94,7 @@ def _from_files(
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
         try:
-            for number, entry in enumerate(formats.read(source, options, store.storage)):
+            for number, entry in enumerate(formats.read(source, options, store)):
                 writer.take(entry, source.label)
                 if number % _ENTRIES_PER_TICK == 0:
                     tick(done + source.position, total)

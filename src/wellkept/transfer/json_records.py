@@ -25,7 +25,9 @@ _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 # Between records: a comment, or the fence of a Markdown block that they were copied from.
 _ASIDES = ("//", "#", "```")
 _START = re.compile(r'[\s\ufeff\[]*\{\s*["}]|\s*\[\s*\]\s*$|(\s*\[){8}')
-_WRAPPER = re.compile(r'\{\s*"(results|memories|conversations)"\s*:\s*(?=\[\s*[{\]])')
+# A hosted API puts the fields of its paging before the array.
+_PAGING = r'(\s*"(count|next|previous)"\s*:\s*(\w+|"[^"]*")\s*,)*'
+_WRAPPER = re.compile(rf'\{{{_PAGING}\s*"(results|memories|conversations)"\s*:\s*(?=\[\s*[{{\]])')
 
 
 class Record(NamedTuple):

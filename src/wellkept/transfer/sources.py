@@ -25,6 +25,7 @@ _HEAD_CHARACTERS = 64 * limits.KIB
 _CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
 _SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
 _KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")
+_NO_FILE = "link to a folder, broken link or special file"
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -162,10 +163,15 @@ def _in_folder(folder: Path) -> list[Source]:
     found = []
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        for path in (Path(parent, name) for name in sorted(names) if not _is_hidden(name)):
+        linked = [name for name in folders if Path(parent, name).is_symlink()]
+        for path in (Path(parent, name) for name in sorted(names + linked) if not _is_hidden(name)):
+            name = path.relative_to(folder).as_posix()
             if path.is_file():
-                name = path.relative_to(folder).as_posix()
                 found.append(_on_disk(path, str(path), name, str(path.resolve())))
+            else:
+                found.append(
+                    Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
+                )
     return _sifted(found)
 
 

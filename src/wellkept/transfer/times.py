@@ -3,6 +3,7 @@
 import re
 import reprlib
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -17,6 +18,9 @@ DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?", re.ASCII)
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
+# A clock written 09.30, which Python reads as a fraction of a second past nine.
+_DOTTED_CLOCK = re.compile(r"^([^:]*\d(?:,? |T))(\d\d?\.\d\d(?:\.\d\d)?)(?![\d.])")
+_DOTTED_NOON = re.compile(r"(?<![a-z])([ap])\. ?m\b\.?", re.IGNORECASE)
 # dateutil reads GMT+2 as POSIX does, two hours west. People mean east.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([A-Za-z ]+\)$")
 _ABSENT = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"))
@@ -64,11 +68,12 @@ class Times:
     def _from_text(self, text: str) -> datetime:
         if _NUMBER.fullmatch(text):
             return _from_number(text)
-        try:
+        if len(text) > _LONGEST:
+            raise ValueError(text)
+        text = _DOTTED_CLOCK.sub(lambda found: found[1] + found[2].replace(".", ":"), text)
+        with suppress(ValueError):
             return datetime.fromisoformat(text)
-        except ValueError:
-            if len(text) > _LONGEST:
-                raise
+        text = _DOTTED_NOON.sub(r"\1m", text)
         text = _EAST_ASIAN_DATE.sub(r"\1-\2-\3 ", _ZONE_BEFORE_OFFSET.sub("", text))
         text = _SHORT_DATE.sub(self._in_iso_order, text, count=1).upper()
         # What the text leaves out comes from the default, so two defaults expose a partial date.

@@ -142,3 +142,43 @@ def test_a_cell_may_be_a_megabyte(store, save):
 def test_a_csv_without_a_known_header_is_refused(store, save):
     with pytest.raises(InvalidInput, match="role,content"):
         store.import_file(save("sales.csv", "item,price\ntea,3\n"))
+
+
+def test_messages_that_share_an_id_are_all_kept(store, save):
+    path = save(
+        "log.csv", "id,role,content\n7,user,Hi\n7,assistant,ok\n7,assistant,ok\n7,user,Hi\n"
+    )
+    report = store.import_file(path)
+    assert "share an id, such as '7'" in report.remarks[0]
+    assert [text for _, text in turns(store.memory("default"), "log")] == ["Hi", "ok", "ok"]
+    assert counts(store.import_file(path)) == (0, 4, 0)
+
+
+def test_no_column_is_lost_for_its_name(store, save):
+    store.import_file(save("log.csv", ",role,tag,,Tag,content\n0,user,a,b,c,Hi\n"))
+    [message] = store.memory("default").conversation("log").messages()
+    assert message.metadata == {"tag": "a", "column_4": "b", "tag_5": "c"}
+
+
+def test_what_stands_beside_a_list_of_messages_is_kept_or_named(store, save):
+    later = OK | {"at": None, "createdAt": "2025-06-01", "key": None, "id": "m"}
+    chat = {"title": "Trip", "created_at": MAY_3.timestamp(), "metadata": {"n": 1}, "tools": [1]}
+    report = store.import_file(save("chat.json", json.dumps(chat | {"messages": [OK, later]})))
+    first, second = store.memory("default").conversation("chat").messages()
+    assert (first.at, first.metadata) == (MAY_3, {"title": "Trip", "n": 1})
+    assert (second.at.month, second.key) == (6, "m")
+    assert "left out: ['tools']" in report.remarks[0]
+
+
+def test_chatgpt_keeps_linked_names_and_counts_attached_files(store, save):
+    chat, attached = chatgpt_chat(), {"attachments": [{"name": "plan.pdf"}]}
+    linked = 'See \ue200entity\ue202["city","Lisbon",0]\ue201.'
+    chat["mapping"]["a"] = chatgpt_node("q", "user", linked, metadata=attached)
+    report = store.import_file(save("conversations.json", json.dumps([chat])))
+    assert report.reasons == {"picture or attached file": 1}
+    assert turns(store.memory("default"), "c1")[-1] == ("user", "See Lisbon.")
+
+
+def test_a_cell_of_several_lines_keeps_its_indentation(store, save):
+    store.import_file(save("log.csv", 'role,content\nuser,"    a = 1\n    b = 2"\n'))
+    assert turns(store.memory("default"), "log") == [("user", "    a = 1\n    b = 2")]

@@ -6,7 +6,14 @@ from tests.support.histories import MAY_3, SAMPLES, counts, json_lines, memory_o
 from wellkept import InvalidInput
 
 
-@pytest.mark.parametrize("wrap", [list, lambda memories: {"results": memories}])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        list,
+        lambda memories: {"results": memories},
+        lambda memories: {"count": 2, "next": None, "previous": None, "results": memories},
+    ],
+)
 def test_mem0_memories_go_to_their_users(store, save, wrap):
     memories = [
         memory_of("1", "Tea", metadata={"n": 1}, agent_id="a"),
@@ -51,8 +58,14 @@ def test_a_folder_gives_its_documents_and_says_what_it_left(store, save, tmp_pat
     save("wiki/.git/notes.txt", "hidden")
     save("wiki/logo.png", b"\x89PNG\r\n")
     save("wiki/empty.md", "\n")
+    (tmp_path / "wiki/shortcut").symlink_to("a")
+    (tmp_path / "wiki/gone.md").symlink_to("nowhere")
     report = store.import_file(tmp_path / "wiki")
-    assert report.reasons == {"empty file": 1, "file in no known format": 1}
+    assert report.reasons == {
+        "empty file": 1,
+        "file in no known format": 1,
+        "link to a folder, broken link or special file": 2,
+    }
     titles = [document.title for document in store.memory("default").documents.list()]
     assert sorted(titles) == ["README", "Set-up", "todo"]
 
@@ -61,5 +74,29 @@ def test_a_document_is_replaced_by_its_edit_but_not_by_its_namesake(store, save)
     store.import_file(save("a/notes.md", "# One\nfirst"))
     store.import_file(save("b/notes.md", "# Two\nsecond"))
     assert store.import_file(save("a/notes.md", "# One\nedited")).updated == 1
+    assert store.import_file(save("b/notes.md", "# Two\nsecond")).already_there == 1
     texts = [document.text for document in store.memory("default").documents.list()]
     assert texts == ["# One\nedited", "# Two\nsecond"]
+
+
+def test_documents_follow_their_folder_and_do_not_give_its_path_away(keyword_db, save, tmp_path):
+    save("wiki/a/notes.md", "first")
+    keyword_db.import_file(tmp_path / "wiki")
+    (tmp_path / "wiki").rename(tmp_path / "moved")
+    assert keyword_db.import_file(tmp_path / "moved").added == 0
+    assert keyword_db.import_file(save("moved/a/notes.md", "edited")).updated == 1
+    [document] = keyword_db.memory("default").documents.list()
+    assert (document.key, document.text) == ("a/notes.md", "edited")
+    assert tmp_path.name not in repr(document)
+
+
+def test_an_mcp_entity_that_comes_twice_keeps_all_its_observations(store, save):
+    twice = ({"type": "entity", "name": "Ada", "observations": list(o)} for o in ("ab", "bc"))
+    assert counts(store.import_file(save("memory.jsonl", json_lines(*twice)))) == (1, 1, 0)
+    assert store.memory("default").entities.list()[0].properties == {"observations": list("abc")}
+
+
+def test_prose_that_mentions_columns_is_a_document(store, save):
+    text = "The form has these fields\nname, message\nThat is all, thanks\n"
+    store.import_file(save("notes.txt", text))
+    assert [document.text for document in store.memory("default").documents.list()] == [text]

@@ -1,6 +1,7 @@
 """A chat log in CSV, with a row for each message."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Container, Iterator
 
 from wellkept.errors import InvalidInput
 from wellkept.transfer import chats, csv_records
@@ -21,7 +22,10 @@ _COLUMNS = {
     "channel conversationname",
     "id": "messageid key id",
 }
-_PROSE = (".md", ".markdown")
+# A spreadsheet writes a date with this clock, even where the time has a column of its own.
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
+_COUNTED_TIME = re.compile(r"(?!\d{8}$)\d+([.,]\d+)?")
+_PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org")
 _ROLES = {role: role for role in chats.ROLES} | {
     "human": "user",
     **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
@@ -40,22 +44,23 @@ def header_of(source: Source) -> Header | None:
         return "content" in found and bool(found & {"role", "name"})
 
     header = csv_records.find_header(source, is_header)
-    return None if header and header.line > 1 and source.suffix in _PROSE else header
+    if header is None or header.line == 1 or source.suffix in csv_records.SUFFIXES:
+        return header
+    # The lines above it would be lost, so a mere "name, message" among them is not enough.
+    found = _columns(header.cells)
+    return header if source.suffix not in _PROSE and ("role" in found or len(found) > 2) else None
 
 
 def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
     columns = _columns(header.cells)
-    others = {
-        "_".join(name.lower().split()): index
-        for index, name in enumerate(header.cells)
-        if name and index not in columns.values()
-    }
+    others = _other_columns(header.cells, columns.values())
     default = chats.named_after(source)
 
     def fields(cells: list[str]) -> dict[str, str]:
         found = dict.fromkeys(_COLUMNS, "") | {name: cells[i] for name, i in columns.items()}
-        if ":" not in found["at"] and not found["at"].isdigit():
-            found["at"] = f"{found['at']} {found['time']}"
+        day = _MIDNIGHT.sub("", found["at"])
+        if found["time"] and ":" not in day and not _COUNTED_TIME.fullmatch(day):
+            found |= {"at": f"{day} {found['time']}", "time": ""}
         return found
 
     def every_time() -> Iterator[str]:
@@ -68,8 +73,9 @@ def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
             yield chats.WITHOUT_TEXT
             return
         said = _speaker(given["role"], given["name"], "role" in columns)
-        metadata = present({name: cells[index] for name, index in others.items()})
-        yield messages.add(
+        rest = {name: cells[index] for name, index in others.items()}
+        metadata = present({"time": given["time"]}) | present(rest)
+        yield from messages.add(
             as_identifier(given["conversation"], "conversation") or default,
             said | {"content": given["content"], "metadata": metadata},
             given["id"],
@@ -89,6 +95,17 @@ def _columns(cells: list[str]) -> dict[str, int]:
         if name := next((name for name in synonyms.split() if name in names), None):
             columns[field] = names.index(name)
     return columns
+
+
+def _other_columns(cells: list[str], taken: Container[int]) -> dict[str, int]:
+    """By their names in the metadata. A first column without a name only numbers the rows."""
+    others: dict[str, int] = {}
+    for index, cell in enumerate(cells):
+        name = "_".join(cell.lower().split())
+        if index not in taken and (name or index):
+            is_free = name and name != "time" and name not in others
+            others[name if is_free else f"{name or 'column'}_{index + 1}"] = index
+    return others
 
 
 def _speaker(role: str, name: str, has_role_column: bool) -> dict[str, str]:

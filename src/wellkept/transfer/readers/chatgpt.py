@@ -14,6 +14,8 @@ from wellkept.values import JsonObject
 _THINKING = ("thoughts", "reasoning_recap")
 # Citations and the like are written between two private-use characters.
 _WIDGET = re.compile("\ue200(?:cite|filecite|navlist|i)\ue202[^\ue200\ue201]*\ue201")
+# A name that the page shows as a link: its type, then the name itself.
+_NAMED = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"\\\\]*)"[^\ue200\ue201]*\ue201')
 
 
 def recognises(record: JsonObject) -> bool:
@@ -44,13 +46,15 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
             yield Skip(reason)
             return
         text, pictures = _content(an_object(message.get("content"), "content"))
-        yield Skip(chats.ATTACHMENT, pictures)
+        files = a_list(an_object(message.get("metadata"), "metadata").get("attachments"), "files")
+        attached = max(pictures, len(files))  # An uploaded picture is listed in both.
+        yield Skip(chats.ATTACHMENT, attached)
         if text.strip():
             author = an_object(message.get("author"), "author")
             said = {"role": author.get("role"), "content": text, "name": author.get("name")}
             said["metadata"] = present({"title": title})
-            yield messages.add(name, present(said), message.get("id") or id, at)
-        elif not pictures:
+            yield from messages.add(name, present(said), message.get("id") or id, at)
+        elif not attached:
             yield chats.WITHOUT_TEXT
 
     path = chats.branch(nodes, _leaf(chat, nodes), lambda node: node.get("parent"))
@@ -81,4 +85,5 @@ def _content(content: JsonObject) -> tuple[str, int]:
     parts = a_list(content.get("parts"), "parts") or [content.get("text") or content.get("result")]
     texts = [part.get("text") if isinstance(part, dict) else part or "" for part in parts]
     words = [text for text in texts if isinstance(text, str)]
-    return _WIDGET.sub("", "\n".join(filter(None, words))), len(texts) - len(words)
+    text = _NAMED.sub(r"\1", _WIDGET.sub("", "\n".join(filter(None, words))))
+    return text, len(texts) - len(words)

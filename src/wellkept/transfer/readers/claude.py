@@ -35,7 +35,7 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
         yield from map(Skip, left_out)
         if text.strip():
             said = {"role": "user" if sender == "human" else sender, "content": text}
-            yield messages.add(
+            yield from messages.add(
                 name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
             )
         elif not left_out:

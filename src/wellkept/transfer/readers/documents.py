@@ -2,14 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePath
 
 from wellkept import limits
 from wellkept.errors import LimitExceeded
 from wellkept.items.drafts import Draft, digest
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space, Store
 from wellkept.memory.documents import DOCUMENT
 from wellkept.transfer.entries import Add, Entry, Options
 from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.sources import Source
+from wellkept.values import JsonObject
 
 SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org")
 
@@ -17,21 +21,39 @@ _FRONT_MATTER = re.compile(r"\A\s*---\n(.*?\n)---\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title: *[\"']?(.*?)[\"']?$", re.IGNORECASE | re.MULTILINE)
 _HEADING = re.compile(r"\s*(?:#{1,6} +(.+)|(.+)\n=+\n)")
 _TITLE_WITHIN = 4096
+# A digest of the file's full path, which tells it from its namesakes and gives nothing away.
+_ORIGIN = "origin"
 
 
-def read(source: Source, options: Options) -> Iterator[Entry]:
+def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     with source.text() as file:
         text = file.read(limits.ITEM_BYTES + 1)
     if len(text) > limits.ITEM_BYTES:
         raise LimitExceeded(f"a document may be at most {limits.ITEM_BYTES:,} bytes. Split it")
     title = _title(text[:_TITLE_WITHIN].lstrip()) or source.name.stem
-    draft = Draft(
-        DOCUMENT,
-        {"title": title, "description": None, "category": None, "tags": [], "text": text},
-        key=as_identifier(source.address, "path") or digest(text),
-        metadata={"file": source.name.as_posix()},
-    )
-    yield Add(options.place(), draft)
+    place, metadata = options.place(), {"file": source.name.as_posix()}
+    key = digest(text)
+    if source.address is not None:
+        metadata[_ORIGIN] = digest(source.address)
+        with Space(store, place.owner, place.space).read() as reader:
+            key = _key(reader, metadata["file"], source.address, text)
+    body: JsonObject = {"title": title, "description": None, "category": None, "tags": []}
+    yield Add(place, Draft(DOCUMENT, body | {"text": text}, key=key, metadata=metadata))
+
+
+def _key(reader: Reader, name: str, address: str, text: str) -> str:
+    """The file's name, unless it is here under another or a namesake from elsewhere has that."""
+    origin, parts = digest(address), PurePath(address).parts
+    # An earlier import may have named the file itself, or any folder above it.
+    earlier = ("/".join(parts[start:]) for start in range(1, len(parts)))
+    keys = [str(as_identifier(key, "path")) for key in (name, f"{name}#{origin}", *earlier)]
+    stored = reader.by_keys(DOCUMENT, keys)
+    for key, row in stored.items():
+        if row.metadata.get(_ORIGIN) == origin:
+            return key
+    namesake = stored.get(keys[0])
+    has_moved = namesake and _ORIGIN in namesake.metadata and namesake.body["text"] == text
+    return keys[0] if namesake is None or has_moved else keys[1]
 
 
 def _title(start: str) -> str | None:

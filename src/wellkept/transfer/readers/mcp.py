@@ -1,11 +1,14 @@
 """The file of the MCP memory server: entities with observations, and relations between them."""
 
 from collections.abc import Iterator
+from contextlib import closing
 
 from wellkept import values
 from wellkept.errors import InvalidInput
+from wellkept.items.drafts import digest
 from wellkept.memory.entities import ENTITY, entity_draft
 from wellkept.memory.graph import relationship
+from wellkept.storage.tally import Tally
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Options, Place, Relate, attempt
 from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
@@ -19,11 +22,11 @@ def recognises(record: JsonObject) -> bool:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    place = options.place()
+    place, observed = options.place(), _observed_of_namesakes(source)
 
     def entities(record: object, where: str) -> Iterator[Entry]:
         for entity in _members(record, "entity", "entities"):
-            yield from attempt(where, _entity, place, entity)
+            yield from attempt(where, _entity, place, entity, observed)
 
     yield from json_records.each(source, entities)
     # A second pass, since a relation may come before the entities that it joins.
@@ -35,6 +38,24 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
         ):
             for relation in _members(record.value, "relation", "relations"):
                 yield from attempt(record.where, _relation, place, relation)
+
+
+def _observed_of_namesakes(source: Source) -> dict[str, list[object]]:
+    """Files that were joined may give an entity twice. It gets all of its observations."""
+
+    def entities() -> Iterator[tuple[str, list[object]]]:
+        for record in filter(recognises, json_records.objects(source)):
+            for one in _members(record, "entity", "entities"):
+                if isinstance(one, dict) and isinstance(one.get("observations") or [], list):
+                    yield str(one.get("name")), one.get("observations") or []
+
+    with closing(Tally()) as tally:
+        repeated = {name for name, _ in entities() if tally.count(digest(name))}
+    observed: dict[str, dict[str, object]] = {name: {} for name in repeated}
+    for name, observations in entities() if repeated else ():
+        if name in repeated:
+            observed[name] |= {repr(one): one for one in observations}
+    return {name: list(distinct.values()) for name, distinct in observed.items()}
 
 
 def _is_whole_graph(record: JsonObject) -> bool:
@@ -50,11 +71,11 @@ def _members(given: object, type: str, plural: str) -> list[object]:
     return [record] if keyword(record["type"]) == type else []
 
 
-def _entity(place: Place, given: object) -> Iterator[Entry]:
+def _entity(place: Place, given: object, observed: dict[str, list[object]]) -> Iterator[Entry]:
     entity = an_object(given, "an entity")
     observations = a_list(entity.get("observations"), "observations")
     name = values.text(entity.get("name"), "name")
-    properties = present({"observations": observations})
+    properties = present({"observations": observed.get(name, observations)})
     key = as_identifier(name, "name")
     yield Add(place, entity_draft(name, entity.get("entityType"), properties, key=key))
 

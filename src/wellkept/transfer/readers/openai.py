@@ -8,14 +8,15 @@ from typing import Any
 from wellkept import values
 from wellkept.transfer import json_records
 from wellkept.transfer.chats import ROLES, keyed_messages, named_after
-from wellkept.transfer.entries import Entry, Options, attempt
-from wellkept.transfer.fields import as_identifier, keyword
+from wellkept.transfer.entries import Entry, Options, Remark, attempt
+from wellkept.transfer.fields import an_object, as_identifier, keyword, present
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
 
-_TIME = ("at", "timestamp", "created_at")
-_CONVERSATION = ("conversation", "conversation_id")
+_TIME = ("at", "timestamp", "created_at", "createdat")
+_CONVERSATION = ("conversation", "conversation_id", "conversationid")
+_FIELDS_NAMED = 10
 _FIELDS = re.compile(
     "|".join(("role|content|name|id|key|metadata|messages|title", *_TIME, *_CONVERSATION)), re.I
 )
@@ -31,27 +32,39 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
     times = Times(options.date_order, lambda: _every_time(source))
     threads = itertools.count(1)
 
-    def message(given: object, conversation: str) -> Iterator[Entry]:
+    left_out: set[str] = set()
+
+    def message(given: object, conversation: str, shared: JsonObject) -> Iterator[Entry]:
+        """`shared` is what its list of messages says of them all."""
         fields = _fields(given)
         if (role := keyword(fields.get("role"))) in ROLES:
             fields["role"] = role
         named = as_identifier(_take(fields, _CONVERSATION), "conversation")
-        at = times.read(_take(fields, _TIME))
-        yield messages.add(named or conversation, fields, fields.get("key", fields.get("id")), at)
+        at = times.read(_take(fields, _TIME)) or shared.get("at")
+        if metadata := shared.get("metadata"):
+            fields["metadata"] = metadata | an_object(fields.get("metadata"), "metadata")
+        id = fields.get("id") if fields.get("key") is None else fields["key"]
+        yield from messages.add(named or conversation, fields, id, at)
 
     def record(value: object, where: str) -> Iterator[Entry]:
         fields = {"messages": value} if isinstance(value, list) else _fields(value)
         if "role" in fields or "messages" not in fields:
-            yield from message(fields, default)
+            yield from message(fields, default, {})
             return
         number = next(threads)
         named = as_identifier(_take(fields, (*_CONVERSATION, "id")), "conversation")
         name = named or as_identifier(default if number == 1 else f"{default}-{number}", "name")
-        for index, given in enumerate(values.sequence(fields["messages"], "messages"), 1):
-            yield from attempt(f"{where}, message {index:,}", message, given, name)
+        title = present({"title": fields.pop("title", None)})
+        metadata = title | an_object(fields.pop("metadata", None), "metadata")
+        shared = {"at": times.read(_take(fields, _TIME)), "metadata": metadata}
+        for index, given in enumerate(values.sequence(fields.pop("messages"), "messages"), 1):
+            yield from attempt(f"{where}, message {index:,}", message, given, name, shared)
+        left_out.update(list(present(fields))[: _FIELDS_NAMED - len(left_out)])
 
     with keyed_messages(options.place()) as messages:
         yield from json_records.each(source, record)
+    if left_out:
+        yield Remark(f"these fields beside its messages were left out: {sorted(left_out)}")
 
 
 def _fields(given: object) -> JsonObject:
@@ -62,12 +75,14 @@ def _fields(given: object) -> JsonObject:
 
 
 def _take(fields: JsonObject, names: tuple[str, ...]) -> Any:
-    return next((fields.pop(name) for name in names if name in fields), None)
+    """Remove the first of these fields that has a value, and the empty ones before it."""
+    taken = (fields.pop(name, None) for name in names)
+    return next((value for value in taken if value not in (None, "")), None)
 
 
 def _every_time(source: Source) -> Iterator[object]:
     for fields in map(_fields, json_records.objects(source)):
         within = fields.get("messages")
-        for message in within if isinstance(within, list) else [fields]:
+        for message in [fields, *within] if isinstance(within, list) else [fields]:
             if isinstance(message, dict):
                 yield _take(_fields(message), _TIME)
