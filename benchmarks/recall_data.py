@@ -1,4 +1,4 @@
-"""What the recall benchmarks share: their data format, their model, and their tables.
+"""What the recall benchmarks share: their data format and their model.
 
 A data set is a JSON list of histories:
 

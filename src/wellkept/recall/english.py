@@ -40,9 +40,9 @@ BASE_FORMS = {
 
 # Words of a question that say how it is asked, and not what about.
 FRAMING_WORDS = """
-    across ask aspect chat conversation detail different discuss discussion earlier give happen help
-    item kind know likely list mention please previous recall remember remind say sort summarise
-    summarize summary talk tell thing throughout topic type various
+    ask chat conversation detail discuss discussion earlier give happen help kind know list mention
+    please previous recall remember remind say sort summarise summarize summary talk tell thing
+    topic type
 """
 WORDLIKE_NAMES = frozenset(
     "art bill dawn grace hope jack joy mark max may pat rob rose sue will".split()  # noqa: SIM905
@@ -74,10 +74,7 @@ NOVELTY = _any_of(f"now|new|nowadays|these days|currently|stopped|{_CHANGING}")
 # Cues in a question.
 QUESTION_WORDS = _any_of("and|are|did|does|has|how|the|what|when|where|which|who|why|would")
 FIRST_PERSON = _any_of("i|me|my")
-FRAMING_PHRASES = _any_of(
-    "how (?:long|old|far|often)|(?:bring|brought|came) up|(?:walk|take) me through|in order"
-    "|(?:what|which) order|order in which|so far"
-)
+FRAMING_PHRASES = _any_of("how (?:long|old|far|often)")
 ASKS_WHEN = _any_of(
     "^when|when (?:did|do|does|is|was|were|will)|how long|(?:what|which) (?:year|month|day|date)"
     "|how many (?:days|weeks|months|years)"
@@ -92,6 +89,5 @@ ASKS_ASSISTANT = _any_of(
 ASKS_OVERVIEW = _any_of("summar(?:y|i[sz]e)|overview|recap")
 ASKS_ADVICE = _any_of(
     "should|suggest|recommend|advice|tips|ideas|help me|how (?:do|can|to)|(?:can|could) you"
-    "|what are some"
 )
 ASKS_PAST = _any_of("first|originally|initially|previous|previously|before|earlier|used to|old")

@@ -27,7 +27,7 @@ RECORD = np.dtype([("flags", "<u2"), ("first_day", "<i4"), ("last_day", "<i4")])
 _PACKED = struct.Struct("<Hii")
 
 _QUESTION_MARK = re.compile(r"[?؟](?![a-z0-9])")
-_LAST_QUESTION_MARK = re.compile(r"[?؟][^\w\[]{0,9}(?:\[[^\[\]]*\])?$")
+_LAST_QUESTION_MARK = re.compile(r"[?؟]\W{0,9}$")
 _DIGIT = re.compile(r"\d")
 # A capital after a word is a name. After a comma it is more often the person spoken to.
 _NAME = re.compile(r"(?<=\w) [\"“']?[A-ZÀ-ÞА-Я]\w")
