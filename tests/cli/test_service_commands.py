@@ -6,18 +6,29 @@ import sys
 
 import httpx2
 import pytest
+from typer.testing import CliRunner
 
-from tests.support.processes import run_wellkept, start_python
-from wellkept import Unavailable
+from tests.support.processes import start_python
+from wellkept import InvalidInput, Unavailable
+from wellkept.cli import app
 from wellkept.server import serving
+
+
+def keys(*arguments):
+    """In this process, which spares a start-up."""
+    result = CliRunner().invoke(app, ["keys", *arguments], catch_exceptions=False)
+    assert result.exit_code == 0, result.stderr
+    return result.stdout
 
 
 def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
     monkeypatch.setenv("WELLKEPT_URL", str(tmp_path / "store.db"))
     monkeypatch.setenv("WELLKEPT_EMBEDDER", "none")
+    monkeypatch.setenv("SUPABASE_JWT_SECRET", "s" * 32)
     command = [sys.executable, "-m", "wellkept", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
+            assert "Supabase" in server.stderr.readline()
             link = next(line.strip() for line in server.stderr if "http://" in line)
             url, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/#token=(\w+)", link).groups()
 
@@ -26,14 +37,14 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
                 return httpx2.get(f"{url}/v1/me", headers=headers, timeout=60, trust_env=False)
 
             assert me(token).json() == {"user": None, "credential": "link"}
-            [key] = run_wellkept("keys", "create", "--user", "ada").stdout.splitlines()
+            [key] = keys("create", "--user", "ada").splitlines()
             assert me(key).json() == {"user": "ada", "credential": "key"}
 
             secret = key.rpartition("_")[2]
             assert not any(secret.encode() in file.read_bytes() for file in tmp_path.glob("store*"))
-            listed = run_wellkept("keys", "list", "--json").stdout
+            listed = keys("list", "--json")
             assert secret not in listed
-            assert run_wellkept("keys", "revoke", json.loads(listed)[0]["id"]).returncode == 0
+            keys("revoke", json.loads(listed)[0]["id"])
             assert me(key).status_code == 401
         finally:
             server.send_signal(signal.SIGINT)
@@ -43,10 +54,8 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("whose", [[], ["--admin", "--user", "ada"]])
 def test_a_key_is_for_one_user_or_an_administrator(whose):
-    result = run_wellkept("keys", "create", *whose)
-
-    assert (result.returncode, result.stdout) == (2, "")
-    assert "either --user NAME or --admin" in result.stderr
+    with pytest.raises(InvalidInput, match="either --user NAME or --admin"):
+        keys("create", *whose)
 
 
 def test_a_port_in_use_gets_a_message():

@@ -34,7 +34,10 @@ def serve(
         from wellkept.server.app import create_app
 
     with serving.listen(host, port) as listener, open_database(db) as database:
-        credentials = Credentials(database._keys, SupabaseTokens.from_settings())
+        # Its variables may have been set for another program, so this must not go unnoticed.
+        if supabase := SupabaseTokens.from_settings():
+            say("Anyone who is signed in to your Supabase project is accepted as a user.")
+        credentials = Credentials(database._keys, supabase)
         service = create_app(
             database, credentials, host=host, allowed_hosts=allow_host or (), rate=rate
         )
