@@ -1,0 +1,117 @@
+"""What a release stored opens, whole, in every later one."""
+
+import asyncio
+import json
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+from langgraph.types import Command
+
+import wellkept
+from tests.support.histories import MAY_3, approval_graph, thread_of, turns
+from tests.support.postgres import run_sql, temporary_database
+from tests.support.processes import start_python
+from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
+from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.storage import migrations
+
+FORMAT_1 = Path(__file__).parent / "1"
+
+
+@pytest.fixture(params=["file", "dump"])
+def old_store(request, tmp_path):
+    if request.param == "file":
+        yield shutil.copy(FORMAT_1 / "store.sqlite", tmp_path)
+    else:
+        with temporary_database(request.getfixturevalue("postgres_server")) as url:
+            run_sql(url, (FORMAT_1 / "postgres.sql").read_text("utf-8"))
+            yield url
+
+
+def check_memory(ada):
+    note, odd = ada.notes.list()
+    assert (note.text, note.key, note.at) == ("Allergic to Lisbon", "key-Lisbon", MAY_3)
+    assert odd.text == "odd \0 \ud800 \u2028"
+    assert json.dumps(odd.metadata) == json.dumps({"z": 1.0, "a": 1, "big": 10**30})
+    assert turns(ada, "trip-Lisbon") == [("user", f"We land in Lisbon on day {n}.") for n in "023"]
+    trip = ada.conversation("trip-Lisbon")
+    assert trip.summary().text == "Ada flies to Lisbon."
+    assert ada.learn().calls == 0
+    assert ada.documents.list(tag="Lisbon")[0].text == "A guide to Lisbon. " * 400
+    assert ada.episodes.list(actor="ada")[0].action == "visited Lisbon"
+    assert ada.entities.list(name="lady lovelace")[0].name == "Augusta King"
+    [link] = ada.entities.links(ada.entities.list(name="ada")[0].id)
+    assert (link.type, link.weight, link.properties) == ("likes Lisbon", 0.5, {"since": "Lisbon"})
+    assert [fact.object for fact in ada.facts.list(as_of="2021-01-01")] == ["Oslo"]
+    assert ada.facts.list(predicate="knows")[0].rule == ada.rules.list()[0].name == "Lisbon"
+    assert ada.facts.list(predicate="lands_in")[0].sources == [trip.messages()[0].id]
+    assert ada.working.get("draft").value == {"city": "Lisbon"}
+
+
+def check_sessions(db):
+    fetching = WellkeptSessionService(db).get_session(
+        app_name="shop", user_id="ada", session_id="s2"
+    )
+    session = asyncio.run(fetching)
+    assert session.state == {"user:city": "Lisbon", "app:n": 1}
+    assert [event.content.parts[0].text for event in session.events] == ["Two tickets, please"]
+    asyncio.run(WellkeptMemoryService(db).add_session_to_memory(session))
+    assert turns(db.memory("ada", "shop"), "s2") == [("user", "Two tickets, please")]
+
+
+def check_whole(url):
+    with wellkept.connect(url, embedder="none") as db:
+        assert db.memory("ada").recall("allergic")[0].text == "Allergic to Lisbon"
+    with wellkept.connect(url, llm=lambda prompt: "unused") as db:
+        assert db.spaces("ada") == ["default", "shop", "work-Lisbon"]
+        check_memory(db.memory("ada"))
+        assert db.memory("ada", "work-Lisbon").recall("a bill")[0].signals["meaning"] > 0
+        assert WellkeptStore(db).get(("ada",), "k").value == {"text": "Lisbon"}
+        [procedure] = db.procedures().list()
+        assert (procedure.author, procedure.rating, procedure.run_count) == ("ada", 4, 1)
+        assert [run.status for run in db.procedures().runs()] == ["success"]
+        resumed = approval_graph(db).invoke(Command(resume="yes"), thread_of("ada"))
+        assert [m.content for m in resumed["messages"]] == ["Book Lisbon", "Booked: yes"]
+        check_sessions(db)
+        assert db.memory("ada", "work-Lisbon").recall("tram")[0].kind == "graph_node"
+
+
+def test_a_store_of_format_1_opens_whole(old_store):
+    check_whole(old_store)
+    with wellkept.connect(old_store) as db:
+        assert [key.name for key in db._keys.all()] == ["laptop"]
+
+
+def test_an_export_of_format_1_imports_whole(url):
+    with wellkept.connect(url) as db:
+        assert db.import_file(FORMAT_1 / "export.jsonl").skipped == 0
+    check_whole(url)
+
+
+def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_store, monkeypatch):
+    items = "wellkept.items" if str(old_store).startswith("postgres") else "items"
+    add_column = f"ALTER TABLE {items} ADD COLUMN colour TEXT"
+    code = """
+        import os, signal, sys, wellkept
+        from wellkept.storage.migrations import MIGRATIONS
+
+        def ruinous(tx):
+            for statement in sys.argv[2:]:
+                tx.connection.exec_driver_sql(statement)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        MIGRATIONS.append(ruinous)
+        wellkept.connect(sys.argv[1])
+    """
+    killed = start_python(code, old_store, add_column, f"UPDATE {items} SET body = '{{}}'")
+    killed.communicate()
+    assert killed.returncode == -signal.SIGKILL
+
+    with monkeypatch.context() as later:
+        harmless = [*migrations.MIGRATIONS, lambda tx: tx.connection.exec_driver_sql(add_column)]
+        later.setattr(migrations, "MIGRATIONS", harmless)
+        check_whole(old_store)
+    with pytest.raises(wellkept.Conflict, match="newer"):
+        wellkept.connect(old_store)
