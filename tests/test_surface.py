@@ -72,8 +72,7 @@ def routes(db):
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
-            model = body.get("schema", {}).get("$ref", "").rpartition("/")[2]
-            fields = document["components"]["schemas"].get(model, {}).get("properties", {})
+            fields = body.get("schema", {}).get("properties", {})
             names = [parameter["name"] for parameter in operation.get("parameters", [])]
             yield f"{method.upper()} {path} ({', '.join(names)}) {{{', '.join(fields)}}}"
 

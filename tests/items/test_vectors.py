@@ -113,6 +113,21 @@ def test_a_running_process_follows_a_reindex(filled):
         assert best(running, "car") == "Owns a Volvo"
 
 
+@pytest.mark.filterwarnings("ignore::wellkept.WellkeptWarning")
+def test_a_text_that_the_model_refuses_holds_back_no_other(url):
+    class Fussy(Topics):
+        def embed(self, texts):
+            if "unspeakable" in texts:
+                raise ValueError("refused")
+            return super().embed(texts)
+
+    with wellkept.connect(url, embedder=Fussy()) as db:
+        db.memory("ada").notes.add_many(["unspeakable", *NOTES])
+        assert best(db, "music") == "Plays the cello"
+        assert db.reindex(Fussy("wider", padding=4)) == 3
+        assert best(db, "unspeakable") == "unspeakable"
+
+
 def test_unchanged_text_is_not_embedded_again(url):
     model, notes = Topics(), [f"note {n}" for n in range(20)]
     with wellkept.connect(url, embedder=model) as db:

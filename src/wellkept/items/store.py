@@ -82,7 +82,7 @@ class Space:
         texts = [text for draft in drafts for text in draft.texts_to_embed()]
         vectors = self.store.vectors.for_passages(texts)
         if len(vectors) < len(set(texts)):
-            return None
+            return self._embed_apart(ids)
         if drafts:
             with self._batch(vectors) as batch:
                 current = batch.get_many(ids)
@@ -97,6 +97,16 @@ class Space:
         except Unavailable as error:
             warnings.warn(f"Vectors will be stored later. {error}", WellkeptWarning, stacklevel=2)
             return False
+
+    def _embed_apart(self, ids: Sequence[str]) -> int | None:
+        """If the model still works, it refused some text. That must hold back no other."""
+        if self.store.vectors.for_query("wellkept")[0] is None:
+            return None
+        if (half := len(ids) // 2) == 0:
+            return 0
+        first = self.embed(ids[:half])
+        second = None if first is None else self.embed(ids[half:])
+        return None if first is None or second is None else first + second
 
     @contextmanager
     def _batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:

@@ -7,6 +7,7 @@ from typing import Any
 import ormsgpack
 import zstandard
 
+from wellkept.errors import Unavailable
 from wellkept.threads.protocol import Checkpoint, Header, Value, Write
 
 #: Stands something else in for a value's pieces on the way in, and puts them back on the way out.
@@ -31,12 +32,16 @@ _PHRASES = zstandard.ZstdCompressionDict(
     b"\xa8messages\x94\xa7msgpack\xc4\x00\x91",
     dict_type=zstandard.DICT_TYPE_RAWCONTENT,
 )
-_RECORDS = zstandard.ZstdCompressor(level=3, dict_data=_PHRASES)
+_RECORDS = zstandard.ZstdCompressor(level=3, dict_data=_PHRASES, write_checksum=True)
 # A resume opens every piece, and at a negative level they open four times as fast.
-_PIECES = zstandard.ZstdCompressor(level=-1, dict_data=_PHRASES)
+_PIECES = zstandard.ZstdCompressor(level=-1, dict_data=_PHRASES, write_checksum=True)
 _DECOMPRESSOR = zstandard.ZstdDecompressor(dict_data=_PHRASES)
 # A zstd context serves one thread at a time, and LangGraph starts new threads for every run.
 _IN_USE = threading.Lock()
+
+
+class Damaged(Unavailable):
+    """Stored bytes are not as they were written."""
 
 
 def compress_pieces(pieces: Sequence[bytes]) -> list[bytes]:
@@ -45,8 +50,11 @@ def compress_pieces(pieces: Sequence[bytes]) -> list[bytes]:
 
 
 def decompress(packed: Sequence[bytes]) -> list[bytes]:
-    with _IN_USE:
-        return list(map(_DECOMPRESSOR.decompress, packed))
+    try:
+        with _IN_USE:
+            return list(map(_DECOMPRESSOR.decompress, packed))
+    except zstandard.ZstdError as error:
+        raise Damaged(f"A checkpoint is damaged ({error}). Restore it from a backup.") from error
 
 
 def pack_checkpoint(checkpoint: Checkpoint, swap: Swap = list) -> bytes:

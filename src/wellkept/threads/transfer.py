@@ -18,7 +18,7 @@ from typing import Any
 import zstandard
 
 from wellkept import limits, values
-from wellkept.errors import Conflict, InvalidInput, LimitExceeded, WellkeptError
+from wellkept.errors import Conflict, InvalidInput, LimitExceeded
 from wellkept.storage import thread_tables as tables
 from wellkept.storage.base import Transaction, chunks
 from wellkept.storage.owners import Owner
@@ -80,9 +80,9 @@ def load(
     for part in parts:
         try:
             loader.add(part)
-        except WellkeptError:
+        except InvalidInput:
             raise
-        except (AttributeError, KeyError, TypeError, ValueError, zstandard.ZstdError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError, packing.Damaged) as error:
             raise InvalidInput(f"A record of thread {name!r} is damaged") from error
     kept = {key: values.to_microseconds(at) for key, at in times.items() if at is not None}
     if before is not None:

@@ -158,6 +158,18 @@ def test_a_missing_ancestor_raises_rather_than_shortening_the_state(keyword_db):
         graph.get_state(on_thread())
 
 
+def test_a_changed_byte_in_a_checkpoint_is_noticed(tmp_path):
+    with WellkeptSaver(path := tmp_path / "agent.db") as saver:
+        say(chat_graph(saver), noise(1) * 2)
+    with closing(sqlite3.connect(path)) as file, file:
+        for number, body in file.execute("SELECT number, body FROM thread_pieces").fetchall():
+            changed = body[:-20] + bytes([body[-20] ^ 1]) + body[-19:]
+            file.execute("UPDATE thread_pieces SET body = ? WHERE number = ?", (changed, number))
+
+    with WellkeptSaver(path) as saver, pytest.raises(wellkept.Unavailable, match="damaged"):
+        chat_graph(saver).get_state(on_thread())
+
+
 def test_an_idle_thread_expires_and_starts_afresh(keyword_db, later):
     graph = chat_graph(saver := WellkeptSaver(keyword_db, ttl=3600))
     say(chat_graph(WellkeptSaver(keyword_db, ttl=0)), "for good", on_thread("kept"))
