@@ -48,6 +48,49 @@ def test_a_paraphrase_scores_high(by_meaning):
     assert {query: hit.text for query, hits in best.items() for hit in hits} == PARAPHRASED
 
 
+def test_a_paraphrase_that_the_model_barely_sees_still_comes_first(by_meaning):
+    fill(by_meaning, "notes")
+    assert "wifi password" in by_meaning.recall("How do I get on the internet?")[0].text
+
+
+@pytest.mark.parametrize("shape", ["notes", "messages"])
+def test_one_word_shared_in_another_sense_scores_low(by_meaning, shape):
+    fill(by_meaning, shape)
+    queries = ["black holes", "green energy", "spring framework", "What size is the sun?"]
+    assert [query for query in queries if by_meaning.recall(query, min_score=0.3)] == []
+    queries = ["cabin address", "Oslo trip", "When does the lease expire?"]
+    assert [query for query in queries if not by_meaning.recall(query, min_score=0.5)] == []
+
+
+def test_a_detail_of_a_long_passage_is_trusted_on_one_word(by_meaning):
+    by_meaning.documents.add(
+        "Bins go out on Thursday night. The boiler is in the cellar. Parking is free after six. "
+        "Please water the tomatoes twice a week. The neighbour, Mrs Okafor, takes parcels."
+    )
+    assert by_meaning.recall("Who accepts parcels?")[0].score > 0.5
+
+
+@pytest.mark.parametrize(
+    ("note", "plain", "unrelated"),
+    [
+        ("Der Termin ist am Montag", "Wann ist der Termin?", "Wie hoch ist der Eiffelturm?"),
+        ("La reunión es el martes", "¿Cuándo es la reunión?", "¿Cuál es la capital de Perú?"),
+        ("Le chat est dans la cave", "Où est le chat ?", "Quelle est la taille de la lune ?"),
+    ],
+)
+def test_the_small_words_of_other_languages_count_for_little(by_keyword, note, plain, unrelated):
+    by_keyword.remember(note)
+    assert by_keyword.recall(plain)[0].score > 0.5
+    assert by_keyword.recall(unrelated, min_score=0.3) == []
+
+
+def test_an_english_word_is_not_taken_for_a_small_word_of_another_language(by_keyword):
+    by_keyword.remember("The war began")
+    by_keyword.remember("The king came")
+    first, second = by_keyword.recall("Did the king die in the war?")
+    assert first.score == second.score
+
+
 def test_facts_filed_as_messages_lend_each_other_nothing(by_meaning):
     fill(by_meaning, "messages")
     assert len(by_meaning.recall("Where does my sister live?", min_score=0.5)) == 1

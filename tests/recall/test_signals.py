@@ -98,6 +98,12 @@ def test_a_date_in_the_query_picks_what_was_said_then(either, when):
     assert either.recall(f"Where was dinner {when}?")[0].text == "Dinner at the castle"
 
 
+def test_a_day_in_the_query_outweighs_a_slightly_better_match_from_the_next_day(either):
+    either.remember("Had sushi for lunch with the whole team, by the old harbour", at="2023-05-10")
+    either.remember("Had soup for lunch", at="2023-05-11")
+    assert "sushi" in either.recall("What did I have for lunch on 10 May 2023?")[0].text
+
+
 def test_a_date_in_a_message_is_read_from_when_it_was_said(either):
     either.remember("Last year I climbed a volcano", at="2023-09-01")
     either.remember("Last week I climbed a tower", at="2023-09-02")

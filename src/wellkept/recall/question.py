@@ -6,7 +6,7 @@ from datetime import date
 from functools import lru_cache
 from typing import NamedTuple
 
-from wellkept.recall import dates, english, terms
+from wellkept.recall import dates, english, function_words, terms
 
 _FRAMING_TERMS = frozenset(terms.of(english.FRAMING_WORDS))
 _FAINT = 0.2
@@ -34,6 +34,7 @@ class Question:
         undated = dates.without_periods(self.folded) if self.periods else self.folded
         subject = set(terms.of(english.FRAMING_PHRASES.sub(" ", undated)))
         subject -= terms.STOP_TERMS | _FRAMING_TERMS
+        subject -= set(terms.of(" ".join(function_words.among(set(words.values())))))
 
         #: In the order in which the query names them.
         self.speakers = _named(text, voices)

@@ -15,6 +15,8 @@ _EPOCH_DAY = date(1970, 1, 1).toordinal()
 # Things are often told some days after they happen, and seldom before.
 _DAYS_AFTER = 7
 _DAYS_BEFORE = 2
+# The most that what is only close to the period gets, or today would all but tie with yesterday.
+_CLOSE = 0.8
 _MOST_YEARS_BACK = 10
 # A passage that speaks of a whole year says little about one day of it.
 _VAGUENESS_DAYS = 14
@@ -35,7 +37,8 @@ def timeliness(index: Index, periods: Sequence[Period]) -> Floats:
         np.minimum(distance, outside, out=distance)
         precision = np.minimum((last - first + 1 + _VAGUENESS_DAYS) / (ends - starts + 1), 1)
         fit[dated] = np.maximum(fit[dated], ((starts <= last) & (ends >= first)) * precision)
-    return np.asarray(np.maximum(fit, np.exp(-distance.clip(0, 20))))
+    nearness = np.where(distance > 0, _CLOSE * np.exp(-distance.clip(0, 20)), 1)
+    return np.asarray(np.maximum(fit, nearness))
 
 
 def _spans(periods: Sequence[Period]) -> Iterator[tuple[int, int]]:
