@@ -23,8 +23,8 @@ def file(tmp_path):
     return str(tmp_path / "debate.db")
 
 
-def test_a_killed_debate_resumes(file):
-    assert_resumes_after_a_kill(file)
+def test_a_killed_debate_resumes(url):
+    assert_resumes_after_a_kill(url)
 
 
 def test_the_summary_waits_for_approval(file):
@@ -55,8 +55,8 @@ def test_a_real_model_that_fails_midway_is_not_asked_twice_for_a_speech(file, mo
     with FakeApi() as api:
         api.configure(monkeypatch)
         api.llm = lambda _: error(500) if len(api.requests) == 3 else f"No. {len(api.requests)}"
-        _, remarks = debate(file, "Tea", "--thread", "tea", "--model", "any", status=1)
-        assert remarks.splitlines()[-1].startswith("The model answered 500")
+        with pytest.raises(SystemExit, match=r"^The model answered 500"):
+            debate(file, "Tea", "--thread", "tea", "--model", "any")
         lines, _ = debate(file, "--thread", "tea", "--model", "any")
     assert [line.split()[-1] for line in lines] == [*"1245678"]
     assert "con: No. 7" in api.prompts[-1]

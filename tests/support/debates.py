@@ -2,8 +2,12 @@
 
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
 from pathlib import Path
+from unittest.mock import patch
 
+from examples.debate import main
 from tests.support.savers import on_thread
 from wellkept.integrations.langgraph import WellkeptSaver
 
@@ -16,12 +20,15 @@ def start_debate(url, *arguments):
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
-def debate(url, *arguments, status=0):
-    """The lines of the speeches, and what was said besides."""
-    process = start_debate(url, *arguments)
-    output, remarks = process.communicate(timeout=240)
-    assert process.returncode == status, remarks
-    return output.splitlines(), remarks
+def debate(url, *arguments):
+    """The lines of the speeches, and what was said besides. It runs here, to save a start-up."""
+    with (
+        patch.object(sys, "argv", [SCRIPT.name, "--db", url, "--pace", "0", *arguments]),
+        redirect_stdout(StringIO()) as output,
+        redirect_stderr(StringIO()) as remarks,
+    ):
+        main()
+    return output.getvalue().splitlines(), remarks.getvalue()
 
 
 def speeches(url, thread):
@@ -30,6 +37,7 @@ def speeches(url, thread):
 
 
 def assert_resumes_after_a_kill(url):
+    """Another process starts a debate and is killed, and this one finishes it."""
     with start_debate(url, "Tea beats coffee", "--thread", "tea", "--pace", "0.4") as process:
         heard = [process.stdout.readline().rstrip() for _ in range(3)]
         process.kill()

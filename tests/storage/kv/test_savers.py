@@ -21,6 +21,10 @@ from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.items.drafts import digest
 from wellkept.threads import kv_records
 
+# For what asks nothing of an adapter that the other tests don't.
+on_one_service = pytest.mark.parametrize("kv_url", ["redis"], indirect=True)
+on_each_adapter = pytest.mark.parametrize("kv_url", ["redis", "kv", "d1"], indirect=True)
+
 
 @pytest.fixture
 def saver(kv_url):
@@ -51,6 +55,7 @@ def test_a_killed_debate_resumes_in_a_new_process(kv_url):
     assert_resumes_after_a_kill(kv_url)
 
 
+@on_one_service
 def test_threads_of_any_name_stay_apart(saver):
     names = ["a", "a/", "a*", "{a}", "a\0", "\ud800", "日" * 5000, "日" * 5000 + "!"]
     for number, name in enumerate(names):
@@ -62,6 +67,7 @@ def test_threads_of_any_name_stay_apart(saver):
     assert found == {name: number for number, name in enumerate(names)}
 
 
+@on_each_adapter
 def test_history_is_in_order_across_pages_whatever_the_length_of_ids(saver):
     written = [str(number) for number in range(60)] + ["é" * 100]
     for id in random.Random(1).sample(written, len(written)):
@@ -74,6 +80,7 @@ def test_history_is_in_order_across_pages_whatever_the_length_of_ids(saver):
         put_checkpoint(saver, "é" * 101)
 
 
+@on_each_adapter
 def test_each_checkpoint_expires_on_its_own_and_the_rest_are_whole(kv_url, monkeypatch):
     with WellkeptSaver(kv_url, ttl=100) as saver:
         graph = chat_graph(saver)
@@ -88,6 +95,7 @@ def test_each_checkpoint_expires_on_its_own_and_the_rest_are_whole(kv_url, monke
         assert list(saver.list(None)) == []
 
 
+@on_each_adapter
 def test_only_kv_expires_by_default_and_a_ttl_of_0_never_does(kv_url, saver, monkeypatch):
     put_checkpoint(saver, "1", "default")
     with WellkeptSaver(kv_url, ttl=0) as lasting:
@@ -112,6 +120,7 @@ def tally_graph(saver):
     return builder.compile(checkpointer=saver)
 
 
+@on_one_service
 def test_whichever_record_is_lost_a_delta_channel_is_whole_or_raises(saver):
     graph, service = tally_graph(saver), saver._storage._service
     for _ in range(2):
@@ -140,6 +149,7 @@ def test_pruning_keeps_what_a_delta_channel_needs_and_deleting_leaves_nothing(sa
     assert list(saver._storage._service.groups()) == []
 
 
+@on_each_adapter
 def test_two_savers_writing_one_thread_lose_no_checkpoint(kv_url):
     def write(letter):
         with WellkeptSaver(kv_url) as saver:
@@ -153,6 +163,7 @@ def test_two_savers_writing_one_thread_lose_no_checkpoint(kv_url):
         assert ids(saver.list(on_thread())) == sorted(written, reverse=True)
 
 
+@on_one_service
 def test_a_thread_moves_over_from_the_in_memory_saver(saver):
     source = InMemorySaver()
     say(chat_graph(source), "one")
