@@ -7,6 +7,7 @@ serialize again.
 
 import functools
 import gc
+import threading
 from itertools import chain
 from typing import Any
 
@@ -84,10 +85,12 @@ class Codec:
         return Value(format_, head, sealed, True)
 
     def decode(self, value: Value) -> Any:
-        if len(value.pieces) < _MANY_ELEMENTS or not gc.isenabled():
+        # The collector's switch is the whole process's. Another thread could set it meanwhile,
+        # or find it off and restore that later, or fork a child in which it stays off.
+        if len(value.pieces) < _MANY_ELEMENTS or threading.active_count() > 1 or not gc.isenabled():
             return self._decode(value)
         # Building thousands of objects sets off collection after collection, though none of them
-        # is garbage yet. Left on, the collector takes a quarter of a long conversation's time.
+        # is garbage yet. Left on, the collector takes a sixth of a long conversation's time.
         gc.disable()
         try:
             return self._decode(value)
