@@ -1,7 +1,10 @@
 """Two writes to a thread in one commit.
 
-A task's writes are saved in the background, and the step's checkpoint follows them at once. So
+A graph saves a task's writes in the background, and the step's checkpoint follows them at once. So
 they wait a moment for it, and both take one trip to the disk. Neither call returns before that.
+
+Other callers send a checkpoint only once the writes have returned. So waiting starts when a
+checkpoint is seen to arrive during a commit of writes, and stops after one wait in vain.
 """
 
 import threading
@@ -9,11 +12,9 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 Job = TypeVar("Job")
+Commit = Callable[[str, list[Job]], None]
 
 _WAIT_SECONDS = 0.01
-# Some callers send the checkpoint only once the writes have returned. After a wait in vain, this
-# many go without one, so those callers lose little.
-_IMPATIENT_FOR = 50
 
 
 class _Waiter(Generic[Job]):
@@ -30,19 +31,33 @@ class Groups(Generic[Job]):
     def __init__(self) -> None:
         self._waiting: dict[str, list[_Waiter[Job]]] = {}
         self._lock = threading.Lock()
-        self._impatient = 0
+        # Both are only hints, so they need no lock.
+        self._leading: set[str] = set()
+        self._waiting_pays = False
 
-    def commit(
-        self, thread: str, job: Job, commit: Callable[[str, list[Job]], None], *, patient: bool
-    ) -> None:
+    def lead(self, thread: str, job: Job, commit: Commit[Job]) -> None:
+        """Commit a job that another may be about to follow."""
+        self._leading.add(thread)
+        try:
+            self._join(thread, job, commit, patient=self._waiting_pays)
+        finally:
+            self._leading.discard(thread)
+
+    def follow(self, thread: str, job: Job, commit: Commit[Job]) -> None:
+        """Commit a job now, with any that are waiting for it."""
+        if thread in self._leading:
+            self._waiting_pays = True
+        self._join(thread, job, commit, patient=False)
+
+    def _join(self, thread: str, job: Job, commit: Commit[Job], *, patient: bool) -> None:
         """Return once the job has been committed, by this call or by another that took it."""
         own = _Waiter(job)
         with self._lock:
             self._waiting.setdefault(thread, []).append(own)
-            if patient and self._impatient:
-                patient, self._impatient = False, self._impatient - 1
         if not (patient and own.pending.acquire(timeout=_WAIT_SECONDS)):
-            group = self._take(thread, own, waited=patient)
+            group = self._take(thread, own)
+            if group and patient:
+                self._waiting_pays = False
             try:
                 if group:
                     commit(thread, [waiter.job for waiter in group])
@@ -55,11 +70,7 @@ class Groups(Generic[Job]):
         if own.error is not None:
             raise own.error
 
-    def _take(self, thread: str, own: _Waiter[Job], *, waited: bool) -> list[_Waiter[Job]]:
+    def _take(self, thread: str, own: _Waiter[Job]) -> list[_Waiter[Job]]:
         """All that is waiting for the thread, or nothing if another call took `own`."""
         with self._lock:
-            if own not in self._waiting.get(thread, ()):
-                return []
-            if waited:
-                self._impatient = _IMPATIENT_FOR
-            return self._waiting.pop(thread)
+            return self._waiting.pop(thread) if own in self._waiting.get(thread, ()) else []

@@ -72,7 +72,7 @@ class SqlThreads:
             )
         user = values.optional_identifier(user, "user")
         job = _Job(checkpoint.channels.values(), record, user, ttl)
-        self._groups.commit(thread, job, self._write, patient=False)
+        self._groups.follow(thread, job, self._write)
 
     def put_writes(
         self,
@@ -93,7 +93,7 @@ class SqlThreads:
         job = _Job([write.value for write in writes], record, user, ttl)
         # No checkpoint follows a task that only failed or paused.
         finished = any(write.slot >= 0 for write in writes)
-        self._groups.commit(thread, job, self._write, patient=finished)
+        (self._groups.lead if finished else self._groups.follow)(thread, job, self._write)
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")

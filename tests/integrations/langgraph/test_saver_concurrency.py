@@ -110,6 +110,7 @@ def test_a_failed_commit_fails_every_call_that_shared_it(url, monkeypatch):
     state = empty_checkpoint() | {"channel_values": {"x": "y" * 100}}
     with WellkeptSaver(url) as saver, ThreadPoolExecutor() as pool:
         config = saver.put(on_thread(), empty_checkpoint(), {}, {})
+        saver._storage._groups._waiting_pays = True
         writing = pool.submit(saver.put_writes, config, [("x", "y" * 100)], "task")
         while not saver._storage._groups._waiting:
             time.sleep(0.001)
