@@ -1,14 +1,17 @@
 import json
 
+from typer.testing import CliRunner
+
 from tests.support.processes import run_python, run_wellkept
 from tests.support.savers import chat_graph, on_thread, say
+from wellkept.cli import app
 from wellkept.integrations.langgraph import WellkeptSaver
 
 
 def test_list_show_prune_and_delete(keyword_db, url):
     def threads(*arguments):
-        result = run_wellkept("threads", *arguments, "--db", url, "--json")
-        assert result.returncode == 0, result.stderr
+        result = CliRunner().invoke(app, ["threads", *arguments, "--db", url, "--json"])
+        assert result.exit_code == 0, result.exception
         return json.loads(result.stdout)
 
     graph = chat_graph(WellkeptSaver(keyword_db))

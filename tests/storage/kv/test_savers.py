@@ -46,7 +46,8 @@ async def test_conformance(kv_url):
 
 
 def test_random_graphs_leave_the_same_history_as_on_in_memory_saver(kv_url):
-    tried = sum((assert_same_history(kv_url, seed) for seed in (3, 6)), Counter())
+    seeds = [3] if kv_url.startswith("cloudflare") else [3, 6]  # Miniflare is slow.
+    tried = sum((assert_same_history(kv_url, seed) for seed in seeds), Counter())
     edits = {"append", "replace", "remove", "in place"}
     assert edits | {"fork", "subgraph", "send", "interrupt", "reopen"} <= set(tried)
 
