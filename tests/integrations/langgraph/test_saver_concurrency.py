@@ -10,7 +10,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 
 import wellkept
 from tests.support.hosted_postgres import pgbouncer
-from tests.support.postgres import run_sql
+from tests.support.postgres import run_sql, temporary_database
 from tests.support.processes import output_of, start_python
 from tests.support.savers import assert_conforms, chat_graph, contents, on_thread, say
 from wellkept.integrations.langgraph import WellkeptSaver
@@ -138,13 +138,14 @@ async def test_concurrent_runs_do_not_mix(url):
         assert talks == [[f"{n} 0", f"re: {n} 0", f"{n} 1", f"re: {n} 1"] for n in range(20)]
 
 
-def test_the_next_call_works_after_postgres_drops_every_connection(postgres_url):
-    with WellkeptSaver(postgres_url) as saver:
+def test_the_next_call_works_after_postgres_drops_every_connection(postgres_server):
+    # Direct, since through a pooler the statement below could end its own connection.
+    with temporary_database(postgres_server) as url, WellkeptSaver(url) as saver:
         graph = chat_graph(saver)
         say(graph, "one")
         ours = "datname = current_database() AND application_name = 'wellkept'"
         statement = f"SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE {ours}"
-        assert run_sql(postgres_url, statement)
+        assert run_sql(url, statement)
 
         assert say(graph, "two") == ["one", "re: one", "two", "re: two"]
 
