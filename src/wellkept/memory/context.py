@@ -13,7 +13,7 @@ from wellkept.items.store import Space
 from wellkept.memory.conversations import without_orphaned_results
 from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, gist, turn_line
 from wellkept.memory.hits import Hit, recalled_kinds, to_hit
-from wellkept.memory.messages import MESSAGE, content_text
+from wellkept.memory.messages import MESSAGE, content_text, is_tool_result
 from wellkept.memory.quoting import quote
 from wellkept.memory.summaries import SUMMARY, current_summary
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, estimate, shortened
@@ -112,7 +112,7 @@ class _Composer:
 
     def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:
         """What fits of a message that is larger than the whole budget."""
-        if not without_orphaned_results([turn]):
+        if is_tool_result(turn.body):
             return None
         content = shortened(
             content_text(turn.body.get("content")),

@@ -87,9 +87,9 @@ class _Learner:
                 return False
             ids = [learn_entity(batch, entity) for entity in answer.entities]
             ids += [learn_fact(batch, fact) for fact in answer.facts]
-            # If the old summary has changed, the new one may hold words that are now forgotten.
             if answer.summary is None:  # Else each batch would read all those before it again.
                 summaries.fold_turns(batch, reading.conversation, reading.after["through"])
+            # If the old summary has changed, the new one may hold words that are now forgotten.
             elif _summary_before(batch, reading) == so_far:
                 through = max(so_far[1], reading.after["through"])
                 summaries.write_summary(batch, reading.conversation, answer.summary, through)
