@@ -15,7 +15,7 @@ from scipy.optimize import minimize
 
 from wellkept import values
 from wellkept.recall.analysis import analyse
-from wellkept.recall.index import Index, Row
+from wellkept.recall.index import Index, IndexRow
 from wellkept.recall.query import Query
 from wellkept.recall.question import in_first_person
 from wellkept.recall.ranker import shortlist
@@ -51,7 +51,7 @@ def index_of(history, model):
             voice = message["role"], message.get("name")
             place = "message", str(conversation["id"]), position, values.to_microseconds(at)
             index.add([
-                Row(
+                IndexRow(
                     message["id"], number, piece.start, piece.end, piece.terms, piece.traits,
                     vector.astype("<f2").tobytes(), *voice, *place, None, "{}",
                 )

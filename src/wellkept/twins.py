@@ -7,13 +7,13 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from wellkept.telemetry import observed
 
-Owner = TypeVar("Owner")
+Instance = TypeVar("Instance")
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 def twin(
-    method: Callable[Concatenate[Owner, Arguments], Result],
+    method: Callable[Concatenate[Instance, Arguments], Result],
 ) -> Callable[Concatenate[Any, Arguments], Coroutine[Any, Any, Result]]:
     """Make the async form of a method: `arecall = twin(recall)`.
 
@@ -22,7 +22,7 @@ def twin(
 
     @functools.wraps(method)
     async def in_thread(
-        self: Owner, /, *args: Arguments.args, **kwargs: Arguments.kwargs
+        self: Instance, /, *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
         # Looked up by name, so that a subclass's override serves both forms.
         bound: Callable[..., Result] = getattr(self, method.__name__)

@@ -18,13 +18,12 @@ def client(api):
     return HttpClient("The service", f"{api.url}/v4/", key=KEY, key_name="SERVICE_KEY")
 
 
-def test_any_method_carries_raw_bytes(api, client):
-    api.script(Reply(b"\xff\0"))
-    response = client.request("PUT", "values/a%2Fb", content=b"\0\xfe", params={"ttl": 60})
+def test_a_request_carries_its_path_its_parameters_and_the_key(api, client):
+    api.script(OK)
+    assert client.json("PUT", "values/a%2Fb", params={"ttl": 60}) == {"ok": True}
     (sent,) = api.requests
-    assert (sent.method, sent.path, sent.body) == ("PUT", "/v4/values/a%2Fb?ttl=60", b"\0\xfe")
+    assert (sent.method, sent.path) == ("PUT", "/v4/values/a%2Fb?ttl=60")
     assert sent.headers["authorization"] == f"Bearer {KEY}"
-    assert response.content == b"\xff\0"
 
 
 def test_a_base_url_keeps_its_query(api):
@@ -33,11 +32,10 @@ def test_a_base_url_keeps_its_query(api):
     assert (api.requests[0].path, api.requests[0].json) == ("/v1/go?api-version=7", ["é\ud800"])
 
 
-def test_an_error_is_raised_at_once_unless_it_is_allowed(api, client):
-    assert client.request("GET", "absent", allow=[404]).status_code == 404
+def test_an_error_is_raised_at_once(api, client):
     with pytest.raises(Refused, match=r"The service at 127.0.0.1:\d+ answered 404: No route"):
-        client.request("GET", "absent")
-    assert len(api.requests) == 2
+        client.json("GET", "absent")
+    assert len(api.requests) == 1
 
 
 def test_passing_faults_are_retried_with_growing_pauses(api, client, pauses):
@@ -50,43 +48,35 @@ def test_passing_faults_are_retried_with_growing_pauses(api, client, pauses):
 def test_retries_end(api, client, pauses):
     api.script(*[error(500, "Overloaded")] * 9)
     with pytest.raises(Unavailable, match="answered 500: Overloaded"):
-        client.request("GET", "go")
+        client.json("GET", "go")
     assert (len(api.requests), len(pauses)) == (4, 3)
-
-
-@pytest.mark.parametrize("fault", [error(500), HANG_UP])
-def test_a_request_that_may_have_had_an_effect_is_not_repeated(api, client, pauses, fault):
-    api.script(error(429), fault, OK)
-    with pytest.raises(Unavailable):
-        client.request("POST", "go", repeatable=False)
-    assert len(api.requests) == 2
 
 
 def test_retry_after_is_honoured(api, client, pauses):
     date = formatdate(time.time() + 20, usegmt=True)
     api.script(error(503, retry_after=date), error(429, retry_after=3), OK)
-    client.request("GET", "go")
+    client.json("GET", "go")
     assert pauses == [pytest.approx(17, abs=3), 3]
 
 
 @pytest.mark.parametrize("nonsense", ["soon", "-5", "nan"])
 def test_a_senseless_retry_after_is_ignored(api, client, pauses, nonsense):
     api.script(error(429, retry_after=nonsense), OK)
-    client.request("GET", "go")
+    client.json("GET", "go")
     assert 0 < pauses[0] < 1
 
 
 def test_a_long_retry_after_is_reported_and_not_waited_for(api, client, pauses):
     api.script(error(429, retry_after=3600))
     with pytest.raises(Unavailable, match="try again in 3600 seconds"):
-        client.request("GET", "go")
+        client.json("GET", "go")
     assert pauses == []
 
 
 def test_a_silent_server_times_out(api, client):
     api.script(HANG)
     with pytest.raises(Unavailable, match="timed out"):
-        client.request("GET", "go", timeout=0.1)
+        client.json("GET", "go", timeout=0.1)
 
 
 def test_a_server_that_is_down_is_named_without_its_password():
@@ -94,13 +84,13 @@ def test_a_server_that_is_down_is_named_without_its_password():
         deaf.bind(("127.0.0.1", 0))
         host = f"127.0.0.1:{deaf.getsockname()[1]}"
         with pytest.raises(Unavailable, match=f"^The service at {host} can't be reached"):
-            HttpClient("The service", f"http://ada:hunter22@{host}").request("GET", "go")
+            HttpClient("The service", f"http://ada:hunter22@{host}").json("GET", "go")
 
 
 @pytest.mark.parametrize("url", ["localhost:11434", "ftp://localhost", "http://", "http://[::1"])
 def test_a_bad_base_url_is_explained(url):
     with pytest.raises(Unavailable, match="needs a base URL like"):
-        HttpClient("The service", url).request("GET", "go")
+        HttpClient("The service", url).json("GET", "go")
 
 
 @pytest.mark.parametrize(
@@ -124,14 +114,14 @@ def test_errors_are_short_and_hold_no_key(api, client, reply):
 @pytest.mark.parametrize("key", [f"{KEY}\nmore", f"“{KEY}”"])
 def test_a_mangled_key_is_not_sent_or_shown(api, key):
     with pytest.raises(Unavailable, match=r"^SERVICE_KEY has a character that no key has\. Copy"):
-        HttpClient("The service", api.url, key=key, key_name="SERVICE_KEY").request("GET", "go")
+        HttpClient("The service", api.url, key=key, key_name="SERVICE_KEY").json("GET", "go")
     assert api.requests == []
 
 
 def test_a_redirect_is_not_followed(api, client):
     api.script(Reply(status=307, headers={"Location": f"{api.url}/elsewhere"}))
     with pytest.raises(Refused, match="307"):
-        client.request("GET", "go")
+        client.json("GET", "go")
     assert len(api.requests) == 1
 
 

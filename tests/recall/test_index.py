@@ -7,7 +7,7 @@ import pytest
 
 from wellkept.recall import vectors
 from wellkept.recall.analysis import analyse
-from wellkept.recall.index import Index, Row
+from wellkept.recall.index import Index, IndexRow
 from wellkept.recall.query import Query
 from wellkept.recall.ranker import rank
 from wellkept.recall.statistics import Statistics
@@ -33,7 +33,7 @@ def random_item(number, chance, kind=None):
     vector = chance.choice([None, *(vector_for(n).astype("<f2").tobytes() for n in range(6))])
     rest = kind, *place, chance.randrange(3), None, f'{{"n":{number}}}'
     return [
-        Row(f"{number:04}", n, *astuple(piece), vector, *voice, *rest)
+        IndexRow(f"{number:04}", n, *astuple(piece), vector, *voice, *rest)
         for n, piece in enumerate(analyse(text, AT))
     ]
 

@@ -18,7 +18,7 @@ class Forbidden(WellkeptError):
 class Caller:
     #: None for an administrator.
     user: str | None
-    credential: Literal["key", "supabase", "link", "command line"]
+    credential: Literal["key", "supabase", "link"]
 
     @property
     def is_administrator(self) -> bool:

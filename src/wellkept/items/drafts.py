@@ -11,7 +11,7 @@ from wellkept import limits, values
 from wellkept.errors import LimitExceeded
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
-from wellkept.recall.analysis import Piece, analyse
+from wellkept.recall.analysis import Analysed, analyse
 from wellkept.storage.items import Row
 from wellkept.storage.passages import Passage
 from wellkept.values import JsonObject
@@ -54,8 +54,8 @@ class Draft:
         values.optional_identifier(self.key, "key")
         self.metadata = values.json_object(self.metadata, "metadata")
         self.when = values.optional_moment(self.at, "at") or values.now()
-        if self.kind.rank:
-            self.position = self.kind.rank(self.body)
+        if self.kind.position:
+            self.position = self.kind.position(self.body)
         self.body_json = dump_within(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
         self.metadata_json = dump_within(self.metadata, "metadata", limits.METADATA_BYTES)
 
@@ -83,16 +83,16 @@ class Draft:
         return self.kind.text(self.body) or ""
 
     @cached_property
-    def pieces(self) -> list[Piece]:
-        pieces, offset, divider = [], 0, self.kind.divider or ""
+    def pieces(self) -> list[Analysed]:
+        found, offset, divider = [], 0, self.kind.divider or ""
         for part in self.text.split(divider) if divider else [self.text]:
-            for piece in analyse(part, self.when):
-                pieces.append(replace(piece, start=piece.start + offset, end=piece.end + offset))
+            for one in analyse(part, self.when):
+                found.append(replace(one, start=one.start + offset, end=one.end + offset))
             offset += len(part) + len(divider)
-        return pieces
+        return found
 
     def texts_to_embed(self) -> list[str]:
-        return [self.text[piece.start : piece.end] for piece in self.pieces]
+        return [self.text[one.start : one.end] for one in self.pieces]
 
     def changes_nothing_in(self, row: Row) -> bool:
         return (
@@ -115,15 +115,15 @@ class Draft:
             Passage(
                 item_id,
                 number,
-                piece.start,
-                piece.end,
+                one.start,
+                one.end,
                 _label(role),
                 _label(speaker),
-                piece.terms,
-                piece.traits,
-                *vectors.get(self.text[piece.start : piece.end], (None, None)),
+                one.terms,
+                one.traits,
+                *vectors.get(self.text[one.start : one.end], (None, None)),
             )
-            for number, piece in enumerate(self.pieces)
+            for number, one in enumerate(self.pieces)
         ]
 
 

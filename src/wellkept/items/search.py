@@ -32,6 +32,12 @@ class Found:
     ranked: Ranked
 
     @property
+    def similarity(self) -> float:
+        """The plain cosine. Without a vector, the keyword score stands in."""
+        cosine = self.ranked.similarity
+        return self.ranked.score if cosine is None else cosine
+
+    @property
     def text(self) -> str:
         kind, body = KINDS[self.row.kind], self.row.body
         if len(whole := kind.text(body) or "") <= _SHORT_ITEM_CHARACTERS:

@@ -100,7 +100,7 @@ class Space:
 
     def _embed_apart(self, ids: Sequence[str]) -> int | None:
         """If the model still works, it refused some text. That must hold back no other."""
-        if self.store.vectors.for_query("wellkept")[0] is None:
+        if not self.store.vectors.works():
             return None
         if (half := len(ids) // 2) == 0:
             return 0
@@ -114,10 +114,11 @@ class Space:
             yield Batch(tx, self.name, vectors)
 
     def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:
-        pieces = sum(len(draft.pieces) for draft in drafts)
+        # Counting also analyses them, which is better done before the lock is taken.
+        passages = sum(len(draft.pieces) for draft in drafts)
         if self.store.vectors.embedder is None:
             return []
-        if pieces > _PASSAGES_WORTH_A_LOOK:
+        if passages > _PASSAGES_WORTH_A_LOOK:
             with self.read() as reader:
                 drafts = reader.unstored(drafts)
         return [text for draft in drafts for text in draft.texts_to_embed()]

@@ -20,6 +20,7 @@ EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
 #: Like `Vectors.for_query`.
 EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
+_PROBE = "wellkept"
 _TEXTS_PER_CALL = 1024
 _SECONDS_BETWEEN_CHECKS = 2.0
 # A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
@@ -92,13 +93,16 @@ class Vectors:
         embedded = self._attempt([text], storing=False)
         return (None, self.label) if embedded is None else (embedded[0][0], embedded[1])
 
+    def works(self) -> bool:
+        return self._attempt([_PROBE], storing=False) is not None
+
     def fault(self) -> str | None:
         """Why the model can't be used, if this process has one to try and it can't."""
         in_use = self.model or not self._follows
         if self.embedder is None or isinstance(self.embedder, _NotGiven) or not in_use:
             return None
         try:
-            used = Model(self.embedder.name, embed(self.embedder, ["wellkept"]).shape[1], False)
+            used = _probed(self.embedder, self._custom)
         except Unavailable as error:
             return str(error)
         if self.model and used.label != self.model.label:
@@ -111,7 +115,7 @@ class Vectors:
         if embedder is None:
             return None
         custom = self._custom if spec is None else _is_custom(spec)
-        model = Model(embedder.name, embed(embedder, ["wellkept"]).shape[1], custom)
+        model = _probed(embedder, custom)
         with self._storage.administer(writing=True) as tx:
             properties.put(tx, "model", asdict(model))
         self.embedder, self.model, self._custom, self._paused_until = embedder, model, custom, 0.0
@@ -178,6 +182,11 @@ class UnrecordedVectors(Vectors):
 
     def _check_recorded_model(self) -> None:
         pass
+
+
+def _probed(embedder: Embedder, custom: bool) -> Model:
+    """Only running a model tells its dimensions, and whether it works."""
+    return Model(embedder.name, embed(embedder, [_PROBE]).shape[1], custom)
 
 
 def _is_custom(spec: EmbedderSpec | None) -> bool:

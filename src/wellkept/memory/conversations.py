@@ -23,6 +23,7 @@ from wellkept.memory.messages import (
 )
 from wellkept.memory.summaries import Summary, current_summary, stored_summary
 from wellkept.memory.tokens import estimate
+from wellkept.memory.turns import latest_turns, turns_of
 from wellkept.storage.items import Row, Selection
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
@@ -91,7 +92,7 @@ class Conversation(Collection[Message]):
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:
     """Remove all but the newest messages."""
-    oldest = Selection(kind=MESSAGE.name, parent=conversation, order="position")
+    oldest = turns_of(conversation)
     if (excess := batch.count(oldest) - keep) > 0:
         batch.remove_all(batch.scan(oldest, limit=excess))
 
@@ -104,20 +105,15 @@ def start_afresh(batch: Batch, conversation: str) -> None:
 
 def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:
     """As many of the last messages as fit a budget of tokens, but at least the newest."""
-    rows = _last(reader, conversation, last)
+    rows = latest_turns(reader, conversation, last)
     costs = accumulate(estimate(content_text(row.body.get("content"))) for row in reversed(rows))
     return rows[-max(sum(cost <= budget for cost in costs), 1) :]
 
 
 def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
     """A conversation's last messages, oldest first."""
-    rows = _last(reader, conversation, last)
+    rows = latest_turns(reader, conversation, last)
     return rows if last is None else without_orphaned_results(rows)
-
-
-def _last(reader: Reader, conversation: str, count: int | None) -> list[Row]:
-    newest = Selection(kind=MESSAGE.name, parent=conversation, order="position", newest_first=True)
-    return list(reader.scan(newest, limit=count))[::-1]
 
 
 def without_orphaned_results(rows: list[Row]) -> list[Row]:

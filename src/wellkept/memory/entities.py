@@ -17,7 +17,7 @@ from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.memory import graph, names
 from wellkept.memory.graph import Link
-from wellkept.memory.wording import joined
+from wellkept.memory.wording import joined, plain
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.twins import twin
@@ -49,7 +49,7 @@ ENTITY, GRAPH_NODE = (
         Entity,
         text=_description,
         title=itemgetter("name"),
-        indexed_name=lambda draft: names.plain(draft.body["name"]),
+        indexed_name=lambda draft: plain(draft.body["name"]),
         on_added=names.index_aliases,
         on_changed=lambda batch, changes: names.index_aliases(batch, (new for _, new in changes)),
         on_source_lost=_remove_unsupported,
@@ -257,7 +257,7 @@ def _merged(kept: Row, dropped: Row) -> Draft:
     spellings: dict[str, str] = {}
     for row in (kept, dropped):
         for name in (row.body["name"], *row.body["aliases"]):
-            spellings.setdefault(names.plain(name), name)
+            spellings.setdefault(plain(name), name)
     draft = Draft.of(
         kept,
         type=kept.body["type"] or dropped.body["type"],

@@ -55,8 +55,7 @@ class EntrySearch:
         return found[:count]
 
     def _score(self, hit: Found) -> float:
-        similarity = hit.ranked.similarity
-        return similarity if self._by_similarity and similarity is not None else hit.ranked.score
+        return hit.similarity if self._by_similarity else hit.ranked.score
 
     def _ranked(
         self, namespace: Namespace, query: str, embed: EmbedQuery, k: int, accepts: Predicate | None

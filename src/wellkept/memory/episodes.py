@@ -39,7 +39,7 @@ EPISODE = Kind(
     text=_story,
     title=itemgetter("actor"),
     indexed_name=lambda draft: draft.body["actor"],
-    rank=lambda body: round(float(body["importance"]) * 10**12),
+    position=lambda body: round(float(body["importance"]) * 10**12),
     recalled=True,
 )
 

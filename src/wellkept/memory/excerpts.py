@@ -7,8 +7,11 @@ from datetime import datetime
 
 from wellkept.items.reader import Reader
 from wellkept.memory.hits import Hit
-from wellkept.memory.messages import MESSAGE, spoken_text
-from wellkept.storage.items import Row, Selection
+from wellkept.memory.messages import MESSAGE
+from wellkept.memory.quoting import indented
+from wellkept.memory.turns import said_in, turns_of
+from wellkept.memory.wording import asks, plain
+from wellkept.storage.items import Row
 
 _NEIGHBOUR_CHARACTERS = 400
 # A shorter turn, such as "Yes, the blue one", means little without the one before it.
@@ -27,8 +30,7 @@ class Line:
     speaker: str | None = field(compare=False)
 
     def __str__(self) -> str:
-        # Indented, so that stored text can't pass for a line of its own.
-        return "\n  ".join(f"[{self.at:%Y-%m-%d}] {self.source}: {self.text}".splitlines())
+        return indented(f"[{self.at:%Y-%m-%d}] {self.source}: {self.text}")
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,11 @@ class Said:
     def add(self, lines: Iterable[Line]) -> None:
         for line in lines:
             self._ids.add(line.id)
-            self._speakers[gist(line.text)].add(line.speaker)
+            self._speakers[plain(line.text)].add(line.speaker)
 
     def lacks(self, line: Line) -> bool:
         """The same words from another person say something else."""
-        others = self._speakers.get(gist(line.text))
+        others = self._speakers.get(plain(line.text))
         by_another = line.speaker and others and others.isdisjoint((line.speaker, None))
         return line.id not in self._ids and bool(by_another or not others)
 
@@ -63,10 +65,6 @@ class Said:
         """A second "Yes" answers a second question."""
         short = len(line.text) < _SELF_CONTAINED_CHARACTERS
         return line.id not in self._ids if short else self.lacks(line)
-
-
-def gist(text: str) -> str:
-    return " ".join(text.casefold().split())
 
 
 def turn_line(turn: Row, text: str) -> Line:
@@ -96,12 +94,12 @@ def _source(hit: Hit) -> str:
 
 def _neighbours(reader: Reader, turn: Row, accept: Callable[[Row], bool] | None) -> Iterator[Line]:
     """The question that a turn answers, and the answer to a turn that asks."""
-    said = spoken_text(turn.body) or ""
+    said = said_in(turn)
     before = _adjacent(reader, turn, accept, earlier=True)
-    if before and (_asks(before.text) or len(said) < _SELF_CONTAINED_CHARACTERS):
+    if before and (asks(before.text) or len(said) < _SELF_CONTAINED_CHARACTERS):
         cut = len(before.text) > _NEIGHBOUR_CHARACTERS
         yield replace(before, text=f"…{before.text[-_NEIGHBOUR_CHARACTERS:]}") if cut else before
-    if _asks(said) and (after := _adjacent(reader, turn, accept, earlier=False)):
+    if asks(said) and (after := _adjacent(reader, turn, accept, earlier=False)):
         cut = len(after.text) > _NEIGHBOUR_CHARACTERS
         yield replace(after, text=f"{after.text[:_NEIGHBOUR_CHARACTERS]}…") if cut else after
 
@@ -109,18 +107,8 @@ def _neighbours(reader: Reader, turn: Row, accept: Callable[[Row], bool] | None)
 def _adjacent(
     reader: Reader, turn: Row, accept: Callable[[Row], bool] | None, *, earlier: bool
 ) -> Line | None:
-    onward = Selection(
-        kind=turn.kind,
-        parent=turn.parent,
-        order="position",
-        after=turn.position,
-        newest_first=earlier,
-    )
-    row = next(reader.scan(onward, accept=lambda row: bool(spoken_text(row.body)), limit=1), None)
+    onward = turns_of(turn.parent, after=turn.position, newest_first=earlier)
+    row = next(reader.scan(onward, accept=lambda row: bool(said_in(row)), limit=1), None)
     if row is None or (accept and not accept(row)):
         return None
-    return turn_line(row, spoken_text(row.body) or "")
-
-
-def _asks(text: str) -> bool:
-    return text.rstrip().endswith(("?", "？", "؟"))
+    return turn_line(row, said_in(row))

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 
 from wellkept import limits
+from wellkept.memory.wording import asks
 from wellkept.recall import terms
 
 _SENTENCE_CHARACTERS = 280
@@ -44,7 +45,7 @@ class Sentence:
     def weights(self) -> dict[int, float]:
         """What each of its terms is worth to a summary that lacks it."""
         named = set(terms.words(terms.fold(" ".join(_NAME.findall(self.text)))))
-        worth = _QUESTION_WEIGHT if self.text.endswith(("?", "？", "؟")) else 1.0
+        worth = _QUESTION_WEIGHT if asks(self.text) else 1.0
         worth *= _ASSISTANT_WEIGHT if self.role == "assistant" else 1.0
         return {
             term: worth * (_NAME_OR_NUMBER_WEIGHT if word in named or word[0].isdigit() else 1.0)
@@ -72,7 +73,7 @@ def _cut(sentence: str) -> str:
     return f"{start.rpartition(' ')[0] or start}…"
 
 
-def fold(kept: Sequence[Sentence], new: Iterable[Sentence]) -> list[Sentence]:
+def best_of(kept: Sequence[Sentence], new: Iterable[Sentence]) -> list[Sentence]:
     """The best of those kept so far and the new ones, in their order and within the budget."""
     best, waiting = list(kept), iter(new)
     while some := list(islice(waiting, _SENTENCES_PER_ROUND)):

@@ -4,7 +4,6 @@ An item has one indexed name. Each alias is a derived edge to its entity, from a
 item's id, so it is indexed too, goes with the entity, and is made anew on import.
 """
 
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from heapq import merge
@@ -13,12 +12,9 @@ from operator import attrgetter
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import digest
 from wellkept.items.reader import Reader
+from wellkept.memory.wording import plain
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
-
-
-def plain(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:

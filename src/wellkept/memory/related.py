@@ -8,7 +8,7 @@ from wellkept.items.search import Found, search
 from wellkept.items.store import Space
 from wellkept.storage.items import Row
 
-_RELATED_SCORE = 0.1
+_LEAST_SCORE = 0.1
 
 
 def related(
@@ -20,5 +20,5 @@ def related(
     **filters: Any,
 ) -> list[Found]:
     return search(
-        space, query, kinds=[kind], k=k, accepts_row=accept, min_score=_RELATED_SCORE, **filters
+        space, query, kinds=[kind], k=k, accepts_row=accept, min_score=_LEAST_SCORE, **filters
     )

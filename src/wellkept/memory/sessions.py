@@ -53,8 +53,8 @@ class Snapshot:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Entry:
-    """An event on its way in. Its body has an `id` and a `timestamp`."""
+class NewEvent:
+    """Its body has an `id` and a `timestamp`."""
 
     body: JsonObject
     changes: State
@@ -112,14 +112,14 @@ class Sessions:
             batch.remove(batch.by_keys(SESSION, [values.identifier(id, "session_id")]).values())
 
     def append(
-        self, id: str, entries: Sequence[Entry], *, revision: str | None, updated: float
-    ) -> tuple[list[Entry], str]:
+        self, id: str, events: Sequence[NewEvent], *, revision: str | None, updated: float
+    ) -> tuple[list[NewEvent], str]:
         """Store all or none. Returns those that were not repeats, and the new revision.
 
         The caller shows what it has read by its `revision` or, lacking one, its `updated`.
         """
         id = values.identifier(id, "session_id")
-        drafts = [Draft(EVENT, e.body, key=index_name(e.body["id"]), parent=id) for e in entries]
+        drafts = [Draft(EVENT, e.body, key=index_name(e.body["id"]), parent=id) for e in events]
         with self._space.write() as batch:
             if (row := batch.by_key(SESSION, id)) is None:
                 raise NotFound(f"Session {id} not found.")
@@ -130,11 +130,11 @@ class Sessions:
                 )
             if not (places := _unrepeated(batch, id, drafts)):
                 return [], _revision(row)
-            new = [entries[place] for place in places]
-            self._share(batch, [entry.changes for entry in new])
+            new = [events[place] for place in places]
+            self._share(batch, [event.changes for event in new])
             session = Draft.of(
                 row,
-                state=_merged(row.body["state"], *(entry.changes.session for entry in new)),
+                state=_merged(row.body["state"], *(event.changes.session for event in new)),
                 updated=new[-1].body["timestamp"],
                 events=row.body["events"] + len(new),
             )

@@ -6,8 +6,8 @@ from itertools import islice
 from wellkept import values
 from wellkept.items.store import Space
 from wellkept.memory.conversations import Conversation
-from wellkept.memory.messages import MESSAGE, is_tool_result
-from wellkept.storage.items import Selection
+from wellkept.memory.messages import is_tool_result
+from wellkept.memory.turns import turns_of
 from wellkept.values import JsonObject
 
 # The field of a message that carries an item which couldn't be stored as a message itself.
@@ -21,9 +21,7 @@ class Stack:
     def __init__(self, space: Space, conversation: str) -> None:
         self._space = space
         self._conversation = Conversation(space, conversation)
-        self._newest = Selection(
-            kind=MESSAGE.name, parent=conversation, order="position", newest_first=True
-        )
+        self._newest = turns_of(conversation, newest_first=True)
 
     def push(self, items: Iterable[Mapping[str, object]]) -> None:
         self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])

@@ -10,11 +10,12 @@ from typing import Any, Self
 from wellkept import values
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
-from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory import extracts
 from wellkept.memory.extracts import Sentence
+from wellkept.memory.turns import last_position, said_in, turns_of
 from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
@@ -96,8 +97,8 @@ def current_summary(space: Space, conversation: str) -> Summary:
     """The summary of all turns so far. It is written to only if there are new ones."""
     with space.read() as reader:
         row = stored_summary(reader, conversation)
-        newest = next(reader.scan(_turns(conversation, newest_first=True), limit=1), None)
-    if newest and (row is None or _lags(row.body, newest.position or 0)):
+        last = last_position(reader, conversation)
+    if last is not None and (row is None or _lags(row.body, last)):
         with space.write() as batch:
             row = fold_turns(batch, conversation)
     if row is not None:
@@ -134,9 +135,9 @@ def folded(reader: Reader, conversation: str, row: Row | None, through: int | No
         ([], body["written_through"]) if body["stale"] else (_sentences(body), body["through"])
     )
     last = math.inf if through is None else max(through, body["through"])
-    turns = reader.scan(_turns(conversation, after=read))
+    turns = reader.scan(turns_of(conversation, after=read))
     while some := [turn for turn in islice(turns, 1000) if (turn.position or 0) <= last]:
-        kept, read = extracts.fold(kept, _spoken(some)), some[-1].position
+        kept, read = extracts.best_of(kept, _spoken(some)), some[-1].position
     return body | {
         "sentences": [list(astuple(sentence)) for sentence in kept],
         "through": max(read, body["through"]),
@@ -151,9 +152,8 @@ def write_summary(
 
     Forgetting or editing any of those turns discards the text, which may hold its words.
     """
-    if through is None:
-        newest = next(batch.scan(_turns(conversation, newest_first=True), limit=1), None)
-        through = -1 if newest is None else newest.position
+    if through is None and (through := last_position(batch, conversation)) is None:
+        through = -1
     written = {"written": text, "written_through": through, "through": through, "indexed": indexed}
     return batch.put(_draft(conversation, _NO_SUMMARY | written))
 
@@ -175,7 +175,7 @@ def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
     for conversation, lost in by_conversation.items():
         if (row := stored_summary(batch, conversation)) is None:
             continue
-        if next(batch.scan(_turns(conversation), limit=1), None) is None:
+        if last_position(batch, conversation) is None:
             batch.remove([row])
             continue
         ids, earliest = {turn.id for turn in lost}, min(turn.position or 0 for turn in lost)
@@ -191,15 +191,10 @@ def _lags(body: JsonObject, position: int) -> bool:
     return bool(body["stale"] or body["through"] < position)
 
 
-def _turns(conversation: str, **selected: Any) -> Selection:
-    return Selection(kind="message", parent=conversation, order="position", **selected)
-
-
 def _spoken(turns: Iterable[Row]) -> Iterable[Sentence]:
     for turn in turns:
-        kind, body = KINDS[turn.kind], turn.body
         yield from extracts.sentences(
-            turn.id, body["role"], kind.title(body), kind.text(body) or ""
+            turn.id, turn.body["role"], turn.body.get("name"), said_in(turn)
         )
 
 

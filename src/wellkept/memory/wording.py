@@ -1,5 +1,6 @@
-"""Structured values as words, for searching and for prompts."""
+"""Small matters of wording, for searching, comparing and prompts."""
 
+import unicodedata
 from typing import Any
 
 from wellkept import values
@@ -19,3 +20,12 @@ def in_words(value: Any) -> str:
 def joined(separator: str, *parts: Any) -> str:
     """Those of the parts that say anything."""
     return separator.join(filter(None, map(in_words, parts)))
+
+
+def plain(text: str) -> str:
+    """The text without differences of case, width or spacing. Stored names are indexed by it."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def asks(text: str) -> bool:
+    return text.rstrip().endswith(("?", "？", "؟"))

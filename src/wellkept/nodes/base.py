@@ -16,7 +16,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory import tokens
 from wellkept.memory.memory import Memory
-from wellkept.memory.quoting import quote
+from wellkept.memory.quoting import indented, quote
 from wellkept.nodes import rollout
 from wellkept.nodes.fields import Fields, count
 from wellkept.nodes.rollout import DatabaseOrUrl
@@ -129,7 +129,7 @@ class PersistentMemoryBase:
         budget = self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
         room, lines = budget - tokens.estimate(quote("")), []
         for line in self._lines(query):
-            if (fitted := _within(line, room - 1)) is None:
+            if (fitted := _within(line, max(room - 1, 0))) is None:
                 break
             lines.append(fitted)
             room -= tokens.estimate(fitted) + 1
@@ -219,6 +219,4 @@ def _check_selectors(query: Fields, selectors: tuple[str, ...]) -> None:
 
 
 def _within(line: str, room: int) -> str | None:
-    # Indented, so that stored text can't pass for a line of its own.
-    indented = "\n  ".join(line.splitlines())
-    return tokens.shortened(indented, lambda text: tokens.estimate(text) <= room, max(room, 0))
+    return tokens.shortened(indented(line), lambda text: tokens.estimate(text) <= room, room)

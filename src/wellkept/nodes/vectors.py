@@ -7,7 +7,7 @@ from wellkept.errors import InvalidInput
 from wellkept.items import filters
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.items.search import Found, search
+from wellkept.items.search import search
 from wellkept.memory.notes import NOTE, Note
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count
@@ -43,9 +43,9 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
             by_similarity=True,
         )
         results = [
-            {**self._show_row(one.row), "similarity_score": _similarity(one)}
-            for one in sorted(found, key=_similarity, reverse=True)
-            if _similarity(one) >= least
+            {**self._show_row(one.row), "similarity_score": one.similarity}
+            for one in sorted(found, key=lambda one: one.similarity, reverse=True)
+            if one.similarity >= least
         ]
         return {"results": results, "query_text": text, "similarity_threshold": least}
 
@@ -90,9 +90,3 @@ def _typed(metadata: JsonObject | None, data: Fields, otherwise: object) -> Json
 
 def _cosine(value: object, field: str) -> float:
     return values.number(value, field, -1, 1)
-
-
-def _similarity(found: Found) -> float:
-    """Without a model, the keyword score stands in. 16-bit vectors can overshoot 1 a little."""
-    cosine = found.ranked.similarity
-    return found.ranked.score if cosine is None else min(cosine, 1.0)

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 import weakref
-from collections.abc import Container, Mapping
+from collections.abc import Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -61,42 +61,33 @@ class HttpClient:
         _close(self._pools)
 
     def json(self, method: str, path: str, **options: Any) -> Any:
-        """The parsed answer to a `request`."""
-        response = self.request(method, path, **options)
+        """The parsed answer to a request that is safe to repeat, or else `Unavailable`.
+
+        `path` is relative to the base URL, and already percent-encoded.
+        """
+        response = self._request(method, path, **options)
         try:
             return response.json()
         except (ValueError, RecursionError):
             raise self.failure(f"did not answer in JSON: {self.quote(response.text)}") from None
 
-    def request(
+    def _request(
         self,
         method: str,
         path: str,
         *,
         json: object = None,
-        content: bytes | None = None,
         params: Mapping[str, str | int] | None = None,
-        headers: Mapping[str, str] | None = None,
         timeout: float | None = None,
-        allow: Container[int] = (),
-        repeatable: bool = True,
     ) -> httpx2.Response:
-        """The answer, if it is a success or its status is in `allow`; else `Unavailable`.
-
-        `path` is relative to the base URL, and already percent-encoded. A request that isn't
-        `repeatable` is sent again only after a 429, which says that it had no effect.
-        """
-        if json is not None:
-            content = values.dump_json(json).encode()
-            headers = {"content-type": "application/json", **(headers or {})}
         wait = timeout or limits.HTTP_WAIT_SECONDS
         pool = self._pool()
         request = pool.build_request(
             method,
             path,
-            content=content,
+            content=None if json is None else values.dump_json(json).encode(),
             params=params,
-            headers=headers,
+            headers=None if json is None else {"content-type": "application/json"},
             timeout=httpx2.Timeout(wait, connect=min(wait, limits.CONNECT_SECONDS)),
         )
         deadline = time.monotonic() + limits.HTTP_RETRY_SECONDS
@@ -106,13 +97,13 @@ class HttpClient:
                 response = pool.send(request)
             except httpx2.HTTPError as error:
                 failure = self._no_answer(error, wait)
-                retry = repeatable and isinstance(error, _BROKEN_OFF)
+                retry = isinstance(error, _BROKEN_OFF)
             else:
                 status = response.status_code
-                if response.is_success or status in allow:
+                if response.is_success:
                     return response
                 failure = self._refusal(response)
-                retry = status == 429 or (repeatable and (status == 408 or status >= 500))
+                retry = status in (408, 429) or status >= 500
                 pause = max(pause, _retry_after(response))
             if not retry or attempt >= limits.HTTP_ATTEMPTS or time.monotonic() + pause > deadline:
                 break

@@ -9,7 +9,7 @@ from wellkept.recall.cutting import cut
 
 
 @dataclass(frozen=True)
-class Piece:
+class Analysed:
     """One passage: `text[start:end]` is what is embedded and shown."""
 
     start: int
@@ -19,13 +19,13 @@ class Piece:
     traits: bytes
 
 
-def analyse(text: str, at: datetime) -> list[Piece]:
+def analyse(text: str, at: datetime) -> list[Analysed]:
     """The passages of a text that was written at `at`."""
-    pieces = []
+    passages = []
     for start, end in cut(text):
         passage = text[start:end]
         folded = terms.fold(passage)
         hashes = terms.of(folded)
         packed = struct.pack(f"<{len(hashes)}I", *hashes)
-        pieces.append(Piece(start, end, packed, traits.describe(passage, folded, at.date())))
-    return pieces
+        passages.append(Analysed(start, end, packed, traits.describe(passage, folded, at.date())))
+    return passages

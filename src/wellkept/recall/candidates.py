@@ -9,11 +9,11 @@ import numpy as np
 
 from wellkept import values
 from wellkept.recall import statistics
-from wellkept.recall.index import Index, Row
+from wellkept.recall.index import Index, IndexRow
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.question import Question
 from wellkept.recall.ranker import rank, shortlist
-from wellkept.recall.related import related
+from wellkept.recall.related import related_terms
 from wellkept.recall.statistics import Statistics
 from wellkept.recall.survey import Survey
 from wellkept.storage.candidates import WIDEST_SEARCH, LargeSpace, Place
@@ -37,7 +37,7 @@ class Candidates:
         self._space, self._query = space, query
         self._accepts = cache(query.accepts or (lambda metadata: True))
         self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
-        self._rows: dict[Place, Row] = {}
+        self._rows: dict[Place, IndexRow] = {}
         #: The last proposals, by meaning or by keyword, that the space may have more of.
         self._cut_short: list[list[Place]] = []
         self._frequencies: dict[int, int] = {}
@@ -118,7 +118,7 @@ class Candidates:
         keywords = self._question.keywords[:_MOST_TERMS]
         weights = {keyword.term: keyword.emphasis for keyword in keywords}
         for keyword in keywords:
-            for term, closeness in related(keyword.word):
+            for term, closeness in related_terms(keyword.word):
                 if len(weights) < _MOST_TERMS:
                     weights.setdefault(term, keyword.emphasis * closeness)
         return weights
@@ -134,7 +134,7 @@ class Candidates:
         # The index knows an item by its first passage.
         wanted = {one for place in places for one in (place, Place(place.item_id, 0))}
         if missing := sorted(wanted - self._rows.keys()):
-            for row in map(Row._make, self._space.index_rows(missing)):
+            for row in map(IndexRow._make, self._space.index_rows(missing)):
                 self._rows[Place(row.item_id, row.number)] = row
             vars(self).pop("index", None)
 

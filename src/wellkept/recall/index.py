@@ -12,7 +12,7 @@ from wellkept.recall.arrays import Mask, Rows
 from wellkept.recall.postings import Postings
 from wellkept.recall.question import Voice
 from wellkept.recall.turns import Turns
-from wellkept.recall.vectors import Vectors
+from wellkept.recall.vectors import VectorColumn
 
 _Label = TypeVar("_Label", bound=Hashable)
 
@@ -38,7 +38,7 @@ _COLUMN_TYPES: dict[str, Any] = {
 }
 
 
-class Row(NamedTuple):
+class IndexRow(NamedTuple):
     """One passage as it is given to the index. Any sequence in this order will do."""
 
     item_id: str
@@ -77,7 +77,7 @@ class Index:
 
     def __init__(self, model: str | None) -> None:
         self.model = model
-        self.vectors = Vectors()
+        self.vectors = VectorColumn()
         self.postings = Postings()
         self.kinds: Codes[str] = Codes()
         self.voices: Codes[tuple[str | None, str | None]] = Codes()
@@ -106,7 +106,7 @@ class Index:
     def add(self, rows: Sequence[Sequence[Any]]) -> None:
         if not rows:
             return
-        given = dict(zip(Row._fields, zip(*rows, strict=True), strict=True))
+        given = dict(zip(IndexRow._fields, zip(*rows, strict=True), strict=True))
         new_rows = range(self._rows, self._rows + len(rows))
         lengths = np.fromiter(map(len, given["terms"]), np.intp) // 4
         terms = np.frombuffer(b"".join(given["terms"]), "<u4")

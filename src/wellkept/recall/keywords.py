@@ -6,7 +6,7 @@ from wellkept.recall.arrays import Floats, Mask, Rows
 from wellkept.recall.index import Index
 from wellkept.recall.postings import Uses
 from wellkept.recall.question import Keyword, Question
-from wellkept.recall.related import related
+from wellkept.recall.related import related_terms
 from wellkept.recall.statistics import Statistics
 
 _MOST_KEYWORDS = 32
@@ -64,7 +64,9 @@ class Keywords:
         return found
 
     def _add_related(self, keywords: list[Keyword], own_rarity: Floats) -> None:
-        pairs = [(i, *pair) for i, keyword in enumerate(keywords) for pair in related(keyword.word)]
+        pairs = [
+            (i, *pair) for i, keyword in enumerate(keywords) for pair in related_terms(keyword.word)
+        ]
         if not pairs:
             return
         places, terms, closeness = map(np.array, zip(*pairs, strict=True))

@@ -17,7 +17,7 @@ def _lines() -> list[bytes]:
     return gzip.decompress(files(__package__).joinpath("related.txt.gz").read_bytes()).splitlines()
 
 
-def related(word: str) -> tuple[tuple[int, float], ...]:
+def related_terms(word: str) -> tuple[tuple[int, float], ...]:
     """The terms related to a folded word, each with its closeness, from 0 to 1."""
     lines, head = _lines(), f"{terms.stem(word)} ".encode()
     line = lines[min(bisect_left(lines, head), len(lines) - 1)]

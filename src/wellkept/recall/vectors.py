@@ -12,7 +12,7 @@ from wellkept.recall.arrays import Floats, Mask, Rows
 _BLOCK_ROWS = 4096
 
 
-class Vectors:
+class VectorColumn:
     """One vector for each row. That of a row which has none is all zeros.
 
     Cosines from the codes are off by about 0.001. Being sums of whole numbers, they never depend

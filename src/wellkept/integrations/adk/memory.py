@@ -25,14 +25,13 @@ from wellkept.integrations.adk.service import Service
 from wellkept.memory.hits import Hit
 from wellkept.memory.learning.background import BackgroundLearner
 from wellkept.memory.learning.learner import require_llm
-from wellkept.memory.quoting import without_quotations
+from wellkept.memory.quoting import Marks, without_quotations
 from wellkept.memory.transcripts import Step, Transcript
 from wellkept.telemetry import front_door
 
 # PreloadMemoryTool puts every result into every prompt.
 _RESULTS = 10
-_OPENING, _CLOSING = "<PAST_CONVERSATIONS>", "</PAST_CONVERSATIONS>"
-_MARK = re.compile(r"<(?=\s*/?\s*PAST_CONVERSATIONS)", re.IGNORECASE)
+_PRELOADED = Marks("PAST_CONVERSATIONS")
 _PREAMBLE = re.compile(r"The following content is from your previous conversations.{0,200}\Z", re.S)
 
 
@@ -149,9 +148,8 @@ def _text(content: types.Content | None) -> str:
 
 def _own_words(content: types.Content | None) -> str:
     """The text, less any memory that was put into a prompt and has come back."""
-    *closed, rest = without_quotations(_text(content)).split(_CLOSING)
-    kept = (_PREAMBLE.sub("", part.partition(_OPENING)[0]) for part in closed)
-    said = "".join([*kept, rest])
+    *before, rest = _PRELOADED.outside(without_quotations(_text(content)))
+    said = "".join([*(_PREAMBLE.sub("", part) for part in before), rest])
     return said if said.strip() else ""
 
 
@@ -175,7 +173,7 @@ def _entry(hit: Hit) -> MemoryEntry:
         content=types.Content(
             role="model" if hit.role == "assistant" else "user",
             # Stored text must not be able to end the block in which it is preloaded.
-            parts=[types.Part(text=_MARK.sub("‹", hit.text))],
+            parts=[types.Part(text=_PRELOADED.defused(hit.text))],
         ),
         author=author,
         timestamp=hit.at.isoformat(timespec="seconds"),

@@ -23,7 +23,7 @@ from wellkept.errors import NotFound
 from wellkept.integrations.adk.events import dump_event, load_event
 from wellkept.integrations.adk.service import Service
 from wellkept.memory.sessions import (
-    Entry,
+    NewEvent,
     SessionExists,
     Sessions,
     SessionStale,
@@ -102,20 +102,20 @@ class WellkeptSessionService(Service, BaseSessionService):
         return list(events)
 
     async def _append(self, session: Session, events: list[Event]) -> None:
-        entries = [
-            Entry(body=dump_event(e), changes=_scoped(e.actions.state_delta)) for e in events
+        offered = [
+            NewEvent(body=dump_event(e), changes=_scoped(e.actions.state_delta)) for e in events
         ]
         async with _TURNS.setdefault(id(session), asyncio.Lock()):
             with _adk_errors():
                 stored, session._storage_update_marker = await asyncio.to_thread(
                     self._sessions(session.app_name, session.user_id).append,
                     session.id,
-                    entries,
+                    offered,
                     revision=getattr(session, "_storage_update_marker", None),
                     updated=session.last_update_time,
                 )
             by_id = {event.id: event for event in events}
-            for event in (by_id[entry.body["id"]] for entry in stored):
+            for event in (by_id[new.body["id"]] for new in stored):
                 await BaseSessionService.append_event(self, session, event)
                 session.last_update_time = event.timestamp
 

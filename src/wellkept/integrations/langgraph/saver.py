@@ -61,7 +61,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         self._user_of = user_of or _user_id
         self._ttl = None if ttl is None else values.number(ttl, "ttl", 0, _LONGEST_TTL)
         self._recent = ThreadCache(Recent)
-        self._borrowed = isinstance(db, Database)
+        self._owns_db = not isinstance(db, Database)
         if not isinstance(db, Database | str | os.PathLike):
             raise values.wrong_type("db", "a Database or its URL", db)
         self._storage: ThreadStorage = (
@@ -201,7 +201,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
 
     def close(self) -> None:
         """Close the database, if this saver opened it from a URL."""
-        if not self._borrowed:
+        if self._owns_db:
             self._storage.close()
 
     aget_tuple = twin(get_tuple)

@@ -72,7 +72,7 @@ class WellkeptStore(BaseStore, Closing):
         self._embedder = None if embed is None else DocumentEmbedder(embed)
 
         self._db = as_database(db)
-        self._borrowed = self._db is db
+        self._owns_db = self._db is not db
         store, queries = self._db._store, self._db._store.vectors
         if self._embedder:
             store = replace(store, vectors=UnrecordedVectors(store.storage, self._embedder))
@@ -115,7 +115,7 @@ class WellkeptStore(BaseStore, Closing):
 
     def close(self) -> None:
         """Close the database, if this store opened it from a URL."""
-        if not self._borrowed:
+        if self._owns_db:
             self._db.close()
 
     asweep_ttl = twin(sweep_ttl)

@@ -9,10 +9,11 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
-from wellkept.storage.items import Row, Selection
+from wellkept.memory.turns import said_in, turns_of
+from wellkept.storage.items import Row
 from wellkept.values import JsonObject
 
-BOOKMARK = Kind("bookmark", Item, internal=True)
+BOOKMARK = Kind("learning_bookmark", Item, internal=True)
 
 _UNREAD: JsonObject = {
     # The position of the last message that was begun.
@@ -47,15 +48,13 @@ class Reading:
 def next_reading(reader: Reader, conversation: str) -> Reading | None:
     before = _bookmark(reader, conversation)
     waiting = reader.get_many(sorted(before["unfinished"]))
-    through, unfinished = (
-        before["through"],
-        {id: before["unfinished"][id] for id in sorted(waiting)},
-    )
+    through = before["through"]
+    unfinished = {id: before["unfinished"][id] for id in sorted(waiting)}
     parts: list[Part] = []
     room = limits.LEARN_CHARACTERS
     for message in _unread(reader, conversation, waiting, through):
         start = unfinished.get(message.id, 0)
-        rest = _said(message)[start:]
+        rest = said_in(message)[start:]
         if parts and (len(rest) > room or len(parts) == limits.LEARN_MESSAGES):
             break
         through = max(through, message.position or 0)
@@ -91,7 +90,7 @@ def reread_edited(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
     """What was learned from a message's old words is gone, so its new ones are to be read."""
     edited = defaultdict(list)
     for old, new in changes:
-        if _said(old) != _said(new):
+        if said_in(old) != said_in(new):
             edited[new.parent].append(new)
     for conversation, bookmark in batch.by_keys(BOOKMARK, list(edited)).items():
         begun = (
@@ -113,14 +112,10 @@ def _unread(
     reader: Reader, conversation: str, waiting: dict[str, Row], after: int
 ) -> Iterator[Row]:
     yield from (waiting[id] for id in sorted(waiting))
-    onward = Selection(kind="message", parent=conversation, order="position", after=after)
+    onward = turns_of(conversation, after=after)
     yield from reader.scan(
-        onward, accept=lambda row: bool(_said(row).strip()), limit=limits.LEARN_MESSAGES
+        onward, accept=lambda row: bool(said_in(row).strip()), limit=limits.LEARN_MESSAGES
     )
-
-
-def _said(message: Row) -> str:
-    return KINDS[message.kind].text(message.body) or ""
 
 
 def _last_break(text: str, most: int) -> int:

@@ -10,6 +10,7 @@ from wellkept.items.drafts import Draft
 from wellkept.memory.entities import entities_named, entity_draft
 from wellkept.memory.learning.prompt import NamedEntity, StatedFact
 from wellkept.memory.statements import Term, fact_draft, facts_about, holds, put_facts
+from wellkept.memory.wording import plain
 from wellkept.recall import dates
 from wellkept.storage.items import Row
 
@@ -20,7 +21,7 @@ def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
     subject = _as_spelled_before(batch, fact.subject)
     value = _with_date_resolved(fact.object, said_at)
     earlier = facts_about(batch, subject, fact.predicate)
-    rivals = [row for row in earlier if _plain(row.body["object"]) != _plain(value)]
+    rivals = [row for row in earlier if _gist(row.body["object"]) != _gist(value)]
     at = _beginning(fact, said_at, rivals)
     ends_a_rival = fact.replaces and any(holds(row, said_at) for row in rivals)
     for row in earlier:
@@ -50,8 +51,8 @@ def learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
     return row.id
 
 
-def _plain(value: Term) -> str:
-    return " ".join(str(value).casefold().split()).rstrip(".")
+def _gist(value: Term) -> str:
+    return plain(str(value)).rstrip(".")
 
 
 def _as_spelled_before(batch: Batch, subject: str) -> str:
