@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.support.histories import MAY_3, SAMPLES, counts, turns
+from tests.support.histories import MAY_3, SAMPLES, counts, json_lines, turns
 from wellkept import InvalidInput, WellkeptWarning
 
 SAVED = {
@@ -115,6 +115,31 @@ def test_an_ambiguous_date_names_the_flag_that_settles_it(store, save):
     assert last.at == datetime(2025, 3, 5, tzinfo=UTC)
 
 
+def test_dates_within_lists_of_messages_are_settled_or_stop_the_import(store, save):
+    vague, clear = ({"role": "user", "content": "Hi", "at": f"{n}/05/2025 09:30"} for n in (3, 13))
+    with pytest.raises(InvalidInput, match=r"jsonl, line 2, message 1: the date 3/05/2025 is"):
+        store.import_file(
+            save("a.jsonl", json_lines([clear | {"at": None}], {"messages": [vague]}))
+        )
+    store.import_file(save("b.json", json_lines([[vague], [clear]])))
+    assert store.memory("default").conversation("b").messages()[0].at == MAY_3
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [
+        ("Sent (PDT)", "2025-05-03T02:30:00"),
+        ("Sent (UTC+2)", "3 May 2025 11:30 AM"),
+        ("Sent (PDT)", "2025-05-03T11:30:00+02:00"),
+        ("Sent (PDT)", "1746264600"),
+        ("Date,Time (CEST)", "2025-05-03,11:30"),
+    ],
+)
+def test_a_heading_gives_its_zone_to_times_that_have_none(store, save, headings, cells):
+    store.import_file(save("log.csv", f"{headings},message\n{cells},hi\n"))
+    assert store.memory("default").conversation("log").messages()[0].at == MAY_3
+
+
 def test_dates_that_contradict_each_other_are_refused(store, save):
     with pytest.raises(InvalidInput, match="13/05/2025 has its day first, but 05/14/2025"):
         store.import_file(save("log.csv", log_with("13/05/2025", "05/14/2025")))
@@ -142,6 +167,9 @@ def test_mixed_encodings_are_refused_by_line(store, save):
     [
         ("2025-05-03 00:00:00", "09:30", {}),
         ("20250503", "09:30", {}),
+        ("45780", "09:30", {}),
+        ("45780.0", "0.395833333", {}),
+        ("45780.395833333", "11:30", {"time": "11:30"}),
         ("3 May 2025", "9.30", {}),
         ("2025-05-03 09:30", "1.2 s", {"time": "1.2 s"}),
         ("1746264600", "11:30", {"time": "11:30"}),

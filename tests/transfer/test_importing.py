@@ -35,7 +35,7 @@ def test_a_zipped_export_in_several_parts(store, save):
     assert (report.added, report.reasons) == (4, {"file beside a chat export": 2})
 
 
-@pytest.mark.parametrize("suffix", ["", ".json", ".csv", ".txt", ".md"])
+@pytest.mark.parametrize("suffix", ["", ".json", ".csv", ".txt"])
 def test_a_file_is_known_by_its_content(store, save, suffix):
     for number, (name, content) in enumerate(SAMPLES.items()):
         if name != "notes.md":
@@ -73,11 +73,12 @@ def test_json_nested_past_the_limit_is_refused(store, save, nested):
         (SAMPLES["chatgpt.json"][:-1], "truncated"),
         (zipped(SAMPLES)[:-50], "truncated"),
         (b"%PDF-1.7 text", "not a text file"),
-        (b"SQLite format 3\0", "not a text file"),
+        (b"SQLite format 3\0", "a database.*export it"),
         (zipped({"[Content_Types].xml": ""}), "office document"),
         ('{"name": "package"}', "no known format"),
+        ('{"type": "wellkept_export", "version": "1"}', "version must be a whole number"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_file_that_cannot_be_read_says_why(store, save, content, message):
     with pytest.raises(InvalidInput, match=f"upload.*{message}"):

@@ -12,12 +12,18 @@ from wellkept.memory.messages import message_draft
 from wellkept.storage.tally import Tally
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Remark, Skip
-from wellkept.transfer.fields import as_identifier
+from wellkept.transfer.fields import as_identifier, keyword
+from wellkept.transfer.json_records import Record
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
 
-ROLES = ("user", "assistant", "system", "developer", "tool", "function")
+#: Ours, by the words that other programs have for them.
+ROLES = {
+    **{role: role for role in ("user", "assistant", "system", "developer", "tool", "function")},
+    **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
+    "human": "user",
+}
 WITHOUT_TEXT = Skip("message without text")
 ATTACHMENT = "picture or attached file"
 OTHER_BRANCH = "message that was edited or regenerated"
@@ -66,11 +72,15 @@ def keyed_messages(place: Place) -> Iterator[Messages]:
 def each_chat(
     source: Source,
     options: Options,
-    read: Callable[[Messages, Times, object, str], Iterator[Entry]],
+    read: Callable[[Messages, Times, Record], Iterator[Entry]],
 ) -> Iterator[Entry]:
     """For a JSON file in which each record is a whole conversation."""
     with keyed_messages(options.place()) as messages:
         yield from json_records.each(source, partial(read, messages, Times(options.date_order)))
+
+
+def role(word: object) -> str:
+    return ROLES.get(keyword(word), keyword(word))
 
 
 def named_after(source: Source) -> str:

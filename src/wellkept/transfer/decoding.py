@@ -19,7 +19,6 @@ _MARKS = (
 )
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x19]")
 _SIGNATURES = (
-    b"SQLite format 3\0",
     b"%PDF-",
     b"{\\rtf",
     b"\x89PNG",
@@ -42,6 +41,8 @@ class NotText(InvalidInput):
 def detect(stream: IO[bytes], given: str | None) -> str:
     """The encoding of a stream, all of which is checked. It may end in mid-character."""
     head = stream.read(4096)
+    if head.startswith(b"SQLite format 3\0"):
+        raise NotText("this is a database. To copy a store or a backup, export it and import that")
     encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
     encoding = encoding or given or _wide(head)
     if head.startswith(_SIGNATURES) or (encoding is None and _is_binary(head)):

@@ -115,6 +115,8 @@ def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -
     try:
         yield from read(*record)
     except DateOrderUnknown as error:
-        raise InvalidInput(f"{where}: {error}") from None
+        if str(error).startswith(where):  # An attempt within this one has said where.
+            raise
+        raise DateOrderUnknown(f"{where}: {error}") from None
     except InvalidInput as error:
         yield Broken(where, error.with_traceback(None))

@@ -38,6 +38,10 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
 
 def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     starts_as_json = json_records.starts_as_json(source)
+    if source.suffix in documents.MARKUP_SUFFIXES or (
+        source.suffix in documents.SUFFIXES and starts_as_json and json_records.has_prose(source)
+    ):
+        return documents.read(source, options, store)
     if not starts_as_json and (header := chat_log.header_of(source)):
         return chat_log.read(source, options, header)
     if starts_as_json or source.suffix in json_records.SUFFIXES:

@@ -25,6 +25,8 @@ _BLANK = re.compile(r"[\s\ufeff\x1a]*")
 # Between records: a comment, or the fence of a Markdown block that they were copied from.
 _ASIDES = ("//", "#", "```")
 _START = re.compile(r'[\s\ufeff\[]*\{\s*["}]|\s*\[\s*\]\s*$|(\s*\[){8}')
+# No line of JSON starts so, however it is laid out or wherever it is cut short.
+_PROSE = re.compile(r'^[ \t]*(?!true|false|null|-\d)[^\s{}\[\]",\d\ufeff\x1a]', re.MULTILINE)
 # A hosted API puts the fields of its paging before the array.
 _PAGING = r'(\s*"(count|next|previous)"\s*:\s*(\w+|"[^"]*")\s*,)*'
 _WRAPPER = re.compile(rf'\{{{_PAGING}\s*"(results|memories|conversations)"\s*:\s*(?=\[\s*[{{\]])')
@@ -33,6 +35,8 @@ _WRAPPER = re.compile(rf'\{{{_PAGING}\s*"(results|memories|conversations)"\s*:\s
 class Record(NamedTuple):
     line: int
     value: Any
+    #: Which of the file's arrays it stands in, counting from 1. 0 if it stands alone.
+    array: int = 0
 
     @property
     def where(self) -> str:
@@ -41,6 +45,10 @@ class Record(NamedTuple):
 
 def starts_as_json(source: Source) -> bool:
     return bool(_START.match(source.head))
+
+
+def has_prose(source: Source) -> bool:
+    return bool(_PROSE.search(source.head))
 
 
 def records(source: Source, limit: int = limits.RECORD_BYTES) -> Iterator[Record | Broken]:
@@ -53,13 +61,10 @@ def objects(source: Source) -> Iterator[dict[str, Any]]:
     return (r.value for r in records(source) if isinstance(r, Record) and isinstance(r.value, dict))
 
 
-def each(source: Source, read: Callable[[Any, str], Iterable[Entry]]) -> Iterator[Entry]:
-    """Pass each record and its place to a function, which raises InvalidInput if it must."""
+def each(source: Source, read: Callable[[Record], Iterable[Entry]]) -> Iterator[Entry]:
+    """Pass each record to a function, which raises InvalidInput if it must."""
     for record in records(source):
-        if isinstance(record, Broken):
-            yield record
-        else:
-            yield from attempt(record.where, read, record.value, record.where)
+        yield from [record] if isinstance(record, Broken) else attempt(record.where, read, record)
 
 
 class _Scanner:
@@ -67,6 +72,7 @@ class _Scanner:
         self._text, self._limit = text, limit
         self._buffer, self._at, self._line = "", 0, 1
         self._ended = False
+        self._arrays = 0
 
     def records(self) -> Iterator[Record | Broken]:
         while first := self._peek():
@@ -101,8 +107,9 @@ class _Scanner:
 
     def _array(self) -> Iterator[Record]:
         self._expect("[")
+        self._arrays += 1
         while self._peek() != "]":
-            yield Record(self._line, self._member())
+            yield Record(self._line, self._member(), self._arrays)
             if self._peek() != "]":
                 self._expect(",")
         self._expect("]")

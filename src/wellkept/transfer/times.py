@@ -23,6 +23,12 @@ _DOTTED_CLOCK = re.compile(r"^([^:]*\d(?:,? |T))(\d\d?\.\d\d(?:\.\d\d)?)(?![\d.]
 _DOTTED_NOON = re.compile(r"(?<![a-z])([ap])\. ?m\b\.?", re.IGNORECASE)
 # dateutil reads GMT+2 as POSIX does, two hours west. People mean east.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([A-Za-z ]+\)$")
+# A spreadsheet writes a date with this clock, even where the time has a column of its own.
+_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
+_DAY_NUMBER = re.compile(r"([2-7]\d{4})([.,]0+)?", re.ASCII)
+_PART_OF_DAY = re.compile(r"0([.,]\d+)?", re.ASCII)
+_ZONE_IN_HEADING = re.compile(r"\(((?:UTC|GMT) ?[+-][\d:]+|[A-Z]{1,2}T|[A-Z]{2}[SD]T)\)")
+_CLOCK_WITHOUT_ZONE = re.compile(r"[ T]\d\d?[:.][\d:.,]+\s?([ap]\.? ?m\.?)?$", re.IGNORECASE)
 _ABSENT = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"))
 # Only abbreviations that mean one thing: CST, IST and BST each name several zones.
 _ZONE_HOURS = {
@@ -108,6 +114,23 @@ class Times:
                 f"Correct the file, or say which is meant with {_FLAG}"
             )
         return next(iter(evidence), None)
+
+
+def with_clock(day: str, clock: str) -> str | None:
+    """A date and a time from two columns as one. None if the date has a time already."""
+    day = _MIDNIGHT.sub("", day)
+    if number := _DAY_NUMBER.fullmatch(day):
+        if _PART_OF_DAY.fullmatch(clock):
+            return number[1] + clock[1:]
+        day = _from_number(number[1]).date().isoformat()
+    is_whole = ":" in day or (_NUMBER.fullmatch(day) and not (day.isdigit() and len(day) == 8))
+    return None if is_whole else f"{day} {clock}"
+
+
+def with_zone(time: str, heading: str) -> str:
+    """A time that has no zone takes the one in its column's heading, as in "Sent (PST)"."""
+    zone = _ZONE_IN_HEADING.search(heading)
+    return f"{time} {zone[1]}" if zone and _CLOCK_WITHOUT_ZONE.search(time[:_LONGEST]) else time
 
 
 def _full_year(year: int) -> int:

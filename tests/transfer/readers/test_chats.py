@@ -45,6 +45,34 @@ def test_each_list_of_messages_is_a_conversation(store, save):
     assert store.memory("default").conversations() == ["train", "train-2", "trip"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        json_lines([OK, OK], [OK]),
+        json_lines([OK, OK], {"messages": [OK]}),
+        json_lines({"conversations": [OK, OK]}, {"conversations": [OK]}),
+        json.dumps([[OK, OK], [OK]], indent=1),
+    ],
+    ids=["lines", "mixed", "wrapped", "nested"],
+)
+def test_each_array_of_messages_is_a_conversation(store, save, content):
+    store.import_file(save("train.jsonl", content))
+    memory = store.memory("default")
+    lengths = {name: len(turns(memory, name)) for name in memory.conversations()}
+    assert lengths == {"train": 2, "train-2": 1}
+
+
+def test_json_takes_the_words_for_roles_and_conversations_that_a_log_does(store, save):
+    said = [
+        {"role": "Human", "content": "a", "session_id": 0},
+        {"role": "model", "content": "b", "threadId": "t"},
+        {"role": "Critic", "content": "c", "chat_id": "t"},
+    ]
+    store.import_file(save("chat.jsonl", json_lines(*said)))
+    assert turns(store.memory("default"), "0") == [("user", "a")]
+    assert turns(store.memory("default"), "t") == [("assistant", "b"), ("Critic", "c")]
+
+
 def test_broken_records_are_named_and_the_rest_is_imported(store, save):
     lines = ['{"role": "user", "cont', "", json.dumps(OK), '{"content": "who?"}', "7"]
     path = save("chat.jsonl", "\n".join([*lines, json.dumps(OK | {"at": "soon"}), json.dumps(OK)]))

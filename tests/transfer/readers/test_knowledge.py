@@ -96,7 +96,25 @@ def test_an_mcp_entity_that_comes_twice_keeps_all_its_observations(store, save):
     assert store.memory("default").entities.list()[0].properties == {"observations": list("abc")}
 
 
-def test_prose_that_mentions_columns_is_a_document(store, save):
-    text = "The form has these fields\nname, message\nThat is all, thanks\n"
-    store.import_file(save("notes.txt", text))
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("notes.txt", "The form has these fields\nname, message\nThat is all, thanks\n"),
+        ("notes.md", "role,content\nThese are the columns, in order\n"),
+        ("notes.md", '{"role": "user", "content": "Hi"} is a message.'),
+        ("notes.txt", '{"role": "user", "content": "Hi"}\n\nThat is a message.\n'),
+        ("notes.txt", '{"role": "user", "content": "Hi"}\n# A message\n'),
+        ("notes.txt", '{"title": unquoted}\nThat is a mistake.\n'),
+    ],
+)
+def test_prose_that_shows_columns_or_json_is_a_document(store, save, name, text):
+    store.import_file(save(name, text))
     assert [document.text for document in store.memory("default").documents.list()] == [text]
+
+
+@pytest.mark.parametrize(
+    "text", ["--- \ntitle: 'C#' \n--- \nText", "C# \n=== \nText", "\n## C# ## \nText", "# C#"]
+)
+def test_a_title_however_it_is_typed(store, save, text):
+    store.import_file(save("notes.md", text))
+    assert store.memory("default").documents.list()[0].title == "C#"

@@ -1,6 +1,5 @@
 """A chat log in CSV, with a row for each message."""
 
-import re
 from collections.abc import Container, Iterator
 
 from wellkept.errors import InvalidInput
@@ -9,7 +8,7 @@ from wellkept.transfer.csv_records import Header
 from wellkept.transfer.entries import Broken, Entry, Options, attempt
 from wellkept.transfer.fields import as_identifier, keyword, plain_name, present
 from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
+from wellkept.transfer.times import Times, with_clock, with_zone
 
 # Each field's column is the first of its names that the header has.
 _COLUMNS = {
@@ -21,14 +20,6 @@ _COLUMNS = {
     "conversation": "conversation conversationid chat chatid thread threadid session sessionid "
     "channel conversationname",
     "id": "messageid key id",
-}
-# A spreadsheet writes a date with this clock, even where the time has a column of its own.
-_MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
-_COUNTED_TIME = re.compile(r"(?!\d{8}$)\d+([.,]\d+)?")
-_PROSE = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org")
-_ROLES = {role: role for role in chats.ROLES} | {
-    "human": "user",
-    **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
 }
 
 
@@ -48,20 +39,20 @@ def header_of(source: Source) -> Header | None:
         return header
     # The lines above it would be lost, so a mere "name, message" among them is not enough.
     found = _columns(header.cells)
-    return header if source.suffix not in _PROSE and ("role" in found or len(found) > 2) else None
+    return header if "role" in found or len(found) > 2 else None
 
 
 def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
     columns = _columns(header.cells)
     others = _other_columns(header.cells, columns.values())
+    headings = " ".join(header.cells[columns[name]] for name in ("at", "time") if name in columns)
     default = chats.named_after(source)
 
     def fields(cells: list[str]) -> dict[str, str]:
         found = dict.fromkeys(_COLUMNS, "") | {name: cells[i] for name, i in columns.items()}
-        day = _MIDNIGHT.sub("", found["at"])
-        if found["time"] and ":" not in day and not _COUNTED_TIME.fullmatch(day):
-            found |= {"at": f"{day} {found['time']}", "time": ""}
-        return found
+        if found["time"] and (at := with_clock(found["at"], found["time"])):
+            found |= {"at": at, "time": ""}
+        return found | {"at": with_zone(found["at"], headings)}
 
     def every_time() -> Iterator[str]:
         rows = csv_records.rows(source, header)
@@ -111,7 +102,7 @@ def _other_columns(cells: list[str], taken: Container[int]) -> dict[str, int]:
 def _speaker(role: str, name: str, has_role_column: bool) -> dict[str, str]:
     """Without a column of roles, a speaker called "assistant" is one, and all others are users."""
     if not has_role_column:
-        role, name = (name, "") if keyword(name) in _ROLES else ("user", name)
+        role, name = (name, "") if keyword(name) in chats.ROLES else ("user", name)
     if not role:
         raise InvalidInput("the role is empty")
-    return present({"role": _ROLES.get(keyword(role), keyword(role)), "name": name})
+    return present({"role": chats.role(role), "name": name})

@@ -7,6 +7,7 @@ from wellkept import values
 from wellkept.transfer import chats
 from wellkept.transfer.entries import Entry, Options, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, present
+from wellkept.transfer.json_records import Record
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -26,8 +27,8 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
     return chats.each_chat(source, options, _chat)
 
 
-def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:
-    chat = an_object(record, "a conversation")
+def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[Entry]:
+    chat = an_object(record.value, "a conversation")
     if not recognises(chat):
         raise values.wrong_type("a conversation's mapping", "an object", chat.get("mapping"))
     nodes = {id: an_object(node, "a node") for id, node in chat["mapping"].items()}
@@ -61,7 +62,7 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
     shown = {id: node["message"] for id, node in path.items() if node.get("message")}
     yield Skip(chats.OTHER_BRANCH, written - len(shown))
     for id, given in shown.items():
-        yield from attempt(f"{where}, message {id[:40]}", turn, id, given)
+        yield from attempt(f"{record.where}, message {id[:40]}", turn, id, given)
 
 
 def _leaf(chat: JsonObject, nodes: dict[str, JsonObject]) -> str | None:

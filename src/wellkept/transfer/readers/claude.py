@@ -6,6 +6,7 @@ from wellkept import values
 from wellkept.transfer import chats
 from wellkept.transfer.entries import Entry, Options, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, keyword, present
+from wellkept.transfer.json_records import Record
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -21,8 +22,8 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
     return chats.each_chat(source, options, _chat)
 
 
-def _chat(messages: chats.Messages, times: Times, record: object, where: str) -> Iterator[Entry]:
-    chat = an_object(record, "a conversation")
+def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[Entry]:
+    chat = an_object(record.value, "a conversation")
     every = values.sequence(chat.get("chat_messages"), "chat_messages")
     at, title = times.read(chat.get("created_at")), chat.get("name")
     name = chats.conversation_name(chat.get("uuid"), title, at)
@@ -30,11 +31,11 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
     def turn(message: JsonObject) -> Iterator[Entry]:
         nonlocal at
         at = times.read(message.get("created_at")) or at
-        sender = keyword(values.text(message.get("sender"), "sender"))
+        role = chats.role(values.text(message.get("sender"), "sender"))
         text, left_out = _content(message)
         yield from map(Skip, left_out)
         if text.strip():
-            said = {"role": "user" if sender == "human" else sender, "content": text}
+            said = {"role": role, "content": text}
             yield from messages.add(
                 name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
             )
@@ -44,7 +45,7 @@ def _chat(messages: chats.Messages, times: Times, record: object, where: str) ->
     shown = _last_branch([an_object(message, "a message") for message in every], chat)
     yield Skip(chats.OTHER_BRANCH, len(every) - len(shown))
     for number, message in enumerate(shown, 1):
-        yield from attempt(f"{where}, message {number:,}", turn, message)
+        yield from attempt(f"{record.where}, message {number:,}", turn, message)
 
 
 def _last_branch(every: list[JsonObject], chat: JsonObject) -> list[JsonObject]:

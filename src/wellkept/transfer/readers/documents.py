@@ -15,11 +15,12 @@ from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
-SUFFIXES = (".md", ".markdown", ".mdx", ".txt", ".text", ".rst", ".adoc", ".org")
+MARKUP_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org")
+SUFFIXES = (*MARKUP_SUFFIXES, ".txt", ".text")
 
-_FRONT_MATTER = re.compile(r"\A\s*---\n(.*?\n)---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"---\n(.*?\n)---\n", re.DOTALL)
 _TITLE_FIELD = re.compile(r"^title: *[\"']?(.*?)[\"']?$", re.IGNORECASE | re.MULTILINE)
-_HEADING = re.compile(r"\s*(?:#{1,6} +(.+)|(.+)\n=+\n)")
+_HEADING = re.compile(r"#{1,6} +(.+?)(?: #+)?\n|(.+)\n=+\n")
 _TITLE_WITHIN = 4096
 # A digest of the file's full path, which tells it from its namesakes and gives nothing away.
 _ORIGIN = "origin"
@@ -30,7 +31,7 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
         text = file.read(limits.ITEM_BYTES + 1)
     if len(text) > limits.ITEM_BYTES:
         raise LimitExceeded(f"a document may be at most {limits.ITEM_BYTES:,} bytes. Split it")
-    title = _title(text[:_TITLE_WITHIN].lstrip()) or source.name.stem
+    title = _title(text) or source.name.stem
     place, metadata = options.place(), {"file": source.name.as_posix()}
     key = digest(text)
     if source.address is not None:
@@ -56,7 +57,8 @@ def _key(reader: Reader, name: str, address: str, text: str) -> str:
     return keys[0] if namesake is None or has_moved else keys[1]
 
 
-def _title(start: str) -> str | None:
+def _title(text: str) -> str | None:
+    start = "".join(f"{line.rstrip()}\n" for line in text[:_TITLE_WITHIN].lstrip().split("\n"))
     if front := _FRONT_MATTER.match(start):
         if field := _TITLE_FIELD.search(front[1]):
             return field[1].strip()

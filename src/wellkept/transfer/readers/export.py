@@ -62,11 +62,11 @@ def _survey(source: Source, options: Options) -> list[Broken]:
     users, spaces, gaps = set[object](), set[object](), []
     count: int | None = None  # None, unless between an opening line and its closing one.
     for record in json_records.records(source, limits.EXPORT_LINE_BYTES):
-        if _type(record) == form.START:
+        if isinstance(record, Record) and _type(record) == form.START:
             if count is not None:
                 raise InvalidInput(f"{record.where}: {_TRUNCATED}")
             count = 0
-            _check_version(record)
+            _check_version(record.value.get("version"))
         elif count is None:
             if _type(record):
                 raise InvalidInput(f"{record.where}: the export lacks its opening line")
@@ -85,11 +85,11 @@ def _survey(source: Source, options: Options) -> list[Broken]:
     return gaps
 
 
-def _check_version(record: Record | Broken) -> None:
-    if isinstance(record, Record) and (version := record.value.get("version")) != form.VERSION:
+def _check_version(version: object) -> None:
+    if values.integer(version, "the export's version", low=1) != form.VERSION:
         raise InvalidInput(
-            f"the export is in version {reprlib.repr(version)} of the format, and this wellkept "
-            f"reads version {form.VERSION}. Upgrade wellkept"
+            f"the export is in version {version} of the format, and this wellkept reads version "
+            f"{form.VERSION}. Upgrade wellkept"
         )
 
 

@@ -24,9 +24,9 @@ def recognises(record: JsonObject) -> bool:
 def read(source: Source, options: Options) -> Iterator[Entry]:
     place, observed = options.place(), _observed_of_namesakes(source)
 
-    def entities(record: object, where: str) -> Iterator[Entry]:
-        for entity in _members(record, "entity", "entities"):
-            yield from attempt(where, _entity, place, entity, observed)
+    def entities(record: Record) -> Iterator[Entry]:
+        for entity in _members(record.value, "entity", "entities"):
+            yield from attempt(record.where, _entity, place, entity, observed)
 
     yield from json_records.each(source, entities)
     # A second pass, since a relation may come before the entities that it joins.

@@ -8,6 +8,7 @@ from wellkept.memory.notes import NOTE
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Options, Remark, Skip
 from wellkept.transfer.fields import an_object, as_identifier, present
+from wellkept.transfer.json_records import Record
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
@@ -24,8 +25,8 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
     def column(name: str) -> Iterator[object]:
         return (record.get(name) for record in json_records.objects(source))
 
-    def memory(record: object, where: str) -> Iterator[Entry]:
-        given = an_object(record, "a memory")
+    def memory(record: Record) -> Iterator[Entry]:
+        given = an_object(record.value, "a memory")
         if "memory" not in given and "relationship" in given:
             yield Skip("relation in mem0's graph")
             return
