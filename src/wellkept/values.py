@@ -13,9 +13,12 @@ from typing import Any, TypeAlias
 
 from wellkept import limits
 from wellkept.errors import InvalidInput, LimitExceeded, Unavailable
+from wellkept.sizes import Allowance
 
 JsonObject: TypeAlias = dict[str, Any]
 When: TypeAlias = datetime | date | str
+#: The keys and indexes that lead to a part of a value.
+_Path: TypeAlias = tuple[str | int, ...]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -41,24 +44,37 @@ def optional_string(value: object, field: str) -> str | None:
     return None if value is None else string(value, field)
 
 
-def text(value: object, field: str) -> str:
-    """Text that says something."""
+def text(value: object, field: str, most: int | None = None) -> str:
+    """Text that says something, in no more than `most` characters."""
+    if most is not None and isinstance(value, str) and len(value) > most:
+        raise LimitExceeded(f"{field} is longer than the limit of {most:,} characters")
     checked = string(value, field)
     if not checked or checked.isspace():
         raise InvalidInput(f"{field} must not be empty")
     return checked
 
 
-def sequence(value: object, field: str) -> list[Any]:
-    """The members of a list or other iterable. Text and dicts are taken for mistakes."""
+def sequence(
+    value: object, field: str, most: int | None = None, *, size: int | None = None
+) -> list[Any]:
+    """The members of a list or other iterable, which need not end: up to `most` of them, and
+    `size` bytes. Text and dicts are taken for mistakes."""
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise wrong_type(field, "a list", value)
-    return list(value)
+    most = most or limits.LIST_MEMBERS
+    members: list[Any] = []
+    allowance = Allowance(field, size or limits.LIST_BYTES)
+    for member in value:
+        if len(members) == most:
+            raise LimitExceeded(f"{field} has more than the limit of {most:,} members")
+        allowance.spend(member)
+        members.append(member)
+    return members
 
 
 def texts(value: object, field: str) -> list[str]:
     """A list of texts. None is the empty list."""
-    members = [] if value is None else sequence(value, field)
+    members = [] if value is None else sequence(value, field, size=limits.ITEM_BYTES)
     return [text(member, f"each of {field}") for member in members]
 
 
@@ -114,14 +130,22 @@ def number(value: object, field: str, low: float = -1e300, high: float = 1e300) 
     return value if isinstance(value, int) else float(value)
 
 
+def lifetime(value: object, field: str = "ttl", unit_seconds: int = 1) -> float:
+    """A time to live, in seconds."""
+    if (seconds := number(value, field, 0) * unit_seconds) > limits.TTL_SECONDS:
+        raise LimitExceeded(f"{field} is longer than the limit of {limits.TTL_SECONDS:,} seconds")
+    return seconds
+
+
 def now() -> datetime:
     return datetime.now(UTC)
 
 
 def moment(value: object, field: str) -> datetime:
     """A datetime, date or ISO text as an aware time in UTC. A naive one is read as UTC."""
+    given = string(value, field).strip() if isinstance(value, str) else value
     try:
-        given = datetime.fromisoformat(value.strip()) if isinstance(value, str) else value
+        given = datetime.fromisoformat(given) if isinstance(given, str) else given
         if isinstance(given, datetime):
             return given.replace(tzinfo=UTC) if given.utcoffset() is None else given.astimezone(UTC)
     except (ValueError, OverflowError):
@@ -145,39 +169,63 @@ def from_microseconds(count: int) -> datetime:
     return _EPOCH + _MICROSECOND * count
 
 
-def json_value(value: object, field: str, _depth: int = 0) -> Any:
-    """A copy of a value that JSON holds exactly. Tuples become lists."""
-    if value is None or isinstance(value, str | bool):
+def json_value(value: object, field: str, size: int | None = None) -> Any:
+    """A copy of a value that JSON holds exactly. Tuples become lists.
+
+    One that is plainly past `size` bytes, by default an item's, is refused before it is copied.
+    """
+    Allowance(field, size or limits.ITEM_BYTES).spend(value)
+    return _copy(value, field, ())
+
+
+def _copy(value: object, field: str, path: _Path) -> Any:
+    if value is None or isinstance(value, (str, bool)):
         return value
     if isinstance(value, int):
         if abs(value) >= _LARGEST_INTEGER:
-            raise LimitExceeded(f"{field} has more than {limits.INTEGER_DIGITS:,} digits")
+            raise LimitExceeded(
+                f"{_at(field, path)} has more than {limits.INTEGER_DIGITS:,} digits"
+            )
         return value
     if isinstance(value, float):
         if not math.isfinite(value):
-            raise InvalidInput(f"{field} is {value}, which JSON can't hold")
+            raise InvalidInput(f"{_at(field, path)} is {value}, which JSON can't hold")
         return value
-    if _depth >= limits.JSON_DEPTH:
-        root = field.partition("[")[0]
-        raise LimitExceeded(f"{root} is nested deeper than the limit of {limits.JSON_DEPTH} levels")
-    if isinstance(value, list | tuple):
-        return [json_value(v, f"{field}[{i}]", _depth + 1) for i, v in enumerate(value)]
+    if len(path) >= limits.JSON_DEPTH:
+        raise LimitExceeded(
+            f"{field} is nested deeper than the limit of {limits.JSON_DEPTH} levels"
+        )
+    if isinstance(value, (list, tuple)):
+        return [_copy(member, field, (*path, i)) for i, member in enumerate(value)]
     if isinstance(value, Mapping):
-        return {
-            string(key, f"a key of {field}"): json_value(v, f"{field}[{key[:40]!r}]", _depth + 1)
-            for key, v in value.items()
-        }
-    raise InvalidInput(f"{field} is of type {type(value).__name__}, which JSON can't hold")
+        return {_key(k, field, path): _copy(v, field, (*path, k)) for k, v in value.items()}
+    found = type(value).__name__
+    raise InvalidInput(f"{_at(field, path)} is of type {found}, which JSON can't hold")
 
 
-def json_object(value: object, field: str) -> JsonObject:
+def _key(key: object, field: str, path: _Path) -> str:
+    if not isinstance(key, str):
+        raise wrong_type(f"a key of {_at(field, path)}", "text", key)
+    return key
+
+
+def _at(field: str, path: _Path) -> str:
+    steps = (step[:40] if isinstance(step, str) else step for step in path)
+    return field + "".join(f"[{step!r}]" for step in steps)
+
+
+def json_object(value: object, field: str, size: int | None = None) -> JsonObject:
     """A copy of a dict that JSON holds exactly. None is the empty dict."""
     if value is None:
         return {}
     if not isinstance(value, Mapping):
         raise wrong_type(field, "a dict", value)
-    checked: JsonObject = json_value(value, field)
+    checked: JsonObject = json_value(value, field, size)
     return checked
+
+
+def metadata(value: object, field: str = "metadata") -> JsonObject:
+    return json_object(value, field, limits.METADATA_BYTES)
 
 
 def dump_json(value: object) -> str:

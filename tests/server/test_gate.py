@@ -67,8 +67,9 @@ def test_a_body_past_the_limit_is_refused_whether_or_not_it_says_its_length(clie
 
 
 def test_endless_headers_end_the_connection(client):
-    with pytest.raises(httpx2.TransportError):
-        client.get("/healthz", headers={"Padding": "x" * 4_000_000})
+    for length in (66_000, 4_000_000):
+        with pytest.raises(httpx2.TransportError):
+            client.get("/healthz", headers={"Padding": "x" * length})
     assert client.get("/healthz", headers={"Padding": "x" * 30_000}).status_code == 200
 
 

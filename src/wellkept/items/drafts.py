@@ -8,10 +8,10 @@ from functools import cached_property
 from typing import Self
 
 from wellkept import limits, values
-from wellkept.errors import LimitExceeded
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
 from wellkept.recall.analysis import Analysed, analyse
+from wellkept.sizes import too_large
 from wellkept.storage.items import Row
 from wellkept.storage.passages import Passage
 from wellkept.values import JsonObject
@@ -52,7 +52,7 @@ class Draft:
 
     def __post_init__(self) -> None:
         values.optional_identifier(self.key, "key")
-        self.metadata = values.json_object(self.metadata, "metadata")
+        self.metadata = values.metadata(self.metadata)
         self.when = values.optional_moment(self.at, "at") or values.now()
         if self.kind.position:
             self.position = self.kind.position(self.body)
@@ -134,5 +134,5 @@ def _label(text: str | None) -> str | None:
 def dump_within(value: JsonObject, what: str, limit: int) -> str:
     dumped = values.dump_json(value)
     if len(dumped) > limit or (len(dumped) * 4 > limit and len(dumped.encode()) > limit):
-        raise LimitExceeded(f"{what} is larger than the limit of {limit:,} bytes")
+        raise too_large(what, limit)
     return dumped

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from wellkept import values
+from wellkept import limits, values
 from wellkept.errors import InvalidInput
 from wellkept.values import JsonObject
 
@@ -41,20 +41,19 @@ _OPERATORS: dict[str, _Test] = {
     "$eq": _equal,
     "$ne": lambda found, wanted: not _equal(found, wanted),
     **{name: _ordering(compare) for name, compare in _ORDERINGS.items()},
-    "$in": lambda found, wanted: any(_equal(found, member) for member in wanted),
 }
 
 
 def predicate(where: Where | None, field: str = "where") -> Predicate | None:
     """A test of metadata, or None if everything passes."""
     conditions = [
-        (key, _operator(name, wanted, f"{field}[{key!r}]"), wanted)
-        for key, condition in values.json_object(where, field).items()
+        (key, _test(name, wanted, f"{field}[{key!r}]"))
+        for key, condition in values.json_object(where, field, limits.FILTER_BYTES).items()
         for name, wanted in _comparisons(key, condition, field).items()
     ]
     if not conditions:
         return None
-    return lambda metadata: all(test(metadata.get(key), wanted) for key, test, wanted in conditions)
+    return lambda metadata: all(test(metadata.get(key)) for key, test in conditions)
 
 
 def _comparisons(key: str, condition: Any, field: str) -> JsonObject:
@@ -66,11 +65,25 @@ def _comparisons(key: str, condition: Any, field: str) -> JsonObject:
     return {"$eq": condition}
 
 
-def _operator(name: str, wanted: object, field: str) -> _Test:
-    if name not in _OPERATORS:
-        raise InvalidInput(f"{field} has the unknown operator {name!r}. Use {' '.join(_OPERATORS)}")
-    if name == "$in" and not isinstance(wanted, list):
-        raise values.wrong_type(f"$in of {field}", "a list", wanted)
+def _test(name: str, wanted: object, field: str) -> Callable[[Any], bool]:
+    if name == "$in":
+        return _among(wanted, field)
+    if (compare := _OPERATORS.get(name)) is None:
+        known = " ".join([*_OPERATORS, "$in"])
+        raise InvalidInput(f"{field} has the unknown operator {name!r}. Use {known}")
     if name in _ORDERINGS and not (isinstance(wanted, str) or _is_number(wanted)):
         raise values.wrong_type(f"{name} of {field}", "a number or text", wanted)
-    return _OPERATORS[name]
+    return lambda found: compare(found, wanted)
+
+
+def _among(wanted: object, field: str) -> Callable[[Any], bool]:
+    """A long list of plain values costs an item no more than a short one."""
+    if not isinstance(wanted, list):
+        raise values.wrong_type(f"$in of {field}", "a list", wanted)
+    nested = [member for member in wanted if isinstance(member, dict | list)]
+    plain = {(isinstance(m, bool), m) for m in wanted if not isinstance(m, dict | list)}
+    return lambda found: (
+        any(_equal(found, member) for member in nested)
+        if isinstance(found, dict | list)
+        else (isinstance(found, bool), found) in plain
+    )

@@ -6,7 +6,6 @@ from datetime import datetime
 from functools import cache, partial
 
 from wellkept import limits, values
-from wellkept.errors import LimitExceeded
 from wellkept.items import backlog
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
@@ -64,10 +63,7 @@ def search(
     The index can't test whole rows, so the search widens until k of them pass or none are left.
     `embed` stands in for the store's model, so that searches of many spaces can share its work.
     """
-    if len(values.text(text, "query")) > limits.QUERY_CHARACTERS:
-        raise LimitExceeded(
-            f"query is longer than the limit of {limits.QUERY_CHARACTERS:,} characters"
-        )
+    values.text(text, "query", limits.QUERY_CHARACTERS)
     k = values.integer(k, "k", 1, limits.HITS)
     first, last = values.optional_moment(since, "since"), values.optional_moment(until, "until")
     min_score = values.number(min_score, "min_score", -1, 1)

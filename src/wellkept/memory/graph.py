@@ -38,7 +38,7 @@ def relationship(
     source: object, target: object, type: object, weight: object = 1.0, properties: object = None
 ) -> Edge:
     """An edge whose fields are checked. Whether its ends exist is not."""
-    checked = values.json_object(properties, "properties")
+    checked = values.metadata(properties, "properties")
     dump_within(checked, "properties", limits.METADATA_BYTES)
     return Edge(
         source=values.identifier(source, "source"),

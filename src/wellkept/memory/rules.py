@@ -6,7 +6,7 @@ from operator import itemgetter
 from typing import Any, Self, TypeAlias
 
 from wellkept import limits, values
-from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
@@ -105,10 +105,8 @@ def is_variable(part: Term) -> bool:
 
 
 def patterns(given: object, field: str) -> list[list[Term]]:
-    if not (members := values.sequence(given, field)):
+    if not (members := values.sequence(given, field, limits.RULE_PATTERNS)):
         raise InvalidInput(f"{field} must not be empty")
-    if len(members) > limits.RULE_PATTERNS:
-        raise LimitExceeded(f"{field} has more than the limit of {limits.RULE_PATTERNS} patterns")
     return [_pattern(member, f"{field}[{i}]") for i, member in enumerate(members)]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from wellkept import limits, values
+from wellkept import values
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -83,14 +83,11 @@ class Working(Collection[WorkingValue]):
         return draft
 
     def _draft(self, key: object, value: object, ttl: object, metadata: Any) -> Draft:
+        lifetime = None if ttl is None else timedelta(seconds=values.lifetime(ttl))
         return Draft(
             WORKING,
             {"value": values.json_value(value, "value")},
             key=values.identifier(key, "key"),
             metadata=metadata,
-            expires_at=None if ttl is None else values.now() + timedelta(seconds=lifetime(ttl)),
+            expires_at=None if lifetime is None else values.now() + lifetime,
         )
-
-
-def lifetime(seconds: object, field: str = "ttl") -> float:
-    return values.number(seconds, field, 0, limits.WORKING_TTL_SECONDS)

@@ -100,4 +100,4 @@ def one_of(*choices: str) -> Check[str]:
     return check
 
 
-METADATA = Field("metadata", values.json_object)
+METADATA = Field("metadata", values.metadata)

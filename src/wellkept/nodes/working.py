@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from wellkept import values
 from wellkept.items.reader import Reader
-from wellkept.memory.working import WORKING, WorkingValue, lifetime
+from wellkept.memory.working import WORKING, WorkingValue
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, Field, Fields
 from wellkept.storage.items import Row
@@ -12,7 +12,7 @@ from wellkept.values import JsonObject
 
 _FIELDS = {
     "value": Field("value", values.json_value),
-    "ttl_seconds": Field("ttl", lifetime),
+    "ttl_seconds": Field("ttl", values.lifetime),
     "metadata": METADATA,
 }
 

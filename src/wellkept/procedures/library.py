@@ -87,7 +87,7 @@ class Procedures:
     ) -> Procedure:
         """Reword the request or replace the metadata, for all versions."""
         body = {} if request is None else {"request": records.checked_request(request)}
-        labels = {} if metadata is None else {"given": values.json_object(metadata, "metadata")}
+        labels = {} if metadata is None else {"given": values.metadata(metadata)}
         with self._space.write() as batch:
             head = records.change_head(
                 batch, records.require_head(batch, id), labels=labels, **body

@@ -9,7 +9,7 @@ from datetime import datetime
 from operator import itemgetter
 
 from wellkept import limits, values
-from wellkept.errors import LimitExceeded, NotFound
+from wellkept.errors import NotFound
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -55,18 +55,12 @@ TALLY = Kind("procedure_tally", Item, internal=True)
 
 
 def checked_request(request: object) -> str:
-    return _bounded(request, "request", limits.REQUEST_CHARACTERS)
+    return values.text(request, "request", limits.REQUEST_CHARACTERS)
 
 
 def checked_code(code: object) -> str:
     """Less the byte order mark, which `Path.read_text` leaves in."""
-    return _bounded(code, "code", limits.CODE_CHARACTERS).removeprefix("\ufeff")
-
-
-def _bounded(value: object, field: str, limit: int) -> str:
-    if len(text := values.text(value, field)) > limit:
-        raise LimitExceeded(f"{field} is longer than the limit of {limit:,} characters")
-    return text
+    return values.text(code, "code", limits.CODE_CHARACTERS).removeprefix("\ufeff")
 
 
 def head_draft(request: str, key: str | None, metadata: JsonObject | None) -> Draft:
@@ -75,7 +69,7 @@ def head_draft(request: str, key: str | None, metadata: JsonObject | None) -> Dr
         PROCEDURE,
         {"request": checked_request(request), "latest": 0},
         key=key,
-        metadata={"given": values.json_object(metadata, "metadata"), "authors": []},
+        metadata={"given": values.metadata(metadata), "authors": []},
     )
 
 

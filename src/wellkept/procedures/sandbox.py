@@ -17,9 +17,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from wellkept import limits, values
-from wellkept.errors import InvalidInput, Unavailable
+from wellkept.errors import InvalidInput, LimitExceeded, Unavailable
 from wellkept.extras import needs_extra
 from wellkept.procedures.source import Source
+from wellkept.sizes import Allowance
 
 if TYPE_CHECKING:
     from pydantic_monty import Monty
@@ -38,6 +39,8 @@ _wellkept_text[:{limits.RUN_RESULT_CHARACTERS + 1}]
 """
 # The worker's own clock stops a run. This only ends a worker that no longer answers.
 _WATCHDOG_SECONDS = 3 * limits.RUN_SECONDS
+# No value takes less of the worker's memory. Sending it there takes twice as much of ours.
+_VALUE_BYTES = 64
 _ABSENCES = (ImportError, NameError, AttributeError, NotImplementedError)
 
 
@@ -86,11 +89,13 @@ class Sandbox:
 
     def run(self, code: str, entry: str, arguments: Sequence[object]) -> Outcome:
         """Whatever the code does wrong is in the outcome. Only unusable arguments raise."""
+        Allowance("in the sandbox, args", limits.RUN_MEMORY_BYTES, _VALUE_BYTES).spend(arguments)
         with self._interpreter() as feed:
             try:
                 feed("None", _wellkept_arguments=list(arguments))
             except (_Failure, ValueError) as error:
-                raise InvalidInput(
+                too_large = str(error).startswith(("MemoryError", "RuntimeError: request frame"))
+                raise (LimitExceeded if too_large else InvalidInput)(
                     "The arguments can't be passed to the sandbox. Use lists, dicts, text, numbers "
                     f"and dates, within {limits.RUN_MEMORY_BYTES:,} bytes. {error}"
                 ) from None

@@ -7,6 +7,7 @@ import threading
 import time
 import weakref
 from collections.abc import Mapping
+from contextlib import closing
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
@@ -94,7 +95,7 @@ class HttpClient:
         for attempt in itertools.count(1):
             pause = _FIRST_PAUSE_SECONDS * 2 ** (attempt - 1) * random.uniform(0.75, 1.25)
             try:
-                response = pool.send(request)
+                response = self._send(pool, request)
             except httpx2.HTTPError as error:
                 failure = self._no_answer(error, wait)
                 retry = isinstance(error, _BROKEN_OFF)
@@ -110,6 +111,20 @@ class HttpClient:
             time.sleep(pause)
         # Raised out here so that the driver's error, which holds the request, is not attached.
         raise failure
+
+    def _send(self, pool: httpx2.Client, request: httpx2.Request) -> httpx2.Response:
+        """Like `pool.send`, which would read an answer that never ends."""
+        blocks, room = [], limits.HTTP_ANSWER_BYTES
+        with closing(pool.send(request, stream=True)) as response:
+            for block in response.iter_bytes():
+                if (room := room - len(block)) < 0:
+                    raise self.failure(
+                        f"sent more than the limit of {limits.HTTP_ANSWER_BYTES:,} bytes"
+                    )
+                blocks.append(block)
+        response.headers.pop("content-encoding", None)  # The blocks are decoded already.
+        content = b"".join(blocks)
+        return httpx2.Response(response.status_code, headers=response.headers, content=content)
 
     def failure(self, what: str) -> Unavailable:
         """An error that names the service and its host, and goes on to say `what` it did."""

@@ -22,11 +22,16 @@ class Http(HttpToolsProtocol):
         except httptools.HttpParserUpgrade as offer:
             self._decline_upgrade(data[offer.args[0] :])
         except httptools.HttpParserError:
-            self._refuse()
+            if not self.transport.is_closing():
+                self._refuse()
         if self._gathered > limits.HEADER_BYTES:
             self.transport.close()
 
     def on_headers_complete(self) -> None:
+        # Headers that came in one read are complete before `data_received` can count them.
+        if len(self.url) + sum(len(k) + len(v) for k, v in self.headers) > limits.HEADER_BYTES:
+            self.transport.close()
+            raise BadRequest  # It stops the parser.
         if not self.parser.should_upgrade():
             super().on_headers_complete()
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from wellkept import limits, values
 from wellkept.errors import WellkeptWarning
+from wellkept.sizes import too_large
 from wellkept.storage import thread_tables as tables
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.owners import Owner, name_of
@@ -41,6 +42,13 @@ def checkpoint_record(checkpoint: Checkpoint, refer: packing.Swap) -> tables.Rec
     )
 
 
+def _check_pieces(contents: Collection[Value]) -> None:
+    """An import refuses a larger piece, so a thread that had one could not be restored."""
+    for value in contents:
+        if max(map(len, value.pieces), default=0) > limits.THREAD_PIECE_BYTES:
+            raise too_large("A piece of this checkpoint", limits.THREAD_PIECE_BYTES)
+
+
 class _Job(NamedTuple):
     """A record to write, once its pieces and it have numbers."""
 
@@ -71,6 +79,7 @@ class SqlThreads:
                 0 if more else min(ttl, limits.THREAD_SWEEP_SECONDS)
             )
         user = values.optional_identifier(user, "user")
+        _check_pieces([checkpoint.frame, checkpoint.metadata, *checkpoint.channels.values()])
         job = _Job(checkpoint.channels.values(), record, user, ttl)
         self._groups.follow(thread, job, self._write)
 
@@ -91,6 +100,7 @@ class SqlThreads:
 
         user = values.optional_identifier(user, "user")
         job = _Job([write.value for write in writes], record, user, ttl)
+        _check_pieces(job.contents)
         # No checkpoint follows a task that only failed or paused.
         finished = any(write.slot >= 0 for write in writes)
         (self._groups.lead if finished else self._groups.follow)(thread, job, self._write)

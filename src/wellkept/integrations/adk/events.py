@@ -1,7 +1,7 @@
 """ADK's events to plain JSON, and back."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 from google.adk.events import Event
@@ -10,7 +10,8 @@ from google.genai import types
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
-from wellkept import values
+from wellkept import limits, values
+from wellkept.sizes import Allowance
 from wellkept.values import JsonObject
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -39,18 +40,32 @@ _CALLS = {
 }
 
 
+def without_temporary(state: JsonObject) -> JsonObject:
+    return {key: value for key, value in state.items() if not key.startswith(State.TEMP_PREFIX)}
+
+
 def dump_event(event: Event) -> JsonObject:
     """Without its `temp:` state, which is never stored."""
     delta = event.actions.state_delta
-    lasting = {key: value for key, value in delta.items() if not key.startswith(State.TEMP_PREFIX)}
+    lasting = without_temporary(delta)
     if len(lasting) < len(delta):
         actions = event.actions.model_copy(update={"state_delta": lasting})
         event = event.model_copy(update={"actions": actions})
+    Allowance("the event", limits.ITEM_BYTES).spend([lasting, *_payloads(event)])
     try:
         body: JsonObject = json.loads(event.model_dump_json(exclude_none=True))
     except PydanticSerializationError:  # Lone surrogates, which our own JSON can hold.
         body = values.json_object(event.model_dump(mode="json", exclude_none=True), "event")
     return body
+
+
+def _payloads(event: Event) -> Iterator[object]:
+    """Where an event's bulk is. Pydantic would spell it out, however large."""
+    for part in (event.content and event.content.parts) or ():
+        yield part.text
+        yield part.inline_data and part.inline_data.data
+        yield part.function_call and part.function_call.args
+        yield part.function_response and part.function_response.response
 
 
 def load_event(body: JsonObject) -> Event:

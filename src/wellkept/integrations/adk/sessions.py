@@ -18,9 +18,9 @@ from google.adk.sessions import State as Prefixes
 from google.adk.sessions._session_util import extract_json_safe_state_delta
 from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
 
-from wellkept import values
+from wellkept import limits, values
 from wellkept.errors import NotFound
-from wellkept.integrations.adk.events import dump_event, load_event
+from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
 from wellkept.integrations.adk.service import Service
 from wellkept.memory.sessions import (
     NewEvent,
@@ -31,6 +31,7 @@ from wellkept.memory.sessions import (
     State,
     users_of,
 )
+from wellkept.sizes import Allowance
 from wellkept.telemetry import front_door
 
 # Appends through one Session object take turns, lest it be found stale by its own writes.
@@ -142,7 +143,9 @@ def _trimmed(session_id: object) -> str:
 def _scoped(state: dict[str, Any]) -> State:
     if not state:
         return State()
-    scopes = extract_json_safe_state_delta(state)
+    lasting = without_temporary(state)
+    Allowance("state", limits.ITEM_BYTES).spend(lasting)  # ADK would spell it out, however large.
+    scopes = extract_json_safe_state_delta(lasting)
     return State(**{scope: values.json_object(part, "state") for scope, part in scopes.items()})
 
 

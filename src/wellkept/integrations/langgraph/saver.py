@@ -36,8 +36,6 @@ from wellkept.threads.open import open_threads
 from wellkept.threads.protocol import ThreadStorage
 from wellkept.twins import twin
 
-_LONGEST_TTL = 100 * 365 * 86400
-
 
 class WellkeptSaver(BaseCheckpointSaver[str], Closing):
     """A checkpointer, sync and async, whose storage grows with what each step changed.
@@ -59,7 +57,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         if user_of is not None and not callable(user_of):
             raise values.wrong_type("user_of", "a function of a config", user_of)
         self._user_of = user_of or _user_id
-        self._ttl = None if ttl is None else values.number(ttl, "ttl", 0, _LONGEST_TTL)
+        self._ttl = None if ttl is None else values.lifetime(ttl)
         self._recent = ThreadCache(Recent)
         self._owns_db = not isinstance(db, Database)
         if not isinstance(db, Database | str | os.PathLike):

@@ -25,7 +25,7 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from wellkept import limits, values
+from wellkept import values
 from wellkept.closing import Closing
 from wellkept.database import Database, as_database
 from wellkept.integrations.langgraph import store_filters
@@ -186,8 +186,7 @@ def _config(given: object, field: str) -> Mapping[str, Any]:
 
 
 def _seconds(minutes: object, field: str) -> float | None:
-    longest = limits.WORKING_TTL_SECONDS / 60
-    return None if minutes is None else 60 * values.number(minutes, field, 0, longest)
+    return None if minutes is None else values.lifetime(minutes, field, unit_seconds=60)
 
 
 def _page(op: SearchOp | ListNamespacesOp) -> slice:

@@ -10,7 +10,7 @@ from typing import Any
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
-from wellkept import values
+from wellkept import limits, values
 from wellkept.errors import InvalidInput
 from wellkept.items.filters import Predicate
 from wellkept.memory import namespaces
@@ -22,7 +22,7 @@ _EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
 
 
 def value_filter(wanted: Mapping[str, Any] | None) -> Predicate | None:
-    checked = values.json_object(wanted, "filter")
+    checked = values.json_object(wanted, "filter", limits.FILTER_BYTES)
     return _fields(checked) if checked else None
 
 

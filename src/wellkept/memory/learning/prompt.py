@@ -90,7 +90,7 @@ def write_prompt(known: Sequence[Row], summary: str, parts: Sequence[Part]) -> s
 
 def read_answer(text: str, parts: Sequence[Part]) -> Answer:
     """All of it, or `InvalidInput`: an answer that is wrong in one place is trusted in none."""
-    answer = _object_in(text)
+    answer = _object_in(values.text(text, "it", limits.LEARN_ANSWER_CHARACTERS))
     facts = [
         StatedFact(
             _phrase(fact.get("subject"), "a fact's subject"),
@@ -126,9 +126,7 @@ def _object_in(text: str) -> JsonObject:
 
 
 def _objects(value: object, field: str) -> list[JsonObject]:
-    members = values.sequence(value, field)
-    if len(members) > limits.LEARN_FACTS:
-        raise LimitExceeded(f"it has more than {limits.LEARN_FACTS} {field}")
+    members = values.sequence(value, field, limits.LEARN_FACTS)
     return [values.json_object(member, f"each of {field}") for member in members]
 
 
