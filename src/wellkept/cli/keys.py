@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import say, show, show_json, show_table
+from wellkept.cli.output import answer, answer_with_table, say, show_json
 from wellkept.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -29,24 +29,19 @@ def create(
         raise InvalidInput("Say whose key this is: either --user NAME or --admin.")
     with open_database(db, embedder="none") as database:
         key, stored = database._keys.create(user, name=name)
-    if json:
-        show_json(_describe(stored) | {"key": key})
-    else:
-        show(key)
+    answer(json, _describe(stored) | {"key": key}, key)
 
 
 @app.command("list")
-def list_keys(db: Db = None, json: Json = False) -> None:
+def list_(db: Db = None, json: Json = False) -> None:
     """Show each key's id and whom it acts for."""
     with open_database(db, embedder="none") as database:
         keys = database._keys.all()
-    if json:
-        show_json([_describe(key) for key in keys])
-    elif keys:
-        rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
-        show_table(("Id", "User", "Name", "Created"), rows)
-    else:
-        say("There are no keys. Make one with: wellkept keys create --user NAME")
+    rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
+    none = "There are no keys. Make one with: wellkept keys create --user NAME"
+    answer_with_table(
+        json, list(map(_describe, keys)), ("Id", "User", "Name", "Created"), rows, none
+    )
 
 
 @app.command()

@@ -8,7 +8,7 @@ import typer
 from rich.text import Text
 
 from wellkept.cli.options import Db, Json, Space, User, open_database
-from wellkept.cli.output import counted, plain, progress_bar, say, show, show_json
+from wellkept.cli.output import answer, counted, plain, progress_bar, say, show, show_json
 from wellkept.errors import NotFound
 
 if TYPE_CHECKING:
@@ -32,10 +32,7 @@ def remember(
     """Keep a note, and print its id."""
     with open_database(db) as database:
         note = database.memory(user, space).remember(text, key=key)
-    if json:
-        show_json(note)
-    else:
-        show(note.id)
+    answer(json, note, note.id)
 
 
 @app.command()
@@ -100,10 +97,8 @@ def learn(
     else:
         for fact in learned.facts:
             show(f"{fact.subject} {fact.predicate} {fact.object}")
-        facts, entities = (
-            counted(len(learned.facts), "fact"),
-            counted(len(learned.entities), "entity"),
-        )
+        facts = counted(len(learned.facts), "fact")
+        entities = counted(len(learned.entities), "entity")
         say(f"Learned {facts} and {entities} from {counted(learned.messages, 'message')}.")
     for conversation, error in learned.errors.items():
         say(f"Error in the conversation {conversation!r}: {error}", "red")

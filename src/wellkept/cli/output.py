@@ -49,6 +49,29 @@ def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]])
     show(table)
 
 
+def answer(json: bool, data: object, text: str) -> None:
+    """Print a command's result, for a script or for a person."""
+    if json:
+        show_json(data)
+    else:
+        show(text)
+
+
+def answer_with_table(
+    json: bool,
+    data: object,
+    headings: Sequence[str],
+    rows: Sequence[Sequence[object]],
+    if_empty: str = "Nothing found.",
+) -> None:
+    if json:
+        show_json(data)
+    elif rows:
+        show_table(headings, rows)
+    else:
+        say(if_empty)
+
+
 def say(message: str, style: str = "") -> None:
     Console(stderr=True).print(plain(message, style), soft_wrap=True)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import show, show_json
+from wellkept.cli.output import answer, show_json
 
 app = typer.Typer()
 
@@ -16,10 +16,11 @@ def isolate(db: Db = None, json: Json = False) -> None:
     with open_database(db, embedder="none") as database:
         storage = database._store.storage
         storage.isolate()
-    if json:
-        show_json({"database": storage.location, "isolated": True})
-    else:
-        show(f"Isolation is on in {storage.location}.")
+    answer(
+        json,
+        {"database": storage.location, "isolated": True},
+        f"Isolation is on in {storage.location}.",
+    )
 
 
 @app.command()

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import counted, say, show, show_json, show_table
+from wellkept.cli.options import After, Db, Json, Limit, open_database
+from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.values import json_ready
 
@@ -22,26 +22,17 @@ app = typer.Typer(name="threads", help="Look after LangGraph's checkpoints.", no
 @app.command("list")
 def list_(
     user: Annotated[str | None, typer.Option(help="Only this user's. Default: everyone's.")] = None,
-    limit: Annotated[int | None, typer.Option(help="At most this many.")] = None,
-    after: Annotated[str | None, typer.Option(help="The last id of the page before.")] = None,
+    limit: Limit = None,
+    after: After = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """List threads, in order of their ids."""
     with open_database(db, embedder="none") as database:
         found = database._threads.page(user=user, limit=limit, after=after)
-    if json:
-        show_json(found)
-    elif found:
-        show_table(
-            ["Thread", "User", "Checkpoints", "Updated (UTC)", "Expires (UTC)"],
-            (
-                [t.id, t.user, t.checkpoints, _time(t.updated_at), _time(t.expires_at)]
-                for t in found
-            ),
-        )
-    else:
-        say("There are no threads.")
+    headings = ["Thread", "User", "Checkpoints", "Updated (UTC)", "Expires (UTC)"]
+    rows = [[t.id, t.user, t.checkpoints, _time(t.updated_at), _time(t.expires_at)] for t in found]
+    answer_with_table(json, found, headings, rows, "There are no threads.")
 
 
 @app.command("show")
@@ -96,10 +87,11 @@ def prune(
         names = [_existing(threads, id_).id for id_ in ids] if ids else threads.backend.names()
         removed = sum(map(threads.prune, names))
         expired = sum(iter(threads.sweep, 0))
-    if json:
-        show_json({"checkpoints": removed, "expired_threads": expired})
-    else:
-        show(f"Removed {counted(removed, 'checkpoint')} and {counted(expired, 'expired thread')}.")
+    answer(
+        json,
+        {"checkpoints": removed, "expired_threads": expired},
+        f"Removed {counted(removed, 'checkpoint')} and {counted(expired, 'expired thread')}.",
+    )
 
 
 @app.command()
@@ -112,10 +104,7 @@ def delete(
     with open_database(db, embedder="none") as database:
         threads = database._threads
         deleted = sum(map(threads.delete, [_existing(threads, id_).id for id_ in ids]))
-    if json:
-        show_json({"deleted": deleted})
-    else:
-        show(f"Deleted {counted(deleted, 'thread')}.")
+    answer(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'thread')}.")
 
 
 def _existing(threads: Threads, thread: str) -> ThreadInfo:

@@ -6,7 +6,7 @@ import typer
 
 from wellkept import settings
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import counted, progress_bar, say, show, show_json
+from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
 from wellkept.errors import InvalidInput
 
 app = typer.Typer()
@@ -48,7 +48,4 @@ def reindex(
         progress_bar("Embedding") as progress,
     ):
         done = database.reindex(embedder, progress=progress)
-    if json:
-        show_json({"embedded": done})
-    else:
-        show(f"Embedded {counted(done, 'passage')}.")
+    answer(json, {"embedded": done}, f"Embedded {counted(done, 'passage')}.")

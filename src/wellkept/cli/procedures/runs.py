@@ -1,0 +1,122 @@
+"""Commands that run procedures, and show their audit."""
+
+from enum import StrEnum
+from json import dumps
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from wellkept.cli.inputs import parse_json, parse_labels
+from wellkept.cli.options import After, Db, Json, Limit
+from wellkept.cli.output import (
+    answer,
+    answer_with_table,
+    counted,
+    plain,
+    say,
+    show,
+    show_json,
+    show_table,
+)
+from wellkept.cli.procedures.options import By, Id, Library, Version, Where, find, open_library
+from wellkept.errors import InvalidInput
+
+app = typer.Typer()
+
+Since = Annotated[str | None, typer.Option(help="From this ISO date or time, in UTC.")]
+
+
+class Format(StrEnum):
+    TEXT = "text"
+    CSV = "csv"
+    HTML = "html"
+
+
+@app.command()
+def run(
+    id: Id,
+    arguments: Annotated[
+        list[str] | None, typer.Argument(help="Each is JSON, or @FILE for a JSON file, or @-.")
+    ] = None,
+    version: Version = None,
+    source: Annotated[str | None, typer.Option(help="What it is run on, for the audit.")] = None,
+    user: By = None,
+    library: Library = "default",
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Run a procedure in the sandbox, and print its result. Exits with 1 if its code fails."""
+    given = [parse_json(argument) for argument in arguments or ()]
+    with open_library(db, library) as shared:
+        done = shared.run(find(shared, id).id, *given, version=version, by=user, source=source)
+    if json:
+        show_json(done)
+    elif done.error is None:
+        show(dumps(done.result, indent=2, ensure_ascii=False))
+    if done.error is not None:
+        say(f"The procedure failed: {done.error}", "red")
+        raise typer.Exit(1)
+    if done.violations and not json:
+        say(f"Found {counted(len(done.violations), 'violation')}.", "yellow")
+
+
+@app.command()
+def runs(
+    id: Annotated[str | None, typer.Argument(help="Only this procedure's.")] = None,
+    status: Annotated[
+        str | None, typer.Option(help="success, violations_found or failure.")
+    ] = None,
+    since: Since = None,
+    limit: Limit = None,
+    after: After = None,
+    library: Library = "default",
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Show the audit of runs, newest first."""
+    with open_library(db, library) as shared:
+        if id and (keyed := shared.get(key=id)):
+            id = keyed.id
+        found = shared.runs(
+            id, status=status, since=since, limit=limit, after=after, newest_first=True
+        )
+    rows = [
+        [f"{r.at:%Y-%m-%d %H:%M}", f"{r.procedure_id} v{r.version}", r.by, r.source, r.status]
+        for r in found
+    ]
+    answer_with_table(json, found, ["When (UTC)", "Procedure", "By", "On", "Status"], rows)
+
+
+@app.command()
+def report(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write to this .csv or .html file.")
+    ] = None,
+    format: Annotated[Format | None, typer.Option(help="Default: by the file's name.")] = None,
+    since: Since = None,
+    until: Annotated[str | None, typer.Option(help="Up to this ISO time, in UTC.")] = None,
+    where: Where = None,
+    library: Library = "default",
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Sum up runs: by day, the commonest violations, the worst resources, and the pass rate."""
+    from wellkept.procedures import report_files
+    from wellkept.transfer.outputs import open_output
+
+    writers = {"csv": report_files.to_csv, "html": report_files.to_html}
+    writer = writers.get(format or (output.suffix[1:].lower() if output else ""))
+    if output and not writer:
+        raise InvalidInput("Name a .csv or .html file, or add --format csv or --format html.")
+    with open_library(db, library) as shared:
+        found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
+        if writer:
+            with open_output(shared._space.store.storage, output or Path("-")) as file:
+                file.write(writer(found))
+    if writer and not output:
+        return
+    answer(json, found, report_files.summary(found))
+    for title, headings, rows in [] if json or output else report_files.tables(found):
+        show(plain(f"\n{title}", "bold"))
+        show_table(headings, rows)
