@@ -1,5 +1,6 @@
 """The public surface is kept for good. To accept an addition: python -m tests.test_surface"""
 
+import asyncio
 import dataclasses
 import importlib
 import inspect
@@ -12,6 +13,7 @@ import wellkept
 from wellkept.access.credentials import Credentials
 from wellkept.cli import app
 from wellkept.server.app import create_app
+from wellkept.server.tools import create_server
 
 SNAPSHOT = Path(__file__).with_name("surface.txt")
 MODULES = ["", ".nodes", *(f".integrations.{m}" for m in ("adk", "langgraph", "openai_agents"))]
@@ -52,6 +54,7 @@ def python_names(db):
         for name in sorted(module.__all__):
             value, path = getattr(module, name), f"{module.__name__}.{name}"
             yield from members(path, value) if inspect.isclass(value) else [call(path, value)]
+    yield from (f"wellkept.Procedures.{name}" for name in vars(db.procedures()) if name[0] != "_")
     for name, value in vars(db.memory("ada")).items():
         if not name.startswith("_"):
             yield f"wellkept.Memory.{name}"
@@ -69,6 +72,8 @@ def flags(command, path="wellkept"):
 
 def routes(db):
     document = create_app(db, Credentials(db._keys, None)).openapi()
+    for name, schema in document["components"]["schemas"].items():
+        yield from (f"JSON {name}.{field}" for field in schema.get("properties", ()))
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
             body = operation.get("requestBody", {}).get("content", {}).get("application/json", {})
@@ -77,9 +82,14 @@ def routes(db):
             yield f"{method.upper()} {path} ({', '.join(names)}) {{{', '.join(fields)}}}"
 
 
+def tools():
+    for tool in asyncio.run(create_server(reach_of=None).list_tools()):
+        yield f"MCP {tool.name}({', '.join(tool.input_schema['properties'])})"
+
+
 def surface():
     with wellkept.connect(":memory:") as db:
-        return [*python_names(db), *flags(typer.main.get_command(app)), *routes(db)]
+        return [*python_names(db), *flags(typer.main.get_command(app)), *routes(db), *tools()]
 
 
 def test_the_public_surface_is_as_recorded():

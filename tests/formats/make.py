@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -11,7 +12,9 @@ from google.adk.events import Event
 from google.genai import types
 
 import wellkept
-from tests.support.histories import fill
+from tests.formats import key_values
+from tests.support.histories import approval_graph, fill, thread_of
+from tests.support.key_values import Cloudflare, RedisServer
 from tests.support.postgres import PostgresServer
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.items.kinds import KINDS
@@ -21,6 +24,11 @@ from wellkept.storage.migrations import MIGRATIONS
 
 # What only psql, or only the newest servers, would understand.
 NOT_PORTABLE = re.compile(r"^(\\|SET transaction_timeout|--).*\n", re.MULTILINE)
+# Endings, spellings and scripts in which a later analysis could differ.
+VARIED_WORDS = """Generously, the organisations' universities were evening out emergencies: lying,
+dying, skis, skies, added, ebbing, geologists, pasted, laterally, internal, interval, news, went.
+Node.js, C++, BK-7731, 1,200 km, Zoë’s Straße, 東京タワー, 서울에서, สวัสดี, नमस्ते, مَرْحَبًا, 🎉.
+Actually, I always prefer last Friday to 3 May 2025, don't you?"""
 
 
 def llm(prompt):
@@ -42,6 +50,7 @@ def fill_with_every_kind(db):
     ada.working.set("draft", {"city": "Lisbon"}, ttl=3 * 10**9)
     ada.entities.add("Augusta King", aliases=["Lady Lovelace"])
     ada.learn()
+    db.memory("ada", "work-Lisbon").documents.add(VARIED_WORDS)
     asyncio.run(chat_through_adk(db))
     asyncio.run(
         GraphMemory("ada", "work-Lisbon", db=db).store({"nodes": [{"id": "n1", "label": "Tram"}]})
@@ -51,9 +60,24 @@ def fill_with_every_kind(db):
         assert not (missing := KINDS.keys() - count_by_kind(tx).keys()), missing
 
 
+def paused_thread_in_each_service():
+    with RedisServer() as redis, Cloudflare() as cloudflare:
+        os.environ.update(cloudflare.environment)
+        for url in (redis.url, cloudflare.kv_url, cloudflare.d1_url):
+            asked = {"messages": [("user", "Book Lisbon")]}
+            approval_graph(url, ttl=0).invoke(asked, thread_of("ada"))
+        return {
+            "redis": key_values.dump_redis(redis),
+            "kv": key_values.dump_kv(cloudflare),
+            "d1": key_values.dump_d1(cloudflare),
+        }
+
+
 def main():
     folder = Path(__file__).parent / str(len(MIGRATIONS))
     folder.mkdir()
+    dumped = json.dumps(paused_thread_in_each_service(), indent=1)
+    (folder / "key_values.json").write_text(f"{dumped}\n", encoding="utf-8")
     with (
         tempfile.TemporaryDirectory() as scratch,
         wellkept.connect(Path(scratch, "store.db"), llm=llm) as db,

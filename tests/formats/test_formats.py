@@ -4,13 +4,17 @@ import asyncio
 import json
 import shutil
 import signal
+import sqlite3
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from langgraph.types import Command
 
 import wellkept
+from tests.formats import key_values
 from tests.support.histories import MAY_3, approval_graph, thread_of, turns
+from tests.support.key_values import Cloudflare, RedisServer
 from tests.support.postgres import run_sql, temporary_database
 from tests.support.processes import start_python
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
@@ -61,6 +65,11 @@ def check_sessions(db):
     assert turns(db.memory("ada", "shop"), "s2") == [("user", "Two tickets, please")]
 
 
+def check_thread(db):
+    resumed = approval_graph(db).invoke(Command(resume="yes"), thread_of("ada"))
+    assert [m.content for m in resumed["messages"]] == ["Book Lisbon", "Booked: yes"]
+
+
 def check_whole(url):
     with wellkept.connect(url, embedder="none") as db:
         assert db.memory("ada").recall("allergic")[0].text == "Allergic to Lisbon"
@@ -72,8 +81,7 @@ def check_whole(url):
         [procedure] = db.procedures().list()
         assert (procedure.author, procedure.rating, procedure.run_count) == ("ada", 4, 1)
         assert [run.status for run in db.procedures().runs()] == ["success"]
-        resumed = approval_graph(db).invoke(Command(resume="yes"), thread_of("ada"))
-        assert [m.content for m in resumed["messages"]] == ["Book Lisbon", "Booked: yes"]
+        check_thread(db)
         check_sessions(db)
         assert db.memory("ada", "work-Lisbon").recall("tram")[0].kind == "graph_node"
 
@@ -84,10 +92,57 @@ def test_a_store_of_format_1_opens_whole(old_store):
         assert [key.name for key in db._keys.all()] == ["laptop"]
 
 
+def schema_of(url):
+    if not str(url).startswith("postgres"):
+        with closing(sqlite3.connect(url)) as store:
+            return set(store.execute("SELECT sql FROM sqlite_master"))
+    ours = "IN (SELECT oid FROM pg_class WHERE relnamespace = 'wellkept'::regnamespace)"
+    columns = "attrelid::regclass::text, attname, atttypid::regtype::text, attnotnull"
+    return {
+        *run_sql(url, f"SELECT {columns} FROM pg_attribute WHERE attnum > 0 AND attrelid {ours}"),
+        *run_sql(url, f"SELECT pg_get_indexdef(indexrelid) FROM pg_index WHERE indrelid {ours}"),
+    }
+
+
+def test_a_store_of_format_1_ends_with_the_schema_of_a_new_one(old_store, request, tmp_path):
+    with ExitStack() as stack:
+        new = tmp_path / "new.db"
+        if str(old_store).startswith("postgres"):
+            server = request.getfixturevalue("postgres_server")
+            new = stack.enter_context(temporary_database(server))
+        for url in (old_store, new):
+            wellkept.connect(url, embedder="none").close()
+        assert schema_of(old_store) == schema_of(new) != set()
+
+
 def test_an_export_of_format_1_imports_whole(url):
     with wellkept.connect(url) as db:
         assert db.import_file(FORMAT_1 / "export.jsonl").skipped == 0
     check_whole(url)
+
+
+@pytest.mark.parametrize("service", ["redis", "kv", "d1"])
+def test_a_thread_of_format_1_resumes_from_a_key_value_service(service, monkeypatch):
+    dumped = json.loads((FORMAT_1 / "key_values.json").read_bytes())[service]
+    with RedisServer() if service == "redis" else Cloudflare() as server:
+        for name, value in getattr(server, "environment", {}).items():
+            monkeypatch.setenv(name, value)
+        check_thread(getattr(key_values, f"load_{service}")(server, dumped))
+
+
+def test_text_is_still_analysed_as_it_was_in_format_1(tmp_path):
+    """Else a query's terms would miss the stored ones, as after a change in the stemmer."""
+
+    def passages(path):
+        columns = "owner, space, item_id, number, start, stop, terms, traits"
+        with closing(sqlite3.connect(path)) as store:
+            return set(store.execute(f"SELECT {columns} FROM passages WHERE number >= 0"))
+
+    with wellkept.connect(tmp_path / "new.db", embedder="none") as db:
+        db.import_file(FORMAT_1 / "export.jsonl")
+    stored = passages(shutil.copy(FORMAT_1 / "store.sqlite", tmp_path))
+    assert stored
+    assert passages(tmp_path / "new.db") == stored
 
 
 def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_store, monkeypatch):

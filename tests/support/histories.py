@@ -74,12 +74,12 @@ def counts(report):
     return report.added, report.already_there, report.skipped
 
 
-def approval_graph(db):
+def approval_graph(db, **options):
     def approve(state):
         return {"messages": [("ai", f"Booked: {interrupt('May I book it?')}")]}
 
     graph = StateGraph(MessagesState).add_node(approve).add_edge(START, "approve")
-    return graph.compile(WellkeptSaver(db))
+    return graph.compile(WellkeptSaver(db, **options))
 
 
 def thread_of(user):

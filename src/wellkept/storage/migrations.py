@@ -1,4 +1,4 @@
-"""Numbered changes to the schema. Format N is a store to which the first N have been applied."""
+"""Numbered changes to the schema. The Nth brings a store of the format before to format N."""
 
 from collections.abc import Callable
 
@@ -34,6 +34,8 @@ def migrate(storage: Storage) -> None:
             return
     with storage.migrating() as tx:
         # Read again: another process may have done the work while this one waited for the lock.
-        for migration in MIGRATIONS[stored_format(tx) :]:
+        found = stored_format(tx)
+        # The first builds whatever schema.py describes now, so a new store needs no other.
+        for migration in MIGRATIONS[found:] if found else MIGRATIONS[:1]:
             migration(tx)
         properties.put(tx, "format", len(MIGRATIONS))
