@@ -30,7 +30,7 @@ from faults_writes import KINDS, USER, Letters, mixed_writes, one_of_each
 
 import wellkept
 from wellkept import limits
-from wellkept.items.status import health
+from wellkept.items.status import store_status
 from wellkept.providers import model_files
 from wellkept.settings import DEFAULT_MODEL
 
@@ -182,7 +182,7 @@ def damaged_file(folder, pages):
                 trial.verify(db, may_fail=True)
                 trial.attempt(db.memory(USER).remember, "One more")
                 trial.attempt(db.export, folder / "rescued.jsonl")
-                trial.attempt(health, db._store)
+                trial.attempt(store_status, db._store)
     return trial
 
 

@@ -4,26 +4,23 @@ import asyncio
 import functools
 import os
 import warnings
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from wellkept import settings, values
+from wellkept import erasure, settings, values
 from wellkept.access.keys import Keys
 from wellkept.closing import Closing
 from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items import backlog
-from wellkept.items.status import is_counted
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.memory import entries, sessions, transcripts  # noqa: F401  (They declare kinds.)
 from wellkept.memory.memory import Memory
-from wellkept.procedures.erasure import clear_name
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
 from wellkept.providers.llm import Llm, make_llm
-from wellkept.storage import namespaces, space_indexes, spaces, sqlite_files, thread_tables
+from wellkept.storage import namespaces, spaces, thread_tables
 from wellkept.storage.owners import Owner
 from wellkept.storage.urls import open_storage
 from wellkept.telemetry import observed
@@ -80,23 +77,7 @@ class Database(Closing):
 
     def erase(self, user: str) -> dict[str, int]:
         """Remove everything of a user's, all or nothing, and count the items by kind."""
-        removed: Counter[str] = Counter()
-        owners, large = [Owner.USER.named(user)], self._store.storage.large_spaces
-        with self._store.storage.administer(writing=True) as tx:
-            owners += spaces.owners_assigned_to(tx, user)
-            digests = space_indexes.digests_of(tx, owners) if large else set()
-            for owner in owners:
-                removed += spaces.erase_owner(tx.as_owner(owner))
-            clear_name(tx, user)
-            removed += Counter(thread=self._threads.backend.erase_user(tx, user))
-            left = thread_tables.count_without_user(tx), namespaces.count_without_user(tx)
-        for owner in owners:
-            self._store.indexes.drop(owner)
-        sqlite_files.scrub(self._store.storage)
-        if large:
-            large.drop_erased(self._store.storage, digests)
-        _warn_of_unassigned(*left)
-        return {kind: count for kind, count in sorted(removed.items()) if is_counted(kind)}
+        return erasure.erase(self._store, self._threads.backend, user)
 
     def import_file(
         self,
@@ -219,13 +200,3 @@ def default_store() -> Path:
 def _warn_of_default(path: Path) -> None:
     message = f"No database was named, so wellkept uses {path}. Pass a URL or set WELLKEPT_URL."
     warnings.warn(message, WellkeptWarning, stacklevel=3)
-
-
-def _warn_of_unassigned(threads: int, store_entries: int) -> None:
-    for what, count, remedy in (
-        ("Threads", threads, "Put user_id in each run's config, or give WellkeptSaver a user_of."),
-        ("Store entries", store_entries, "If they are anyone's, give WellkeptStore a user_of."),
-    ):
-        if count:
-            message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
-            warnings.warn(message, WellkeptWarning, stacklevel=3)

@@ -1,6 +1,6 @@
 import pytest
 
-from wellkept import limits
+from wellkept import WellkeptWarning, limits
 from wellkept.memory import extracts
 from wellkept.memory.summaries import write_summary
 
@@ -95,3 +95,16 @@ def test_recall_finds_a_summary_but_never_in_place_of_a_message(memory):
     assert (hit.kind, hit.conversation) == ("summary", "hobby")
     assert [hit.kind for hit in memory.recall("keep bees honey", k=2)] == ["message"] * 2
     assert "summary" in [hit.kind for hit in memory.recall("keep bees honey", k=3)]
+
+
+def test_reads_work_while_the_summary_cannot_be_written(memory, monkeypatch):
+    chat = memory.conversation()
+    say(chat, "My flight to Lisbon leaves on 3 May.")
+    chat.summary()
+    say(chat, "Our hotel is the Avenida Palace.")
+    with memory._space.write(), monkeypatch.context() as patch:
+        patch.setattr(limits, "LOCK_WAIT_SECONDS", 0.05)
+        with pytest.warns(WellkeptWarning, match="summary may be out of date"):
+            context = memory.context("hotel", conversation="default")
+    assert context.messages[-1]["content"] == "Our hotel is the Avenida Palace."
+    assert "Avenida Palace" in chat.summary().text

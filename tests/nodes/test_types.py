@@ -8,7 +8,7 @@ from numpy.linalg import norm
 
 from tests.support.nodes import SAMPLES, counts, each, store_samples
 from wellkept import values
-from wellkept.items.status import store_status
+from wellkept.items.backlog import count_backlog
 
 
 def column(items, name):
@@ -159,11 +159,11 @@ def test_a_summary_leaves_no_backlog_and_is_recalled(engine):
     node, memory = engine.node("CONVERSATION_SUMMARY", window=1), engine.db.memory("ada", "node-1")
     for turn in ("We fly to Lisbon.", "I keep bees."):
         node.store(content=turn)
-    assert store_status(engine.db._store).backlog == 0
+    assert count_backlog(engine.db._store) == 0
     assert "user: We fly to Lisbon." in [hit.text for hit in memory.recall("a trip to Portugal")]
 
     node.update(summary="A beekeeper travels.")
-    assert store_status(engine.db._store).backlog == 0
+    assert count_backlog(engine.db._store) == 0
     assert column(map(vars, memory.recall("honey", kinds=["summary"])), "text") == [
         "A beekeeper travels."
     ]

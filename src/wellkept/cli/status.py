@@ -13,10 +13,10 @@ _ISOLATION = {True: "on", False: "off", None: "needs Postgres"}
 @app.command()
 def status(db: Db = None, json: Json = False) -> None:
     """Check the database, its model, its vectors and isolation. Exits with 1 if any is wrong."""
-    from wellkept.items.status import health
+    from wellkept.items.status import store_status
 
     with open_database(db) as database:
-        found = health(database._store)
+        found = store_status(database._store)
     if json:
         show_json(found)
     else:

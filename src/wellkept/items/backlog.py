@@ -8,6 +8,7 @@ from wellkept.errors import InvalidInput, Unavailable
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec
 from wellkept.storage import passages, spaces
+from wellkept.storage.owners import Owner
 
 _ITEMS_PER_STEP = 128
 _CATCH_UP_SECONDS = 2.0
@@ -26,28 +27,39 @@ def catch_up(space: Space, model: str | None = None) -> bool:
     return due
 
 
+def count_backlog(store: Store) -> int:
+    """How many passages a plain `reindex` would embed."""
+    with store.storage.administer() as tx:
+        return passages.count_backlog(tx, store.vectors.label)
+
+
 def reindex(
     store: Store, embedder: EmbedderSpec | None, progress: Callable[[int, int], None] | None
 ) -> int:
     """Each step commits, so an interrupted run resumes where it stopped."""
     if progress is not None and not callable(progress):
         raise values.wrong_type("progress", "a function of the work done and its total", progress)
-    model, large = store.vectors.adopt(embedder), store.storage.large_spaces
+    former, large = store.vectors.label, store.storage.large_spaces
+    model = store.vectors.adopt(embedder)
     if model is None and large is None:
         raise InvalidInput('reindex needs a model, but the embedder is "none"')
-    done = _embed_all(store, model, progress) if model else 0
+    done = _embed_all(store, model, progress, is_new=model != former) if model else 0
     if large:
-        large.index_all(store.storage, store.vectors.model.label if store.vectors.model else None)
+        large.index_all(store.storage, store.vectors.label)
     return done
 
 
-def _embed_all(store: Store, model: str, progress: Callable[[int, int], None] | None) -> int:
+def _embed_all(
+    store: Store, model: str, progress: Callable[[int, int], None] | None, *, is_new: bool
+) -> int:
+    """A namespace may have a model of its own, so its vectors stay unless the store's is new."""
     with store.storage.administer() as tx:
-        total = passages.count_lacking_vectors(tx, model)
+        total = (passages.count_lacking_vectors if is_new else passages.count_backlog)(tx, model)
         every_space = [Space(store, *key) for key in spaces.every_space(tx)]
     done = 0
     for space in every_space:
-        for ids in _lacking_vectors(space, model):
+        keeps_its_own = Owner.NAMESPACE.tags(space.owner) and not is_new
+        for ids in _lacking_vectors(space, None if keeps_its_own else model):
             if (embedded := space.embed(ids)) is None:
                 raise Unavailable(
                     f"The model failed after {done:,} of {total:,} passages. "

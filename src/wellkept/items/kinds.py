@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -102,3 +102,9 @@ KINDS: dict[str, Kind[Item]] = {}
 def counters() -> set[Kind[Item]]:
     """The kinds whose items count out the positions of others."""
     return {kind.counted_by for kind in KINDS.values() if kind.counted_by}
+
+
+def counts_for_users(counts: Mapping[str, int]) -> dict[str, int]:
+    """Counts by kind, in order and without the bookkeeping."""
+    hidden = {name for name, kind in KINDS.items() if kind.internal}
+    return {name: counts[name] for name in sorted(counts.keys() - hidden)}

@@ -74,7 +74,8 @@ class Vectors:
 
     @property
     def label(self) -> str | None:
-        return self.model.label if self.model and self.embedder else None
+        """That of the store's model, once it has one."""
+        return self.model.label if self.model else None
 
     def for_passages(self, texts: Iterable[str]) -> dict[str, Vector]:
         """Vectors for as many of the texts as the model gives before it fails, if it does."""
@@ -91,7 +92,9 @@ class Vectors:
     def for_query(self, text: str) -> tuple[NDArray[np.float32] | None, str | None]:
         """The query's vector, if one can be had, and the label of those to compare it with."""
         embedded = self._attempt([text], storing=False)
-        return (None, self.label) if embedded is None else (embedded[0][0], embedded[1])
+        if embedded is None:
+            return None, self.label if self.embedder else None
+        return embedded[0][0], embedded[1]
 
     def works(self) -> bool:
         return self._attempt([_PROBE], storing=False) is not None

@@ -16,9 +16,9 @@ from wellkept.memory.namespaces import Namespace
 from wellkept.storage import items, spaces
 from wellkept.storage import namespaces as tables
 from wellkept.storage.items import Row, Selection
+from wellkept.storage.owners import SOLE_SPACE
 from wellkept.values import JsonObject
 
-_SPACE = "default"
 _DIVIDER = "\x1e"
 # Fields whose names say nothing of what they hold.
 _PLAIN_FIELDS = frozenset(("", "content", "data", "memory", "text", "value"))
@@ -84,7 +84,7 @@ class Entries:
         self.store = store
 
     def space(self, namespace: Namespace) -> Space:
-        return Space(self.store, namespaces.owner_of(namespace), _SPACE)
+        return Space(self.store, namespaces.owner_of(namespace), SOLE_SPACE)
 
     def get(self, namespace: Namespace, key: str) -> Entry | None:
         with self.space(namespace).read() as reader:
@@ -100,13 +100,13 @@ class Entries:
         deleted = [_stored_key(key) for key, draft in drafts.items() if draft is None]
         if not kept:
             with space.read() as reader:
-                if spaces.state(reader.tx, _SPACE) is None:
+                if spaces.state(reader.tx, SOLE_SPACE) is None:
                     return
         with space.write(kept) as batch:
-            batch.remove(items.by_keys(batch.tx, _SPACE, ENTRY.name, "", deleted))
+            batch.remove(items.by_keys(batch.tx, SOLE_SPACE, ENTRY.name, "", deleted))
             batch.put_many(kept)
             if user is not None:
-                spaces.assign_user(batch.tx, _SPACE, user)
+                spaces.assign_user(batch.tx, SOLE_SPACE, user)
 
     def under(self, prefix: Namespace) -> list[Namespace]:
         """The namespaces with this prefix that hold entries, oldest first."""
@@ -141,7 +141,7 @@ class Entries:
         """One, or none if it has just been emptied."""
         if spelled := namespaces.spelled_by(owner):
             return [spelled]
-        with Space(self.store, owner, _SPACE).read() as reader:
+        with Space(self.store, owner, SOLE_SPACE).read() as reader:
             rows = reader.scan(Selection(kind=ENTRY.name), limit=1)
             return [ENTRY.load(row).namespace for row in rows]
 

@@ -16,10 +16,9 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.storage import items, spaces
 from wellkept.storage.items import Row, Selection
-from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.owners import SOLE_SPACE, Owner, name_of
 from wellkept.values import JsonObject
 
-_APP_SPACE = "default"
 _STATE_KEY = "state"
 
 
@@ -145,13 +144,13 @@ class Sessions:
             _change_shared_state(batch, user)
         if app := _merged(*(change.app for change in changes)):
             # Always after the user's lock, and only if need be, since all users wait for this one.
-            _change_shared_state(Batch(batch.tx.as_owner(self._app), _APP_SPACE, {}), app)
+            _change_shared_state(Batch(batch.tx.as_owner(self._app), SOLE_SPACE, {}), app)
 
     def _snapshots(
         self, reader: Reader, rows: Sequence[Row], events: Sequence[JsonObject] = ()
     ) -> list[Snapshot]:
         user = _shared_state(reader)
-        app = _shared_state(Reader(reader.tx.as_owner(self._app), _APP_SPACE))
+        app = _shared_state(Reader(reader.tx.as_owner(self._app), SOLE_SPACE))
         return [
             Snapshot(
                 id=str(row.key),
@@ -167,10 +166,10 @@ class Sessions:
 
 def users_of(store: Store, app: str) -> list[str]:
     """Everyone who may have a session with the app."""
-    app, tag = values.identifier(app, "app"), Owner.USER.bounds[0]
+    app = values.identifier(app, "app")
     with store.storage.administer() as tx:
         found = spaces.every_space(tx)
-    return [name_of(owner) for owner, space in found if space == app and owner.startswith(tag)]
+    return [name_of(owner) for owner, space in found if space == app and Owner.USER.tags(owner)]
 
 
 def _revision(session: Row) -> str:

@@ -1,13 +1,16 @@
 """A conversation's summary. It is brought up to date when asked for, from the new turns alone."""
 
 import math
+import warnings
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import astuple, dataclass
 from itertools import islice
 from typing import Any, Self
 
 from wellkept import values
+from wellkept.errors import Unavailable, WellkeptWarning
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -88,7 +91,7 @@ def index_summaries(space: Space) -> bool:
             return False
         drafts = [Draft.of(row, indexed=True) for row in reader.scan(unindexed)]
     if drafts:
-        with space.write(drafts) as batch:
+        with _if_possible(), space.write(drafts) as batch:
             batch.put_many([Draft.of(row, indexed=True) for row in batch.scan(unindexed)])
     return True
 
@@ -99,7 +102,7 @@ def current_summary(space: Space, conversation: str) -> Summary:
         row = stored_summary(reader, conversation)
         last = last_position(reader, conversation)
     if last is not None and (row is None or _lags(row.body, last)):
-        with space.write() as batch:
+        with _if_possible(), space.write() as batch:
             row = fold_turns(batch, conversation)
     if row is not None:
         return SUMMARY.load(row)
@@ -185,6 +188,15 @@ def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
             body |= {"written": None, "written_through": -1}
         if body != row.body or (edited and earliest <= body["through"]):
             batch.put(_draft(conversation, body | {"stale": True}))
+
+
+@contextmanager
+def _if_possible() -> Iterator[None]:
+    """For a write that only a read asked for. That read must work on a full or locked store."""
+    try:
+        yield
+    except Unavailable as error:
+        warnings.warn(f"A summary may be out of date. {error}", WellkeptWarning, stacklevel=2)
 
 
 def _lags(body: JsonObject, position: int) -> bool:

@@ -8,7 +8,7 @@ import prometheus_client as prometheus
 from starlette.types import Scope
 
 from wellkept import limits
-from wellkept.items.status import store_status
+from wellkept.items.backlog import count_backlog
 from wellkept.items.store import Store
 
 CONTENT_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4
@@ -53,5 +53,5 @@ class Metrics:
         # Counting reads the whole store, so it isn't done for every scrape.
         if time.monotonic() - self._counted_at > limits.METRICS_COUNT_SECONDS:
             self._counted_at = time.monotonic()
-            self._backlog.set(store_status(self._store).backlog)
+            self._backlog.set(count_backlog(self._store))
         return prometheus.generate_latest(self._registry)

@@ -4,6 +4,9 @@ from enum import StrEnum
 
 from wellkept import values
 
+#: The space of an owner that has no use for several: a library, an app or a namespace.
+SOLE_SPACE = "default"
+
 
 class Owner(StrEnum):
     USER = "user"
@@ -16,6 +19,9 @@ class Owner(StrEnum):
     def named(self, name: object) -> str:
         """The value of the `owner` column for a name that a caller gave."""
         return f"{self}:{values.identifier(name, self.value)}"
+
+    def tags(self, owner: str) -> bool:
+        return owner.startswith(f"{self}:")
 
     @property
     def bounds(self) -> tuple[str, str]:

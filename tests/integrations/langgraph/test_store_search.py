@@ -1,6 +1,7 @@
 """Searching the store, with our model and with a user's."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from langchain_core.embeddings import Embeddings
@@ -10,6 +11,7 @@ import wellkept
 from tests.support.fake_apis import word_counts
 from wellkept import WellkeptWarning, limits
 from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.settings import DEFAULT_MODEL
 
 HOME = ("users", "ada")
 
@@ -116,8 +118,12 @@ def test_a_users_model_lives_beside_the_databases_and_survives_changes_to_either
     store.batch([PutOp(HOME, text, {"text": text}) for text in ("rain", "green tea")])
     assert best(store) == ("green tea", 1.0)
     assert db.memory("ada").recall("food")[0].score > 0
-    db.reindex()
+    assert db.reindex() == 0
     assert best(store) == ("green tea", 1.0)
+    assert first.documents == ["rain", "green tea"]
+    assert db.reindex(SimpleNamespace(name="counts", embed=Words().embed_documents)) == 3
+    assert best(store) == ("green tea", 1.0)
+    db.reindex(DEFAULT_MODEL)
     assert best(with_model(db, second)) == ("green tea", 1.0)
     assert best(with_model(db, second)) == ("green tea", 1.0)
     assert second.documents == ["rain", "green tea"]

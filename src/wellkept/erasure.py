@@ -1,0 +1,42 @@
+"""Removing a user from the whole store, and then every trace of them from around it."""
+
+import warnings
+from collections import Counter
+
+from wellkept.errors import WellkeptWarning
+from wellkept.items.kinds import counts_for_users
+from wellkept.items.store import Store
+from wellkept.procedures.erasure import clear_name
+from wellkept.storage import namespaces, space_indexes, spaces, sqlite_files, thread_tables
+from wellkept.storage.owners import Owner
+from wellkept.threads.sql import SqlThreads
+
+
+def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
+    storage, owners = store.storage, [Owner.USER.named(user)]
+    with storage.administer(writing=True) as tx:
+        owners += spaces.owners_assigned_to(tx, user)
+        digests = space_indexes.digests_of(tx, owners) if storage.large_spaces else set()
+        removed: Counter[str] = Counter()
+        for owner in owners:
+            removed += spaces.erase_owner(tx.as_owner(owner))
+        clear_name(tx, user)
+        removed += Counter(thread=threads.erase_user(tx, user))
+        unassigned = thread_tables.count_without_user(tx), namespaces.count_without_user(tx)
+    for owner in owners:
+        store.indexes.drop(owner)
+    sqlite_files.scrub(storage)
+    if storage.large_spaces:
+        storage.large_spaces.drop_erased(storage, digests)
+    _warn_of_unassigned(*unassigned)
+    return counts_for_users(removed)
+
+
+def _warn_of_unassigned(threads: int, store_entries: int) -> None:
+    for what, count, remedy in (
+        ("Threads", threads, "Put user_id in each run's config, or give WellkeptSaver a user_of."),
+        ("Store entries", store_entries, "If they are anyone's, give WellkeptStore a user_of."),
+    ):
+        if count:
+            message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
+            warnings.warn(message, WellkeptWarning, stacklevel=3)
