@@ -175,7 +175,7 @@ class Batch(Reader):
         passages.touch(self.tx, self.space, self._version, touched)
         made = self._passages(rebuilt.items())
         passages.replace(self.tx, self.space, self._version, list(rebuilt), made)
-        stale = [e for e in self.edges_at(list(reworded)) if e.derived and e.target in reworded]
+        stale = self.edges_derived_from(list(reworded))
         self.unlink(stale)
         self._tell_derived(stale, reworded)
         for kind in dict.fromkeys(draft.kind for _, draft, _ in changes):

@@ -4,6 +4,7 @@ import builtins
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
+from itertools import islice
 from typing import Any, Generic
 
 from wellkept import values
@@ -105,6 +106,7 @@ class Collection(ABC, Generic[Record]):
         after: str | None,
         newest_first: bool,
         accept: Callable[[Row], bool] | None = None,
+        scan: Callable[[Reader, Selection, int | None], Iterable[Row]] | None = None,
         **selected: Any,
     ) -> builtins.list[Record]:
         selection = self._selection(
@@ -114,16 +116,10 @@ class Collection(ABC, Generic[Record]):
         )
         accept, limit = accepting(where, accept), values.optional_integer(limit, "limit")
         with self._space.read() as reader:
-            return [self._kind.load(row) for row in self._scan(reader, selection, accept, limit)]
-
-    def _scan(
-        self,
-        reader: Reader,
-        selection: Selection,
-        accept: Callable[[Row], bool] | None,
-        limit: int | None,
-    ) -> Iterable[Row]:
-        return reader.scan(selection, accept=accept, limit=limit)
+            rows = (
+                scan(reader, selection, limit) if scan else reader.scan(selection, expected=limit)
+            )
+            return [self._kind.load(row) for row in islice(filter(accept, rows), limit)]
 
     def _selection(self, **selected: Any) -> Selection:
         return Selection(kind=self._kind.name, parent=self._parent or None, **selected)

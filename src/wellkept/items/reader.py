@@ -1,7 +1,7 @@
 """Reading one space within a transaction. An expired item is never returned."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -83,6 +83,14 @@ class Reader:
     def edges_at(self, ids: Sequence[str]) -> list[Edge]:
         """The edges that start or end at any of the items."""
         return links.touching(self.tx, self.space, ids)
+
+    def edges_derived_from(self, ids: Sequence[str]) -> list[Edge]:
+        return links.derived_from(self.tx, self.space, ids)
+
+    def edges_between(
+        self, pairs: Iterable[tuple[str, str]], *, derived: bool = False
+    ) -> list[Edge]:
+        return list(links.between(self.tx, self.space, pairs, derived=derived))
 
     def known(self, drafts: Sequence[Draft]) -> Known:
         """The stored items that the drafts may stand for."""

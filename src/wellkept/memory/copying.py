@@ -68,6 +68,9 @@ def repointed(edges: Sequence[Edge], ids: Mapping[str, str]) -> list[Edge]:
 
 def new_edges(reader: Reader, edges: Sequence[Edge]) -> list[Edge]:
     """Those that the space lacks, each once. A link that is here stays as it is."""
-    stored = set(map(identity, reader.edges_from(sorted({edge.source for edge in edges}))))
+    stored: set[tuple[str, str, str]] = set()
+    for derived in (False, True):
+        ends = ((edge.source, edge.target) for edge in edges if edge.derived == derived)
+        stored.update(map(identity, reader.edges_between(ends, derived=derived)))
     first = {identity(edge): edge for edge in reversed(edges)}
     return [edge for name, edge in reversed(first.items()) if name not in stored]

@@ -1,9 +1,8 @@
 """Entities: people, places and things, and the links between them."""
 
 import builtins
-from collections.abc import Callable, Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
-from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -126,7 +125,10 @@ class Entities(Collection[Entity]):
         def matches(row: Row) -> bool:
             return type in (None, row.body["type"])
 
-        return self._list(where, limit, after, newest_first, matches, name=name, mentions=type)
+        scan = None if name is None else names.named
+        return self._list(
+            where, limit, after, newest_first, matches, scan, name=name, mentions=type
+        )
 
     def update(
         self,
@@ -158,21 +160,19 @@ class Entities(Collection[Entity]):
 
     def unlink(self, source: str, target: str, type: str | None = None) -> bool:
         """Remove the link of this type, or of every type, and say whether there was one."""
-        values.identifier(target, "target")
+        ends = values.identifier(source, "source"), values.identifier(target, "target")
         values.optional_identifier(type, "type")
         with self._space.write() as batch:
-            edges = [
-                edge
-                for edge in self._edges(batch, values.identifier(source, "source"))
-                if (edge.source, edge.target) == (source, target) and type in (None, edge.type)
-            ]
+            found = batch.edges_between([ends]) if self._find(batch, source) else []
+            edges = [edge for edge in found if type in (None, edge.type)]
             batch.unlink(edges)
         return bool(edges)
 
     def links(self, id: str) -> builtins.list[Link]:
         """The links from an entity and those to it, oldest first."""
         with self._space.read() as reader:
-            return [graph.to_link(edge) for edge in self._edges(reader, id)]
+            edges = graph.relationships_at(reader, [id]) if self._find(reader, id) else []
+        return list(map(graph.to_link, edges))
 
     def neighbours(self, id: str, depth: int = 1) -> builtins.list[Entity]:
         """The entities within `depth` links of this one, in either direction, nearest first."""
@@ -209,20 +209,6 @@ class Entities(Collection[Entity]):
 
     def _draft(self, *fields: Any, **named: Any) -> Draft:
         return entity_draft(*fields, kind=self._kind, **named)
-
-    def _scan(
-        self,
-        reader: Reader,
-        selection: Selection,
-        accept: Callable[[Row], bool] | None,
-        limit: int | None,
-    ) -> Iterable[Row]:
-        if selection.name is None:
-            return super()._scan(reader, selection, accept, limit)
-        return islice(filter(accept, names.named(reader, selection, limit)), limit)
-
-    def _edges(self, reader: Reader, id: str) -> builtins.list[Edge]:
-        return graph.relationships_at(reader, [id]) if self._find(reader, id) else []
 
     def _load(self, reader: Reader, ids: Sequence[str]) -> builtins.list[Entity]:
         rows = reader.get_many(ids)

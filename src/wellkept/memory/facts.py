@@ -1,6 +1,7 @@
 """Facts: a subject, a predicate and an object, each with the time for which it held."""
 
 import builtins
+from functools import partial
 from typing import Any
 
 from wellkept import values
@@ -15,6 +16,7 @@ from wellkept.memory.statements import (
     Term,
     fact_draft,
     holds,
+    may_hold,
     put_facts,
     same_term,
     term,
@@ -76,8 +78,9 @@ class Facts(Collection[Fact]):
             )
 
         subject = values.optional_string(subject, "subject")
+        scan = None if history else partial(may_hold, predicate=predicate, as_of=moment)
         return self._list(
-            where, limit, after, newest_first, matches, name=subject, mentions=predicate
+            where, limit, after, newest_first, matches, scan, name=subject, mentions=predicate
         )
 
     def update(

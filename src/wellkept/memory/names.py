@@ -32,11 +32,11 @@ def named(reader: Reader, selection: Selection, expected: int | None = None) -> 
     """The entities that answer to the selection's name, in its order and after its `after`."""
     name = plain(str(selection.name))
     aliased = reader.get_many([edge.target for edge in reader.edges_from([_source(name)])])
-    others = [
+    others = selection.arrange(
         row
-        for id, row in sorted(aliased.items(), reverse=selection.newest_first)
-        if row.kind == selection.kind and _is_only_an_alias(name, row) and _follows(id, selection)
-    ]
+        for row in aliased.values()
+        if row.kind == selection.kind and _is_only_an_alias(name, row)
+    )
     own = reader.scan(replace(selection, name=name), expected=expected)
     return merge(own, others, key=attrgetter("id"), reverse=selection.newest_first)
 
@@ -47,9 +47,3 @@ def _source(alias: str) -> str:
 
 def _is_only_an_alias(name: str, row: Row) -> bool:
     return name != plain(row.body["name"]) and name in map(plain, row.body["aliases"])
-
-
-def _follows(id: str, selection: Selection) -> bool:
-    if selection.after is None:
-        return True
-    return id < str(selection.after) if selection.newest_first else id > str(selection.after)

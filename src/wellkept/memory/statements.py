@@ -128,10 +128,32 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     return [settled.get(row.id, row) for row in rows]
 
 
-def facts_about(reader: Reader, subject: str, predicate: str | None = None) -> list[Row]:
+def has_facts(reader: Reader, subject: str) -> bool:
+    return any(reader.scan(Selection(kind=FACT.name, name=subject), limit=1))
+
+
+def facts_about(reader: Reader, subject: str, predicate: str) -> list[Row]:
     """Past, present and inferred facts alike, in the order of their creation."""
-    rows = reader.scan(Selection(kind=FACT.name, name=subject, mentions=predicate))
-    return [row for row in rows if predicate in (None, row.body["predicate"])]
+    rows = (row for series in _all_series(subject, predicate) for row in reader.scan(series))
+    return sorted(rows, key=attrgetter("id"))
+
+
+def may_hold(
+    reader: Reader,
+    selection: Selection,
+    expected: int | None,
+    *,
+    predicate: str | None,
+    as_of: datetime | None = None,
+) -> Iterable[Row]:
+    """The selected facts. Given a subject and a predicate, it skips those that were replaced."""
+    if selection.name is not None and predicate is not None:
+        replacing, others, inferred = _all_series(selection.name, predicate)
+        begun = replace(replacing, until=as_of or values.now(), newest_first=True)
+        for latest in reader.scan(begun, limit=1):
+            stated = (replace(s, since=latest.at, until=as_of) for s in (replacing, others))
+            return selection.arrange(r for s in (*stated, inferred) for r in reader.scan(s))
+    return reader.scan(selection, expected=expected)
 
 
 def remove_conclusions(batch: Batch, rows: Sequence[Row]) -> None:
@@ -143,8 +165,7 @@ def _conclusions(reader: Reader, ids: Set[str]) -> list[Row]:
     # Level by level rather than by recursion, since a chain of inferences may be long.
     found: set[str] = set()
     while ids:
-        edges = reader.edges_at(sorted(ids))
-        ids = {edge.source for edge in edges if edge.derived and edge.target in ids} - found
+        ids = {edge.source for edge in reader.edges_derived_from(sorted(ids))} - found
         found |= ids
     return list(reader.get_many(sorted(found)).values())
 
@@ -169,7 +190,7 @@ def settle(batch: Batch, stored: Iterable[Row], gone: Iterable[Row] = ()) -> dic
 
 def _mended(reader: Reader, changed: list[Row]) -> Iterator[Draft]:
     """Reads only the stretch of one subject and predicate's history on which the changes bear."""
-    replacing, others = (_in_series(changed[0].body | {"replaces": flag}) for flag in (True, False))
+    replacing, others, _ = _all_series(changed[0].body["subject"], changed[0].body["predicate"])
     since: datetime | None = min(row.at for row in changed)
     until = max(row.at for row in changed)
     affected = changed
@@ -191,14 +212,21 @@ def _mended(reader: Reader, changed: list[Row]) -> Iterator[Draft]:
             yield Draft.of(row, **end)
 
 
-def _series(body: JsonObject) -> int:
+def _series(subject: str, predicate: str, replaces: bool, stated: bool) -> int:
     """A position that facts share if they are alike in all this, so that an index groups them."""
-    alike = [body["subject"], body["predicate"], body["replaces"], body["rule_id"] is None]
-    return int(digest(values.dump_json(alike))[:13], 16)
+    return int(digest(values.dump_json([subject, predicate, replaces, stated]))[:13], 16)
 
 
-def _in_series(body: JsonObject) -> Selection:
-    return Selection(kind=FACT.name, parent="", position=_series(body), order="at")
+def _series_of(body: JsonObject) -> int:
+    return _series(body["subject"], body["predicate"], body["replaces"], body["rule_id"] is None)
+
+
+def _all_series(subject: str, predicate: str) -> list[Selection]:
+    """The stated facts that replace, the other stated ones, and the inferred ones."""
+    return [
+        Selection(kind=FACT.name, parent="", position=_series(subject, predicate, *how), order="at")
+        for how in ((True, True), (False, True), (False, False))
+    ]
 
 
 def _on_removed(batch: Batch, rows: list[Row]) -> None:
@@ -227,7 +255,7 @@ FACT = Kind(
     text=lambda body: None if body["past"] else sentence(body),
     title=itemgetter("subject"),
     indexed_name=lambda draft: draft.body["subject"],
-    position=_series,
+    position=_series_of,
     holds=holds,
     recalled=True,
     on_removed=_on_removed,

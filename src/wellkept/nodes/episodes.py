@@ -33,7 +33,7 @@ _FIELDS = {
 }
 _ORDERS: dict[str, Callable[[Row], Any]] = {
     "timestamp": lambda row: (row.at, row.id),
-    "importance": lambda row: (row.position, row.id),
+    "importance": lambda row: (row.position, row.at, row.id),
 }
 
 
@@ -70,11 +70,11 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
             return sorted(rows, key=_ORDERS[order], reverse=True) if order else rows
         selection = Selection(
             kind=EPISODE.name,
-            parent="",  # Lets the index give the order of importance.
+            parent="",  # Lets an index give the order.
             mentions=actor,
             since=since,
             until=until,
-            order="position" if order == "importance" else "at",
+            order="rank" if order == "importance" else "at",
             newest_first=True,
         )
         with self._space.read() as reader:

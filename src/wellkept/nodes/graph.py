@@ -11,6 +11,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.items.search import Found
 from wellkept.memory import graph
+from wellkept.memory.copying import new_edges
 from wellkept.memory.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
 from wellkept.memory.related import related
 from wellkept.nodes.base import PersistentMemoryBase, existing
@@ -136,9 +137,9 @@ def _relate(batch: Batch, relationships: list[Fields]) -> int:
     for given, pair in zip(relationships, ends, strict=True):
         ids = (existing(nodes.get(key), f"{end} id", key).id for end, key in pair.items())
         edges.append(graph.relationship(*ids, **given.arguments(LINK_FIELDS)))
-    before = batch.edges_from(sorted({edge.source for edge in edges}))
+    created = len(new_edges(batch, edges))
     batch.link(edges)
-    return len(set(map(graph.identity, edges)) - set(map(graph.identity, before)))
+    return created
 
 
 def _around(reader: Reader, query: Fields) -> _Part:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 from wellkept import values
 from wellkept.errors import InvalidInput
@@ -9,7 +10,16 @@ from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory.related import related
 from wellkept.memory.rules import RULE, Rule, any_integer, patterns, rule_draft
-from wellkept.memory.statements import FACT, Fact, fact_draft, holds, put_facts, same_term, term
+from wellkept.memory.statements import (
+    FACT,
+    Fact,
+    fact_draft,
+    holds,
+    may_hold,
+    put_facts,
+    same_term,
+    term,
+)
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase, naming
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, fraction, result_count, shown
@@ -101,7 +111,8 @@ class KnowledgeBaseMemory(PersistentMemoryBase, memory_type="KNOWLEDGE_BASE"):
         mentioned = next((word for word in words if isinstance(word, str)), None)
         selection = Selection(kind=FACT.name, name=wanted.get("subject"), mentions=mentioned)
         with self._space.read() as reader:
-            return list(reader.scan(selection, accept=accept, limit=most))
+            rows = may_hold(reader, selection, most, predicate=wanted.get("predicate"))
+            return list(islice(filter(accept, rows), most))
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         return [

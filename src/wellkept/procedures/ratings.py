@@ -44,8 +44,10 @@ def put_rating(batch: Batch, id: str, rating: Rating, key: str | None = None) ->
 def _earlier(batch: Batch, id: str, rating: Rating) -> Row | None:
     if rating.by is None:
         return None
-    theirs = batch.scan(Selection(kind=RATING.name, parent=id, name=rating.by))
-    return next((row for row in theirs if row.body["version"] == rating.version), None)
+    # By the person alone: given the procedure too, SQLite would go through all its ratings.
+    theirs = batch.scan(Selection(kind=RATING.name, name=rating.by))
+    wanted = id, rating.version
+    return next((row for row in theirs if (row.parent, row.body["version"]) == wanted), None)
 
 
 def load_rating(row: Row) -> Rating:

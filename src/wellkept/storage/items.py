@@ -3,7 +3,7 @@
 import functools
 import operator
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
@@ -12,18 +12,21 @@ from sqlalchemy import (
     BigInteger,
     ColumnElement,
     Executable,
+    and_,
     bindparam,
     delete,
     func,
     insert,
     or_,
     select,
+    text,
+    tuple_,
     update,
 )
 
 from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
 from wellkept.storage.planner import any_row
-from wellkept.storage.schema import items
+from wellkept.storage.schema import IS_EPISODE, items
 from wellkept.storage.spaces import SPACE, in_space
 from wellkept.values import JsonObject, dump_json, from_microseconds, load_json, to_microseconds
 
@@ -75,11 +78,18 @@ class Selection:
     parent_of: str | None = None
     #: A hint, which spares parsing most bodies that have no string equal to this. Some remain.
     mentions: str | None = None
-    #: An index gives the order "at" only within one position. Otherwise each page is a sort.
-    order: Literal["id", "position", "at"] = "id"
+    #: "position" is for those that a parent counted out, and "rank" for those that items may
+    #: share. "at" is for episodes, or for the items of one position.
+    order: Literal["id", "position", "rank", "at"] = "id"
     newest_first: bool = False
     #: The id or position, by `order`, after which to start.
     after: str | int | None = None
+
+    def arrange(self, rows: Iterable[Row]) -> list[Row]:
+        """Rows that were found another way, as a scan in the order of ids would give them."""
+        follows = operator.lt if self.newest_first else operator.gt
+        later = (row for row in rows if self.after is None or follows(row.id, str(self.after)))
+        return sorted(later, key=lambda row: row.id, reverse=self.newest_first)
 
 
 _COLUMNS = [column for column in items.c if column.name not in ("owner", "space")]
@@ -113,6 +123,13 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
         _children.c.kind == bindparam("parent_of"),
         _children.c.parent == items.c.key,
     ),
+}
+# The columns of each order, which together tell any two rows apart.
+_ORDERS = {
+    "id": ("id",),
+    "position": ("position",),
+    "rank": ("position", "at", "id"),
+    "at": ("at", "id"),
 }
 _LIVE = or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now"))
 _PAGE = 1000
@@ -191,30 +208,28 @@ def _bound_values(selection: Selection) -> dict[str, Any]:
 
 def _selected(conditions: tuple[str, ...], order: str = "id") -> list[ColumnElement[bool]]:
     """The conditions on live rows, with the narrowest index that they allow."""
-    given = {*conditions, order}
-    narrowest = next((n for n in ("position", "name", "parent", "kind") if n in given), None)
+    given = {*conditions, *_ORDERS[order]}
+    narrowest: str = next((n for n in ("position", "name", "parent") if n in given), "kind")
+    # A partial index serves only the statements that repeat its condition.
+    admitting: list[ColumnElement[bool]] = []
+    if narrowest == "position":
+        admitting = [items.c.position.is_not(None)]
+    elif order == "at":
+        narrowest, admitting = "time", [and_(text(IS_EPISODE))]
     index = f"items_by_{narrowest}" if "kind" in given else None
-    return [in_space(items, index), _LIVE, *(_CONDITIONS[name] for name in conditions)]
+    return [in_space(items, index), _LIVE, *admitting, *(_CONDITIONS[n] for n in conditions)]
 
 
 @functools.cache
 def _page_statement(
     conditions: tuple[str, ...], order: str, newest_first: bool, resumes: bool
 ) -> Executable:
-    column = items.c[order]
-    # Times and ranks may be shared. A position that its parent counted out is not.
-    unique = order == "id" or (order == "position" and "parent" in conditions)
-    columns = (column,) if unique else (column, items.c.id)
+    columns = [items.c[name] for name in _ORDERS[order]]
     statement = _SELECT.where(*_selected(conditions, order))
-    if order == "position":
-        statement = statement.where(column.is_not(None))  # Admits the partial index.
     if resumes:
-        after = bindparam("after", type_=column.type)
+        after = (bindparam(f"after_{column.name}", type_=column.type) for column in columns)
         beyond = operator.lt if newest_first else operator.gt
-        later = beyond(column, after)
-        if not unique:
-            later |= (column == after) & beyond(items.c.id, bindparam("after_id"))
-        statement = statement.where(later)
+        statement = statement.where(beyond(tuple_(*columns), tuple_(*after)))
     ordered = statement.order_by(*(c.desc() if newest_first else c for c in columns))
     return ordered.limit(bindparam("page", type_=BigInteger))
 
@@ -223,26 +238,19 @@ def scan(
     tx: Transaction, space: str, selection: Selection, now: datetime, expected: int | None = None
 ) -> Iterator[Row]:
     """The selected live rows, read a page at a time. The first page holds `expected` rows."""
-    bound = _bound_values(selection)
-    page, last_id = min(expected or _PAGE, _PAGE), ""
+    bound, order = _bound_values(selection), selection.order
+    page = min(expected or _PAGE, _PAGE)
+    after = {} if selection.after is None else {f"after_{order}": selection.after}
     while True:
-        statement = _page_statement(
-            tuple(bound), selection.order, selection.newest_first, selection.after is not None
-        )
+        statement = _page_statement(tuple(bound), order, selection.newest_first, bool(after))
         found = tx.execute(
-            statement,
-            of_space=space,
-            now=to_microseconds(now),
-            after=selection.after,
-            after_id=last_id,
-            page=page,
-            **bound,
+            statement, of_space=space, now=to_microseconds(now), page=page, **after, **bound
         ).all()
         yield from map(_row, found)
         if len(found) < page:
             return
-        selection = replace(selection, after=getattr(found[-1], selection.order))
-        page, last_id = min(page * 4, _PAGE), found[-1].id
+        after = {f"after_{name}": getattr(found[-1], name) for name in _ORDERS[order]}
+        page = min(page * 4, _PAGE)
 
 
 _BODIES = (

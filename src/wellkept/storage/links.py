@@ -1,11 +1,11 @@
 """SQL on the edges between items."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Executable, bindparam, delete, select, union
+from sqlalchemy import Executable, bindparam, delete, select, true, union
 
 from wellkept import values
 from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks
@@ -30,11 +30,18 @@ _SELECT = select(*(c for c in links.c if c.name not in ("owner", "space")))
 _OUTGOING = _SELECT.where(in_space(links), links.c.source.in_(MEMBERS))
 _INCOMING = _SELECT.where(in_space(links, "links_by_target"), links.c.target.in_(MEMBERS))
 _TOUCHING = union(_OUTGOING, _INCOMING)
+_DERIVED = _INCOMING.where(links.c.derived == true())
+_BETWEEN = _INCOMING.where(
+    links.c.derived == bindparam("derived"),
+    links.c.source.in_(bindparam("sources", expanding=True)),
+)
 _DELETE = delete(links).where(
     in_space(links), *(links.c[name] == bindparam(name) for name in ("source", "type", "target"))
 )
 # Both databases take about 32,000 parameters, and `touching` binds each id twice.
 _IDS_PER_QUERY = 15_000
+# Each of their sources is looked up with each of their targets.
+_PAIRS_PER_QUERY = 16
 
 
 @functools.cache
@@ -46,11 +53,13 @@ def _put_statement(storage: type[Storage]) -> Executable:
     )
 
 
-def _edges(tx: Transaction, statement: Executable, space: str, ids: Sequence[str]) -> list[Edge]:
+def _edges(
+    tx: Transaction, statement: Executable, space: str, ids: Sequence[str], **parameters: object
+) -> list[Edge]:
     found = {
         (stored.created_at, stored.source, stored.type, stored.target): stored
         for chunk in chunks(ids, _IDS_PER_QUERY)
-        for stored in tx.execute(statement, of_space=space, members=chunk)
+        for stored in tx.execute(statement, of_space=space, members=chunk, **parameters)
     }
     return [
         Edge(
@@ -73,6 +82,20 @@ def outgoing(tx: Transaction, space: str, ids: Sequence[str]) -> list[Edge]:
 def touching(tx: Transaction, space: str, ids: Sequence[str]) -> list[Edge]:
     """The edges that start or end at any of the items, oldest first."""
     return _edges(tx, _TOUCHING, space, ids)
+
+
+def derived_from(tx: Transaction, space: str, ids: Sequence[str]) -> list[Edge]:
+    return _edges(tx, _DERIVED, space, ids)
+
+
+def between(
+    tx: Transaction, space: str, pairs: Iterable[tuple[str, str]], *, derived: bool
+) -> Iterator[Edge]:
+    """The edges from each source to its target, however many others either has."""
+    for some in chunks(sorted(set(pairs)), _PAIRS_PER_QUERY):
+        sources, targets = (sorted(set(ends)) for ends in zip(*some, strict=True))
+        found = _edges(tx, _BETWEEN, space, targets, sources=sources, derived=derived)
+        yield from (edge for edge in found if (edge.source, edge.target) in some)
 
 
 def _key(space: str, edge: Edge) -> dict[str, object]:

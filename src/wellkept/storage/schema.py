@@ -54,6 +54,9 @@ spaces = Table(
     partial_index("spaces_by_user", "user_id", where="user_id IS NOT NULL"),
 )
 
+# Not an equality, or SQLite would compile anew each statement that binds a kind.
+IS_EPISODE = "kind LIKE 'episode'"
+
 items = Table(
     "items",
     tables,
@@ -78,6 +81,7 @@ items = Table(
     named_index(
         "items_by_position", "kind", "parent", "position", "at", where='"position" IS NOT NULL'
     ),
+    named_index("items_by_time", "kind", "parent", "at", "id", where=IS_EPISODE),
     named_index("items_by_name", "kind", "name", "id", where="name IS NOT NULL"),
     partial_index("items_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
 )
@@ -94,7 +98,7 @@ links = Table(
     Column("weight", Double, nullable=False),
     Column("created_at", BigInteger, nullable=False),
     Column("properties", Text, nullable=False),
-    named_index("links_by_target", "target"),
+    named_index("links_by_target", "target", "derived", "source"),
 )
 
 # A passage of this number says that its item has left the index, and holds nothing else.

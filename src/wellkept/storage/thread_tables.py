@@ -80,13 +80,8 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "namespace": records.c.namespace == bindparam("namespace"),
     "id": records.c.checkpoint_id == bindparam("id"),
     "before": records.c.checkpoint_id < bindparam("before"),
-    "last_id": and_(
-        records.c.checkpoint_id <= bindparam("last_id"),
-        or_(
-            records.c.checkpoint_id < bindparam("last_id"),
-            records.c.namespace < bindparam("last_namespace"),
-        ),
-    ),
+    "oldest": records.c.checkpoint_id >= bindparam("oldest"),
+    "newest": records.c.checkpoint_id <= bindparam("newest"),
 }
 _PAGE = 200
 
@@ -221,6 +216,15 @@ def newest(tx: Transaction, count: int, **conditions: str | None) -> tuple[int, 
     given = {name: value for name, value in conditions.items() if value is not None}
     rows = _newest_statement(tuple(given)).rows(tx, now=now(), count=count, **given)
     return (rows[0][0] if rows else 0), [Record._make(row[1:]) for row in rows]
+
+
+def places(tx: Transaction, before: str | None) -> list[tuple[str, str]]:
+    """The namespace and id of each checkpoint, newest first."""
+    namespace, id_ = records.c["namespace", "checkpoint_id"]
+    statement = select(namespace, id_).where(owned(records), _IS_CHECKPOINT)
+    if before is not None:
+        statement = statement.where(id_ < before)
+    return list(map(tuple, tx.execute(statement.order_by(id_.desc(), namespace.desc()))))
 
 
 def every_record(tx: Transaction) -> Iterator[Record]:

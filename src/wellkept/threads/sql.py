@@ -1,10 +1,11 @@
 """Threads in a wellkept database, where storage grows with what each step changed."""
 
-import functools
 import hashlib
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from wellkept import limits, values
@@ -21,7 +22,7 @@ from wellkept.threads.sharing import KnownPieces, referred_to
 
 # History is read in pages that grow, since most callers want only its start.
 _FIRST_PAGE, _LARGEST_PAGE = 4, 64
-_NAMES_PAGE = 500
+_NAMES_PAGE = 50
 
 
 def key_of(text: str) -> str:
@@ -113,19 +114,16 @@ class SqlThreads:
     def history(
         self, thread: str, namespace: str | None = None, before: str | None = None
     ) -> Iterator[Checkpoint]:
-        read = functools.partial(
-            self._read,
-            thread,
-            namespace=None if namespace is None else key_of(namespace),
-            before=values.optional_identifier(before, "before"),
-        )
-        count = _FIRST_PAGE
-        page = read(count)
-        while len(page) == count:
-            yield from page
-            last, count = page[-1].header, min(4 * count, _LARGEST_PAGE)
-            page = read(count, last_id=last.id, last_namespace=key_of(last.namespace))
-        yield from page
+        before = values.optional_identifier(before, "before")
+        if namespace is not None:
+            yield from self._history(thread, key_of(namespace), before=before)
+            return
+        # No index orders the namespaces together, so that is done once, rather than for each page.
+        with self.storage.read(Owner.THREAD.named(thread)) as tx:
+            places = tables.places(tx, before)
+        for key, run in groupby(places, itemgetter(0)):
+            ids = [id for _, id in run]
+            yield from self._history(thread, key, oldest=ids[-1], newest=ids[0])
 
     def names(self, run_ids: Sequence[str] | None = None) -> Iterator[str]:
         if run_ids is not None:
@@ -179,6 +177,17 @@ class SqlThreads:
             erased = tables.erase(tx, if_expired=if_expired)
         self._cache.drop(name_of(owner))
         return erased
+
+    def _history(
+        self, thread: str, namespace: str, oldest: str | None = None, **start: str | None
+    ) -> Iterator[Checkpoint]:
+        count = _FIRST_PAGE
+        while True:
+            page = self._read(thread, count, namespace=namespace, oldest=oldest, **start)
+            yield from page
+            if len(page) < count:
+                return
+            start, count = {"before": page[-1].header.id}, min(4 * count, _LARGEST_PAGE)
 
     def _read(self, thread: str, count: int, **conditions: str | None) -> list[Checkpoint]:
         owner = Owner.THREAD.named(thread)

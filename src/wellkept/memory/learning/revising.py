@@ -9,7 +9,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.memory.entities import entities_named, entity_draft
 from wellkept.memory.learning.prompt import NamedEntity, StatedFact
-from wellkept.memory.statements import Term, fact_draft, facts_about, holds, put_facts
+from wellkept.memory.statements import Term, fact_draft, facts_about, has_facts, holds, put_facts
 from wellkept.memory.wording import plain
 from wellkept.recall import dates
 from wellkept.storage.items import Row
@@ -58,7 +58,7 @@ def _gist(value: Term) -> str:
 def _as_spelled_before(batch: Batch, subject: str) -> str:
     named = [row.body["name"] for row in entities_named(batch, subject)]
     spellings = dict.fromkeys([subject, *named, subject.title(), subject.lower()])
-    return next((name for name in spellings if facts_about(batch, name)), subject)
+    return next((name for name in spellings if has_facts(batch, name)), subject)
 
 
 def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival: bool) -> bool:

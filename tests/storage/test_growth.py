@@ -1,0 +1,129 @@
+"""An operation with a small answer reads no more among ten times the data."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from langgraph.checkpoint.base import empty_checkpoint
+
+from tests.support.work_done import rows_read
+from wellkept.integrations.langgraph import WellkeptSaver
+from wellkept.nodes import EpisodicMemory, GraphMemory, KnowledgeBaseMemory
+
+SMALL, LARGE = 15, 150
+
+
+def day(number):
+    return datetime(2020, 1, 1, tzinfo=UTC) + timedelta(days=number)
+
+
+def answer(call):
+    result = asyncio.run(call)
+    assert result["success"], result
+    return result
+
+
+def cost(db, call):
+    with rows_read(db) as counts:
+        call()
+    return counts.total()
+
+
+def episodes(db, user, size):
+    node = EpisodicMemory(user, "node", db=db)
+    for number in range(size):
+        node.memory.episodes.add("Paid", at=day(number))
+    queries = {"newest": {}, "important": {"order_by": "importance"}, "old": {"end_time": day(5)}}
+    return {
+        name: lambda query=query: answer(node.retrieve(query | {"max_results": 3}))
+        for name, query in queries.items()
+    }
+
+
+def hub(db, user, size):
+    entities = db.memory(user).entities
+    centre, *others = (entities.add(f"Entity {number}").id for number in range(size))
+    for other in others:
+        entities.link(centre, other, "knows")
+        entities.link(other, centre, "knows")
+    return {
+        "unlink from it": lambda: entities.unlink(centre, others[0]),
+        "unlink to it": lambda: entities.unlink(others[0], centre),
+        "rename it": lambda: entities.update(centre, name="Centre"),
+    }
+
+
+def graph_hub(db, user, size):
+    node = GraphMemory(user, "node", db=db)
+    nodes = [{"id": str(number)} for number in range(size)]
+    links = [{"source": "0", "target": one["id"]} for one in nodes]
+    answer(node.store({"nodes": nodes, "relationships": links}))
+    return {"link it": lambda: answer(node.store({"relationships": [links[1] | {"type": "new"}]}))}
+
+
+def history(db, user, size):
+    node, about = KnowledgeBaseMemory(user, "node", db=db), {"subject": "Ada", "predicate": "is in"}
+    moves = [about | {"object": n, "timestamp": day(n), "replaces": True} for n in range(size)]
+    answer(node.store({"facts": moves}))
+    return {
+        "now": lambda: node.memory.facts.list(**about),
+        "then": lambda: node.memory.facts.list(**about, as_of=day(5)),
+        "by the node": lambda: answer(node.retrieve(about)),
+    }
+
+
+def ratings(db, user, size):
+    library = db.procedures(user)
+    id = library.save("Count to one", "def one():\n    return 1").id
+    for number in range(size):
+        library.rate(id, 4, by=f"person {number}")
+    return {"rate": lambda: library.rate(id, 5, by="ada")}
+
+
+@pytest.mark.parametrize("scene", [episodes, hub, graph_hub, history, ratings])
+def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
+    small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
+    more = {name: cost(keyword_db, large[name]) - cost(keyword_db, small[name]) for name in small}
+
+    assert {name: rows for name, rows in more.items() if rows > LARGE // 4} == {}
+
+
+def test_a_history_across_namespaces_costs_about_as_much_as_that_of_one(keyword_db):
+    saver, thread = WellkeptSaver(keyword_db), {"thread_id": "long"}
+    root = {"configurable": thread | {"checkpoint_ns": ""}}
+    for _ in range(3 * LARGE):
+        saver.put(root, empty_checkpoint(), {}, {})
+
+    of_one = cost(keyword_db, lambda: list(saver.list(root)))
+    of_all = cost(keyword_db, lambda: list(saver.list({"configurable": thread})))
+
+    assert of_one <= of_all < 2 * of_one
+
+
+@pytest.mark.parametrize("order", ["importance", "timestamp"])
+def test_episodes_that_tie_are_not_lost_between_pages(keyword_db, order):
+    node = EpisodicMemory("ada", "node", db=keyword_db)
+    wanted = node.memory.episodes.add("Paid", actor="Ada", at=day(0))
+    for _ in range(8):
+        node.memory.episodes.add("Called", actor="Bruno", object="Ada", at=day(0))
+
+    found = answer(node.retrieve({"actor": "Ada", "order_by": order, "max_results": 1}))
+
+    assert [episode["episode_id"] for episode in found["episodes"]] == [wanted.id]
+
+
+def test_what_holds_of_a_predicate_is_what_holds_of_its_subject(keyword_db):
+    memory = keyword_db.memory("ada")
+    for number, replaces in [(4, True), (1, False), (2, True), (4, False), (3, False), (6, False)]:
+        memory.facts.add("Ada", "is in", f"{number} {replaces}", at=day(number), replaces=replaces)
+    memory.facts.add("Ada", "is in", "the future", at="2999-01-01", replaces=True)
+    memory.facts.add("Ada", "visits", "Porto", at=day(0))
+    memory.rules.add("visit", [("?p", "visits", "?c")], [("?p", "is in", "?c")])
+    memory.facts.infer()
+
+    for as_of in (None, *map(day, range(8))):
+        held = [f for f in memory.facts.list(subject="Ada", as_of=as_of) if f.predicate == "is in"]
+        asked = {"subject": "Ada", "predicate": "is in", "as_of": as_of}
+        assert memory.facts.list(**asked) == held
+        assert memory.facts.list(**asked, after=held[0].id, limit=2) == held[1:3]
+        assert memory.facts.list(**asked, after=held[-1].id, newest_first=True) == held[-2::-1]
