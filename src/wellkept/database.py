@@ -26,7 +26,7 @@ from wellkept.storage.urls import open_storage
 from wellkept.telemetry import observed
 from wellkept.threads.threads import Threads
 from wellkept.transfer import exporting, importing
-from wellkept.transfer.entries import Options
+from wellkept.transfer.options import Options
 from wellkept.transfer.reports import ImportReport
 from wellkept.transfer.times import DateOrder
 from wellkept.twins import twin

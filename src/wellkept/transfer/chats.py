@@ -11,9 +11,10 @@ from wellkept.items.drafts import digest
 from wellkept.memory.messages import message_draft
 from wellkept.storage.tally import Tally
 from wellkept.transfer import json_records
-from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Remark, Skip
+from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.fields import as_identifier, keyword
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject

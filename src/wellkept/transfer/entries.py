@@ -1,6 +1,5 @@
-"""What readers are given, and what they yield."""
+"""What readers yield."""
 
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -9,48 +8,8 @@ from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.storage.links import Edge
-from wellkept.storage.owners import Owner
-from wellkept.transfer.times import DateOrder, DateOrderUnknown
-
-DEFAULT = "default"
-
-
-@dataclass(frozen=True)
-class Place:
-    owner: str
-    space: str
-    #: Whose data it is, where the owner is not itself a user.
-    user: str | None = None
-
-    @property
-    def is_a_users(self) -> bool:
-        return self.owner.startswith(Owner.USER.bounds[0])
-
-
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    user: str | None = None
-    space: str | None = None
-    date_order: DateOrder | None = None
-    encoding: str | None = None
-    dry_run: bool = False
-
-    def place(self, user: str | None = None, space: str | None = None) -> Place:
-        """Where a record goes that names this user and space. The caller's choice wins."""
-        return Place(Owner.USER.named(self.user or user or DEFAULT), self.space or space or DEFAULT)
-
-    def refuse_merging(self, *, users: Iterable[object], spaces: Iterable[object] = ()) -> None:
-        """Several people, or spaces, must not become one. They are read only if one was chosen."""
-        for what, chosen, named in (("user", self.user, users), ("space", self.space, spaces)):
-            if chosen is None:
-                continue
-            distinct = (str(name) for name in named if name is not None)
-            first = next(distinct, None)
-            if any(name != first for name in distinct):
-                raise InvalidInput(
-                    f"it holds several {what}s, which can't all become {chosen!r}. "
-                    f"Leave out --{what} (in Python, {what}=) to keep them apart"
-                )
+from wellkept.transfer.options import Place
+from wellkept.transfer.times import DateOrderUnknown
 
 
 @dataclass(frozen=True)
@@ -80,9 +39,10 @@ class Relate:
 
 @dataclass(frozen=True)
 class Done:
-    """The outcomes of what was written in a transaction of its own: a thread or a procedure."""
+    """What was written in a transaction of its own: a thread, a procedure or some runs."""
 
-    outcomes: Counter[str]
+    added: int
+    already_there: int
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from wellkept.memory.statements import Fact, fact_draft
 from wellkept.storage.items import Row
 from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner
-from wellkept.transfer.entries import Place
 from wellkept.transfer.fields import an_object
+from wellkept.transfer.options import Place
 from wellkept.values import JsonObject
 
 VERSION = 1
@@ -109,7 +109,8 @@ def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
         # What the write will work out is asked for now, while one record can still be refused.
         values.optional_integer(draft.position, "position")
         values.optional_string(draft.name, "name")
-        draft.pieces  # noqa: B018
+        if not isinstance(draft.text, str):
+            raise values.wrong_type(f"the {name}'s text", "text", draft.text)
     except InvalidInput:
         raise
     except KeyError as error:

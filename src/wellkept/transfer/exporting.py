@@ -18,9 +18,9 @@ from wellkept.storage.owners import Owner
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
-from wellkept.transfer.entries import Place
+from wellkept.transfer.options import Place
 from wellkept.transfer.outputs import open_output, replacing
-from wellkept.transfer.sources import STANDARD_STREAM, checked_path
+from wellkept.transfer.paths import STANDARD_STREAM, checked_path
 from wellkept.values import JsonObject
 
 _DERIVED = "derived link"

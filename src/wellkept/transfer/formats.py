@@ -6,7 +6,8 @@ from itertools import islice
 from wellkept.errors import InvalidInput
 from wellkept.items.store import Store
 from wellkept.transfer import csv_records, decoding, json_records
-from wellkept.transfer.entries import Broken, Entry, Options, Remark, Skip
+from wellkept.transfer.entries import Broken, Entry, Remark, Skip
+from wellkept.transfer.options import Options
 from wellkept.transfer.readers import (
     chat_log,
     chatgpt,

@@ -4,19 +4,19 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import TypeAlias, get_args
+from typing import TypeAlias
 
-from wellkept import values
 from wellkept.errors import InvalidInput, WellkeptWarning
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
 from wellkept.storage.engine_tables import open_engine_tables
 from wellkept.transfer import decoding, formats
-from wellkept.transfer.entries import Options
+from wellkept.transfer.finding import open_sources
+from wellkept.transfer.options import Options
+from wellkept.transfer.paths import checked_path
 from wellkept.transfer.readers import engine, policies
 from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
-from wellkept.transfer.sources import Source, checked_path, open_sources
-from wellkept.transfer.times import DateOrder
+from wellkept.transfer.sources import Source
 from wellkept.transfer.writer import Writer
 
 #: Called with the bytes read and their total or, for a database, with its records and None.
@@ -33,7 +33,6 @@ class BrokenRecordsWarning(WellkeptWarning):
 def run(
     store: Store, library: Procedures, source: object, options: Options, progress: Progress | None
 ) -> ImportReport:
-    _check(options)
     ledger, tick = Ledger(), progress or (lambda done, total: None)
     with closing(Writer(store, ledger, options.dry_run)) as writer:
         if isinstance(source, str) and _DATABASE.match(source):
@@ -51,16 +50,6 @@ def run(
             stacklevel=3,
         )
     return ledger.report()
-
-
-def _check(options: Options) -> None:
-    values.optional_identifier(options.user, "user")
-    values.optional_identifier(options.space, "space")
-    values.flag(options.dry_run, "dry_run")
-    if options.date_order not in (None, *get_args(DateOrder)):
-        raise InvalidInput("date_order must be dmy, mdy or ymd")
-    if options.encoding is not None:
-        decoding.checked_encoding(values.text(options.encoding, "encoding"))
 
 
 def _from_database(

@@ -11,7 +11,7 @@ from typing import IO
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.storage import sqlite_files
 from wellkept.storage.base import Storage
-from wellkept.transfer.sources import STANDARD_STREAM
+from wellkept.transfer.paths import STANDARD_STREAM
 
 
 @contextmanager

@@ -38,10 +38,9 @@ class Ledger:
     remarks: list[str] = field(default_factory=list)
 
     def count(self, outcome: str, times: int = 1) -> None:
+        counts = self.outcomes if outcome in (ADDED, UPDATED, UNCHANGED) else self.reasons
         if times:
-            (self.outcomes if outcome in (ADDED, UPDATED, UNCHANGED) else self.reasons)[
-                outcome
-            ] += times
+            counts[outcome] += times
 
     def broken(self, where: str, error: InvalidInput) -> None:
         self.reasons[BROKEN] += 1

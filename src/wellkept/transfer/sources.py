@@ -1,32 +1,20 @@
-"""From a path to the files in it: one file, a folder, an archive or a pipe."""
+"""One file to import, wherever it lies, as text."""
 
-import gzip
 import io
-import os
-import re
-import sys
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
-from pathlib import Path, PurePosixPath
-from typing import IO, TextIO, cast
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import IO, TextIO
 
-from wellkept import limits, values
-from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept import limits
+from wellkept.errors import InvalidInput
 from wellkept.transfer import decoding
 
-STANDARD_STREAM = "-"
-
 _HEAD_CHARACTERS = 64 * limits.KIB
-_CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
-_SCHEME = re.compile(r"\s*[a-z][a-z0-9+.-]+://", re.IGNORECASE)
-_KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")
-_NO_FILE = "link to a folder, broken link or special file"
-_OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -61,7 +49,7 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        with _reading(), self.open_bytes() as stream:
+        with reading(), self.open_bytes() as stream:
             return decoding.detect(stream, self.given_encoding)
 
     @cached_property
@@ -76,7 +64,7 @@ class Source:
     def text(self) -> Iterator[TextIO]:
         """The text without a byte-order mark, and with every line ending as \\n."""
         encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
-        with _reading(), self.open_bytes() as stream:
+        with reading(), self.open_bytes() as stream:
             self._open.append(stream)
             try:
                 with io.TextIOWrapper(stream, encoding, errors="replace") as text:
@@ -85,28 +73,8 @@ class Source:
                 self._open.remove(stream)
 
 
-def checked_path(path: object) -> Path:
-    text = values.text(os.fspath(path) if isinstance(path, os.PathLike) else path, "path")
-    if "\0" in text:
-        raise InvalidInput("path must not contain NUL")
-    if scheme := _SCHEME.match(text):
-        # Only the scheme is quoted, since the rest may hold a password.
-        raise InvalidInput(f"A URL that starts with {scheme[0]} can't be used here. Name a file.")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib raises at an unknown ~name)
-
-
 @contextmanager
-def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
-    with ExitStack() as stack:
-        with _reading(f"{path}: "):
-            found = _in_folder(path) if path.is_dir() else _in_file(path, stack)
-        for source in found:
-            source.given_encoding = encoding
-        yield found
-
-
-@contextmanager
-def _reading(prefix: str = "") -> Iterator[None]:
+def reading(prefix: str = "") -> Iterator[None]:
     try:
         yield
     except _UNREADABLE as error:
@@ -115,118 +83,3 @@ def _reading(prefix: str = "") -> Iterator[None]:
         raise InvalidInput(
             f"{prefix}the archive is truncated, damaged or encrypted ({error})"
         ) from error
-
-
-def _on_disk(path: Path, label: str, name: str, address: str | None) -> Source:
-    opener = cast(Callable[[], IO[bytes]], partial(path.open, "rb"))
-    return Source(
-        label, PurePosixPath(values.printable(name)), path.stat().st_size, address, opener
-    )
-
-
-def _in_file(path: Path, stack: ExitStack) -> list[Source]:
-    label, name = str(path), path.name
-    address = str(path.resolve()) if path.is_file() else None
-    if label == STANDARD_STREAM:
-        label = name = "stdin"
-        path = _spooled(sys.stdin.buffer, stack)
-    elif not path.is_file():
-        path = _spooled(stack.enter_context(path.open("rb")), stack)
-    with path.open("rb") as stream:
-        signature = stream.read(4)
-    if signature in (b"PK\3\4", b"PK\5\6"):
-        return _in_archive(path, label, address, stack)
-    if signature.startswith(b"\x1f\x8b"):
-        check = partial(_check_expansion, label, path.stat().st_size)
-        with gzip.open(path) as unpacked:
-            path = _spooled(cast(IO[bytes], unpacked), stack, check)
-        name = name.removesuffix(".gz") or name
-    return [_on_disk(path, label, name, address)]
-
-
-def _spooled(
-    stream: IO[bytes], stack: ExitStack, check_size: Callable[[int], None] | None = None
-) -> Path:
-    path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
-    with path.open("wb") as copy:
-        while block := stream.read(limits.MIB):
-            copy.write(block)
-            if check_size:
-                check_size(copy.tell())
-    return path
-
-
-def _in_folder(folder: Path) -> list[Source]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=fail):
-        folders[:] = sorted(name for name in folders if not _is_hidden(name))
-        linked = [name for name in folders if Path(parent, name).is_symlink()]
-        for path in (Path(parent, name) for name in sorted(names + linked) if not _is_hidden(name)):
-            name = path.relative_to(folder).as_posix()
-            if path.is_file():
-                found.append(_on_disk(path, str(path), name, str(path.resolve())))
-            else:
-                found.append(
-                    Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
-                )
-    return _sifted(found)
-
-
-def _in_archive(path: Path, label: str, address: str | None, stack: ExitStack) -> list[Source]:
-    try:
-        archive = stack.enter_context(zipfile.ZipFile(path))
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
-    if _OFFICE_PARTS.intersection(archive.namelist()):
-        raise InvalidInput(f"{label} is an office document. Save it as CSV, text or Markdown.")
-    found, packed = [], 0
-    members = sorted(archive.infolist(), key=lambda member: member.filename)
-    for member in members:
-        name = PurePosixPath(member.filename)
-        if name.name and not member.is_dir() and not any(map(_is_hidden, name.parts)):
-            opener = partial(_open_member, archive, member)
-            within = address and f"{address}/{name}"
-            found.append(Source(f"{label}/{name}", name, member.file_size, within, opener))
-            packed += member.compress_size
-    # zipfile never yields more than the size that a member declares.
-    expanded = sum(source.size for source in _sifted(found) if not source.left_out)
-    _check_expansion(label, min(packed, path.stat().st_size), expanded)
-    return found
-
-
-def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    # Python expands the other methods without a bound on what one read takes in memory.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise InvalidInput("this kind of compression is not read. Unpack the archive first")
-    try:
-        return archive.open(member)
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
-
-
-def _check_expansion(label: str, packed: int, expanded: int) -> None:
-    limit = min(limits.ARCHIVE_BYTES, max(limits.ARCHIVE_FREE_BYTES, packed * limits.ARCHIVE_RATIO))
-    if expanded > limit:
-        raise LimitExceeded(
-            f"{label} expands past the limit of {limit:,} bytes for an archive of its size. "
-            "If you trust it, unpack it and import its files."
-        )
-
-
-def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
-
-
-def _sifted(found: list[Source]) -> list[Source]:
-    """A chat export comes with pictures, account details and the same chats again as HTML."""
-    exports = {source.name.parent for source in found if _CHAT_EXPORT.fullmatch(source.name.name)}
-    for source in found:
-        source.found = True
-        beside = not exports.isdisjoint(source.name.parents)
-        wanted = source.suffix in _KEPT_BESIDE or _CHAT_EXPORT.fullmatch(source.name.name)
-        if beside and not wanted:
-            source.left_out = "file beside a chat export"
-    return found

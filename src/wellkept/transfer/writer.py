@@ -18,8 +18,9 @@ from wellkept.storage import snapshot, spaces
 from wellkept.storage.base import chunks
 from wellkept.storage.links import Edge
 from wellkept.storage.tally import Tally
-from wellkept.transfer.entries import Add, Broken, Done, Entry, Place, Relate, Remark, Restore, Skip
+from wellkept.transfer.entries import Add, Broken, Done, Entry, Relate, Remark, Restore, Skip
 from wellkept.transfer.merging import Merger
+from wellkept.transfer.options import Place
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
 _BATCH_ENTRIES = 1000
@@ -54,8 +55,9 @@ class Writer:
                 self._procedures.append(entry)
             case Add() | Relate():
                 self._hold(entry)
-            case Done(outcomes):
-                self._ledger.outcomes.update(outcomes)
+            case Done(added, already_there):
+                self._ledger.count(ADDED, added)
+                self._ledger.count(UNCHANGED, already_there)
             case Skip(reason, count):
                 self._ledger.count(reason, count)
             case Remark(text):
@@ -107,8 +109,13 @@ class Writer:
 
     def _open(self, place: Place, waiting: _Waiting) -> AbstractContextManager[Reader]:
         space = self._space(place)
-        expected = [*waiting.drafts, *(restore.draft for restore in waiting.restores)]
-        return space.read() if self._dry_run else space.write(expected)
+        if self._dry_run:
+            return space.read()
+        # Analysing text is most of an import's work, and a rerun needs little of it.
+        drafts = [*waiting.drafts, *(restore.draft for restore in waiting.restores)]
+        with space.read() as reader:
+            expected = reader.unstored(drafts)
+        return space.write(expected)
 
     def _add(self, reader: Reader, place: Place, drafts: Sequence[Draft]) -> None:
         _leave_in_place(reader, [draft for draft in drafts if draft.position is not None])

@@ -5,8 +5,9 @@ from collections.abc import Container, Iterator
 from wellkept.errors import InvalidInput
 from wellkept.transfer import chats, csv_records
 from wellkept.transfer.csv_records import Header
-from wellkept.transfer.entries import Broken, Entry, Options, attempt
+from wellkept.transfer.entries import Broken, Entry, attempt
 from wellkept.transfer.fields import as_identifier, keyword, plain_name, present
+from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times, with_clock, with_zone
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from wellkept import values
 from wellkept.transfer import chats
-from wellkept.transfer.entries import Entry, Options, Skip, attempt
+from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, present
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject

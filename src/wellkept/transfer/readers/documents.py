@@ -10,8 +10,9 @@ from wellkept.items.drafts import Draft, digest
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.memory.documents import DOCUMENT
-from wellkept.transfer.entries import Add, Entry, Options
+from wellkept.transfer.entries import Add, Entry
 from wellkept.transfer.fields import as_identifier
+from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 

@@ -11,8 +11,9 @@ from wellkept.memory.messages import message_draft
 from wellkept.memory.notes import NOTE
 from wellkept.memory.working import WORKING
 from wellkept.storage.engine_tables import EngineTables
-from wellkept.transfer.entries import DEFAULT, Add, Entry, Options, Place, Relate, Skip, attempt
+from wellkept.transfer.entries import Add, Entry, Relate, Skip, attempt
 from wellkept.transfer.fields import an_object, as_identifier
+from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.values import JsonObject
 
 _NODE = "memory_node_id"

@@ -1,7 +1,6 @@
 """Our own export. It is read through once before anything is written, to see that it is whole."""
 
 import reprlib
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -13,19 +12,10 @@ from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship, json_records
 from wellkept.transfer import export_format as form
-from wellkept.transfer.entries import (
-    Broken,
-    Done,
-    Entry,
-    Options,
-    Place,
-    Relate,
-    Restore,
-    Skip,
-    attempt,
-)
+from wellkept.transfer.entries import Broken, Done, Entry, Relate, Restore, Skip, attempt
 from wellkept.transfer.fields import an_object
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
@@ -142,7 +132,7 @@ def _thread(
         name = values.identifier(thread["id"], "a thread's id")
         yield Skip(f"thread {name!r}, which belongs to another user here")
     else:
-        yield Done(Counter(added=counts["added"], unchanged=counts["present"]))
+        yield Done(counts["added"], counts["present"])
 
 
 class _Records:

@@ -10,9 +10,10 @@ from wellkept.memory.entities import ENTITY, entity_draft
 from wellkept.memory.graph import relationship
 from wellkept.storage.tally import Tally
 from wellkept.transfer import json_records
-from wellkept.transfer.entries import Add, Entry, Options, Place, Relate, attempt
+from wellkept.transfer.entries import Add, Entry, Relate, attempt
 from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 

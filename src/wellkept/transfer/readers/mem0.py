@@ -6,9 +6,10 @@ from wellkept import values
 from wellkept.items.drafts import Draft
 from wellkept.memory.notes import NOTE
 from wellkept.transfer import json_records
-from wellkept.transfer.entries import Add, Entry, Options, Remark, Skip
+from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.fields import an_object, as_identifier, present
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject

@@ -9,9 +9,10 @@ from typing import Any
 from wellkept import values
 from wellkept.transfer import json_records
 from wellkept.transfer.chats import ROLES, keyed_messages, named_after
-from wellkept.transfer.entries import Entry, Options, Remark, attempt
+from wellkept.transfer.entries import Entry, Remark, attempt
 from wellkept.transfer.fields import an_object, as_identifier, keyword, present
 from wellkept.transfer.json_records import Record
+from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -13,9 +13,9 @@ from wellkept.procedures import history, records
 from wellkept.procedures.history import PastRun, PastVersion
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import checked_status
-from wellkept.transfer.entries import Broken, Done, Entry, Options, Skip, attempt
+from wellkept.transfer.entries import Broken, Done, Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, as_identifier, keyword, present
-from wellkept.transfer.reports import ADDED, UNCHANGED
+from wellkept.transfer.options import Options
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
 
@@ -110,7 +110,7 @@ def _procedure(
     except Conflict:
         yield Skip(f"version of {key!r}, which has other code under the same number", len(versions))
     else:
-        yield Done(Counter({ADDED: added, UNCHANGED: len(versions) - added}))
+        yield Done(added, len(versions) - added)
 
 
 def _runs(collections: Collections, library: Procedures, dry_run: bool) -> Iterator[Entry]:
@@ -126,7 +126,7 @@ def _runs(collections: Collections, library: Procedures, dry_run: bool) -> Itera
             except InvalidInput as error:
                 yield Broken(f"{EXECUTIONS}/{id}", error)
         added = _count_new(library, runs) if dry_run else history.add_runs(library, runs)
-        yield Done(Counter({ADDED: added, UNCHANGED: len(runs) - added}))
+        yield Done(added, len(runs) - added)
 
 
 def _run(id: str, fields: JsonObject) -> PastRun:

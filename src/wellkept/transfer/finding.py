@@ -1,0 +1,149 @@
+"""From a path to the sources in it: one file, a folder, an archive or a pipe."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, cast
+
+from wellkept import limits, values
+from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.transfer.paths import STANDARD_STREAM
+from wellkept.transfer.sources import Source, reading
+
+_CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
+_KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")
+_NO_FILE = "link to a folder, broken link or special file"
+_OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
+
+
+@contextmanager
+def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
+    with ExitStack() as stack:
+        with reading(f"{path}: "):
+            found = _in_folder(path) if path.is_dir() else _in_file(path, stack)
+        for source in found:
+            source.given_encoding = encoding
+        yield found
+
+
+def _on_disk(path: Path, label: str, name: str, address: str | None) -> Source:
+    opener = cast(Callable[[], IO[bytes]], partial(path.open, "rb"))
+    return Source(
+        label, PurePosixPath(values.printable(name)), path.stat().st_size, address, opener
+    )
+
+
+def _in_file(path: Path, stack: ExitStack) -> list[Source]:
+    label, name = str(path), path.name
+    address = str(path.resolve()) if path.is_file() else None
+    if label == STANDARD_STREAM:
+        label = name = "stdin"
+        path = _spooled(sys.stdin.buffer, stack)
+    elif not path.is_file():
+        path = _spooled(stack.enter_context(path.open("rb")), stack)
+    with path.open("rb") as stream:
+        signature = stream.read(4)
+    if signature in (b"PK\3\4", b"PK\5\6"):
+        return _in_archive(path, label, address, stack)
+    if signature.startswith(b"\x1f\x8b"):
+        check = partial(_check_expansion, label, path.stat().st_size)
+        with gzip.open(path) as unpacked:
+            path = _spooled(cast(IO[bytes], unpacked), stack, check)
+        name = name.removesuffix(".gz") or name
+    return [_on_disk(path, label, name, address)]
+
+
+def _spooled(
+    stream: IO[bytes], stack: ExitStack, check_size: Callable[[int], None] | None = None
+) -> Path:
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "input"
+    with path.open("wb") as copy:
+        while block := stream.read(limits.MIB):
+            copy.write(block)
+            if check_size:
+                check_size(copy.tell())
+    return path
+
+
+def _in_folder(folder: Path) -> list[Source]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    found = []
+    for parent, folders, names in os.walk(folder, onerror=fail):
+        folders[:] = sorted(name for name in folders if not _is_hidden(name))
+        linked = [name for name in folders if Path(parent, name).is_symlink()]
+        for path in (Path(parent, name) for name in sorted(names + linked) if not _is_hidden(name)):
+            name = path.relative_to(folder).as_posix()
+            if path.is_file():
+                found.append(_on_disk(path, str(path), name, str(path.resolve())))
+            else:
+                found.append(
+                    Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
+                )
+    return _sifted(found)
+
+
+def _in_archive(path: Path, label: str, address: str | None, stack: ExitStack) -> list[Source]:
+    try:
+        archive = stack.enter_context(zipfile.ZipFile(path))
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+    if _OFFICE_PARTS.intersection(archive.namelist()):
+        raise InvalidInput(f"{label} is an office document. Save it as CSV, text or Markdown.")
+    found, packed = [], 0
+    members = sorted(archive.infolist(), key=lambda member: member.filename)
+    for member in members:
+        name = PurePosixPath(member.filename)
+        if name.name and not member.is_dir() and not any(map(_is_hidden, name.parts)):
+            opener = partial(_open_member, archive, member)
+            within = address and f"{address}/{name}"
+            found.append(Source(f"{label}/{name}", name, member.file_size, within, opener))
+            packed += member.compress_size
+    # zipfile never yields more than the size that a member declares.
+    expanded = sum(source.size for source in _sifted(found) if not source.left_out)
+    _check_expansion(label, min(packed, path.stat().st_size), expanded)
+    return found
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    # Python expands the other methods without a bound on what one read takes in memory.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise InvalidInput("this kind of compression is not read. Unpack the archive first")
+    try:
+        return archive.open(member)
+    except ValueError as error:
+        raise zipfile.BadZipFile(error) from error
+
+
+def _check_expansion(label: str, packed: int, expanded: int) -> None:
+    limit = min(limits.ARCHIVE_BYTES, max(limits.ARCHIVE_FREE_BYTES, packed * limits.ARCHIVE_RATIO))
+    if expanded > limit:
+        raise LimitExceeded(
+            f"{label} expands past the limit of {limit:,} bytes for an archive of its size. "
+            "If you trust it, unpack it and import its files."
+        )
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _sifted(found: list[Source]) -> list[Source]:
+    """A chat export comes with pictures, account details and the same chats again as HTML."""
+    exports = {source.name.parent for source in found if _CHAT_EXPORT.fullmatch(source.name.name)}
+    for source in found:
+        source.found = True
+        beside = not exports.isdisjoint(source.name.parents)
+        wanted = source.suffix in _KEPT_BESIDE or _CHAT_EXPORT.fullmatch(source.name.name)
+        if beside and not wanted:
+            source.left_out = "file beside a chat export"
+    return found

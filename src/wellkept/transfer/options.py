@@ -1,0 +1,60 @@
+"""What the caller of an import chose, and the place to which that sends a record."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import get_args
+
+from wellkept import values
+from wellkept.errors import InvalidInput
+from wellkept.storage.owners import Owner
+from wellkept.transfer import decoding
+from wellkept.transfer.times import DateOrder
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Place:
+    owner: str
+    space: str
+    #: Whose data it is, where the owner is not itself a user.
+    user: str | None = None
+
+    @property
+    def is_a_users(self) -> bool:
+        return self.owner.startswith(Owner.USER.bounds[0])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    user: str | None = None
+    space: str | None = None
+    date_order: DateOrder | None = None
+    encoding: str | None = None
+    dry_run: bool = False
+
+    def __post_init__(self) -> None:
+        values.optional_identifier(self.user, "user")
+        values.optional_identifier(self.space, "space")
+        values.flag(self.dry_run, "dry_run")
+        if self.date_order not in (None, *get_args(DateOrder)):
+            raise InvalidInput("date_order must be dmy, mdy or ymd")
+        if self.encoding is not None:
+            decoding.checked_encoding(values.text(self.encoding, "encoding"))
+
+    def place(self, user: str | None = None, space: str | None = None) -> Place:
+        """Where a record goes that names this user and space. The caller's choice wins."""
+        return Place(Owner.USER.named(self.user or user or DEFAULT), self.space or space or DEFAULT)
+
+    def refuse_merging(self, *, users: Iterable[object], spaces: Iterable[object] = ()) -> None:
+        """Several people, or spaces, must not become one. They are read only if one was chosen."""
+        for what, chosen, named in (("user", self.user, users), ("space", self.space, spaces)):
+            if chosen is None:
+                continue
+            distinct = (str(name) for name in named if name is not None)
+            first = next(distinct, None)
+            if any(name != first for name in distinct):
+                raise InvalidInput(
+                    f"it holds several {what}s, which can't all become {chosen!r}. "
+                    f"Leave out --{what} (in Python, {what}=) to keep them apart"
+                )
