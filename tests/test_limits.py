@@ -4,6 +4,8 @@ import asyncio
 import gzip
 import itertools
 import json
+import re
+from pathlib import Path
 
 import pytest
 from google.adk.events import Event, EventActions
@@ -18,8 +20,39 @@ from tests.support.savers import AesCipher
 from wellkept import LimitExceeded, limits
 from wellkept.integrations.adk import WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
+from wellkept.nodes import WorkingMemory
 
+ROOT = Path(__file__).parent.parent
 HELLO = {"role": "user", "content": "Hello"}
+
+
+def spellings(number):
+    units = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "minutes": 60, "hours": 3600}
+    whole = (f"{number // size:,} {unit}" for unit, size in units.items() if number % size == 0)
+    return {f"{number:,}", *whole}
+
+
+def documented(heading=""):
+    """The figure that the page gives for each name, in the sections that start with `heading`."""
+    page = (ROOT / "docs/reference/limits.md").read_text(encoding="utf-8")
+    sections = "".join(part for part in page.split("\n## ") if part.startswith(heading))
+    rows = re.findall(r"^\|.+\| (.+) \| (`[A-Z].+) \|$", sections, re.MULTILINE)
+    return {
+        name.strip("`"): re.match(r"[\d,]+( .iB| minutes| hours)?", figure)[0]
+        for figures, names in rows
+        for figure, name in zip(figures.split("; "), names.split("; "), strict=True)
+    }
+
+
+def test_every_limit_is_documented_with_its_number():
+    page = documented()
+    assert page.keys() == {name for name in vars(limits) if name.isupper()} - {"KIB", "MIB"}
+    assert {n: said for n, said in page.items() if said not in spellings(getattr(limits, n))} == {}
+
+
+def test_every_limit_on_input_has_a_case_in_the_benchmark():
+    cases = (ROOT / "benchmarks/limits_cases.py").read_text(encoding="utf-8")
+    assert documented("Input").keys() == set(re.findall(r'\*\w+\("([A-Z0-9_]+)"', cases))
 
 
 def vast():
@@ -50,6 +83,7 @@ def store():
         (lambda m: m.conversation().add(itertools.repeat(HELLO)), "limit of 1,000 members"),
         (lambda m: m.notes.add_many(["x" * 10**7] * 27), "notes is larger"),
         (lambda m: m.rules.add("r", itertools.repeat(("a", "b", "c")), []), "limit of 20 members"),
+        (lambda m: m.conversation().add([{"content": [0] * 2**24}]), "messages is larger"),
         (lambda m: m.recall("x", where=vast()), "where is larger than the limit of 1,048,576"),
     ],
 )
@@ -92,11 +126,16 @@ def test_in_tells_values_apart_as_equality_does(store):
     assert matching([None, "1", {"a": 1.0}]) == [5, 6, 9]
 
 
+def test_a_nodes_id_may_not_have_endless_digits():
+    with pytest.raises(LimitExceeded, match="user_id has more than 4,000 digits"):
+        WorkingMemory(10**5000, "node")
+
+
 def test_arguments_too_large_for_the_sandbox_are_not_sent(store):
     library = store.procedures()
     saved = library.save("Count", "def count(rows):\n    return len(rows)")
-    with pytest.raises(LimitExceeded, match="args is larger"):
-        library.run(saved.id, [None] * 5_000_000)
+    with pytest.raises(LimitExceeded, match="the arguments need in the sandbox is larger"):
+        library.run(saved.id, [None] * 2_100_000)
     assert library.runs() == []
 
 

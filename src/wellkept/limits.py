@@ -12,6 +12,8 @@ INTEGER_DIGITS = 4000
 # Any list that one call is given, such as messages, notes or tags
 LIST_MEMBERS = 250_000
 LIST_BYTES = 256 * MIB
+# What each value inside a member counts for, at least
+LIST_VALUE_BYTES = 16
 
 # Kinds of memory
 TTL_SECONDS = 10**10
@@ -64,6 +66,8 @@ REQUEST_CHARACTERS = 10_000
 CODE_CHARACTERS = 200_000
 RUN_SECONDS = 5
 RUN_MEMORY_BYTES = 256 * MIB
+# What the sandbox takes for each value in the arguments, besides its text
+RUN_VALUE_BYTES = 128
 RUN_CALL_DEPTH = 200
 RUN_PRINTED_BYTES = 1 * MIB
 RUN_RESULT_CHARACTERS = 4 * MIB

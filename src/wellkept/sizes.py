@@ -1,6 +1,6 @@
 """How large a caller's value is, found before anything copies or serializes it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from typing import Any
 
@@ -20,35 +20,43 @@ class Allowance:
     """Bytes to spend on values. Each costs no more than its JSON, so nothing that fits is refused.
 
     The work is bounded by the limit, even for a value that is small in memory and vast when spelt
-    out. `member_bytes` is what a place in a container costs: in JSON, a comma or a colon.
+    out. A container pays `member_bytes` for each member at once: in JSON, a comma and the member's
+    first character. So one that is far too long is not even read.
     """
 
-    def __init__(self, what: str, limit: int, member_bytes: int = 1) -> None:
+    def __init__(self, what: str, limit: int, member_bytes: int = 2) -> None:
         self._what, self._limit, self._member_bytes = what, limit, member_bytes
         self._spent = 0
         # The containers are held, so that their ids aren't given to others.
         self._known: dict[int, tuple[int, object]] = {}
 
-    def spend(self, value: object, depth: int = 0) -> None:
-        if isinstance(value, (str, bytes)):
-            self._spent += len(value) + 2
-        elif isinstance(value, int):
-            self._spent += value.bit_length() * 3 // 10 or 1
-        elif isinstance(value, float):
-            self._spent += len(float.__repr__(value))
-        # What lies deeper, as in a cycle, is for the caller to refuse.
-        elif value is not None and isinstance(value, _CONTAINERS) and depth <= limits.JSON_DEPTH:
-            self._spend_on_members(value, depth + 1)
-        if self._spent > self._limit:
-            raise too_large(self._what, self._limit)
+    def spend(self, value: object) -> None:
+        self._spend([value], 0)
 
-    def _spend_on_members(self, container: Any, depth: int) -> None:
-        if known := self._known.get(id(container)):
+    def _spend(self, members: Iterable[object], depth: int) -> None:
+        for value in members:
+            if isinstance(value, (str, bytes)):
+                self._spent += len(value) + 1
+            elif value is None or isinstance(value, bool):
+                self._spent += 3
+            elif isinstance(value, int):
+                self._spent += (abs(value) >> 1).bit_length() * 3 // 10
+            elif isinstance(value, float):
+                self._spent += len(float.__repr__(value)) - 1
+            # What lies deeper, as in a cycle, is for the caller to refuse.
+            elif isinstance(value, _CONTAINERS) and depth <= limits.JSON_DEPTH:
+                self._spend_on_container(value, depth + 1)
+            if self._spent > self._limit:
+                raise too_large(self._what, self._limit)
+
+    def _spend_on_container(self, container: Any, depth: int) -> None:
+        if not container:
+            self._spent += 1
+        elif known := self._known.get(id(container)):
             self._spent += known[0]
-            return
-        before, has_keys = self._spent, isinstance(container, Mapping)
-        self._spent += 1 + len(container) * (1 + has_keys) * self._member_bytes
-        for member in chain.from_iterable(container.items()) if has_keys else container:
-            self.spend(member, depth)
-        if (cost := self._spent - before) >= _REMEMBERED_BYTES:
-            self._known[id(container)] = cost, container
+        else:
+            before, has_keys = self._spent, hasattr(container, "items")
+            self._spent += len(container) * (1 + has_keys) * self._member_bytes
+            self._spend(chain.from_iterable(container.items()) if has_keys else container, depth)
+            if (cost := self._spent - before) >= _REMEMBERED_BYTES:
+                self._known[id(container)] = cost, container

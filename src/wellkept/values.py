@@ -63,7 +63,7 @@ def sequence(
         raise wrong_type(field, "a list", value)
     most = most or limits.LIST_MEMBERS
     members: list[Any] = []
-    allowance = Allowance(field, size or limits.LIST_BYTES)
+    allowance = Allowance(field, size or limits.LIST_BYTES, limits.LIST_VALUE_BYTES)
     for member in value:
         if len(members) == most:
             raise LimitExceeded(f"{field} has more than the limit of {most:,} members")

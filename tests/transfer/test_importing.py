@@ -11,6 +11,7 @@ import wellkept
 from tests.support.histories import SAMPLES, chatgpt_chat, counts, json_lines
 from wellkept import InvalidInput, LimitExceeded, limits
 from wellkept.transfer import json_records
+from wellkept.transfer.finding import open_sources
 from wellkept.transfer.sources import Source
 
 
@@ -147,3 +148,28 @@ def test_records_are_the_same_wherever_a_block_ends(objects, indent, padding, as
     found = list(json_records.records(source))
     assert [record.value for record in found] == objects
     assert all(record.line == padding + 1 for record in found[:1])
+
+
+@pytest.mark.parametrize("filling", ['a\\"]}[{\\\\', "é\\n😀", "\\\\"])
+def test_a_large_record_is_read_up_to_its_limit_and_no_further(tmp_path, filling):
+    def read(spare):
+        head, tail = '{"parts":[{"text":"', '"},[],{}]}'
+        record = head + filling * (2_200_000 // len(filling)) + tail
+        (path := tmp_path / "in.jsonl").write_text(f"{record}\n[1]", encoding="utf-8")
+        with open_sources(path, None) as [source]:
+            found = [one.value for one in json_records.records(source, len(record) + spare)]
+        assert found == [json.loads(record), 1]
+
+    read(spare=0)
+    with pytest.raises(LimitExceeded, match="a record is larger"):
+        read(spare=-1)
+
+
+@pytest.mark.parametrize("broken_off", ['"text', '"text", [1,'])
+def test_a_large_record_that_is_broken_off_does_not_swallow_the_next(tmp_path, broken_off):
+    after = [json.dumps({"n": "x" * 1000})] * 3000
+    first = '{"parts":["' + "x" * 1_500_000 + '",' + broken_off
+    (path := tmp_path / "in.jsonl").write_text("\n".join([first, *after]))
+    with open_sources(path, None) as [source]:
+        found = list(json_records.records(source, 3_000_000))
+    assert sum(isinstance(one, json_records.Record) for one in found) == 3000

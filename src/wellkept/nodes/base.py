@@ -175,8 +175,9 @@ class PersistentMemoryBase:
 
 def owner_id(value: object, field: str) -> str:
     """Engines often hold ids as UUIDs or numbers."""
-    spelt_out = isinstance(value, UUID | int) and not isinstance(value, bool)
-    return values.identifier(str(value) if spelt_out else value, field)
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(values.json_value(value, field))  # `str` fails on too many digits.
+    return values.identifier(str(value) if isinstance(value, UUID) else value, field)
 
 
 def existing(row: Row | None, field: str, value: object) -> Row:

@@ -39,8 +39,6 @@ _wellkept_text[:{limits.RUN_RESULT_CHARACTERS + 1}]
 """
 # The worker's own clock stops a run. This only ends a worker that no longer answers.
 _WATCHDOG_SECONDS = 3 * limits.RUN_SECONDS
-# No value takes less of the worker's memory. Sending it there takes twice as much of ours.
-_VALUE_BYTES = 64
 _ABSENCES = (ImportError, NameError, AttributeError, NotImplementedError)
 
 
@@ -89,7 +87,8 @@ class Sandbox:
 
     def run(self, code: str, entry: str, arguments: Sequence[object]) -> Outcome:
         """Whatever the code does wrong is in the outcome. Only unusable arguments raise."""
-        Allowance("in the sandbox, args", limits.RUN_MEMORY_BYTES, _VALUE_BYTES).spend(arguments)
+        what = "The memory that the arguments need in the sandbox"
+        Allowance(what, limits.RUN_MEMORY_BYTES, limits.RUN_VALUE_BYTES).spend(arguments)
         with self._interpreter() as feed:
             try:
                 feed("None", _wellkept_arguments=list(arguments))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TextIO
 from wellkept import limits
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.entries import Broken, Entry, attempt
+from wellkept.transfer.json_extent import Extent
 from wellkept.transfer.sources import Source
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
@@ -203,8 +204,23 @@ class _Scanner:
         """Doubles what is held, so that parsing a large record again and again stays linear."""
         held = self._buffer[self._at :]
         if len(held) > self._limit:
-            raise LimitExceeded(
-                f"line {self._line:,}: a record is larger than the limit of {self._limit:,} bytes"
-            )
-        more = self._text.read(max(_BLOCK, min(len(held), self._limit + 1 - len(held))))
-        self._buffer, self._at, self._ended = held + more, 0, not more
+            raise self._too_large()
+        blocks = self._to_its_end(held) if len(held) >= limits.MIB else [held]
+        room = self._limit + 1 - sum(map(len, blocks))
+        more = self._text.read(max(_BLOCK, min(len(held), room)))
+        self._buffer, self._at, self._ended = "".join([*blocks, more]), 0, not more
+
+    def _to_its_end(self, start: str) -> list[str]:
+        """The rest of a large record is read, or refused, before any more of it is parsed."""
+        extent, blocks, room = Extent(), [start], self._limit - len(start)
+        while not extent.may_end_in(blocks[-1]):
+            if not room:
+                raise self._too_large()
+            blocks.append(self._text.read(min(limits.MIB, room)))
+            room -= len(blocks[-1])
+        return blocks
+
+    def _too_large(self) -> LimitExceeded:
+        return LimitExceeded(
+            f"line {self._line:,}: a record is larger than the limit of {self._limit:,} bytes"
+        )
