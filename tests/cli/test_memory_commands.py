@@ -55,6 +55,8 @@ def test_stored_text_is_neither_markup_nor_a_control_code(db, url):
         (["remember", " "], 2, "text must not be empty"),
         (["recall", "x", "--db", "mysql://127.0.0.1/x"], 2, "mysql://"),
         (["recall", "x", "-k", "many"], 2, "-k"),
+        (["--db", "x.db", "status"], 2, "Put --db after the command"),
+        (["threads", "--user=ada", "list"], 2, "Put --user after the command"),
         (["erase", "ada"], 2, "--yes"),
         (["forget", "123"], 1, "no item '123'"),
     ],

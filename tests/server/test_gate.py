@@ -18,7 +18,8 @@ from wellkept.server.responses import TooManyRequests
 @pytest.mark.parametrize(
     ("line", "body", "status", "cause"),
     [
-        ("POST /v1/recall", b"", 422, "not valid JSON"),
+        ("POST /v1/recall", b"", 422, "The body is empty"),
+        ("POST /v1/notes/clear", b"", 422, "The body is empty"),
         ("POST /v1/recall", b'{"query": ', 422, "not valid JSON"),
         ("POST /v1/recall", b"\xff\xff\xff", 422, "not UTF-8"),
         ("POST /v1/recall", b"[" * 100_000, 422, "nested too deeply"),
@@ -57,6 +58,12 @@ def test_a_mistake_is_explained_in_the_one_shape(client, line, body, status, cau
 def test_a_body_is_read_as_editors_save_it(client, encoding):
     body = '{"text": "Café"}\r\n'.encode(encoding)
     assert result_of(client.post("/v1/notes", content=body))["text"] == "Café"
+
+
+def test_a_body_is_json_under_the_content_type_that_curl_gives_it(client):
+    form = {"Content-Type": "application/x-www-form-urlencoded"}
+    added = client.post("/v1/notes", content='{"text": "1+1=2 & 5%"}', headers=form)
+    assert result_of(added)["text"] == "1+1=2 & 5%"
 
 
 @pytest.mark.parametrize("path", ["/v1/notes", "/mcp"])

@@ -42,7 +42,7 @@ def test_the_printed_schema_is_the_one_that_connect_and_isolate_make(hosted):
     made = dump(hosted)
     empty_store(hosted)
 
-    apply(hosted, run_wellkept("schema").stdout)
+    assert apply(hosted, run_wellkept("schema").stdout) == ""
     assert dump(hosted) == made
 
 

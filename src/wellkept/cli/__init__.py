@@ -41,11 +41,22 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     say(f"Warning: {message}", "yellow")
 
 
+def _refuse_early_option(arguments: list[str]) -> None:
+    """Before its command, Typer would say that there is no such option."""
+    groups = {
+        group.typer_instance.info.name for group in app.registered_groups if group.typer_instance
+    }
+    first = next((word for word in arguments[:2] if word not in groups), "").partition("=")[0]
+    if first in ("--db", "--user", "--space", "--library", "--json"):
+        raise InvalidInput(f"Put {first} after the command.")
+
+
 def main() -> None:
     warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every script.
     try:
+        _refuse_early_option(sys.argv[1:])
         app(prog_name="wellkept")
     except WellkeptError as error:
         say(f"Error: {error}", "red")

@@ -27,7 +27,9 @@ def check_query(http: Request, known: Collection[str]) -> None:
 
 
 def fields_in(body: bytes, fields: list[Parameter]) -> JsonObject:
-    if not body and not fields:
+    if not body:
+        if fields:
+            raise InvalidInput("The body is empty. Send a JSON object.")
         return {}
     given = parse_json(body, "The body")
     if not isinstance(given, dict):

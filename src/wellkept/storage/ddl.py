@@ -29,6 +29,7 @@ def script(*, isolated: bool, sharded: bool) -> str:
     """One transaction that makes an empty store."""
     statements = [
         "BEGIN",
+        "SET LOCAL client_min_messages = warning",  # Each IF EXISTS would print a notice.
         INSTALL_PGVECTOR,
         PREPARE,
         *_creation(),

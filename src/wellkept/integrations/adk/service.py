@@ -19,7 +19,9 @@ class Service:
     ) -> None:
         """`db` is a Database or its URL. The rest is what ADK passes, given a services.yaml."""
         if (db is None) == (uri is None):
-            raise InvalidInput("give a Database or its URL")
+            raise InvalidInput(
+                'Give either db or uri. db is a Database or its URL, such as "agent.db".'
+            )
         self._db = connect(_database_url(str(uri))) if db is None else as_database(db)
         self._owns_db = self._db is not db
 
