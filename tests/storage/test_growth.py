@@ -6,9 +6,15 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from langgraph.checkpoint.base import empty_checkpoint
 
+import wellkept
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver
-from wellkept.nodes import EpisodicMemory, GraphMemory, KnowledgeBaseMemory
+from wellkept.nodes import (
+    ConversationSummaryMemory,
+    EpisodicMemory,
+    GraphMemory,
+    KnowledgeBaseMemory,
+)
 
 SMALL, LARGE = 15, 150
 
@@ -38,6 +44,13 @@ def episodes(db, user, size):
         name: lambda query=query: answer(node.retrieve(query | {"max_results": 3}))
         for name, query in queries.items()
     }
+
+
+def turns(db, user, size):
+    node = ConversationSummaryMemory(user, "node", db=db)
+    node.memory.conversation("summary").add([{"role": "user", "content": "Hello"}] * size)
+    answer(node.store({"content": "Bye"}))
+    return {"retrieve": lambda: answer(node.retrieve())}
 
 
 def hub(db, user, size):
@@ -80,7 +93,7 @@ def ratings(db, user, size):
     return {"rate": lambda: library.rate(id, 5, by="ada")}
 
 
-@pytest.mark.parametrize("scene", [episodes, hub, graph_hub, history, ratings])
+@pytest.mark.parametrize("scene", [episodes, turns, hub, graph_hub, history, ratings])
 def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
     small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
     more = {name: cost(keyword_db, large[name]) - cost(keyword_db, small[name]) for name in small}
@@ -98,6 +111,38 @@ def test_a_history_across_namespaces_costs_about_as_much_as_that_of_one(keyword_
     of_all = cost(keyword_db, lambda: list(saver.list({"configurable": thread})))
 
     assert of_one <= of_all < 2 * of_one
+
+
+def test_learning_reads_in_proportion_to_the_messages(url):
+    def learning(size):
+        memory = db.memory(f"user {size}")
+        memory.conversation().add([{"role": "user", "content": "Hello"}] * size)
+        return cost(db, memory.learn)
+
+    with wellkept.connect(url, embedder="none", llm=lambda _: '{"facts": []}') as db:
+        assert learning(400) < 5 * learning(100)
+
+
+def test_the_count_of_turns_follows_deletes_and_imports(keyword_db, tmp_path):
+    node = ConversationSummaryMemory("ada", "node", db=keyword_db)
+    chat, export = node.memory.conversation("summary"), tmp_path / "ada.jsonl"
+    said = chat.add([{"role": "user", "content": "Hello", "key": key} for key in "abcde"])
+    keyword_db.export(export)
+    steps = [
+        (lambda: chat.add({"role": "user", "content": "Again", "key": "a"}), 5),
+        (lambda: chat.delete(said[1].id), 4),
+        (lambda: node.memory.forget(said[4].id), 3),
+        (lambda: keyword_db.import_file(export), 5),
+        (lambda: keyword_db.erase("ada"), 0),
+        (lambda: keyword_db.import_file(export), 5),
+        (chat.clear, 0),
+        (lambda: chat.add({"role": "user", "content": "Anew"}), 1),
+        (lambda: keyword_db.import_file(export), 6),
+        (lambda: chat.clear(before="2999-01-01"), 0),
+    ]
+    for step, count in steps:
+        step()
+        assert answer(node.retrieve())["total_count"] == len(chat.messages()) == count
 
 
 @pytest.mark.parametrize("order", ["importance", "timestamp"])

@@ -40,21 +40,21 @@ class Batch(Reader):
         With `keep_positions`, the caller has seen to it that the positions it gives are free.
         """
         known = self._known(drafts)
-        positions = _Positions(self, keep_positions)
+        counters = _Counters(self, keep_positions)
         before: dict[str, Row | None] = {}
         after: dict[str, tuple[Draft, Row]] = {}
         rows = []
         for draft in drafts:
             row = old = known.match(draft)
             if row is None or not draft.changes_nothing_in(row):
-                row = self._replacing(old, draft) if old else self._new(draft, positions)
+                row = self._replacing(old, draft) if old else self._new(draft, counters)
                 known.add(row)
                 before.setdefault(row.id, old)
                 after[row.id] = draft, row
             if not draft.kind.internal:
                 self.outcomes["unchanged" if row is old else "replaced" if old else "added"] += 1
             rows.append(row)
-        positions.save()
+        counters.save()
         self._write_new([change for id, change in after.items() if before[id] is None])
         self._write_over([(old, *after[id]) for id, old in before.items() if old])
         return [after[row.id][1] if row.id in after else row for row in rows]
@@ -63,6 +63,9 @@ class Batch(Reader):
         """Remove items with their passages and links, and see to what was derived from them."""
         distinct = list({row.id: row for row in rows}.values())
         ids = [row.id for row in distinct]
+        counters = _Counters(self)
+        counters.release(distinct)
+        counters.save()
         edges = self.edges_at(ids)
         self.unlink(edges)
         items.remove(self.tx, self.space, ids)
@@ -118,13 +121,13 @@ class Batch(Reader):
         # A space's version only rises, so its ids sort in the order of their commits.
         return f"{self._version:013x}{next(self._serials):06x}{secrets.randbits(20):05x}"
 
-    def _new(self, draft: Draft, positions: "_Positions") -> Row:
+    def _new(self, draft: Draft, counters: "_Counters") -> Row:
         return Row(
             id=draft.id or self._new_id(),
             kind=draft.kind.name,
             key=draft.key,
             parent=draft.parent,
-            position=positions.take(draft),
+            position=counters.take(draft),
             name=draft.name,
             at=draft.when,
             expires_at=draft.expires_at,
@@ -195,31 +198,44 @@ class Batch(Reader):
                 kind.on_source_lost(self, current, lost)
 
 
-class _Positions:
-    """Counts out positions. A counter's own `position` is the next one that it will give."""
+class _Counters:
+    """A counter's own `position` is the next that it will give. Its body says how many it has."""
 
-    def __init__(self, batch: Batch, keep: bool) -> None:
+    def __init__(self, batch: Batch, keep_positions: bool = False) -> None:
         self._batch = batch
-        self._keep = keep
+        self._keep = keep_positions
         self._counters: dict[tuple[Kind[Item], str], Draft] = {}
 
     def take(self, draft: Draft) -> int | None:
         if (kind := draft.kind.counted_by) is None:
             return draft.position
-        if (counter := self._counters.get((kind, draft.parent))) is None:
-            row = self._batch.by_key(kind, draft.parent)
-            counter = Draft.of(row) if row else Draft(kind, {}, key=draft.parent)
-            counter.position = row.position if row else 0
-            self._counters[kind, draft.parent] = counter
+        counter = self._count(kind, draft.parent, 1)
         unused, position = counter.position or 0, draft.position
         if position is None or (position < unused and not self._keep):
             position = unused
         counter.position = max(unused, position + 1)
         return position
 
+    def release(self, rows: Iterable[Row]) -> None:
+        for row in rows:
+            if kind := KINDS[row.kind].counted_by:
+                self._count(kind, row.parent, -1)
+
     def save(self) -> None:
         if self._counters:
-            self._batch.put_many(list(self._counters.values()))
+            # Made anew, since a draft serialises its body when it is made.
+            self._batch.put_many([replace(counter) for counter in self._counters.values()])
+
+    def _count(self, kind: Kind[Item], parent: str, more: int) -> Draft:
+        if (counter := self._counters.get((kind, parent))) is None:
+            row = self._batch.by_key(kind, parent)
+            counter = Draft.of(row) if row else Draft(kind, {"count": 0}, key=parent)
+            counter.position = row.position if row else 0
+            if row and self._keep:  # It is being restored, and stays as it was exported.
+                counter.updated_at = row.updated_at
+            self._counters[kind, parent] = counter
+        counter.body["count"] += more
+        return counter
 
 
 def _by_kind(rows: Iterable[Row]) -> dict[Kind[Item], list[Row]]:

@@ -74,9 +74,6 @@ class Reader:
         rows = items.scan(self.tx, self.space, _indexed(selection), self.now, expected or limit)
         return islice(filter(accept, rows), limit)
 
-    def count(self, selection: Selection) -> int:
-        return items.count(self.tx, self.space, _indexed(selection), self.now)
-
     def edges_from(self, ids: Sequence[str]) -> list[Edge]:
         return links.outgoing(self.tx, self.space, ids)
 

@@ -92,9 +92,13 @@ class Conversation(Collection[Message]):
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:
     """Remove all but the newest messages."""
-    oldest = turns_of(conversation)
-    if (excess := batch.count(oldest) - keep) > 0:
-        batch.remove_all(batch.scan(oldest, limit=excess))
+    if (excess := turn_count(batch, conversation) - keep) > 0:
+        batch.remove_all(batch.scan(turns_of(conversation), limit=excess))
+
+
+def turn_count(reader: Reader, conversation: str) -> int:
+    counter = reader.by_key(CONVERSATION, conversation)
+    return counter.body["count"] if counter else 0
 
 
 def start_afresh(batch: Batch, conversation: str) -> None:

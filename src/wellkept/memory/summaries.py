@@ -137,8 +137,10 @@ def folded(reader: Reader, conversation: str, row: Row | None, through: int | No
     kept, read = (
         ([], body["written_through"]) if body["stale"] else (_sentences(body), body["through"])
     )
-    last = math.inf if through is None else max(through, body["through"])
-    turns = reader.scan(turns_of(conversation, after=read))
+    last = math.inf if through is None else max(through, body["through"], read)
+    turns = reader.scan(
+        turns_of(conversation, after=read), limit=None if through is None else int(last - read)
+    )
     while some := [turn for turn in islice(turns, 1000) if (turn.position or 0) <= last]:
         kept, read = extracts.best_of(kept, _spoken(some)), some[-1].position
     return body | {

@@ -95,7 +95,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         with self._space.read() as reader:
             recent, stored = self._recent(reader), summaries.stored_summary(reader, self._parent)
             summary = summaries.folded(reader, self._parent, stored, _last_folded(recent))
-            total = reader.count(Selection(kind=MESSAGE.name, parent=self._parent))
+            total = conversations.turn_count(reader, self._parent)
         messages = [self._show_row(row) for row in recent]
         return {**_show_summary(summary), "messages": messages, "total_count": total}
 

@@ -16,7 +16,7 @@ def clear_name(tx: Transaction, user: str) -> None:
     theirs = [Selection(kind=kind.name, name=user) for kind in (VERSION, RUN, RATING)]
     for library in spaces.owner_names(tx, Owner.LIBRARY):
         scoped = tx.as_owner(Owner.LIBRARY.named(library))
-        if any(map(Reader(scoped, SPACE).count, theirs)):
+        if any(row for one in theirs for row in Reader(scoped, SPACE).scan(one, limit=1)):
             batch = Batch(scoped, SPACE, {})
             for selection in theirs:
                 _clear(batch, selection, user)

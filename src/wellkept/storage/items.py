@@ -277,20 +277,6 @@ def bodies(
     return parsed[::-1]
 
 
-@functools.cache
-def _count_statement(conditions: tuple[str, ...]) -> Executable:
-    return select(func.count()).select_from(items).where(*_selected(conditions))
-
-
-def count(tx: Transaction, space: str, selection: Selection, now: datetime) -> int:
-    bound = _bound_values(selection)
-    statement = _count_statement(tuple(bound))
-    total: int = tx.execute(
-        statement, of_space=space, now=to_microseconds(now), **bound
-    ).scalar_one()
-    return total
-
-
 def count_by_kind(tx: Transaction) -> dict[str, int]:
     """How many items the whole store holds."""
     statement = select(items.c.kind, func.count()).group_by(items.c.kind).order_by(items.c.kind)

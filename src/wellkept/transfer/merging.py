@@ -49,6 +49,8 @@ class Merger:
         claimed: set[object] = set()
         for restore in map(self._regrounded, restores):
             draft, old = restore.draft, known.match(restore.draft)
+            if draft.kind in counters():  # Its items are counted as they arrive.
+                draft = replace(draft, body={"count": old.body.get("count", 0) if old else 0})
             if old and old.id != draft.id:
                 self._stand_ins[str(draft.id)] = old.id
                 self._with_stand_ins.add((old.kind, old.parent))
