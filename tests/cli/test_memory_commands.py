@@ -23,6 +23,14 @@ def test_remember_recall_forget_and_erase(url):
     assert json_of("erase", "ada", "--yes", "--db", url) == {"note": 1}
 
 
+def test_a_command_says_when_it_has_made_a_store(tmp_path):
+    url = tmp_path / "typo.db"
+    first, second = (run_wellkept("erase", "ada", "--yes", "--db", url) for _ in range(2))
+
+    assert f"Made a new, empty store in {url}." in first.stderr
+    assert second.stderr == "Nothing was stored for the user 'ada'.\n"
+
+
 def test_context_prints_the_quotation_and_then_the_latest_turns(tmp_path):
     with wellkept.connect(url := tmp_path / "agent.db", embedder="none") as db:
         db.memory("default").remember("Allergic to peanuts", at="2026-01-15")

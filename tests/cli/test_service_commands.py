@@ -28,6 +28,7 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
     command = [sys.executable, "-m", "wellkept", "serve", "--port", "0"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
+            assert "new, empty store" in server.stderr.readline()
             assert "Supabase" in server.stderr.readline()
             link = next(line.strip() for line in server.stderr if "http://" in line)
             url, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/#token=(\w+)", link).groups()
