@@ -48,6 +48,11 @@ def wellkept(*arguments, status=0):
     return Cost(output, usage.ru_utime + usage.ru_stime, time.perf_counter() - started, peak)
 
 
+def added_by(cost):
+    """The report follows the command's messages."""
+    return json.loads(cost.output[cost.output.index("{") :])["added"]
+
+
 def chats():
     """Short questions and long answers, from 50,000 words whose frequencies follow Zipf's law."""
     rng = random.Random(1)
@@ -152,7 +157,7 @@ def main():
             size = options.megabytes * MB * share
             for format, mb, cost in imports(Path(name), size, options.formats.split(",")):
                 print(
-                    f"| {format} | {mb:.0f} | {json.loads(cost.output)['added']:,} "
+                    f"| {format} | {mb:.0f} | {added_by(cost):,} "
                     f"| {cost.cpu_seconds:.1f} | {cost.cpu_seconds / mb:.2f} | {cost.seconds:.0f} "
                     f"| {cost.peak_mb:.0f} |",
                     flush=True,
