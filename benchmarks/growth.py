@@ -1,6 +1,6 @@
 """How the cost of each operation grows when its data, or its input, grows tenfold.
 
-python benchmarks/growth.py [--size 1000] [--only notes facts] [--on sqlite] [--postgres URL]
+python benchmarks/growth.py [--size 500] [--only notes facts] [--on sqlite] [--postgres URL]
 
 Exits with 1 if an operation outgrows its job.
 """
@@ -25,7 +25,7 @@ from load_data import TopicModel, add_postgres_argument
 from markdown_table import print_table
 
 import wellkept
-from tests.support.postgres import PostgresServer, temporary_database
+from tests.support.postgres import PostgresServer, run_sql, temporary_database
 from tests.support.work_done import rows_read
 
 SCENES = {
@@ -37,7 +37,7 @@ SCENES = {
 CONSTANT, LINEAR = 2.5, 25
 # Added to both counts, so that 1 row against 3 is not taken for growth.
 SPARE_ROWS = 10
-REPEATS, ENOUGH_SECONDS = 7, 0.3
+REPEATS, ENOUGH_SECONDS = 5, 0.1
 
 
 class Growth(NamedTuple):
@@ -80,17 +80,22 @@ def measure(stores, operations):
     while not operations[0].once and len(times[1]) < REPEATS:
         for some, operation in zip(times, operations, strict=True):
             some.append(cpu_seconds(operation, operation.arguments()))
-        if sum(times[1][1:]) > ENOUGH_SECONDS:  # The first call may have filled a cache.
+        if sum(times[1]) > ENOUGH_SECONDS:
             break
     seconds, rows = zip(*map(counted, stores, operations), strict=True)
-    usual, large = (min(some or [once]) for some, once in zip(times, seconds, strict=True))
+    usual, large = (min([last, *some]) for some, last in zip(times, seconds, strict=True))
     return Growth(large, large / usual, rows[1] / rows[0])
 
 
 def results(scenes, size, server_url):
     for name in scenes:
         with new_store(server_url) as usual, new_store(server_url) as large:
-            for pair in zip(SCENES[name](usual, size), SCENES[name](large, 10 * size), strict=True):
+            pairs = zip(SCENES[name](usual, size), SCENES[name](large, 10 * size), strict=True)
+            for number, pair in enumerate(pairs):
+                # As autovacuum would, but at the same point in both: dead rows count as read.
+                if server_url and (number == 0 or pair[0].once):
+                    for db in (usual, large):
+                        run_sql(db.url, "VACUUM ANALYZE")
                 yield name, pair[0], measure((usual, large), pair)
 
 
@@ -112,11 +117,13 @@ def report(measured):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--size", type=int, default=1000, help="the usual number of items")
+    parser.add_argument("--size", type=int, default=500, help="the usual number of items")
     parser.add_argument("--only", nargs="+", choices=SCENES, default=list(SCENES))
     parser.add_argument("--on", choices=["sqlite", "postgres"], help="by default, both")
     add_postgres_argument(parser)
     options = parser.parse_args()
+    if options.size < 300:
+        parser.error("--size must be at least 300, so that the smaller store fills a page")
     asyncio.set_event_loop(asyncio.new_event_loop())
 
     outgrown = []

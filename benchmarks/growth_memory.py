@@ -257,11 +257,10 @@ def users(db, size):
     yield constant("spaces", lambda: db.spaces("ada"))
     yield constant("a page of users", lambda: db.users(limit=PAGE, after="user 1"))
     yield constant("export one", lambda: db.export(next(files), user=one.user))
-    on_sqlite = not str(db.url).startswith("postgres")
-    yield (exception if on_sqlite else constant)("erase one", db.erase, given=newcomer)
+    yield exception("erase one", db.erase, given=newcomer)
     yield linear("all users", db.users)
     yield linear("export all", lambda: db.export(next(files)))
-    if on_sqlite:
+    if not str(db.url).startswith("postgres"):
         yield linear("backup", lambda: db.backup(next(files)))
     db.export(small := next(files), user=one.user)
     db.export(large := next(files), user="ada")

@@ -80,3 +80,15 @@ def test_a_large_space_among_small_ones_is_never_scanned(url, analyzed):
 
     assert 3 * SIZE < loading.total() < 3 * SIZE * 20
     assert {name: cost for name, cost in costs.items() if cost >= SIZE // 2} == {}
+
+
+def test_listing_users_never_reads_through_a_large_one(postgres_url):
+    with wellkept.connect(postgres_url, embedder="none") as db:
+        db.memory("ada").notes.add_many([f"Note {n}" for n in range(SIZE)])
+        for user in range(10):
+            db.memory(f"user-{user}").remember("Hello")
+        run_sql(postgres_url, "ANALYZE")
+        with rows_read(db) as counts:
+            assert len(db.users()) == 11
+
+    assert counts.total() < SIZE // 2

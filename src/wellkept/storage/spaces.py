@@ -54,7 +54,15 @@ _COUNT_TOMBSTONES = (
     .returning(spaces.c.tombstones)
 )
 _CHANGE = update(spaces).where(in_space(spaces))
-_HAS_ITEMS = any_row(items, items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
+# The order makes Postgres use the key. For an EXISTS it may read the table from its start.
+_HAS_ITEMS = (
+    select(items.c.id)
+    .where(items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
+    .order_by(items.c.id)
+    .limit(1)
+    .scalar_subquery()
+    .is_not(None)
+)
 
 
 @functools.cache
