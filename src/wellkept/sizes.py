@@ -31,6 +31,7 @@ class Allowance:
         self._known: dict[int, tuple[int, object]] = {}
 
     def spend(self, value: object) -> None:
+        self._spent += 1  # Its first character, for which no container has paid.
         self._spend([value], 0)
 
     def _spend(self, members: Iterable[object], depth: int) -> None:
