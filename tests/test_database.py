@@ -90,7 +90,7 @@ def test_the_default_file_is_warned_of_once():
         wellkept.connect().close()
         wellkept.connect().close()
 
-    assert len(warned) == 1
+    assert [warning.filename for warning in warned] == [__file__]
     assert Path(os.environ["XDG_DATA_HOME"], "wellkept", "wellkept.db").exists()
 
 

@@ -3,14 +3,13 @@
 import asyncio
 import functools
 import os
-import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 from wellkept import erasure, settings, values
 from wellkept.access.keys import Keys
 from wellkept.closing import Closing
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.items import backlog
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
@@ -199,4 +198,4 @@ def default_store() -> Path:
 @functools.cache
 def _warn_of_default(path: Path) -> None:
     message = f"No database was named, so wellkept uses {path}. Pass a URL or set WELLKEPT_URL."
-    warnings.warn(message, WellkeptWarning, stacklevel=3)
+    warn(message)

@@ -1,9 +1,8 @@
 """Removing a user from the whole store, and then every trace of them from around it."""
 
-import warnings
 from collections import Counter
 
-from wellkept.errors import WellkeptWarning
+from wellkept.errors import warn
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
 from wellkept.procedures.erasure import clear_name
@@ -39,4 +38,4 @@ def _warn_of_unassigned(threads: int, store_entries: int) -> None:
     ):
         if count:
             message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
-            warnings.warn(message, WellkeptWarning, stacklevel=3)
+            warn(message)

@@ -1,4 +1,7 @@
-"""Every exception that wellkept raises. A message names the cause and, if known, the remedy."""
+"""Every exception and warning of ours. A message names the cause and, if known, the remedy."""
+
+import inspect
+import warnings
 
 
 class WellkeptError(Exception):
@@ -27,3 +30,11 @@ class Unavailable(WellkeptError):
 
 class WellkeptWarning(UserWarning):
     """The call worked, but not as well as it could have."""
+
+
+def warn(message: str, category: type[WellkeptWarning] = WellkeptWarning) -> None:
+    """Warn in the name of the line that called wellkept, however deep this is within it."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith(("wellkept.", "contextlib")):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

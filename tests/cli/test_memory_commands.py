@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 
 import pytest
 
@@ -45,7 +46,7 @@ def test_context_prints_the_quotation_and_then_the_latest_turns(tmp_path):
 def test_reindex_embeds_what_was_stored_without_a_model():
     run_wellkept("remember", "Allergic to peanuts", env={"WELLKEPT_EMBEDDER": "none"})
     assert json_of("reindex") == {"embedded": 1}
-    assert json_of("status")["backlog"] == 0
+    assert json_of("status")["without_vectors"] == 0
 
 
 def test_stored_text_is_neither_markup_nor_a_control_code(db, url):
@@ -75,6 +76,10 @@ def test_a_mistake_gets_a_message_and_no_traceback(arguments, code, cause):
     assert (result.returncode, result.stdout) == (code, "")
     assert cause in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_the_version_is_shown():
+    assert run_wellkept("--version").stdout == f"wellkept {version('wellkept')}\n"
 
 
 def test_help_loads_no_database_or_model_code():

@@ -22,12 +22,12 @@ def test_a_backlog_of_vectors_is_a_problem_until_it_is_embedded(url):
             without_model.memory("ada").remember("Has a Volvo")
 
         code, found = status(url)
-        assert (code, found["backlog"], found["items"]) == (1, 1, {"note": 2})
+        assert (code, found["without_vectors"], found["items"]) == (1, 1, {"note": 2})
         assert ["reindex" in problem for problem in found["problems"]] == [True]
         db.reindex()
 
     code, found = status(url)
-    assert (code, found["backlog"], found["problems"]) == (0, 0, [])
+    assert (code, found["without_vectors"], found["problems"]) == (0, 0, [])
 
 
 def test_stores_without_a_model_or_with_their_own_are_well(tmp_path):
@@ -49,7 +49,7 @@ def test_entries_with_a_model_of_their_own_are_no_backlog(url):
         store.put(("users", "ada"), "car", {"text": "Has a Volvo"})
 
     code, found = status(url)
-    assert (code, found["backlog"], found["items"]) == (0, 0, {"note": 1, "store_entry": 1})
+    assert (code, found["without_vectors"], found["items"]) == (0, 0, {"note": 1, "store_entry": 1})
 
 
 def test_a_model_that_cannot_run_is_a_problem(tmp_path):

@@ -50,7 +50,7 @@ def check_memory(ada):
     assert (link.type, link.weight, link.properties) == ("likes Lisbon", 0.5, {"since": "Lisbon"})
     assert [fact.object for fact in ada.facts.list(as_of="2021-01-01")] == ["Oslo"]
     assert ada.facts.list(predicate="knows")[0].rule == ada.rules.list()[0].name == "Lisbon"
-    assert ada.facts.list(predicate="lands_in")[0].sources == [trip.messages()[0].id]
+    assert ada.facts.list(predicate="lands_in")[0].message_ids == [trip.messages()[0].id]
     assert ada.working.get("draft").value == {"city": "Lisbon"}
 
 

@@ -142,13 +142,13 @@ def test_what_was_learned_goes_with_the_last_of_its_messages(memory):
     move(memory, "Oslo", 2020)
     chat = memory.conversation()
     first, second = (m.id for m in chat.add([{"role": "user", "content": "Rome!"}] * 2))
-    draft = fact_draft("Ada", "lives_in", "Rome", replaces=True, sources=[first, second])
+    draft = fact_draft("Ada", "lives_in", "Rome", replaces=True, message_ids=[first, second])
     with memory._space.write([draft]) as batch:
         put_facts(batch, [draft])
         batch.derive(batch.put(entity_draft("Rome")).id, [first, second])
 
     memory.forget(first)
-    assert [(fact.object, fact.sources) for fact in memory.facts.list()] == [("Rome", [second])]
+    assert [(fact.object, fact.message_ids) for fact in memory.facts.list()] == [("Rome", [second])]
     assert len(memory.entities.list()) == 1
 
     chat.update(second, content="Never mind")

@@ -68,7 +68,12 @@ def test_facts_cite_their_messages_which_are_read_once(ada, api):
 
     [fact], [place] = learned.facts, learned.entities
     assert (fact.subject, fact.predicate, fact.object) == ("Ada", "live_in", "Oslo")
-    assert (fact.sources, fact.at, place.name, place.type) == ([told.id], told.at, "Oslo", "place")
+    assert (fact.message_ids, fact.at, place.name, place.type) == (
+        [told.id],
+        told.at,
+        "Oslo",
+        "place",
+    )
     assert (learned.messages, learned.calls, learned.errors) == (2, 1, {})
     assert ada.recall("Oslo", kinds=["fact"])[0].id == fact.id
     assert (ada.learn().calls, len(api.prompts)) == (0, 1)
@@ -80,7 +85,7 @@ def test_a_restated_fact_stands_until_its_last_message_is_forgotten(ada):
     again = say(ada, "As I said, I live in OSLO.", "2026-02-01", "other")
 
     assert ada.learn().facts == []
-    assert [fact.sources for fact in ada.facts.list()] == [[first.id, again.id]]
+    assert [fact.message_ids for fact in ada.facts.list()] == [[first.id, again.id]]
     ada.forget(first.id)
     assert (objects(ada), len(ada.entities.list())) == (["Oslo"], 1)
     ada.forget(again.id)

@@ -248,7 +248,7 @@ def test_links_and_facts_lead_to_the_items_that_have_the_same_keys_here(keyword_
     assert keyword_db.import_file(learned).added == 0
 
     assert [entity.name for entity in memory.entities.neighbours(ada.id)] == ["Acme"]
-    assert memory.facts.list()[0].sources == [said.id]
+    assert memory.facts.list()[0].message_ids == [said.id]
     memory.forget(said.id)
     assert memory.recall("tea") == []
 

@@ -3,6 +3,7 @@
 import io
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -35,6 +36,23 @@ app.add_typer(status.app)
 app.add_typer(postgres.app)
 app.add_typer(serve.app)
 app.add_typer(keys.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"wellkept {version('wellkept')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_the_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

@@ -34,12 +34,11 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 def open_database(url: str | None, *, embedder: str | None = None) -> Database:
     """Unlike `connect`, this takes the default file without a warning."""
     from wellkept.database import connect, default_store
-    from wellkept.storage.urls import holds_store
 
     if url is None:
         url = settings.setting("WELLKEPT_URL") or str(default_store())
-    is_new = url != ":memory:" and not holds_store(url)
     database = connect(url, embedder=embedder)
-    if is_new:  # Else a mistyped name would look like a store that has lost everything.
-        say(f"Made a new, empty store in {database._store.storage.location}.")
+    # Else a mistyped name would look like a store that has lost everything.
+    if (storage := database._store.storage).is_new and url != ":memory:":
+        say(f"Made a new, empty store in {storage.location}.")
     return database

@@ -27,7 +27,7 @@ def status(db: Db = None, json: Json = False) -> None:
             ("Format", found.format),
             ("Model", found.model or "none yet"),
             ("Holds", holds or "nothing yet"),
-            ("Without vectors", counted(found.backlog, "passage")),
+            ("Without vectors", counted(found.without_vectors, "passage")),
             ("Isolation", _ISOLATION[found.isolated]),
         ]
         show_table(None, rows)

@@ -1,6 +1,5 @@
 """An item on its way in: checked, serialised and cut into passages before any lock is taken."""
 
-import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,21 +11,12 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
 from wellkept.recall.analysis import Analysed, analyse
 from wellkept.sizes import too_large
+from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row
 from wellkept.storage.passages import Passage
 from wellkept.values import JsonObject
 
-_PLAIN_NAME_CHARACTERS = 100
-
-
-def digest(text: str) -> str:
-    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
-
-
-def index_name(name: str) -> str:
-    """Any text in a form that the `name` column takes: itself if that will do, else a digest."""
-    plain = len(name) <= _PLAIN_NAME_CHARACTERS and name.isprintable() and name[:1] != "#"
-    return name if plain else f"#{digest(name)}"
+_LABEL_CHARACTERS = 100
 
 
 @dataclass
@@ -76,14 +66,14 @@ class Draft:
     @cached_property
     def name(self) -> str | None:
         name = self.kind.indexed_name(self)
-        return None if name is None else index_name(name)
+        return None if name is None else indexable(name)
 
     @cached_property
     def text(self) -> str:
         return self.kind.text(self.body) or ""
 
     @cached_property
-    def pieces(self) -> list[Analysed]:
+    def analysed(self) -> list[Analysed]:
         found, offset, divider = [], 0, self.kind.divider or ""
         for part in self.text.split(divider) if divider else [self.text]:
             for one in analyse(part, self.when):
@@ -92,7 +82,7 @@ class Draft:
         return found
 
     def texts_to_embed(self) -> list[str]:
-        return [self.text[one.start : one.end] for one in self.pieces]
+        return [self.text[one.start : one.end] for one in self.analysed]
 
     def changes_nothing_in(self, row: Row) -> bool:
         return (
@@ -123,12 +113,12 @@ class Draft:
                 one.traits,
                 *vectors.get(self.text[one.start : one.end], (None, None)),
             )
-            for number, one in enumerate(self.pieces)
+            for number, one in enumerate(self.analysed)
         ]
 
 
 def _label(text: str | None) -> str | None:
-    return values.printable(text[:_PLAIN_NAME_CHARACTERS]) if text else None
+    return values.printable(text[:_LABEL_CHARACTERS]) if text else None
 
 
 def dump_within(value: JsonObject, what: str, limit: int) -> str:

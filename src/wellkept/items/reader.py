@@ -6,10 +6,11 @@ from dataclasses import replace
 from itertools import islice
 
 from wellkept import values
-from wellkept.items.drafts import Draft, index_name
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.storage import items, links
 from wellkept.storage.base import Transaction
+from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 
@@ -123,4 +124,4 @@ class Reader:
 
 def _indexed(selection: Selection) -> Selection:
     name = selection.name
-    return selection if name is None else replace(selection, name=index_name(name))
+    return selection if name is None else replace(selection, name=indexable(name))

@@ -15,7 +15,7 @@ class Status:
     model: str | None
     items: dict[str, int]
     #: Passages that have no vector from the store's model.
-    backlog: int
+    without_vectors: int
     engine: str
     #: None on SQLite.
     isolated: bool | None
@@ -46,7 +46,7 @@ def store_status(store: Store) -> Status:
             format=migrations.stored_format(tx),
             model=vectors.model.name if vectors.model else None,
             items=counts_for_users(items.count_by_kind(tx)),
-            backlog=backlog,
+            without_vectors=backlog,
             engine=engine,
             isolated=isolated,
             problems=problems,

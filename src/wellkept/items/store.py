@@ -1,11 +1,10 @@
 """An open store and its spaces: the doors to reading and to the write path."""
 
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
@@ -15,8 +14,8 @@ from wellkept.recall.cache import IndexCache
 from wellkept.storage.base import Storage
 from wellkept.storage.items import Row
 
-# Past this many passages, it is cheaper to look for a repeated write than to embed one.
-_PASSAGES_WORTH_A_LOOK = 4
+# Past this many texts or characters, looking for a repeated write costs less than indexing one.
+_TEXTS_WORTH_A_LOOK, _CHARACTERS_WORTH_A_LOOK = 4, 3000
 
 
 @dataclass(frozen=True)
@@ -95,7 +94,7 @@ class Space:
         try:
             return self.embed(ids) is not None
         except Unavailable as error:
-            warnings.warn(f"Vectors will be stored later. {error}", WellkeptWarning, stacklevel=2)
+            warn(f"Vectors will be stored later. {error}")
             return False
 
     def _embed_apart(self, ids: Sequence[str]) -> int | None:
@@ -114,11 +113,10 @@ class Space:
             yield Batch(tx, self.name, vectors)
 
     def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:
-        # Counting also analyses them, which is better done before the lock is taken.
-        passages = sum(len(draft.pieces) for draft in drafts)
-        if self.store.vectors.embedder is None:
-            return []
-        if passages > _PASSAGES_WORTH_A_LOOK:
+        """Also analyses them, which is better done before the lock is taken."""
+        sizes = [len(draft.text) for draft in drafts if draft.text]
+        if len(sizes) > _TEXTS_WORTH_A_LOOK or sum(sizes) > _CHARACTERS_WORTH_A_LOOK:
             with self.read() as reader:
                 drafts = reader.unstored(drafts)
-        return [text for draft in drafts for text in draft.texts_to_embed()]
+        texts = [text for draft in drafts for text in draft.texts_to_embed()]
+        return texts if self.store.vectors.embedder else []

@@ -3,13 +3,12 @@
 Writes do the work, once they have committed. So it needs no thread, and keeps pace with them.
 """
 
-import warnings
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from wellkept import limits, values
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS
@@ -43,7 +42,7 @@ class Sweeper:
             # A kind has a say in how its items go, so one that isn't loaded is left alone.
             due = min(self._due, _sweep_batch(storage, KINDS).due, self._sweep_others(started))
         except Unavailable as error:
-            warnings.warn(f"Expired items stay for now. {error}", WellkeptWarning, stacklevel=2)
+            warn(f"Expired items stay for now. {error}")
             return
         self._due = min(self._due, due)
         self._rested = 0.0 if due <= started else started + (_now() - started) * _REST

@@ -2,7 +2,6 @@
 
 import os
 import time
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from typing import NamedTuple, NoReturn, TypeAlias
@@ -10,7 +9,7 @@ from typing import NamedTuple, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wellkept.errors import Conflict, Unavailable, WellkeptWarning
+from wellkept.errors import Conflict, Unavailable, warn
 from wellkept.providers.embedders import Embedder, embed, make_embedder
 from wellkept.settings import DEFAULT_MODEL
 from wellkept.storage import properties
@@ -168,11 +167,9 @@ class Vectors:
     def _warn(self, error: Exception) -> None:
         if not self._warned:
             self._warned = True
-            warnings.warn(
+            warn(
                 f"{str(error).rstrip('.')}. Meanwhile, memories are stored, and recalled by "
-                "keyword alone; they get their vectors later.",
-                WellkeptWarning,
-                stacklevel=2,
+                "keyword alone; they get their vectors later."
             )
 
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, Self
 
 from wellkept import values
-from wellkept.items.drafts import Draft, index_name
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.store import Space, Store
 from wellkept.items.sweep import sweep_all
@@ -15,6 +15,7 @@ from wellkept.memory import namespaces
 from wellkept.memory.namespaces import Namespace
 from wellkept.storage import items, spaces
 from wellkept.storage import namespaces as tables
+from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.owners import SOLE_SPACE
 from wellkept.values import JsonObject
@@ -57,7 +58,7 @@ ENTRY = Kind("store_entry", Entry, text=_text, divider=_DIVIDER)
 
 
 def _stored_key(key: object) -> str:
-    return index_name(values.string(key, "key")) or "#"
+    return indexable(values.string(key, "key")) or "#"
 
 
 def _expiry(ttl: float | None) -> datetime | None:

@@ -108,7 +108,7 @@ class Facts(Collection[Fact]):
             "domain": domain,
             "replaces": replaces,
             "metadata": metadata,
-            "sources": KEEP,
+            "message_ids": KEEP,
         }
         with self._revising(id, fields) as (batch, draft):
             return FACT.load(put_facts(batch, [draft])[0])

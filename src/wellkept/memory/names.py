@@ -10,9 +10,9 @@ from heapq import merge
 from operator import attrgetter
 
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import digest
 from wellkept.items.reader import Reader
 from wellkept.memory.wording import plain
+from wellkept.storage.digests import digest
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 

@@ -5,7 +5,7 @@ from typing import TypeAlias
 from urllib.parse import quote, unquote
 
 from wellkept import limits, values
-from wellkept.items.drafts import digest
+from wellkept.storage.digests import digest
 from wellkept.storage.owners import Owner, name_of
 
 Namespace: TypeAlias = tuple[str, ...]

@@ -11,8 +11,9 @@ from typing import Any
 from wellkept import values
 from wellkept.errors import InvalidInput
 from wellkept.items.collection import KEEP, Collection
-from wellkept.items.drafts import Draft, digest
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
+from wellkept.storage.digests import digest
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
 

@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from wellkept import values
 from wellkept.errors import Conflict, NotFound
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft, index_name
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.storage import items, spaces
+from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.owners import SOLE_SPACE, Owner, name_of
 from wellkept.values import JsonObject
@@ -118,7 +119,7 @@ class Sessions:
         The caller shows what it has read by its `revision` or, lacking one, its `updated`.
         """
         id = values.identifier(id, "session_id")
-        drafts = [Draft(EVENT, e.body, key=index_name(e.body["id"]), parent=id) for e in events]
+        drafts = [Draft(EVENT, e.body, key=indexable(e.body["id"]), parent=id) for e in events]
         with self._space.write() as batch:
             if (row := batch.by_key(SESSION, id)) is None:
                 raise NotFound(f"Session {id} not found.")

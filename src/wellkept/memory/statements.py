@@ -11,10 +11,11 @@ from typing import Any, Self, TypeAlias
 from wellkept import values
 from wellkept.errors import NotFound
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft, digest
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.memory.wording import joined
+from wellkept.storage.digests import digest
 from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
@@ -36,7 +37,7 @@ class Fact(Item):
     domain: str | None
     replaces: bool
     #: The ids of the messages from which it was learned.
-    sources: list[str]
+    message_ids: list[str]
     #: If it was inferred: its rule's name and id, and the ids of the facts that the rule matched.
     rule: str | None
     rule_id: str | None
@@ -85,10 +86,10 @@ def fact_draft(
     domain: Any = None,
     replaces: Any = False,
     *,
-    sources: Iterable[str] = (),
+    message_ids: Iterable[str] = (),
     **common: Any,
 ) -> Draft:
-    """For `put_facts`. A fact that cites `sources` is removed with the last of them."""
+    """For `put_facts`. A fact that cites `message_ids` is removed with the last of them."""
     body = {
         "subject": values.text(subject, "subject"),
         "predicate": values.text(predicate, "predicate"),
@@ -97,7 +98,7 @@ def fact_draft(
         "source": values.optional_string(source, "source"),
         "domain": values.optional_string(domain, "domain"),
         "replaces": values.flag(replaces, "replaces"),
-        "sources": list(dict.fromkeys(sources)),
+        "message_ids": list(dict.fromkeys(message_ids)),
         "rule": None,
         "rule_id": None,
         "premises": [],
@@ -110,9 +111,9 @@ def fact_draft(
 def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     """Store stated facts, tie them to what they cite, and end the facts that they replace.
 
-    To cite more messages for a stored fact, put `Draft.of(row, sources=[...])`.
+    To cite more messages for a stored fact, put `Draft.of(row, message_ids=[...])`.
     """
-    cited = {id for draft in drafts for id in draft.body["sources"]}
+    cited = {id for draft in drafts for id in draft.body["message_ids"]}
     for id in cited - batch.get_many(sorted(cited)).keys():
         raise NotFound(f"A fact cites {id!r}, which is not here")
     by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
@@ -123,7 +124,7 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
         [_ending_as(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
     )
     for row in rows:
-        batch.derive(row.id, row.body["sources"])
+        batch.derive(row.id, row.body["message_ids"])
     settled = settle(batch, rows, gone=old)
     return [settled.get(row.id, row) for row in rows]
 
@@ -235,9 +236,9 @@ def _on_removed(batch: Batch, rows: list[Row]) -> None:
 
 def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
     """A learned fact stands while any of its messages does. An inferred one cites none."""
-    left = {row.id: [id for id in row.body["sources"] if id not in lost] for row in rows}
-    batch.put_many([Draft.of(row, sources=left[row.id]) for row in rows if left[row.id]])
-    fallen = {id for id, sources in left.items() if not sources}
+    left = {row.id: [id for id in row.body["message_ids"] if id not in lost] for row in rows}
+    batch.put_many([Draft.of(row, message_ids=left[row.id]) for row in rows if left[row.id]])
+    fallen = {id for id, cited in left.items() if not cited}
     batch.remove([*batch.get_many(sorted(fallen)).values(), *_conclusions(batch, fallen)])
 
 

@@ -1,7 +1,6 @@
 """A conversation's summary. It is brought up to date when asked for, from the new turns alone."""
 
 import math
-import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from itertools import islice
 from typing import Any, Self
 
 from wellkept import values
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -198,7 +197,7 @@ def _if_possible() -> Iterator[None]:
     try:
         yield
     except Unavailable as error:
-        warnings.warn(f"A summary may be out of date. {error}", WellkeptWarning, stacklevel=2)
+        warn(f"A summary may be out of date. {error}")
 
 
 def _lags(body: JsonObject, position: int) -> bool:

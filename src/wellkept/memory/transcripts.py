@@ -10,11 +10,12 @@ from typing import TypeVar
 
 from wellkept import values
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft, index_name
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.messages import MESSAGE, message_draft
+from wellkept.storage.digests import indexable
 from wellkept.storage.items import Selection
 from wellkept.values import JsonObject
 
@@ -37,7 +38,7 @@ class Step:
 
     @property
     def key(self) -> str:
-        return index_name(self.id)
+        return indexable(self.id)
 
 
 class Transcript:

@@ -3,12 +3,11 @@
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.procedures.library import SPACE
 from wellkept.procedures.records import RATING, RUN, VERSION, change_head
 from wellkept.storage import spaces
 from wellkept.storage.base import Transaction
 from wellkept.storage.items import Selection
-from wellkept.storage.owners import Owner
+from wellkept.storage.owners import SOLE_SPACE, Owner
 
 
 def clear_name(tx: Transaction, user: str) -> None:
@@ -16,8 +15,8 @@ def clear_name(tx: Transaction, user: str) -> None:
     theirs = [Selection(kind=kind.name, name=user) for kind in (VERSION, RUN, RATING)]
     for library in spaces.owner_names(tx, Owner.LIBRARY):
         scoped = tx.as_owner(Owner.LIBRARY.named(library))
-        if any(row for one in theirs for row in Reader(scoped, SPACE).scan(one, limit=1)):
-            batch = Batch(scoped, SPACE, {})
+        if any(row for one in theirs for row in Reader(scoped, SOLE_SPACE).scan(one, limit=1)):
+            batch = Batch(scoped, SOLE_SPACE, {})
             for selection in theirs:
                 _clear(batch, selection, user)
 

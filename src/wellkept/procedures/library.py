@@ -19,11 +19,10 @@ from wellkept.procedures.runs import Run, checked_status, load_run, run_draft
 from wellkept.procedures.sameness import same_request
 from wellkept.procedures.sandbox import Outcome, Sandbox
 from wellkept.storage.items import Row, Selection
-from wellkept.storage.owners import Owner
+from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
 
-SPACE = "default"
 _SECONDS_A_DAY = 24 * 60 * 60
 
 
@@ -40,7 +39,7 @@ class Procedures:
     """Made by `Database.procedures`. Saving and running need the extra `sandbox`."""
 
     def __init__(self, store: Store, sandbox: Sandbox, name: str) -> None:
-        self._space = Space(store, Owner.LIBRARY.named(name), SPACE)
+        self._space = Space(store, Owner.LIBRARY.named(name), SOLE_SPACE)
         self._sandbox = sandbox
         self.name = name
 

@@ -88,6 +88,8 @@ class Storage(ABC):
         #: Where the data is, without any password.
         self.location = location
         self.closed = False
+        #: Whether opening it is what made the store.
+        self.is_new = False
         _open_storages.add(self)
 
     def read(self, owner: str, app: str | None = None) -> AbstractContextManager[Transaction]:

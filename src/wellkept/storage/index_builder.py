@@ -7,13 +7,12 @@ leaves its statement running, and a direct connection's server finishes it alone
 import math
 import threading
 import time
-import warnings
 from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing
 from functools import partial
 
 from wellkept import limits
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.storage.postgres_driver import Driver, run_script
 from wellkept.storage.schema import SCHEMA, passages, spaces
 from wellkept.storage.space_indexes import DIGEST, EXISTING, SpaceIndexes, digest_in
@@ -96,11 +95,7 @@ class IndexBuilder:
         except Unavailable as error:
             self.has_failed = True
             self._next_try = time.monotonic() + _SECONDS_AFTER_FAILURE
-            warnings.warn(
-                f"A large space could not be indexed, so it is slow to search. {error}",
-                WellkeptWarning,
-                stacklevel=1,
-            )
+            warn(f"A large space could not be indexed, so it is slow to search. {error}")
 
     def _attempt(self, plan: _Plan, should_leave: Callable[[], bool]) -> bool:
         """False if it is another builder's turn, or this one left early."""

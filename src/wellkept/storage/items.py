@@ -17,7 +17,6 @@ from sqlalchemy import (
     delete,
     func,
     insert,
-    or_,
     select,
     text,
     tuple_,
@@ -26,7 +25,7 @@ from sqlalchemy import (
 
 from wellkept.storage.base import MEMBERS, OWNER, Transaction, chunks
 from wellkept.storage.planner import any_row
-from wellkept.storage.schema import IS_EPISODE, items
+from wellkept.storage.schema import IS_EPISODE, is_live, items
 from wellkept.storage.spaces import SPACE, in_space
 from wellkept.values import JsonObject, dump_json, from_microseconds, load_json, to_microseconds
 
@@ -131,7 +130,6 @@ _ORDERS = {
     "rank": ("position", "at", "id"),
     "at": ("at", "id"),
 }
-_LIVE = or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now"))
 _PAGE = 1000
 _PATTERN_CHARACTERS = 200
 
@@ -217,7 +215,12 @@ def _selected(conditions: tuple[str, ...], order: str = "id") -> list[ColumnElem
     elif order == "at":
         narrowest, admitting = "time", [and_(text(IS_EPISODE))]
     index = f"items_by_{narrowest}" if "kind" in given else None
-    return [in_space(items, index), _LIVE, *admitting, *(_CONDITIONS[n] for n in conditions)]
+    return [
+        in_space(items, index),
+        is_live(items),
+        *admitting,
+        *(_CONDITIONS[n] for n in conditions),
+    ]
 
 
 @functools.cache

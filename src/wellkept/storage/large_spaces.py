@@ -1,12 +1,11 @@
 """Which spaces of a Postgres store are too large to load, and seeing that they get indexes."""
 
 import time
-import warnings
 from collections.abc import Collection
 from typing import TYPE_CHECKING, NamedTuple
 
 from wellkept import limits
-from wellkept.errors import Unavailable, WellkeptWarning
+from wellkept.errors import Unavailable, warn
 from wellkept.storage import candidates, space_indexes
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.candidates import LargeSpace
@@ -68,11 +67,9 @@ class LargeSpaces:
             names = [name for name in existing if space_indexes.digest_in(name) in digests]
             self._builder.drop(names, seconds=limits.LOCK_WAIT_SECONDS)
         except Unavailable as error:
-            warnings.warn(
+            warn(
                 "The data is erased, but the indexes of a large space remain, named by a hash of "
-                f"the user. `wellkept reindex` drops them. The cause: {error}",
-                WellkeptWarning,
-                stacklevel=3,
+                f"the user. `wellkept reindex` drops them. The cause: {error}"
             )
 
     def close(self) -> None:

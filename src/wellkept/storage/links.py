@@ -35,6 +35,13 @@ _BETWEEN = _INCOMING.where(
     links.c.derived == bindparam("derived"),
     links.c.source.in_(bindparam("sources", expanding=True)),
 )
+_SOURCES = (
+    select(links.c.source)
+    .distinct()
+    .where(in_space(links), links.c.source > bindparam("after"))
+    .order_by(links.c.source)
+    .limit(500)
+)
 _DELETE = delete(links).where(
     in_space(links), *(links.c[name] == bindparam(name) for name in ("source", "type", "target"))
 )
@@ -96,6 +103,13 @@ def between(
         sources, targets = (sorted(set(ends)) for ends in zip(*some, strict=True))
         found = _edges(tx, _BETWEEN, space, targets, sources=sources, derived=derived)
         yield from (edge for edge in found if (edge.source, edge.target) in some)
+
+
+def every(tx: Transaction, space: str) -> Iterator[Edge]:
+    after = ""
+    while sources := list(tx.execute(_SOURCES, of_space=space, after=after).scalars()):
+        yield from outgoing(tx, space, sources)
+        after = sources[-1]
 
 
 def _key(space: str, edge: Edge) -> dict[str, object]:

@@ -39,3 +39,4 @@ def migrate(storage: Storage) -> None:
         for migration in MIGRATIONS[found:] if found else MIGRATIONS[:1]:
             migration(tx)
         properties.put(tx, "format", len(MIGRATIONS))
+    storage.is_new = not found

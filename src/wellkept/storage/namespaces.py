@@ -1,11 +1,11 @@
 """SQL across the namespaces of LangGraph's store. It runs in an administrative transaction."""
 
-from sqlalchemy import ColumnElement, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
 from wellkept import values
 from wellkept.storage.base import Transaction
 from wellkept.storage.owners import Owner
-from wellkept.storage.schema import items, spaces
+from wellkept.storage.schema import is_live, items, spaces
 
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -17,7 +17,7 @@ def _starts(owner: ColumnElement[str]) -> ColumnElement[bool]:
 _LIVE_IN_SPACE = (
     items.c.owner == spaces.c.owner,
     items.c.space == spaces.c.space,
-    or_(items.c.expires_at.is_(None), items.c.expires_at > bindparam("now")),
+    is_live(items),
 )
 _OLDEST = select(items.c.id).where(*_LIVE_IN_SPACE).order_by(items.c.id).limit(1).scalar_subquery()
 _COUNT = select(func.count()).where(*_LIVE_IN_SPACE).scalar_subquery()

@@ -4,8 +4,10 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    BindParameter,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     Index,
     Integer,
@@ -13,6 +15,8 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    bindparam,
+    or_,
     text,
 )
 
@@ -21,11 +25,17 @@ from wellkept.storage.planner import named_index
 
 SCHEMA = "wellkept"
 tables = MetaData(schema=SCHEMA)
+NOW: BindParameter[int] = bindparam("now", type_=BigInteger)
 
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
     condition = text(where)
     return Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+
+
+def is_live(table: Table) -> ColumnElement[bool]:
+    """The condition that a row has not expired, at the time that is bound as `now`."""
+    return or_(table.c.expires_at.is_(None), table.c.expires_at > NOW)
 
 
 def _space_key() -> list[Column[Any]]:

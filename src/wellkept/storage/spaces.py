@@ -15,6 +15,7 @@ from sqlalchemy import (
     case,
     delete,
     func,
+    or_,
     select,
     text,
     update,
@@ -53,6 +54,7 @@ _COUNT_TOMBSTONES = (
     .values(tombstones=spaces.c.tombstones + bindparam("more"))
     .returning(spaces.c.tombstones)
 )
+_USER = select(spaces.c.user_id).where(in_space(spaces))
 _CHANGE = update(spaces).where(in_space(spaces))
 # The order makes Postgres use the key. For an EXISTS it may read the table from its start.
 _HAS_ITEMS = (
@@ -105,6 +107,11 @@ def assign_user(tx: Transaction, space: str, user: str) -> None:
     tx.execute(_CHANGE, of_space=space, user_id=user)
 
 
+def assigned_user(tx: Transaction, space: str) -> str | None:
+    user: str | None = tx.execute(_USER, of_space=space).scalar()
+    return user
+
+
 def names(tx: Transaction) -> list[str]:
     """The owner's spaces that hold anything."""
     statement = select(spaces.c.space).where(owned(spaces), _HAS_ITEMS).order_by(spaces.c.space)
@@ -130,6 +137,19 @@ def every_space(tx: Transaction) -> list[tuple[str, str]]:
     """The owner and name of each space in the store."""
     statement = select(spaces.c.owner, spaces.c.space).order_by(spaces.c.owner, spaces.c.space)
     return [(owner, space) for owner, space in tx.execute(statement)]
+
+
+def exportable(tx: Transaction, user: str | None) -> list[tuple[str, str, str | None]]:
+    """The owner, name and assigned user of every space, or one user's. Never the store's own."""
+    statement = (
+        select(spaces.c.owner, spaces.c.space, spaces.c.user_id)
+        .where(~spaces.c.owner.between(*Owner.SYSTEM.bounds))
+        .order_by(spaces.c.owner, spaces.c.space)
+    )
+    if user is not None:
+        theirs = or_(spaces.c.owner == Owner.USER.named(user), spaces.c.user_id == user)
+        statement = statement.where(theirs)
+    return [(owner, space, assigned) for owner, space, assigned in tx.execute(statement)]
 
 
 def owners_assigned_to(tx: Transaction, user: str) -> list[str]:

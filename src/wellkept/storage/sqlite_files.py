@@ -2,12 +2,11 @@
 
 import re
 import sqlite3
-import warnings
 from contextlib import closing
 from pathlib import Path
 
 from wellkept import limits
-from wellkept.errors import InvalidInput, Unavailable, WellkeptWarning
+from wellkept.errors import InvalidInput, Unavailable, warn
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite import SqliteStorage
 
@@ -66,11 +65,9 @@ def scrub(storage: Storage) -> None:
     except Unavailable as error:
         # The rest speaks of this rewrite's outcome, and would be taken for that of the erasure.
         cause = re.split(r"(?<=\.) (?=Nothing was|If this was)", str(error))[0]
-    warnings.warn(
+    warn(
         f"The data is erased, but traces of it remain in {storage.path} or its log. {cause} "
-        "Run erase again to remove them.",
-        WellkeptWarning,
-        stacklevel=3,
+        "Run erase again to remove them."
     )
 
 

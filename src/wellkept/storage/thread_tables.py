@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
-    BigInteger,
     ClauseElement,
     ColumnElement,
     Table,
@@ -16,7 +15,6 @@ from sqlalchemy import (
     func,
     insert,
     literal_column,
-    or_,
     select,
     tuple_,
     update,
@@ -27,9 +25,9 @@ from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks, 
 from wellkept.storage.direct import Direct
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.planner import Lookup
+from wellkept.storage.schema import NOW, is_live, threads
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
-from wellkept.storage.schema import threads
 
 #: The number of a checkpoint's own record. Its writes follow, numbered as they arrived.
 CHECKPOINT = 0
@@ -58,8 +56,7 @@ class ThreadRow(NamedTuple):
     checkpoints: int
 
 
-_NOW = bindparam("now", type_=BigInteger)
-_LIVE = or_(threads.c.expires_at.is_(None), threads.c.expires_at > _NOW)
+_LIVE = is_live(threads)
 _IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
 _RECORD_COLUMNS = [records.c[name] for name in Record._fields]
 
@@ -96,7 +93,7 @@ def _every_column(table: Table) -> dict[str, Any]:
 
 @Direct
 def _lock(storage: Storage) -> ClauseElement:
-    columns = _every_column(threads) | {"created_at": _NOW, "updated_at": _NOW}
+    columns = _every_column(threads) | {"created_at": NOW, "updated_at": NOW}
     new = storage.upsert(threads).values(columns)
     return new.on_conflict_do_update(
         index_elements=["owner"],

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wellkept import limits
 from wellkept.errors import LimitExceeded, NotFound
-from wellkept.items.drafts import digest
+from wellkept.storage.digests import digest
 from wellkept.storage.kv.base import KeyValues
 from wellkept.threads import kv_records as records
 from wellkept.threads import packing

@@ -18,7 +18,7 @@ import ormsgpack
 
 from wellkept import limits, values
 from wellkept.errors import LimitExceeded
-from wellkept.items.drafts import digest
+from wellkept.storage.digests import digest
 
 CHECKPOINT, WRITES = "c", "w"
 

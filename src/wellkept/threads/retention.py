@@ -1,9 +1,8 @@
 """Which checkpoints may go. None may that a surviving one rebuilds a channel from."""
 
-import warnings
 from collections.abc import Collection, Iterable, Sequence
 
-from wellkept.errors import WellkeptWarning
+from wellkept.errors import warn
 from wellkept.threads.protocol import Choice, Header
 
 
@@ -18,11 +17,9 @@ def of_runs(run_ids: Collection[str]) -> Choice:
         others = [header for header in headers if header.run_id not in run_ids]
         chosen = _unneeded(headers, others)
         if spared := len(headers) - len(others) - len(chosen):
-            warnings.warn(
+            warn(
                 f"{spared} checkpoints of these runs were kept, because later checkpoints rebuild "
-                "a DeltaChannel from them. Delete the later runs too, or the thread.",
-                WellkeptWarning,
-                stacklevel=2,
+                "a DeltaChannel from them. Delete the later runs too, or the thread."
             )
         return chosen
 

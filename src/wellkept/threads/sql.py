@@ -1,18 +1,17 @@
 """Threads in a wellkept database, where storage grows with what each step changed."""
 
-import hashlib
 import time
-import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
 from wellkept import limits, values
-from wellkept.errors import WellkeptWarning
+from wellkept.errors import warn
 from wellkept.sizes import too_large
 from wellkept.storage import thread_tables as tables
 from wellkept.storage.base import Storage, Transaction
+from wellkept.storage.digests import indexable
 from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
@@ -25,20 +24,13 @@ _FIRST_PAGE, _LARGEST_PAGE = 4, 64
 _NAMES_PAGE = 50
 
 
-def key_of(text: str) -> str:
-    """A namespace or run id of any length and content, in a form that an index takes."""
-    if len(text) <= 200 and text.isascii() and text.isprintable() and not text.startswith("#"):
-        return text
-    return "#" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
-
-
 def checkpoint_record(checkpoint: Checkpoint, refer: packing.Swap) -> tables.Record:
     header = checkpoint.header
     return tables.Record(
-        key_of(header.namespace),
+        indexable(header.namespace),
         values.identifier(header.id, "checkpoint_id"),
         tables.CHECKPOINT,
-        None if header.run_id is None else key_of(header.run_id),
+        None if header.run_id is None else indexable(header.run_id),
         packing.pack_checkpoint(checkpoint, refer),
     )
 
@@ -94,7 +86,7 @@ class SqlThreads:
         user: str | None,
         ttl: float | None,
     ) -> None:
-        key = key_of(namespace), values.identifier(checkpoint_id, "checkpoint_id")
+        key = indexable(namespace), values.identifier(checkpoint_id, "checkpoint_id")
 
         def record(number: int, refer: packing.Swap) -> tables.Record:
             return tables.Record(*key, number, None, packing.pack_writes(writes, refer))
@@ -108,7 +100,7 @@ class SqlThreads:
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
-        found = self._read(thread, 1, namespace=key_of(namespace), id=checkpoint_id)
+        found = self._read(thread, 1, namespace=indexable(namespace), id=checkpoint_id)
         return found[0] if found else None
 
     def history(
@@ -116,7 +108,7 @@ class SqlThreads:
     ) -> Iterator[Checkpoint]:
         before = values.optional_identifier(before, "before")
         if namespace is not None:
-            yield from self._history(thread, key_of(namespace), before=before)
+            yield from self._history(thread, indexable(namespace), before=before)
             return
         # No index orders the namespaces together, so that is done once, rather than for each page.
         with self.storage.read(Owner.THREAD.named(thread)) as tx:
@@ -128,7 +120,7 @@ class SqlThreads:
     def names(self, run_ids: Sequence[str] | None = None) -> Iterator[str]:
         if run_ids is not None:
             with self.storage.administer() as tx:
-                found = tables.names_with_runs(tx, [key_of(run_id) for run_id in run_ids])
+                found = tables.names_with_runs(tx, [indexable(run_id) for run_id in run_ids])
             yield from found
             return
         after = None
@@ -213,11 +205,9 @@ class SqlThreads:
                 known.start(None)  # It may have learned of pieces that were never committed.
                 raise
         if user is not None and locked.user not in (None, user):
-            warnings.warn(
+            warn(
                 f"Thread {thread!r} was written for a second user. It stays its first user's, "
-                "and only erasing that one removes it.",
-                WellkeptWarning,
-                stacklevel=2,
+                "and only erasing that one removes it."
             )
 
 
@@ -250,7 +240,7 @@ def _remove(tx: Transaction, choose: Choice) -> int:
             headers[key] = packing.unpack_checkpoint(record.body).header
         else:
             written_to.add(key)
-    chosen = {(key_of(header.namespace), header.id) for header in choose(list(headers.values()))}
+    chosen = {(indexable(header.namespace), header.id) for header in choose(list(headers.values()))}
     # Writes without a checkpoint: older ones came after it was pruned, newer ones await it.
     latest = dict(sorted(headers))
     strays = {key for key in written_to - headers.keys() if key[1] < latest.get(key[0], "")}

@@ -28,6 +28,7 @@ from wellkept.threads.sql import checkpoint_record
 from wellkept.values import JsonObject
 
 THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint", "thread_writes"
+PARTS = (PIECE, CHECKPOINT, WRITES)
 _TIMES = ("created_at", "updated_at", "expires_at")
 _PAGE = 200
 

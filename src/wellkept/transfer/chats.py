@@ -7,9 +7,9 @@ from datetime import datetime
 from functools import partial
 
 from wellkept.errors import InvalidInput
-from wellkept.items.drafts import digest
 from wellkept.memory.messages import message_draft
-from wellkept.storage.tally import Tally
+from wellkept.storage.digests import digest
+from wellkept.storage.sightings import Sightings
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.fields import as_identifier, keyword
@@ -35,9 +35,9 @@ TOOL_USE = "use of a tool"
 class Messages:
     """Keys one file's messages, so that importing it again, or a longer copy, repeats none."""
 
-    def __init__(self, place: Place, tally: Tally) -> None:
+    def __init__(self, place: Place, sightings: Sightings) -> None:
         self._place = place
-        self._tally = tally
+        self._sightings = sightings
         self._shared_ids = False
 
     def add(
@@ -52,22 +52,22 @@ class Messages:
             if not self._shared_ids:
                 yield Remark(f"different messages share an id, such as {key!r}. All were kept")
             self._shared_ids, key = True, None
-        draft.key = key or f"{fingerprint}-{self._tally.count(fingerprint)}"
+        draft.key = key or f"{fingerprint}-{self._sightings.count(fingerprint)}"
         yield Add(self._place, draft)
 
     def _claim(self, conversation: str, id: str, fingerprint: str) -> bool:
         """An id belongs to the first message in the file that has it, so no other replaces that."""
         name = digest(repr((conversation, id)))
-        if self._tally.count(name) == 0:
-            self._tally.count(name + fingerprint)
+        if self._sightings.count(name) == 0:
+            self._sightings.count(name + fingerprint)
             return True
-        return name + fingerprint in self._tally
+        return name + fingerprint in self._sightings
 
 
 @contextmanager
 def keyed_messages(place: Place) -> Iterator[Messages]:
-    with closing(Tally()) as tally:
-        yield Messages(place, tally)
+    with closing(Sightings()) as sightings:
+        yield Messages(place, sightings)
 
 
 def each_chat(

@@ -11,10 +11,11 @@ from typing import Any
 
 from wellkept import values
 from wellkept.errors import InvalidInput
-from wellkept.items.drafts import Draft, digest
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.memory.graph import relationship
 from wellkept.memory.statements import Fact, fact_draft
+from wellkept.storage.digests import digest
 from wellkept.storage.items import Row
 from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner

@@ -7,14 +7,13 @@ from typing import IO
 
 from wellkept import values
 from wellkept.errors import InvalidInput
-from wellkept.items.kinds import KINDS, counters
+from wellkept.items.kinds import counters, counts_for_users
 from wellkept.items.reader import Reader
 from wellkept.memory.messages import MESSAGE
-from wellkept.procedures.library import SPACE as LIBRARY_SPACE
-from wellkept.storage import snapshot, spaces, sqlite_files
+from wellkept.storage import links, spaces, sqlite_files
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.items import Row, Selection
-from wellkept.storage.owners import Owner
+from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
@@ -24,6 +23,7 @@ from wellkept.transfer.paths import STANDARD_STREAM, checked_path
 from wellkept.values import JsonObject
 
 _DERIVED = "derived link"
+_PARTS = (_DERIVED, *threads.PARTS)
 # JSON allows these in strings, but some programs take them for the end of a line.
 _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
@@ -36,11 +36,10 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):
             _write(file, record)
-            counts[
-                record.get("kind") or (_DERIVED if record.get("derived") else record["type"])
-            ] += 1
+            sort = _DERIVED if record.get("derived") else record["type"]
+            counts[record.get("kind") or sort] += 1
         _write(file, {"type": form.END, "records": counts.total()})
-    return {kind: count for kind, count in sorted(counts.items()) if _is_counted(kind)}
+    return counts_for_users({kind: n for kind, n in counts.items() if kind not in _PARTS})
 
 
 def backup(storage: Storage, target: object) -> None:
@@ -51,14 +50,14 @@ def backup(storage: Storage, target: object) -> None:
 
 
 def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:
-    for owner, space, assigned in snapshot.exported_spaces(tx, user):
+    for owner, space, assigned in spaces.exportable(tx, user):
         place, reader = Place(owner, space, assigned), Reader(tx.as_owner(owner), space)
         yield from (form.item_record(place, row) for row in _rows(reader))
-        yield from (form.link_record(place, edge) for edge in snapshot.every_edge(reader.tx, space))
+        yield from (form.link_record(place, edge) for edge in links.every(reader.tx, space))
     if user is not None:
         for owner in map(Owner.LIBRARY.named, spaces.owner_names(tx, Owner.LIBRARY)):
-            share = authorship.share_of(Reader(tx.as_owner(owner), LIBRARY_SPACE), user)
-            yield from (form.item_record(Place(owner, LIBRARY_SPACE), row) for row in share)
+            share = authorship.share_of(Reader(tx.as_owner(owner), SOLE_SPACE), user)
+            yield from (form.item_record(Place(owner, SOLE_SPACE), row) for row in share)
     for record in threads.dump(tx, user):
         yield record if record["type"] == threads.THREAD else form.sealed(record)
 
@@ -72,11 +71,6 @@ def _rows(reader: Reader) -> Iterator[Row]:
     for name in first:
         yield from reader.scan(Selection(kind=name))
     yield from reader.scan(Selection(), accept=lambda row: row.kind not in first)
-
-
-def _is_counted(kind: str) -> bool:
-    parts = (_DERIVED, threads.PIECE, threads.CHECKPOINT, threads.WRITES)
-    return not KINDS[kind].internal if kind in KINDS else kind not in parts
 
 
 def _write(file: IO[bytes], record: JsonObject) -> None:

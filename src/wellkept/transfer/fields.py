@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from wellkept import limits, values
-from wellkept.items.drafts import digest
+from wellkept.storage.digests import digest
 from wellkept.values import JsonObject
 
 

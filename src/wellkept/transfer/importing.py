@@ -1,12 +1,11 @@
 """An import from start to finish: find the sources, read each, write, and report."""
 
 import re
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import TypeAlias
 
-from wellkept.errors import InvalidInput, WellkeptWarning
+from wellkept.errors import InvalidInput, WellkeptWarning, warn
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
 from wellkept.storage.engine_tables import open_engine_tables
@@ -44,10 +43,9 @@ def run(
     if ledger.errors:
         if not ledger.outcomes.total():
             raise ledger.errors[0]
-        warnings.warn(
+        warn(
             f"Broken records were skipped: {ledger.reasons[BROKEN]:,}. First, {ledger.errors[0]}",
             BrokenRecordsWarning,
-            stacklevel=3,
         )
     return ledger.report()
 

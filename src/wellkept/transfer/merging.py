@@ -78,7 +78,9 @@ class Merger:
         if restore.draft.kind is not FACT or not self._stand_ins:
             return restore
         body, here = restore.draft.body, self._stand_ins.get
-        grounds = {name: [here(id, id) for id in body[name]] for name in ("sources", "premises")}
+        grounds = {
+            name: [here(id, id) for id in body[name]] for name in ("message_ids", "premises")
+        }
         body = body | grounds | {"rule_id": here(body["rule_id"], body["rule_id"])}
         return replace(restore, draft=replace(restore.draft, body=body))
 

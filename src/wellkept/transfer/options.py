@@ -22,7 +22,7 @@ class Place:
 
     @property
     def is_a_users(self) -> bool:
-        return self.owner.startswith(Owner.USER.bounds[0])
+        return Owner.USER.tags(self.owner)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 
 from wellkept import limits
 from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft, digest
+from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.memory.copying import new_edges, repointed
 from wellkept.memory.statements import settle
 from wellkept.procedures.records import PROCEDURE, version_id
-from wellkept.storage import snapshot, spaces
+from wellkept.storage import spaces
 from wellkept.storage.base import chunks
+from wellkept.storage.digests import digest
 from wellkept.storage.links import Edge
-from wellkept.storage.tally import Tally
+from wellkept.storage.sightings import Sightings
 from wellkept.transfer.entries import Add, Broken, Done, Entry, Relate, Remark, Restore, Skip
 from wellkept.transfer.merging import Merger
 from wellkept.transfer.options import Place
@@ -45,7 +46,7 @@ class Writer:
         self._waiting: dict[Place, _Waiting] = defaultdict(_Waiting)
         self._count = self._characters = 0
         self._mergers: dict[Place, Merger] = {}
-        self._imagined = Tally()
+        self._imagined = Sightings()
         # A procedure can't be read without its latest version, so it is written after that.
         self._procedures: list[Restore] = []
 
@@ -111,11 +112,7 @@ class Writer:
         space = self._space(place)
         if self._dry_run:
             return space.read()
-        # Analysing text is most of an import's work, and a rerun needs little of it.
-        drafts = [*waiting.drafts, *(restore.draft for restore in waiting.restores)]
-        with space.read() as reader:
-            expected = reader.unstored(drafts)
-        return space.write(expected)
+        return space.write([*waiting.drafts, *(restore.draft for restore in waiting.restores)])
 
     def _add(self, reader: Reader, place: Place, drafts: Sequence[Draft]) -> None:
         _leave_in_place(reader, [draft for draft in drafts if draft.position is not None])
@@ -195,7 +192,7 @@ def _claim(reader: Reader, place: Place) -> bool:
     """Record whose a namespace is, unless it is someone else's here."""
     if place.user is None:
         return True
-    if snapshot.assigned_user(reader.tx, place.space) not in (None, place.user):
+    if spaces.assigned_user(reader.tx, place.space) not in (None, place.user):
         return False
     if isinstance(reader, Batch):
         spaces.assign_user(reader.tx, place.space, place.user)

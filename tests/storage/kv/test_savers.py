@@ -18,7 +18,7 @@ from tests.support.random_graphs import assert_same_history
 from tests.support.savers import assert_conforms, chat_graph, on_thread, say
 from wellkept import LimitExceeded, NotFound
 from wellkept.integrations.langgraph import WellkeptSaver
-from wellkept.items.drafts import digest
+from wellkept.storage.digests import digest
 from wellkept.threads import kv_records
 
 # For what asks nothing of an adapter that the other tests don't.

@@ -17,7 +17,7 @@ from wellkept.storage.items import Row
 
 def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
     """The id of the fact, if it is new. A restated one only gains citations."""
-    said_at, sources = max(row.at for row in fact.messages), [row.id for row in fact.messages]
+    said_at, message_ids = max(row.at for row in fact.messages), [row.id for row in fact.messages]
     subject = _as_spelled_before(batch, fact.subject)
     value = _with_date_resolved(fact.object, said_at)
     earlier = facts_about(batch, subject, fact.predicate)
@@ -27,27 +27,27 @@ def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
     for row in earlier:
         if row not in rivals and _still_the_same(row, rivals, said_at, ends_a_rival):
             # What was given outright or inferred must not come to depend on a message.
-            if cited := row.body["sources"]:
-                restated = Draft.of(row, sources=list(dict.fromkeys([*cited, *sources])))
+            if cited := row.body["message_ids"]:
+                restated = Draft.of(row, message_ids=list(dict.fromkeys([*cited, *message_ids])))
                 put_facts(batch, [replace(restated, at=min(row.at, at))])
             return None
     if fact.replaces:
         _interrupt(batch, [row for row in rivals if holds(row, at)], said_at)
     draft = fact_draft(
-        subject, fact.predicate, value, replaces=fact.replaces, sources=sources, at=at
+        subject, fact.predicate, value, replaces=fact.replaces, message_ids=message_ids, at=at
     )
     return put_facts(batch, [draft])[0].id
 
 
 def learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
     """The id of the entity, if it is new."""
-    sources = [row.id for row in entity.messages]
+    message_ids = [row.id for row in entity.messages]
     if known := entities_named(batch, entity.name):
         if any(edge.derived for edge in batch.edges_from([known[0].id])):
-            batch.derive(known[0].id, sources)
+            batch.derive(known[0].id, message_ids)
         return None
     row = batch.put(entity_draft(entity.name, entity.type))
-    batch.derive(row.id, sources)
+    batch.derive(row.id, message_ids)
     return row.id
 
 
@@ -73,12 +73,15 @@ def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival
 def _interrupt(batch: Batch, rivals: list[Row], said_at: datetime) -> None:
     """Messages may be learned out of order. A value that was also said later holds again then."""
     for rival in rivals:
-        cited = batch.get_many(rival.body["sources"])
+        cited = batch.get_many(rival.body["message_ids"])
         if later := sorted(id for id, message in cited.items() if message.at > said_at):
-            again = Draft.of(rival, sources=later, replaces=True)
+            again = Draft.of(rival, message_ids=later, replaces=True)
             drafts = [replace(again, at=min(cited[id].at for id in later))]
             if sooner := sorted(cited.keys() - later):
-                drafts = [Draft.of(rival, sources=sooner), replace(drafts[0], id=None, key=None)]
+                drafts = [
+                    Draft.of(rival, message_ids=sooner),
+                    replace(drafts[0], id=None, key=None),
+                ]
             put_facts(batch, drafts)
 
 

@@ -6,10 +6,11 @@ from pathlib import PurePath
 
 from wellkept import limits
 from wellkept.errors import LimitExceeded
-from wellkept.items.drafts import Draft, digest
+from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.memory.documents import DOCUMENT
+from wellkept.storage.digests import digest
 from wellkept.transfer.entries import Add, Entry
 from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.options import Options

@@ -19,7 +19,6 @@ from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
-_THREAD_PARTS = (threads.PIECE, threads.CHECKPOINT, threads.WRITES)
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
 
 
@@ -86,7 +85,7 @@ def _check_version(version: object) -> None:
 def _note_names(record: JsonObject, users: set[object], spaces: set[object]) -> None:
     named = [record.get("user")]
     named += authorship.people_in(record.get("body"), record.get("metadata"), record.get("kind"))
-    if (owner := str(record.get("owner"))).startswith(Owner.USER.bounds[0]):
+    if Owner.USER.tags(owner := str(record.get("owner"))):
         named.append(name_of(owner))
         spaces.add(str(record.get("space")))
     users.update(name for name in named if isinstance(name, str))
@@ -158,4 +157,4 @@ class _Records:
             self.take()
 
     def _in_thread(self) -> bool:
-        return isinstance(self._next, Broken) or _type(self._next) in _THREAD_PARTS
+        return isinstance(self._next, Broken) or _type(self._next) in threads.PARTS

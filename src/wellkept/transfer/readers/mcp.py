@@ -5,10 +5,10 @@ from contextlib import closing
 
 from wellkept import values
 from wellkept.errors import InvalidInput
-from wellkept.items.drafts import digest
 from wellkept.memory.entities import ENTITY, entity_draft
 from wellkept.memory.graph import relationship
-from wellkept.storage.tally import Tally
+from wellkept.storage.digests import digest
+from wellkept.storage.sightings import Sightings
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Relate, attempt
 from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
@@ -50,8 +50,8 @@ def _observed_of_namesakes(source: Source) -> dict[str, list[object]]:
                 if isinstance(one, dict) and isinstance(one.get("observations") or [], list):
                     yield str(one.get("name")), one.get("observations") or []
 
-    with closing(Tally()) as tally:
-        repeated = {name for name, _ in entities() if tally.count(digest(name))}
+    with closing(Sightings()) as sightings:
+        repeated = {name for name, _ in entities() if sightings.count(digest(name))}
     observed: dict[str, dict[str, object]] = {name: {} for name in repeated}
     for name, observations in entities() if repeated else ():
         if name in repeated:

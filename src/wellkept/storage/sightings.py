@@ -9,7 +9,7 @@ _COUNT = (
 )
 
 
-class Tally:
+class Sightings:
     """Lives in a nameless database, which SQLite spills to a temporary file once it is large."""
 
     def __init__(self) -> None:
