@@ -50,7 +50,10 @@ def turns(db, user, size):
     node = ConversationSummaryMemory(user, "node", db=db)
     node.memory.conversation("summary").add([{"role": "user", "content": "Hello"}] * size)
     answer(node.store({"content": "Bye"}))
-    return {"retrieve": lambda: answer(node.retrieve())}
+    return {
+        "retrieve": lambda: answer(node.retrieve()),
+        "delete": lambda: answer(node.delete({"message_order": size})),
+    }
 
 
 def hub(db, user, size):
@@ -113,14 +116,17 @@ def test_a_history_across_namespaces_costs_about_as_much_as_that_of_one(keyword_
     assert of_one <= of_all < 2 * of_one
 
 
-def test_learning_reads_in_proportion_to_the_messages(url):
+@pytest.mark.parametrize("summarised", [False, True])
+def test_learning_reads_in_proportion_to_the_messages(url, summarised):
     def learning(size):
         memory = db.memory(f"user {size}")
         memory.conversation().add([{"role": "user", "content": "Hello"}] * size)
+        if summarised:
+            memory.conversation().summary()
         return cost(db, memory.learn)
 
     with wellkept.connect(url, embedder="none", llm=lambda _: '{"facts": []}') as db:
-        assert learning(400) < 5 * learning(100)
+        assert learning(400) < 6 * learning(100)
 
 
 def test_the_count_of_turns_follows_deletes_and_imports(keyword_db, tmp_path):

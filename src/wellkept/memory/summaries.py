@@ -130,7 +130,10 @@ def fold_turns(
 
 def folded(reader: Reader, conversation: str, row: Row | None, through: int | None) -> JsonObject:
     """The body of a summary, with the turns up to a position, or all, folded in."""
-    body = row.body if row else _NO_SUMMARY
+    return _folded(reader, conversation, row.body if row else _NO_SUMMARY, through)
+
+
+def _folded(reader: Reader, conversation: str, body: JsonObject, through: int | None) -> JsonObject:
     if through is not None and not _lags(body, through):
         return body
     kept, read = (
@@ -147,6 +150,11 @@ def folded(reader: Reader, conversation: str, row: Row | None, through: int | No
         "through": max(read, body["through"]),
         "stale": False,
     }
+
+
+def of_stretch(reader: Reader, conversation: str, after: int, through: int) -> JsonObject:
+    """The body of a summary of these turns alone."""
+    return _folded(reader, conversation, _NO_SUMMARY | {"through": after}, through)
 
 
 def write_summary(

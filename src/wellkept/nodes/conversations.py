@@ -9,9 +9,10 @@ from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory import conversations, summaries
 from wellkept.memory.messages import MESSAGE, Message, content_text, message_draft
+from wellkept.memory.turns import turns_of
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
-from wellkept.storage.items import Row, Selection
+from wellkept.storage.items import Row
 from wellkept.values import JsonObject
 
 
@@ -40,7 +41,7 @@ class _Turns(PersistentMemoryBase):
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row]:
         order = query.required("message_order", values.integer)
-        return reader.scan(Selection(kind=MESSAGE.name, parent=self._parent, position=order))
+        return reader.scan(turns_of(self._parent, position=order))
 
     def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
         batch.remove(rows)

@@ -19,6 +19,8 @@ from wellkept.memory.statements import FACT, Fact
 from wellkept.providers.llm import Llm
 
 _KNOWN_FACTS = 40
+# How many turns stand in for a stored summary that can't be used.
+_LOOKBACK_TURNS = 40
 # After a failure this slow, the other conversations are left for the next call.
 _SLOW_FAILURE_SECONDS = 10
 # A conversation that another learner is working on, or that keeps changing, is left alone.
@@ -117,8 +119,10 @@ def _summary_before(reader: Reader, reading: Reading) -> tuple[str, int]:
     if row is not None and row.body["written_through"] >= read and row.body["written"]:
         return row.body["written"], row.body["written_through"]
     if row is not None and row.body["through"] > read:
-        row = None  # Its sentences may come from messages that are still to be read.
-    picked = summaries.folded(reader, reading.conversation, row, read)
+        # Its sentences may come from messages that are still to be read.
+        picked = summaries.of_stretch(reader, reading.conversation, read - _LOOKBACK_TURNS, read)
+    else:
+        picked = summaries.folded(reader, reading.conversation, row, read)
     return summaries.rendered(picked)["text"], read
 
 
