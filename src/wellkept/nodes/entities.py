@@ -94,15 +94,16 @@ def described(rows: Sequence[Row], edges: Sequence[Edge], ends: Mapping[str, Row
 
 def _found(reader: Reader, query: Fields) -> list[Row]:
     name, type = query.optional("name", values.text), query.optional("entity_type", values.text)
+    limit = query.optional("limit", count)
     rows: Iterable[Row | None]
     if (id := query.optional("entity_id", values.identifier)) is not None:
         rows = [reader.get(id, ENTITY)]
     elif name is not None:
         rows = entities_named(reader, name)
     else:
-        rows = reader.scan(Selection(kind=ENTITY.name, mentions=type))
+        rows = reader.scan(Selection(kind=ENTITY.name, mentions=type), expected=limit)
     matching = (row for row in rows if row and type in (None, row.body["type"]))
-    return list(islice(matching, query.optional("limit", count)))
+    return list(islice(matching, limit))
 
 
 def _relate(batch: Batch, source: str, data: Fields) -> int:
