@@ -1,4 +1,5 @@
 import json
+from collections import namedtuple
 from datetime import UTC, date, datetime, timedelta, timezone
 
 import pytest
@@ -26,6 +27,11 @@ def test_what_goes_in_comes_out(keyword_db):
         assert json.dumps([stored.text, stored.metadata]) == json.dumps([text, metadata])
 
     check()
+
+
+def test_a_named_tuple_is_a_list_whatever_its_fields_are_called(keyword_db):
+    order = namedtuple("Order", ["id", "items"])(7, ["tea"])
+    assert keyword_db.memory("ada").working.set("order", order).value == [7, ["tea"]]
 
 
 def test_odd_characters_do_not_stop_recall(memory):

@@ -56,7 +56,7 @@ class Allowance:
         elif known := self._known.get(id(container)):
             self._spent += known[0]
         else:
-            before, has_keys = self._spent, hasattr(container, "items")
+            before, has_keys = self._spent, isinstance(container, Mapping)
             self._spent += len(container) * (1 + has_keys) * self._member_bytes
             self._spend(chain.from_iterable(container.items()) if has_keys else container, depth)
             if (cost := self._spent - before) >= _REMEMBERED_BYTES:

@@ -20,6 +20,7 @@ from tests.support.processes import start_python
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptStore
 from wellkept.storage import migrations
+from wellkept.storage.digests import digest, indexable
 
 FORMAT_1 = Path(__file__).parent / "1"
 
@@ -143,6 +144,14 @@ def test_text_is_still_analysed_as_it_was_in_format_1(tmp_path):
     stored = passages(shutil.copy(FORMAT_1 / "store.sqlite", tmp_path))
     assert stored
     assert passages(tmp_path / "new.db") == stored
+
+
+def test_a_stored_key_does_not_depend_on_the_characters_that_python_knows():
+    """Else it would not be found after an upgrade. These came with Unicode 15, 16 and never."""
+    for key in ("\U0001fa77", "\U0001fae9", "\U0010ffff"):
+        assert indexable(key) == key
+    for key in ("a\0", "a\n", "\x85", "\ud83d", "#a", "a" * 101):
+        assert indexable(key) == f"#{digest(key)}"
 
 
 def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_store, monkeypatch):

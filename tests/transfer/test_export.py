@@ -1,5 +1,6 @@
 import json
 import stat
+from unittest import mock
 
 import pytest
 from langgraph.types import Command
@@ -19,6 +20,7 @@ from tests.support.histories import (
 from tests.support.processes import start_python
 from wellkept import InvalidInput, WellkeptWarning
 from wellkept.storage import schema
+from wellkept.transfer import writer
 
 
 def rows_by_table(db):
@@ -212,6 +214,46 @@ def test_facts_from_an_export_end_those_that_they_replace(keyword_db, store, tmp
     facts.add("Ada", "lives_in", "Oslo", at="2020-01-01")
     keyword_db.import_file(tmp_path / "other.jsonl")
     assert [fact.object for fact in facts.list()] == ["Lisbon"]
+
+
+def test_an_import_that_is_run_again_ends_the_facts_that_it_had_not(keyword_db, store, tmp_path):
+    store.memory("ada").facts.add("Ada", "lives_in", "Lisbon", at="2024-01-01", replaces=True)
+    store.export(tmp_path / "other.jsonl")
+    facts = keyword_db.memory("ada").facts
+    facts.add("Ada", "lives_in", "Oslo", at="2020-01-01")
+    interrupted = mock.patch.object(writer, "settle", side_effect=KeyboardInterrupt)
+    with interrupted, pytest.raises(KeyboardInterrupt):
+        keyword_db.import_file(tmp_path / "other.jsonl")
+    assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (0, 1, 0)
+    assert [fact.object for fact in facts.list()] == ["Lisbon"]
+
+
+@pytest.mark.parametrize("edit", [{"at": "2025-01-01"}, {"body": {"predicate": "lives_in"}}])
+def test_an_edited_fact_takes_its_place_in_the_history(keyword_db, store, tmp_path, save, edit):
+    def change(record):
+        if record.get("key") != "moved":
+            return record
+        return record | edit | {"body": record["body"] | edit.get("body", {})}
+
+    predicate, at = ("lives_in", "2019-01-01") if "at" in edit else ("visits", "2025-01-01")
+    store.memory("ada").facts.add("Ada", "lives_in", "Oslo", at="2020-01-01", replaces=True)
+    store.memory("ada").facts.add("Ada", predicate, "Lisbon", at=at, replaces=True, key="moved")
+    store.export(tmp_path / "facts.jsonl")
+    keyword_db.import_file(edited(tmp_path / "facts.jsonl", save, change))
+    facts = keyword_db.memory("ada").facts
+    assert [fact.object for fact in facts.list()] == ["Lisbon"]
+    assert facts.list(subject="Ada", predicate="lives_in") == facts.list()
+
+
+def test_a_message_cannot_be_made_to_expire(keyword_db, store, tmp_path, save):
+    def change(record):
+        return record | {"expires_at": "2999-01-01"} if record.get("position") == 0 else record
+
+    say(store.memory("ada"), "a", "b")
+    store.export(tmp_path / "chat.jsonl")
+    with pytest.warns(WellkeptWarning, match="a message can't expire"):
+        keyword_db.import_file(edited(tmp_path / "chat.jsonl", save, change))
+    assert [text for _, text in turns(keyword_db.memory("ada"), "default")] == ["b"]
 
 
 def likes_tea(prompt):

@@ -43,22 +43,23 @@ def reindex(
     model = store.vectors.adopt(embedder)
     if model is None and large is None:
         raise InvalidInput('reindex needs a model, but the embedder is "none"')
-    done = _embed_all(store, model, progress, is_new=model != former) if model else 0
+    changed = former not in (None, model)
+    done = _embed_all(store, model, progress, changed=changed) if model else 0
     if large:
         large.index_all(store.storage, store.vectors.label)
     return done
 
 
 def _embed_all(
-    store: Store, model: str, progress: Callable[[int, int], None] | None, *, is_new: bool
+    store: Store, model: str, progress: Callable[[int, int], None] | None, *, changed: bool
 ) -> int:
-    """A namespace may have a model of its own, so its vectors stay unless the store's is new."""
+    """A namespace may have a model of its own, so its vectors stay unless the store's changed."""
     with store.storage.administer() as tx:
-        total = (passages.count_lacking_vectors if is_new else passages.count_backlog)(tx, model)
+        total = (passages.count_lacking_vectors if changed else passages.count_backlog)(tx, model)
         every_space = [Space(store, *key) for key in spaces.every_space(tx)]
     done = 0
     for space in every_space:
-        keeps_its_own = Owner.NAMESPACE.tags(space.owner) and not is_new
+        keeps_its_own = Owner.NAMESPACE.tags(space.owner) and not changed
         for ids in _lacking_vectors(space, None if keeps_its_own else model):
             if (embedded := space.embed(ids)) is None:
                 raise Unavailable(

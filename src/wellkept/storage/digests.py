@@ -1,8 +1,10 @@
 """Text of any length and content, in a form that a key or an index takes. These are stored."""
 
 import hashlib
+import re
 
-_PLAIN_CHARACTERS = 100
+# Not `str.isprintable`, whose answer changes with the Unicode version of each Python.
+_PLAIN = re.compile(r"(?!#)[^\x00-\x1f\x7f-\x9f\ud800-\udfff]{0,100}")
 
 
 def digest(text: str) -> str:
@@ -11,5 +13,4 @@ def digest(text: str) -> str:
 
 def indexable(text: str) -> str:
     """The text itself if that will do, else a digest."""
-    plain = len(text) <= _PLAIN_CHARACTERS and text.isprintable() and text[:1] != "#"
-    return text if plain else f"#{digest(text)}"
+    return text if _PLAIN.fullmatch(text) else f"#{digest(text)}"

@@ -93,6 +93,8 @@ def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
         raise InvalidInput(f"this version knows no kind {reprlib.repr(name)}")
     if edited and (name not in _EDITABLE or not place.is_a_users):
         raise InvalidInput(f"this {name} was edited or damaged, and its kind can't be edited")
+    if kind.counted_by and record.get("expires_at") is not None:  # It would go on being counted.
+        raise InvalidInput(f"a {name} can't expire")
     body, parent = an_object(record.get("body"), "body"), record.get("parent") or ""
     try:
         if edited:

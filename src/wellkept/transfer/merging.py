@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence, Set
 from dataclasses import replace
+from datetime import datetime
 from typing import TypeAlias
 
 from wellkept.items.drafts import Draft
@@ -33,8 +34,8 @@ class Merger:
     def __init__(self, reader: Reader, ledger: Ledger) -> None:
         self._ledger = ledger
         self._had_facts = any(reader.scan(Selection(kind=FACT.name), limit=1))
-        #: Facts that joined others here, and may end them or be ended by them.
-        self.unsettled: list[str] = []
+        #: For each subject and predicate, the times and ids of the file's facts.
+        self._histories: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)
         #: Where other items hold the export's positions, the rest are appended, to keep order.
         self._displaced: set[_Series] = set()
         #: For an id in the export, that of the item which has the same key here.
@@ -64,9 +65,18 @@ class Merger:
                 chosen.append(draft)
             if not draft.kind.internal:
                 self._ledger.count(outcome)
-        if self._had_facts:
-            self.unsettled += [str(draft.id) for draft in chosen if draft.kind is FACT]
+        for fact in (draft for draft in drafts if draft.kind is FACT):
+            history = self._histories[fact.body["subject"], fact.body["predicate"]]
+            history.append((fact.when, str(fact.id)))
         return chosen
+
+    def unsettled(self) -> list[str]:
+        """The facts that may end others or be ended by them, history by history.
+
+        Whatever their outcome, since a file may have been edited, or an import interrupted.
+        """
+        shared = (one for one in self._histories.values() if self._had_facts or len(one) > 1)
+        return [id for history in shared for _, id in sorted(history)]
 
     def relinked(self, edges: Sequence[Edge]) -> list[Edge]:
         """Links lead to the stand-ins, but none of those comes to rest on anything new."""

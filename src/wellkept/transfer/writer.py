@@ -72,7 +72,7 @@ class Writer:
             self._hold(procedure)
         self._flush()
         for place, merger in self._mergers.items():
-            for ids in () if self._dry_run else chunks(merger.unsettled):
+            for ids in () if self._dry_run else chunks(merger.unsettled()):
                 with self._space(place).write() as batch:
                     settle(batch, batch.get_many(ids).values())
 

@@ -107,6 +107,11 @@ def test_a_search_of_many_namespaces_embeds_its_query_once(url):
     assert theirs.documents == [f"room {n}" for n in range(12)]
 
 
+def test_the_first_reindex_leaves_the_vectors_of_a_users_model(db):
+    with_model(db, Words()).put(HOME, "tea", {"text": "green tea"})
+    assert db.reindex() == 0
+
+
 def test_a_users_model_lives_beside_the_databases_and_survives_changes_to_either(db):
     def best(store):
         [found] = store.search(HOME, query="green tea", limit=1)
