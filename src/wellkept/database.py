@@ -13,7 +13,7 @@ from wellkept.errors import Unavailable, warn
 from wellkept.items import backlog
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
-from wellkept.memory import entries, sessions, transcripts  # noqa: F401  (They declare kinds.)
+from wellkept.memory.frameworks import entries, sessions, transcripts  # noqa: F401  (For KINDS.)
 from wellkept.memory.memory import Memory
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox

@@ -7,7 +7,7 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
-from wellkept.memory.sessions import Sessions, State
+from wellkept.memory.frameworks.sessions import Sessions, State
 
 MAY_3 = datetime(2025, 5, 3, 9, 30, tzinfo=UTC)
 CHECK = "def check_policy(rows):\n    return []\n"

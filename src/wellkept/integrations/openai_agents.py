@@ -9,7 +9,7 @@ from wellkept import values
 from wellkept.closing import Closing
 from wellkept.database import Database, as_database
 from wellkept.extras import needs_extra
-from wellkept.memory.stacks import Stack
+from wellkept.memory.frameworks.stacks import Stack
 from wellkept.telemetry import front_door
 
 with needs_extra("openai-agents"):

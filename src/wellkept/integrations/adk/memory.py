@@ -22,11 +22,11 @@ from wellkept import limits, values
 from wellkept.database import Database
 from wellkept.errors import InvalidInput
 from wellkept.integrations.adk.service import Service
+from wellkept.memory.frameworks.transcripts import Step, Transcript
 from wellkept.memory.hits import Hit
 from wellkept.memory.learning.background import BackgroundLearner
 from wellkept.memory.learning.learner import require_llm
 from wellkept.memory.quoting import Marks, without_quotations
-from wellkept.memory.transcripts import Step, Transcript
 from wellkept.telemetry import front_door
 
 # PreloadMemoryTool puts every result into every prompt.

@@ -22,7 +22,7 @@ from wellkept import limits, values
 from wellkept.errors import NotFound
 from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
 from wellkept.integrations.adk.service import Service
-from wellkept.memory.sessions import (
+from wellkept.memory.frameworks.sessions import (
     NewEvent,
     SessionExists,
     Sessions,

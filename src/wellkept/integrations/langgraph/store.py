@@ -36,10 +36,10 @@ from wellkept.integrations.langgraph.store_embedders import (
 )
 from wellkept.items.drafts import Draft
 from wellkept.items.vectors import UnrecordedVectors
-from wellkept.memory import namespaces
-from wellkept.memory.entries import Entries, Entry, entry_draft
-from wellkept.memory.entry_search import EntrySearch
-from wellkept.memory.namespaces import Namespace
+from wellkept.memory.frameworks import namespaces
+from wellkept.memory.frameworks.entries import Entries, Entry, entry_draft
+from wellkept.memory.frameworks.entry_search import EntrySearch
+from wellkept.memory.frameworks.namespaces import Namespace
 from wellkept.telemetry import observed
 from wellkept.twins import twin
 

@@ -13,8 +13,8 @@ from langgraph.store.base import ListNamespacesOp, MatchCondition
 from wellkept import limits, values
 from wellkept.errors import InvalidInput
 from wellkept.items.filters import Predicate
-from wellkept.memory import namespaces
-from wellkept.memory.namespaces import Namespace
+from wellkept.memory.frameworks import namespaces
+from wellkept.memory.frameworks.namespaces import Namespace
 
 _Test = Callable[[Any], bool]
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

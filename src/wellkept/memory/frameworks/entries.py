@@ -11,8 +11,8 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.store import Space, Store
 from wellkept.items.sweep import sweep_all
-from wellkept.memory import namespaces
-from wellkept.memory.namespaces import Namespace
+from wellkept.memory.frameworks import namespaces
+from wellkept.memory.frameworks.namespaces import Namespace
 from wellkept.storage import items, spaces
 from wellkept.storage import namespaces as tables
 from wellkept.storage.digests import indexable

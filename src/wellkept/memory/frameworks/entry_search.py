@@ -11,8 +11,8 @@ from wellkept.items.filters import Predicate
 from wellkept.items.search import Found, search
 from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
-from wellkept.memory.entries import ENTRY, Entries, Entry
-from wellkept.memory.namespaces import Namespace
+from wellkept.memory.frameworks.entries import ENTRY, Entries, Entry
+from wellkept.memory.frameworks.namespaces import Namespace
 from wellkept.storage.items import Row
 
 # A filter is first tried on this many times the hits wanted, which spares most searches a scan.

@@ -1,0 +1,1 @@
+"""What agent frameworks keep, in our own terms. None of it imports one."""
