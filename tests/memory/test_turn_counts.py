@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
-from wellkept.memory.transcripts import Step, Transcript
 
 import wellkept
 from wellkept.memory.frameworks.stacks import Stack
+from wellkept.memory.frameworks.transcripts import Step, Transcript
 from wellkept.nodes import ConversationBufferMemory, ConversationSummaryMemory
 from wellkept.transfer import writer
 
