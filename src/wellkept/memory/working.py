@@ -33,6 +33,8 @@ class Working(Collection[WorkingValue]):
         """Keep a value for `ttl` seconds, or for good. It replaces whatever had the key."""
         return self._add(self._draft(key, value, ttl, metadata))
 
+    add = set  # Every kind has this verb.
+
     def get(  # type: ignore[override]
         self, key: str | None = None, *, id: str | None = None
     ) -> WorkingValue | None:
@@ -59,6 +61,7 @@ class Working(Collection[WorkingValue]):
         return super().delete(id, key=key)
 
     aset = twin(set)
+    aadd = twin(add)
     aget = twin(get)  # type: ignore[arg-type]
     aupdate = twin(update)
     adelete = twin(delete)  # type: ignore[arg-type]
