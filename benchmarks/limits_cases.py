@@ -329,7 +329,7 @@ CASES = [
     }, "LimitExceeded.*new facts"),
     *cases("INFERENCE_STEPS", past(int(limits.INFERENCE_STEPS**0.5), far=4), {
         "infer": inference(PAIRS, [("all", "are", "?x")]),
-    }, "LimitExceeded.*comparisons", seconds=20),
+    }, "LimitExceeded.*comparisons", seconds=10),
     *cases("QUERY_CHARACTERS", past(limits.QUERY_CHARACTERS, text), {
         "recall": memory(lambda m, x: m.recall(x)),
         "context": memory(lambda m, x: m.context(x)),

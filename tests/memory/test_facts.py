@@ -1,4 +1,5 @@
 from datetime import UTC, datetime, timedelta
+from itertools import chain, product
 
 import pytest
 from hypothesis import given
@@ -218,6 +219,36 @@ def test_inference_reaches_the_fixed_point_on_any_graph(pairs):
             memory.facts.add(a, "in", b)
         memory.facts.infer()
         assert sorted((f.subject, f.object) for f in memory.facts.list()) == sorted(closure)
+
+
+NAMES = st.sampled_from("abc")
+PATTERNS = st.tuples(*[st.sampled_from(["a", "b", "?x", "?y", "?z"])] * 3)
+
+
+@given(
+    st.sets(st.tuples(NAMES, NAMES, NAMES)), st.lists(PATTERNS, min_size=1, max_size=3), st.data()
+)
+def test_any_rule_concludes_what_trying_every_binding_would(stated, when, data):
+    then = data.draw(st.tuples(*[st.sampled_from(sorted({"c", *chain(*when)}))] * 3))
+    bindings = [dict(zip(("?x", "?y", "?z"), xyz, strict=True)) for xyz in product("abc", repeat=3)]
+    ways = [[tuple(map(bound.get, p, p)) for p in (then, *when)] for bound in bindings]
+    expected = set(stated)
+    for _ in range(27):
+        expected |= {concluded for concluded, *needed in ways if expected.issuperset(needed)}
+
+    with wellkept.connect(":memory:", embedder="none") as db:
+        ada = db.memory("ada")
+        for triple in sorted(stated):
+            ada.facts.add(*triple)
+        ada.rules.add("any", when, [then])
+        inferred = ada.facts.infer()
+        triples = {
+            fact.id: (fact.subject, fact.predicate, fact.object) for fact in ada.facts.list()
+        }
+    assert sorted(triples.values()) == sorted(expected)
+    for fact in inferred:
+        grounds = [triples[fact.id], *map(triples.get, fact.premises)]
+        assert grounds in ([way[0], *dict.fromkeys(way[1:])] for way in ways)
 
 
 @pytest.mark.parametrize("limit", ["INFERRED_FACTS", "INFERENCE_STEPS"])

@@ -1,0 +1,136 @@
+"""Forward chaining. Rules make no new terms, so it ends on any cycle, and limits bound its cost."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from operator import itemgetter
+from typing import NamedTuple, TypeAlias
+
+from wellkept import limits
+from wellkept.errors import LimitExceeded
+
+#: Each constant is JSON text, so that 1 is not true, and no constant starts with "?".
+Triple: TypeAlias = tuple[str, ...]
+# A rule's constants, followed by the parts of each triple that has matched so far.
+_Match: TypeAlias = tuple[str, ...]
+
+
+class Conclusion(NamedTuple):
+    triple: Triple
+    #: Its place among the rules that were given.
+    rule: int
+    premises: list[Triple]
+
+
+class _Index:
+    """Triples by each of their parts."""
+
+    def __init__(self, triples: Iterable[Triple]) -> None:
+        self.all: dict[Triple, None] = {}
+        self._by_part: dict[tuple[int, str], list[Triple]] = defaultdict(list)
+        self.add(triples)
+
+    def add(self, triples: Iterable[Triple]) -> None:
+        for triple in triples:
+            self.all[triple] = None
+            for part in enumerate(triple):
+                self._by_part[part].append(triple)
+
+    def candidates(self, known: Sequence[tuple[int, str]]) -> Collection[Triple]:
+        """At least the triples that have these parts in these places."""
+        if len(known) == 3:
+            triple = tuple(part for _, part in known)
+            return [triple] if triple in self.all else []
+        return min((self._by_part.get(part, []) for part in known), key=len, default=self.all)
+
+
+class _Step(NamedTuple):
+    """One pattern, as places in a match."""
+
+    #: The parts that are settled before it is tried: where in a triple, and where in the match.
+    known: list[tuple[int, int]]
+    #: What its triple has to be, given the match that ends in that triple.
+    wanted: Callable[[_Match], Triple]
+
+
+class _Plan:
+    """A rule, with one of its patterns taken first."""
+
+    def __init__(self, rule: int, when: list[Triple], then: list[Triple], first: int) -> None:
+        self.rule, self._first = rule, first
+        self.start = tuple({part for pattern in when + then for part in pattern if part[0] != "?"})
+        places = {constant: place for place, constant in enumerate(self.start)}
+        self.steps: list[_Step] = []
+        for pattern in (when[first], *when[:first], *when[first + 1 :]):
+            known = [(i, places[part]) for i, part in enumerate(pattern) if part in places]
+            for place, part in enumerate(pattern, len(self.start) + 3 * len(self.steps)):
+                places.setdefault(part, place)
+            self.steps.append(_Step(known, itemgetter(*(places[part] for part in pattern))))
+        self.conclusions = [itemgetter(*(places[part] for part in pattern)) for pattern in then]
+
+    def premises(self, match: _Match) -> list[Triple]:
+        """In the order of the rule's patterns."""
+        first, *others = (match[i : i + 3] for i in range(len(self.start), len(match), 3))
+        return [*others[: self._first], first, *others[self._first :]]
+
+
+class _Matcher:
+    def __init__(self, facts: Iterable[Triple]) -> None:
+        self.known = _Index(facts)
+        self._comparisons = 0
+
+    def matches(self, plan: _Plan, fresh: _Index) -> Iterator[_Match]:
+        """Every way to satisfy the patterns with a fresh triple for the first."""
+        found = self._extended([plan.start], plan.steps[0], fresh)
+        for step in plan.steps[1:]:
+            found = self._extended(found, step, self.known)
+        return found
+
+    def _extended(self, matches: Iterable[_Match], step: _Step, index: _Index) -> Iterator[_Match]:
+        known, wanted = step
+        for match in matches:
+            candidates = index.candidates([(i, match[place]) for i, place in known])
+            self._comparisons += len(candidates)
+            if self._comparisons > limits.INFERENCE_STEPS:
+                raise _too_much(f"{limits.INFERENCE_STEPS:,} comparisons")
+            for triple in candidates:
+                if wanted(longer := match + triple) == triple:
+                    yield longer
+
+
+def chain(
+    rules: Sequence[tuple[list[Triple], list[Triple]]], facts: Iterable[Triple]
+) -> list[list[Conclusion]]:
+    """The conclusions of each round. They rest on the facts and on the rounds before."""
+    plans = [
+        _Plan(rule, when, then, first)
+        for rule, (when, then) in enumerate(rules)
+        for first in range(len(when))
+    ]
+    matcher, rounds = _Matcher(facts), list[list[Conclusion]]()
+    known, fresh, room = matcher.known.all, matcher.known, limits.INFERRED_FACTS
+    while True:
+        new: dict[Triple, Conclusion] = {}
+        for plan in plans:
+            for match in matcher.matches(plan, fresh):
+                for conclude in plan.conclusions:
+                    triple = conclude(match)
+                    if triple not in new and triple not in known and _is_fact(triple):
+                        new[triple] = Conclusion(triple, plan.rule, plan.premises(match))
+                if len(new) > room:
+                    raise _too_much(f"{limits.INFERRED_FACTS:,} new facts")
+        if not new:
+            return rounds
+        rounds.append(list(new.values()))
+        matcher.known.add(new)
+        fresh, room = _Index(new), room - len(new)
+
+
+def _is_fact(triple: Triple) -> bool:
+    """A variable may stand for a number, which can't be a subject or a predicate."""
+    return triple[0][0] == triple[1][0] == '"'
+
+
+def _too_much(limit: str) -> LimitExceeded:
+    return LimitExceeded(
+        f"Inference passed the limit of {limit}, so nothing was stored. Narrow the rules."
+    )
