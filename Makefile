@@ -18,7 +18,7 @@ demo: $(UV)
 	$(RUN) wellkept context "When does the flight to Lisbon leave?" --tokens 200 $(DEMO)
 
 test: $(UV)
-	$(DEV) pytest -n auto $(ARGS)
+	$(DEV) pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(UV)
 	$(UV) lock --check
