@@ -9,7 +9,9 @@ from wellkept.errors import LimitExceeded
 
 # A container this large is measured once, however often it is referred to.
 _REMEMBERED_BYTES = limits.KIB
-_CONTAINERS = (dict, list, tuple, set, frozenset, Mapping)
+_KEYLESS = (list, tuple, set, frozenset)
+# Mapping comes last, since testing for an abstract class is slow.
+_CONTAINERS = (dict, *_KEYLESS, Mapping)
 
 
 def too_large(what: str, limit: int) -> LimitExceeded:
@@ -56,7 +58,7 @@ class Allowance:
         elif known := self._known.get(id(container)):
             self._spent += known[0]
         else:
-            before, has_keys = self._spent, isinstance(container, Mapping)
+            before, has_keys = self._spent, not isinstance(container, _KEYLESS)
             self._spent += len(container) * (1 + has_keys) * self._member_bytes
             self._spend(chain.from_iterable(container.items()) if has_keys else container, depth)
             if (cost := self._spent - before) >= _REMEMBERED_BYTES:
