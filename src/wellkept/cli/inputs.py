@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from wellkept import limits
-from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.errors import InvalidInput
+from wellkept.sizes import too_large
 from wellkept.values import JsonObject
 
 
@@ -22,7 +23,7 @@ def read_text(path: str) -> str:
     except OSError as error:
         raise InvalidInput(f"Can't read {path} ({error.strerror}).") from None
     if len(data) > limits.RUN_MEMORY_BYTES:
-        raise LimitExceeded(f"{path} is larger than the limit of {limits.RUN_MEMORY_BYTES:,} bytes")
+        raise too_large(path, limits.RUN_MEMORY_BYTES)
     try:
         encoding = decoding.detect(io.BytesIO(data), None)
         return io.TextIOWrapper(io.BytesIO(data), encoding).read().lstrip("\ufeff")

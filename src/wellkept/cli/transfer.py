@@ -11,7 +11,7 @@ import typer
 
 from wellkept import settings
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import counted, progress_bar, say, show, show_json
+from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
 from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -114,10 +114,7 @@ def backup(
     """Copy a SQLite store, even while it is being written."""
     with _open_existing(db) as database, progress_bar("Copying"):
         database.backup(file)
-    if json:
-        show_json({"file": file})
-    else:
-        show(f"Backed up to {file}.")
+    answer(json, {"file": file}, f"Backed up to {file}.")
 
 
 def _exists(db: str | None) -> bool:
