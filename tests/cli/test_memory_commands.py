@@ -43,6 +43,15 @@ def test_context_prints_the_quotation_and_then_the_latest_turns(tmp_path):
     )
 
 
+def test_recall_and_context_filter_on_metadata(db, url):
+    for tier, age in [("gold", 17), ("gold", 40), ("tin", 40)]:
+        db.memory("default").remember(f"peanuts {tier} {age}", metadata={"tier": tier, "age": age})
+    asked = "peanuts", "--where", "tier=gold", "--where", '{"age": {"$gte": 18}}', "--db", url
+
+    assert [hit["text"] for hit in json_of("recall", *asked)] == ["peanuts gold 40"]
+    assert [hit["text"] for hit in json_of("context", *asked)["hits"]] == ["peanuts gold 40"]
+
+
 def test_reindex_embeds_what_was_stored_without_a_model():
     run_wellkept("remember", "Allergic to peanuts", env={"WELLKEPT_EMBEDDER": "none"})
     assert json_of("reindex") == {"embedded": 1}
@@ -64,6 +73,8 @@ def test_stored_text_is_neither_markup_nor_a_control_code(db, url):
         (["remember", " "], 2, "text must not be empty"),
         (["recall", "x", "--db", "mysql://127.0.0.1/x"], 2, "mysql://"),
         (["recall", "x", "-k", "many"], 2, "-k"),
+        (["recall", "x", "--where", "gold"], 2, "--where takes KEY=VALUE"),
+        (["context", "x", "--where", "a=1", "--where", '{"a": 2}'], 2, "'a' twice"),
         (["--db", "x.db", "status"], 2, "Put --db after the command"),
         (["threads", "--user=ada", "list"], 2, "Put --user after the command"),
         (["erase", "ada"], 2, "--yes"),

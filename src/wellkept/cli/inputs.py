@@ -47,16 +47,22 @@ def parse_labels(given: list[str] | None, option: str) -> JsonObject | None:
     """JSON objects and KEY=VALUE pairs, merged. A value that isn't JSON is text."""
     labels: JsonObject = {}
     for one in given or ():
-        key, equals, value = one.partition("=")
-        if one.lstrip().startswith("{"):
-            labels |= parse_json(one)
-        elif not equals:
-            raise InvalidInput(
-                f"{option} takes KEY=VALUE or a JSON object, not {reprlib.repr(one)}"
-            )
-        else:
-            try:
-                labels[key] = json.loads(value)
-            except (ValueError, RecursionError):
-                labels[key] = value
+        for key, value in _labels_in(one, option).items():
+            if key in labels:  # Keeping only the last would quietly widen a filter.
+                raise InvalidInput(f"{option} has {reprlib.repr(key)} twice. Give each key once.")
+            labels[key] = value
     return labels if given else None
+
+
+def _labels_in(argument: str, option: str) -> JsonObject:
+    if argument.lstrip().startswith("{"):
+        return dict(parse_json(argument))
+    key, equals, value = argument.partition("=")
+    if not equals:
+        raise InvalidInput(
+            f"{option} takes KEY=VALUE or a JSON object, not {reprlib.repr(argument)}"
+        )
+    try:
+        return {key: json.loads(value)}
+    except (ValueError, RecursionError):
+        return {key: value}

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from wellkept.cli.options import Db, Json, Space, User, open_database
+from wellkept.cli.inputs import parse_labels
+from wellkept.cli.options import Db, Json, Space, User, Where, open_database
 from wellkept.cli.output import answer, counted, plain, progress_bar, say, show, show_json
 from wellkept.errors import NotFound
 
@@ -40,6 +41,7 @@ def recall(
     query: Annotated[str, typer.Argument(help="A question, or some words.")],
     k: Annotated[int, typer.Option("-k", help="How many hits to show.")] = 10,
     kinds: Kinds = None,
+    where: Where = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share.")] = False,
     db: Db = None,
     user: User = "default",
@@ -47,8 +49,9 @@ def recall(
     json: Json = False,
 ) -> None:
     """Find the memories that best answer a query."""
+    wanted = parse_labels(where, "--where")
     with open_database(db) as database:
-        hits = database.memory(user, space).recall(query, k=k, kinds=kinds)
+        hits = database.memory(user, space).recall(query, k=k, kinds=kinds, where=wanted)
     if json:
         show_json(hits)
     elif hits:
@@ -65,6 +68,7 @@ def context(
         str | None, typer.Option(help="Add this conversation's summary and latest turns.")
     ] = None,
     kinds: Kinds = None,
+    where: Where = None,
     db: Db = None,
     user: User = "default",
     space: Space = "default",
@@ -73,9 +77,12 @@ def context(
     """Print what is related to a query, as text for a prompt."""
     from wellkept.memory.messages import content_text
 
+    wanted = parse_labels(where, "--where")
     with open_database(db) as database:
         memory = database.memory(user, space)
-        found = memory.context(query, tokens=tokens, conversation=conversation, kinds=kinds)
+        found = memory.context(
+            query, tokens=tokens, conversation=conversation, kinds=kinds, where=wanted
+        )
     turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in found.messages]
     if json:
         show_json(found)

@@ -28,6 +28,10 @@ User = Annotated[str, typer.Option("--user", help="Whose memory to use.")]
 Space = Annotated[str, typer.Option("--space", help="Which of the user's spaces to use.")]
 Limit = Annotated[int | None, typer.Option(help="At most this many.")]
 After = Annotated[str | None, typer.Option(help="The last id of the page before.")]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="FILTER", help="Metadata, as KEY=VALUE or JSON. May be repeated."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 

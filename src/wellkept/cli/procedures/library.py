@@ -8,7 +8,7 @@ import typer
 
 from wellkept import values
 from wellkept.cli.inputs import parse_labels, read_text
-from wellkept.cli.options import After, Db, Json, Limit
+from wellkept.cli.options import After, Db, Json, Limit, Where
 from wellkept.cli.output import (
     answer,
     answer_with_table,
@@ -17,7 +17,7 @@ from wellkept.cli.output import (
     show_json,
     show_table,
 )
-from wellkept.cli.procedures.options import By, Id, Library, Version, Where, find, open_library
+from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
 
 if TYPE_CHECKING:
     from wellkept.procedures.records import Procedure

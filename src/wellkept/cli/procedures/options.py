@@ -19,7 +19,6 @@ Id = Annotated[str, typer.Argument(help="The procedure's id or key.")]
 Library = Annotated[str, typer.Option("--library", help="Which library to use.")]
 By = Annotated[str | None, typer.Option("--user", help="Who is doing this, for the audit.")]
 Version = Annotated[int | None, typer.Option("--version", help="Default: the latest.")]
-Where = Annotated[list[str] | None, typer.Option(help="Metadata: KEY=VALUE, or a JSON filter.")]
 
 
 @contextmanager

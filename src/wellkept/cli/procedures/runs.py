@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from wellkept.cli.inputs import parse_json, parse_labels
-from wellkept.cli.options import After, Db, Json, Limit
+from wellkept.cli.options import After, Db, Json, Limit, Where
 from wellkept.cli.output import (
     answer,
     answer_with_table,
@@ -19,7 +19,7 @@ from wellkept.cli.output import (
     show_json,
     show_table,
 )
-from wellkept.cli.procedures.options import By, Id, Library, Version, Where, find, open_library
+from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
 from wellkept.errors import InvalidInput
 
 app = typer.Typer()
