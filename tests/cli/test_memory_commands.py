@@ -24,6 +24,11 @@ def test_remember_recall_forget_and_erase(url):
     assert json_of("erase", "ada", "--yes", "--db", url) == {"note": 1}
 
 
+def test_a_dash_remembers_standard_input():
+    note = json_of("remember", "-", input="- tea\n- milk\n", env={"WELLKEPT_EMBEDDER": "none"})
+    assert note["text"] == "- tea\n- milk"
+
+
 def test_a_command_says_when_it_has_made_a_store(tmp_path):
     url = tmp_path / "typo.db"
     first, second = (run_wellkept("erase", "ada", "--yes", "--db", url) for _ in range(2))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from wellkept.cli.inputs import parse_labels
+from wellkept.cli.inputs import parse_labels, read_text
 from wellkept.cli.options import Db, Json, Space, User, Where, open_database
 from wellkept.cli.output import answer, counted, plain, progress_bar, say, show, show_json
 from wellkept.errors import NotFound
@@ -23,7 +23,7 @@ Kinds = Annotated[
 
 @app.command()
 def remember(
-    text: Annotated[str, typer.Argument(help="What to remember.")],
+    text: Annotated[str, typer.Argument(help="What to remember, or - for standard input.")],
     key: Annotated[str | None, typer.Option(help="Replace the note that has this key.")] = None,
     db: Db = None,
     user: User = "default",
@@ -31,6 +31,7 @@ def remember(
     json: Json = False,
 ) -> None:
     """Keep a note, and print its id."""
+    text = read_text("-").removesuffix("\n") if text == "-" else text
     with open_database(db) as database:
         note = database.memory(user, space).remember(text, key=key)
     answer(json, note, note.id)
