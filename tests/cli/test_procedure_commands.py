@@ -60,6 +60,16 @@ def test_a_procedures_life(store):
     assert len(data("runs", id)) == data("report")["runs"] == 1
 
 
+def test_a_row_is_one_line_that_starts_with_the_id_for_the_next_page(store, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    first, last = (data("run", "check", "[]", "--source", "two\nlines")["id"] for _ in range(2))
+
+    _, row = text("runs", "--limit", "1").splitlines()
+    assert row.startswith(last)
+    assert row.endswith("two lines")
+    assert [run["id"] for run in data("runs", "--after", row.split()[0])] == [first]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_files_read_alike_however_they_were_saved(store, encoding):
     (store / "saved.py").write_text(CODE, encoding=encoding, newline="\r\n")

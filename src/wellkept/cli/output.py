@@ -5,15 +5,17 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich.console import Console, RenderableType
+from rich.cells import cell_len
+from rich.console import Console
 from rich.progress import Progress
-from rich.table import Table
 from rich.text import Text
 
 from wellkept import values
 
 # Control characters but tab and newline, the ones that reorder text, and lone surrogates.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# A longer cell pushes its own row aside, and not all the others.
+_WIDEST_PADDING = 60
 
 
 def safe(text: str) -> str:
@@ -29,10 +31,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
-def show(renderable: RenderableType) -> None:
+def show(text: str | Text) -> None:
     """Print data. Text is left for the terminal to wrap, so that a pipe gets whole lines."""
-    renderable = plain(renderable) if isinstance(renderable, str) else renderable
-    Console().print(renderable, soft_wrap=isinstance(renderable, Text))
+    Console().print(plain(text) if isinstance(text, str) else text, soft_wrap=True)
 
 
 def show_json(value: object) -> None:
@@ -40,13 +41,22 @@ def show_json(value: object) -> None:
 
 
 def show_table(headings: Sequence[str] | None, rows: Iterable[Sequence[object]]) -> None:
-    table = Table(box=None, show_header=headings is not None, pad_edge=False)
-    cells = [[plain("" if cell is None else cell) for cell in row] for row in rows]
-    for heading in headings or [""] * max(map(len, cells), default=0):
-        table.add_column(heading, overflow="fold")
-    for row in cells:
-        table.add_row(*row)
-    show(table)
+    """One line to a row, however narrow the terminal, so that an id can be copied or piped."""
+    lines = [list(map(_cell, row)) for row in ([headings, *rows] if headings else rows)]
+    columns = zip(*lines, strict=True)
+    widths = [min(max(map(cell_len, column)), _WIDEST_PADDING) for column in columns]
+    padded = (
+        [cell + " " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        for line in lines
+    )
+    texts = [Text("  ".join(line).rstrip()) for line in padded]
+    if headings:
+        texts[0].stylize("bold")
+    show(Text("\n").join(texts))
+
+
+def _cell(value: object) -> str:
+    return "" if value is None else re.sub("[\t\n]", " ", safe(str(value)))
 
 
 def answer(json: bool, data: object, text: str) -> None:

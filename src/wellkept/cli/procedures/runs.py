@@ -82,10 +82,11 @@ def runs(
             id, status=status, since=since, limit=limit, after=after, newest_first=True
         )
     rows = [
-        [f"{r.at:%Y-%m-%d %H:%M}", f"{r.procedure_id} v{r.version}", r.by, r.source, r.status]
+        [r.id, f"{r.at:%Y-%m-%d %H:%M}", r.procedure_id, r.version, r.status, r.by, r.source]
         for r in found
     ]
-    answer_with_table(json, found, ["When (UTC)", "Procedure", "By", "On", "Status"], rows)
+    headings = ["Id", "When (UTC)", "Procedure", "Version", "Status", "By", "On"]
+    answer_with_table(json, found, headings, rows)
 
 
 @app.command()
