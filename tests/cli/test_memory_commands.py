@@ -98,6 +98,12 @@ def test_the_version_is_shown():
     assert run_wellkept("--version").stdout == f"wellkept {version('wellkept')}\n"
 
 
+def test_help_shows_no_value_after_a_flag():
+    shown = " ".join(run_wellkept("recall", "--help").stdout.split())
+    assert "--json Print JSON" in shown
+    assert "--kind KIND Only" in shown
+
+
 def test_help_loads_no_database_or_model_code():
     code = """
         import atexit, sys

@@ -26,6 +26,7 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # In its boxes, every flag seems to take a <bool>.
 )
 app.add_typer(memory.app)
 app.add_typer(transfer.app)

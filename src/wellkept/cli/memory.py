@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 Kinds = Annotated[
-    list[str] | None, typer.Option("--kind", help="Only this kind, such as note. May be repeated.")
+    list[str] | None,
+    typer.Option("--kind", metavar="KIND", help="Only this kind, such as note. May be repeated."),
 ]
 
 
@@ -97,7 +98,7 @@ def context(
 def learn(
     db: Db = None, user: User = "default", space: Space = "default", json: Json = False
 ) -> None:
-    """Distil facts from new messages, with the LLM that WELLKEPT_LLM names."""
+    """Distil facts from new messages. WELLKEPT_LLM names the LLM."""
     with open_database(db) as database, progress_bar("Learning"):
         learned = database.memory(user, space).learn()
     if json:

@@ -12,7 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def isolate(db: Db = None, json: Json = False) -> None:
-    """Turn on row-level security, so that Postgres itself keeps users apart. Safe to repeat."""
+    """Turn on row-level security. Postgres itself then keeps users apart. Safe to repeat."""
     with open_database(db, embedder="none") as database:
         storage = database._store.storage
         storage.isolate()

@@ -16,13 +16,16 @@ app = typer.Typer()
 @app.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 5378,
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="<int>", help="0 takes any free port.")
+    ] = 5378,
     allow_host: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A name that the server goes by. May be repeated."),
     ] = None,
     rate: Annotated[
-        int, typer.Option(min=1, help="Requests a second that each user may keep up.")
+        int,
+        typer.Option(min=1, metavar="<int>", help="Requests a second that each user may keep up."),
     ] = limits.REQUESTS_A_SECOND,
     db: Db = None,
 ) -> None:

@@ -74,7 +74,7 @@ def show_(
 
 @app.command()
 def prune(
-    ids: Annotated[list[str] | None, typer.Argument(metavar="[THREAD]...")] = None,
+    ids: Annotated[list[str] | None, typer.Argument(metavar="threads", help="Their ids.")] = None,
     all_: Annotated[bool, typer.Option("--all", help="Prune every thread.")] = False,
     db: Db = None,
     json: Json = False,
@@ -96,7 +96,7 @@ def prune(
 
 @app.command()
 def delete(
-    ids: Annotated[list[str], typer.Argument(metavar="THREAD...")],
+    ids: Annotated[list[str], typer.Argument(metavar="threads", help="Their ids.")],
     db: Db = None,
     json: Json = False,
 ) -> None:

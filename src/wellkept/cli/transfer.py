@@ -92,7 +92,7 @@ def export(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Write everything as JSON Lines, which import reads into any store."""
+    """Write everything as JSON Lines. Any store can import them."""
     with _open_existing(db) as database, progress_bar("Exporting"):
         counts = database.export(file, user=user)
     listed = ", ".join(counted(count, kind) for kind, count in counts.items())

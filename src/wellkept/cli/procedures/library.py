@@ -26,7 +26,10 @@ app = typer.Typer()
 
 Code = Annotated[str, typer.Argument(help="A Python file, or - for standard input.")]
 Author = Annotated[str | None, typer.Option(help="Only those with a version by this person.")]
-Labels = Annotated[list[str] | None, typer.Option(help="KEY=VALUE, repeated, or a JSON object.")]
+Labels = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="May be repeated, or be a JSON object."),
+]
 
 
 @app.command()

@@ -102,7 +102,7 @@ def report(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Sum up runs: by day, the commonest violations, the worst resources, and the pass rate."""
+    """Sum up runs. Shows the pass rate, each day, and the commonest violations and resources."""
     from wellkept.procedures import report_files
     from wellkept.transfer.outputs import open_output
 
