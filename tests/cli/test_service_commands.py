@@ -8,7 +8,7 @@ import httpx2
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.processes import start_python
+from tests.support.processes import run_wellkept, start_python
 from wellkept import InvalidInput, Unavailable
 from wellkept.cli import app
 from wellkept.server import serving
@@ -65,6 +65,16 @@ def test_a_port_in_use_gets_a_message():
         pytest.raises(Unavailable, match="Choose another --host or --port"),
     ):
         serving.listen(*taken.getsockname())
+
+
+@pytest.mark.parametrize(
+    "mistake", ["--host=", "--allow-host=", "--allow-host=https://example.com", "--allow-host=*"]
+)
+def test_a_host_that_is_no_name_is_refused(mistake):
+    result = run_wellkept("serve", "--port", 0, "--db", ":memory:", mistake)
+
+    assert result.returncode == 2
+    assert f"Error: {mistake.partition('=')[0]} " in result.stderr
 
 
 @pytest.mark.parametrize("command", ["serve", "mcp"])

@@ -5,12 +5,14 @@ import socket
 import uvicorn
 from fastapi import FastAPI
 
-from wellkept.errors import Unavailable
+from wellkept.errors import InvalidInput, Unavailable
 from wellkept.server.protocol import Http
 
 
 def listen(host: str, port: int) -> socket.socket:
     """Bound before the server starts, so that its address is known and a failure is ours."""
+    if not host:  # To a socket it means every address, but here it is likelier an unset variable.
+        raise InvalidInput("--host is empty. To listen on every address, give 0.0.0.0.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family, backlog=2048)

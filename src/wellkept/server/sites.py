@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from starlette.datastructures import Headers
 
 from wellkept.access.callers import Forbidden
+from wellkept.errors import InvalidInput
 
 RESPONSE_HEADERS = {
     "content-security-policy": (
@@ -25,7 +26,7 @@ RESPONSE_HEADERS = {
 
 class Sites:
     def __init__(self, host: str, allowed: Iterable[str]) -> None:
-        self._allowed = {_name_in(name) for name in allowed}
+        self._allowed = set(map(_allowed_name, allowed))
         address = _address(host)
         is_local = address.is_loopback if address else host == "localhost"
         # On a network the server may go by any name, unless it is told which.
@@ -42,6 +43,12 @@ class Sites:
             site = origin.lower().partition("://")[2]
             if site != host and _name_in(site) not in self._allowed:
                 raise Forbidden("Requests from another site's pages are refused.")
+
+
+def _allowed_name(given: str) -> str:
+    if "/" in given or "*" in given or not (name := _name_in(given)):
+        raise InvalidInput(f"--allow-host takes a name such as memory.example.com, not {given!r}.")
+    return name
 
 
 def _name_in(host: str) -> str:
