@@ -168,6 +168,7 @@ def test_a_failure_tells_strangers_nothing(tmp_path, monkeypatch, caplog):
     with db, running_service(db) as service:
         client = service.client_of("ada")
         assert result_of(service.client().get("/healthz")) == {"status": "ok"}
+        assert service.client().head("/healthz").status_code == 200
 
         monkeypatch.setattr(db, "memory", lambda *_: {}["a bug"])
         assert error_of(failed := client.get("/v1/notes")) == (500, "internal")

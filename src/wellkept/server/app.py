@@ -64,6 +64,7 @@ def create_app(
         group.add_routes(app)
     app.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
+    app.head("/healthz", include_in_schema=False)(health)  # As many uptime monitors ask.
     app.get(
         "/metrics",
         tags=["operations"],
