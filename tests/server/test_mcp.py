@@ -133,3 +133,27 @@ def test_stdout_has_only_the_protocol_and_the_sandbox_is_optional(monkeypatch):
         assert search["structuredContent"] == {"procedures": []}
         assert server.communicate(timeout=60)[0] == ""
     assert server.returncode == 0
+
+
+@pytest.mark.parametrize("excess", [1, 3 * limits.MIB])
+def test_a_message_past_the_limit_on_stdio_is_answered_and_the_next_is_read(excess):
+    def padded(size, before, after):
+        line = json.dumps({**before, "params": {"id": 99, "pad": "@"}, **after})
+        return line.replace("@", "x" * (size - len(line) + 1))
+
+    ping, past = {"jsonrpc": "2.0", "method": "ping"}, limits.BODY_BYTES + excess
+    lines = [
+        padded(past, ping | {"id": 1}, {}),
+        padded(past, {}, {"id": "two"} | ping),
+        padded(past, ping, {}),
+        padded(limits.BODY_BYTES, ping | {"id": 4}, {}),
+    ]
+    code = "from wellkept.cli import main; main()"
+    with start_python(code, "mcp", "--db", ":memory:", stdin=subprocess.PIPE) as server:
+        print(*lines, sep="\n", file=server.stdin, flush=True)
+        *refused, last = (json.loads(server.stdout.readline()) for _ in lines)
+
+    assert [reply["id"] for reply in refused] == [1, "two", None]
+    assert all(f"{limits.BODY_BYTES:,} bytes" in reply["error"]["message"] for reply in refused)
+    assert (last["id"], last["result"]) == (4, {})
+    assert server.returncode == 0

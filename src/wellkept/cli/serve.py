@@ -60,11 +60,13 @@ def mcp(
     space: Space = "default",
 ) -> None:
     """Be an MCP server on stdin and stdout, for one user."""
+    import asyncio
+
     with needs_extra("server"):
         from wellkept.access.procedures import Membership
-        from wellkept.server import tools
+        from wellkept.server import stdio, tools
 
     with open_database(db) as database, contextlib.suppress(KeyboardInterrupt):
         memory, procedures = database.memory(user, space), database.procedures(library)
         reach = tools.Reach(memory, Membership(procedures, user))
-        tools.create_server(lambda _: reach).run()
+        asyncio.run(stdio.serve(tools.create_server(lambda _: reach)))
