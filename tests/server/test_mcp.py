@@ -1,4 +1,5 @@
 import json
+import signal
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -157,3 +158,12 @@ def test_a_message_past_the_limit_on_stdio_is_answered_and_the_next_is_read(exce
     assert all(f"{limits.BODY_BYTES:,} bytes" in reply["error"]["message"] for reply in refused)
     assert (last["id"], last["result"]) == (4, {})
     assert server.returncode == 0
+
+
+def test_ctrl_c_stops_it_while_its_input_is_open():
+    code = "from wellkept.cli import main; main()"
+    with start_python(code, "mcp", "--db", ":memory:", stdin=subprocess.PIPE) as server:
+        print('{"jsonrpc": "2.0", "id": 1, "method": "ping"}', file=server.stdin, flush=True)
+        server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(timeout=60) == -signal.SIGINT

@@ -1,6 +1,7 @@
 """The service, over HTTP or as an MCP server on stdio."""
 
 import contextlib
+import signal
 from typing import Annotated
 
 import typer
@@ -66,7 +67,9 @@ def mcp(
         from wellkept.access.procedures import Membership
         from wellkept.server import stdio, tools
 
-    with open_database(db) as database, contextlib.suppress(KeyboardInterrupt):
+    # As an exception, Ctrl+C would wait for the thread that reads, and so for the next line.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with open_database(db) as database:
         memory, procedures = database.memory(user, space), database.procedures(library)
         reach = tools.Reach(memory, Membership(procedures, user))
         asyncio.run(stdio.serve(tools.create_server(lambda _: reach)))
