@@ -10,7 +10,9 @@ from wellkept.errors import InvalidInput, Unavailable, warn
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite import SqliteStorage
 
-_SIGNATURE = b"SQLite format 3\0"
+#: How every SQLite file begins.
+SIGNATURE = b"SQLite format 3\0"
+
 _COMPANIONS = ("", "-wal", "-shm")
 
 
@@ -48,7 +50,7 @@ def check_replaceable(storage: Storage, path: Path, *, by_backup: bool) -> None:
         raise InvalidInput(f"{path} is a database that is in use. Name another file.")
     if not by_backup and path.is_file():
         with path.open("rb") as file:
-            if file.read(len(_SIGNATURE)) == _SIGNATURE:
+            if file.read(len(SIGNATURE)) == SIGNATURE:
                 raise InvalidInput(f"{path} is a database. Name another file.")
 
 

@@ -7,6 +7,7 @@ from typing import IO
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
+from wellkept.storage import sqlite_files
 
 WINDOWS = "cp1252"
 
@@ -41,7 +42,7 @@ class NotText(InvalidInput):
 def detect(stream: IO[bytes], given: str | None) -> str:
     """The encoding of a stream, all of which is checked. It may end in mid-character."""
     head = stream.read(4096)
-    if head.startswith(b"SQLite format 3\0"):
+    if head.startswith(sqlite_files.SIGNATURE):
         raise NotText("this is a database. To copy a store or a backup, export it and import that")
     encoding = next((name for mark, name in _MARKS if head.startswith(mark)), None)
     encoding = encoding or given or _wide(head)

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TextIO
 
 from wellkept import limits
 from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.sizes import too_large
 from wellkept.transfer.entries import Broken, Entry, attempt
 from wellkept.transfer.json_extent import Extent
 from wellkept.transfer.sources import Source
@@ -221,6 +222,4 @@ class _Scanner:
         return blocks
 
     def _too_large(self) -> LimitExceeded:
-        return LimitExceeded(
-            f"line {self._line:,}: a record is larger than the limit of {self._limit:,} bytes"
-        )
+        return too_large(f"line {self._line:,}: a record", self._limit)
