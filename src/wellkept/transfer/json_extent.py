@@ -4,8 +4,8 @@ import numpy as np
 
 _MARKS = b'"[]{}\n'
 _OTHER_BYTES = bytes(set(range(256)) - set(_MARKS))
-_STEPS = np.zeros(256, np.int8)
-_STEPS[list(b"[{")], _STEPS[list(b"]}")] = 1, -1
+# What each mark adds to the depth, as a signed byte.
+_STEPS = bytes.maketrans(_MARKS, b"\0\1\xff\1\xff\0")
 
 
 class Extent:
@@ -16,14 +16,17 @@ class Extent:
 
     def may_end_in(self, block: str) -> bool:
         """True also where the value looks broken off. Then it is for the parser to say."""
-        text = (self._last + block).replace("\\\\", "").replace('\\"', "")
+        text = self._last + block
+        if "\\" in text:  # One character is found many times as fast as two.
+            text = text.replace("\\\\", "").replace('\\"', "")
         self._last = text[-1] if text.endswith(("\\", "\n")) else ""
-        if not block or "\n{" in text:
+        if not block or ("\n" in text and "\n{" in text):
             return True
-        marks = np.frombuffer(text.encode(errors="ignore").translate(None, _OTHER_BYTES), np.uint8)
-        if not len(marks):
+        if not (found := text.encode(errors="ignore").translate(None, _OTHER_BYTES)):
             return False
+        marks = np.frombuffer(found, np.uint8)
         in_string = np.logical_xor.accumulate(marks == ord('"')) ^ self._in_string
-        depths = self._depth + np.cumsum(_STEPS[marks] * ~in_string)
+        steps = np.frombuffer(found.translate(_STEPS), np.int8) * ~in_string
+        depths = self._depth + np.cumsum(steps, dtype=np.int32)
         self._depth, self._in_string = int(depths[-1]), bool(in_string[-1])
-        return bool(np.where(in_string, marks == ord("\n"), depths <= 0).any())
+        return bool((in_string & (marks == ord("\n")) | ~in_string & (depths <= 0)).any())
