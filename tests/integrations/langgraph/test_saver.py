@@ -265,6 +265,8 @@ def test_a_checkpoint_that_cannot_be_serialized_changes_nothing(saver):
         (lambda _: WellkeptSaver(":memory:", ttl=-1), "ttl must be"),
         (lambda _: WellkeptSaver(":memory:", user_of="ada"), "user_of must be"),
         (lambda saver: saver.get_tuple({"configurable": {}}), "thread_id is needed"),
+        (lambda saver: list(saver.list({"thread_id": "1"})), "thread_id is needed"),
+        (lambda saver: list(saver.list(on_thread(None))), "thread_id is needed"),
         (lambda saver: put(saver, 1, on_thread("x" * 600)), "limit of 512 bytes"),
         (lambda saver: put(saver, 1, on_thread("a\0")), "NUL"),
         (lambda saver: saver.prune("thread"), "thread_ids must be a list"),

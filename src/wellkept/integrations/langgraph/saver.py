@@ -85,9 +85,9 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         before: RunnableConfig | None = None,
         limit: int | None = None,
     ) -> Iterator[CheckpointTuple]:
-        """Checkpoints, newest first. With no `thread_id` in `config`, thread by thread."""
+        """Checkpoints, newest first. With no `config`, thread by thread."""
         place = (config or {}).get("configurable", {})
-        names = self._storage.names() if place.get("thread_id") is None else [place["thread_id"]]
+        names = [place.get("thread_id")] if config else self._storage.names()
         matching = (
             found
             for name in names
