@@ -1,5 +1,6 @@
 import json
 import stat
+from datetime import timedelta
 from unittest import mock
 
 import pytest
@@ -18,7 +19,8 @@ from tests.support.histories import (
     turns,
 )
 from tests.support.processes import start_python
-from wellkept import InvalidInput, WellkeptWarning
+from wellkept import InvalidInput, WellkeptWarning, values
+from wellkept.memory.frameworks.sessions import NewEvent, Sessions, State
 from wellkept.storage import schema
 from wellkept.transfer import writer
 
@@ -205,6 +207,36 @@ def test_a_conversation_of_the_same_name_is_continued_in_order(keyword_db, store
     assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (0, 3, 1)
     assert [text for _, text in turns(memory, "default")] == list("xabc")
     assert memory.notes.get(key="k").text == "Ours"
+
+
+def test_a_session_of_the_same_id_gets_none_of_the_exports_events(keyword_db, store, tmp_path):
+    def chat(db, session, said):
+        sessions = Sessions(db._store, "shop", "ada")
+        revision = sessions.create(session, State(), 1.0).revision
+        event = NewEvent(body={"id": said, "timestamp": 2.0}, changes=State(session={said: 1}))
+        sessions.append(session, [event], revision=revision, updated=1.0)
+        return sessions
+
+    chat(store, "main", "theirs")
+    chat(store, "other", "new")
+    store.export(tmp_path / "other.jsonl")
+    sessions = chat(keyword_db, "main", "ours")
+
+    assert counts(keyword_db.import_file(tmp_path / "other.jsonl")) == (2, 0, 2)
+    for session, said in ("main", "ours"), ("other", "new"):
+        found = sessions.get(session, last=None, since=None)
+        assert [event["id"] for event in found.events] == list(found.state.session) == [said]
+
+
+def test_a_thread_that_has_expired_since_is_skipped(keyword_db, store, tmp_path, monkeypatch):
+    approval_graph(store, ttl=60).invoke({"messages": ["Book it"]}, thread_of("ada"))
+    store.export(tmp_path / "old.jsonl")
+    later = values.now() + timedelta(seconds=61)
+    monkeypatch.setattr(values, "now", lambda: later)
+
+    report = keyword_db.import_file(tmp_path / "old.jsonl")
+    assert (report.added, report.reasons) == (0, {"thread that has expired": 1})
+    assert not any(rows_by_table(keyword_db).values())
 
 
 def test_facts_from_an_export_end_those_that_they_replace(keyword_db, store, tmp_path):

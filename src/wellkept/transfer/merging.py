@@ -10,6 +10,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Known, Reader
 from wellkept.memory.copying import repointed
+from wellkept.memory.frameworks.sessions import EVENT, SESSION
 from wellkept.memory.learning.bookmarks import BOOKMARK
 from wellkept.memory.messages import MESSAGE
 from wellkept.memory.statements import FACT
@@ -22,6 +23,7 @@ from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 _CHANGED_HERE = "item that has been changed here since the export"
 _TAKEN = "item whose key or id belongs to another item here"
 _MOVED = "summary of a conversation that goes on differently here"
+_OTHER_SESSION = "event of a session whose id belongs to another session here"
 _EXPIRED = "item that has expired"
 
 #: A kind and a parent, within which positions are counted: a conversation, say.
@@ -41,6 +43,8 @@ class Merger:
         #: For an id in the export, that of the item which has the same key here.
         self._stand_ins: dict[str, str] = {}
         self._with_stand_ins: set[_Series] = set()
+        #: The keys of the export's sessions that have stand-ins. Events name theirs by key.
+        self._other_sessions: set[str | None] = set()
 
     def choose(self, reader: Reader, restores: Sequence[Restore]) -> list[Draft]:
         """The drafts to write, each at a position that is free. Every outcome is counted."""
@@ -55,6 +59,8 @@ class Merger:
             if old and old.id != draft.id:
                 self._stand_ins[str(draft.id)] = old.id
                 self._with_stand_ins.add((old.kind, old.parent))
+                if draft.kind is SESSION:
+                    self._other_sessions.add(draft.key)
             if old and _is_counter(draft, old):
                 chosen += _raised(draft, old)
                 continue
@@ -95,6 +101,8 @@ class Merger:
         return replace(restore, draft=replace(restore.draft, body=body))
 
     def _objection(self, draft: Draft, reader: Reader) -> str | None:
+        if draft.kind is EVENT and draft.parent in self._other_sessions:
+            return _OTHER_SESSION
         # These two know their conversation's turns by position and by id.
         if draft.kind in (SUMMARY, BOOKMARK):
             turns = MESSAGE.name, str(draft.key)

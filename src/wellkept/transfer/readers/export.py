@@ -122,6 +122,10 @@ def _moved(place: Place, options: Options) -> Place:
 def _thread(
     thread: JsonObject, parts: Iterator[JsonObject], options: Options, storage: Storage
 ) -> Iterator[Entry]:
+    expires_at = values.optional_moment(thread.get("expires_at"), "expires_at")
+    if expires_at and expires_at <= values.now():
+        yield Skip("thread that has expired")
+        return
     try:
         with suppress(_Rehearsed), storage.administer(writing=True) as tx:
             counts = threads.load(tx, thread, parts, options.user)
