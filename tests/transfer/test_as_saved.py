@@ -83,6 +83,8 @@ def log_with(*times):
         "03-May-25 09:30",
         "Sat, 03 May 2025 05:30:00 EDT",
         "Sat May 03 2025 11:30:00 GMT+0200 (Central European Summer Time)",
+        "2025-05-03 11:30 Europe/Paris",
+        "2025-05-03T11:30:00+02:00[Europe/Paris]",
         "2025年5月3日 09:30",
         "20250503093000",
         "1746264600",
@@ -96,7 +98,11 @@ def test_spellings_of_one_time(store, save, spelling):
 
 
 @pytest.mark.parametrize(
-    "vague", ["May 3", "May 2025", "09:30", "12", "3 May 2025 9:30 IST", "31/02/2025"]
+    "vague",
+    [
+        *("May 3", "May 2025", "09:30", "12", "3 May 2025 9:30 IST", "31/02/2025"),
+        "2025-05-03 09:30 Europe/Atlantis",
+    ],
 )
 def test_a_time_that_would_need_a_guess_is_a_broken_record(store, save, vague):
     with pytest.warns(WellkeptWarning, match="line 3"):
@@ -133,11 +139,22 @@ def test_dates_within_lists_of_messages_are_settled_or_stop_the_import(store, sa
         ("Sent (PDT)", "2025-05-03T11:30:00+02:00"),
         ("Sent (PDT)", "1746264600"),
         ("Date,Time (CEST)", "2025-05-03,11:30"),
+        ("Sent (America/New_York)", "3 May 2025 5:30 AM"),
+        ("Sent (America/New_York)", "2025-05-03T09:30:00Z"),
+        ("Sent (Date/Time)", "2025-05-03 09:30"),
     ],
 )
 def test_a_heading_gives_its_zone_to_times_that_have_none(store, save, headings, cells):
     store.import_file(save("log.csv", f"{headings},message\n{cells},hi\n"))
     assert store.memory("default").conversation("log").messages()[0].at == MAY_3
+
+
+@pytest.mark.parametrize("field", ["timestamp", "ts", "Date", "datetime", "created", "create_time"])
+def test_a_json_messages_time_is_found_under_its_usual_names(store, save, field):
+    said = {"role": "user", "content": "Hi"}
+    store.import_file(save("log.jsonl", json_lines(said | {field: MAY_3.isoformat()})))
+    [message] = store.memory("default").conversation("log").messages()
+    assert (message.at, message.to_dict()) == (MAY_3, said)
 
 
 def test_dates_that_contradict_each_other_are_refused(store, save):

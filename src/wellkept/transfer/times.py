@@ -4,7 +4,7 @@ import re
 import reprlib
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import Literal, TypeAlias
 
@@ -27,7 +27,12 @@ _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([A-Za-z ]+\)$")
 _MIDNIGHT = re.compile(r"[ T](0?0:00(:00(\.0+)?)?|12:00(:00)? AM)$")
 _DAY_NUMBER = re.compile(r"([2-7]\d{4})([.,]0+)?", re.ASCII)
 _PART_OF_DAY = re.compile(r"0([.,]\d+)?", re.ASCII)
-_ZONE_IN_HEADING = re.compile(r"\(((?:UTC|GMT) ?[+-][\d:]+|[A-Z]{1,2}T|[A-Z]{2}[SD]T)\)")
+_AREAS = "Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US"
+_PLACE = rf"(?:{_AREAS})(?:/[A-Za-z][\w+-]*){{1,2}}"
+_PLACE_AFTER_TIME = re.compile(rf"(.+?) ?\[?({_PLACE})\]?")
+_ZONE_IN_HEADING = re.compile(
+    rf"\(((?:UTC|GMT) ?[+-][\d:]+|[A-Z]{{1,2}}T|[A-Z]{{2}}[SD]T|{_PLACE})\)"
+)
 _CLOCK_WITHOUT_ZONE = re.compile(r"[ T]\d\d?[:.][\d:.,]+\s?([ap]\.? ?m\.?)?$", re.IGNORECASE)
 _ABSENT = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "nat", "none", "null", "\\n"))
 # Only abbreviations that mean one thing: CST, IST and BST each name several zones.
@@ -76,6 +81,9 @@ class Times:
             return _from_number(text)
         if len(text) > _LONGEST:
             raise ValueError(text)
+        if placed := _PLACE_AFTER_TIME.fullmatch(text):
+            at, zone = self._from_text(placed[1]), _zone_of_place(placed[2])
+            return at.replace(tzinfo=zone) if _CLOCK_WITHOUT_ZONE.search(placed[1]) else at
         text = _DOTTED_CLOCK.sub(lambda found: found[1] + found[2].replace(".", ":"), text)
         with suppress(ValueError):
             return datetime.fromisoformat(text)
@@ -141,6 +149,12 @@ def _zone(name: str | None, offset: int | None) -> tz.tzoffset:
     if offset is None and name is not None and name not in _ZONE_HOURS:
         raise InvalidInput(f"the time zone {name} is ambiguous. Write an offset, such as +02:00")
     return tz.tzoffset(name, _ZONE_HOURS[name or "UTC"] * 3600 if offset is None else offset)
+
+
+def _zone_of_place(name: str) -> tzinfo:
+    if (zone := tz.gettz(name)) is None:
+        raise InvalidInput(f"the time zone {name} is unknown. Write an offset, such as +02:00")
+    return zone
 
 
 def _from_number(text: str) -> datetime:

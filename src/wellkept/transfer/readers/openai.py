@@ -17,7 +17,10 @@ from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.values import JsonObject
 
-_TIME = ("at", "timestamp", "created_at", "createdat", "sent_at", "sentat")
+_TIME = (
+    *("at", "timestamp", "created_at", "createdat", "sent_at", "sentat"),
+    *("datetime", "created", "create_time", "ts", "date"),
+)
 _CONVERSATION = (
     "conversation",
     *(
