@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import wellkept
-from tests.support.postgres import run_sql
+from tests.support.postgres import run_sql, temporary_database
 from tests.support.servers import free_port
 
 
@@ -119,3 +119,26 @@ def test_a_newer_format_is_refused(url):
 
     with pytest.raises(wellkept.Conflict, match=r"format 99.*upgrade"):
         wellkept.connect(url)
+
+
+def test_an_sqlite_that_is_too_old_is_named_before_a_file_is_made(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
+
+    with pytest.raises(wellkept.Unavailable, match=r"SQLite 3\.35 or later.*3\.34\.1"):
+        wellkept.connect(tmp_path / "agent.db")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_pgvector_that_is_too_old_is_named_until_it_is_updated(postgres_server):
+    # A server has one build of the extension, so only its recorded version can be changed.
+    relabel = "UPDATE pg_extension SET extversion = %s WHERE extname = 'vector'"
+    with temporary_database(postgres_server) as url:
+        run_sql(url, "CREATE EXTENSION vector")
+        run_sql(url, relabel, ["0.7.4"])
+        with pytest.raises(wellkept.Unavailable, match=r"not 0\.7\.4.*ALTER EXTENSION vector"):
+            wellkept.connect(url)
+        assert run_sql(url, "SELECT to_regnamespace('wellkept')") == [(None,)]
+
+        run_sql(url, relabel, ["0.10.0"])
+        wellkept.connect(url).close()

@@ -22,6 +22,17 @@ PREPARE = f"""DO $$ BEGIN
     FROM pg_extension WHERE extname = 'vector';
 END $$"""
 INSTALL_PGVECTOR = "CREATE EXTENSION IF NOT EXISTS vector"
+# pgvector 0.7 would seem to work, until a space grew large.
+CHECK_VERSIONS = """DO $$ DECLARE
+  pgvector text := (SELECT extversion FROM pg_extension WHERE extname = 'vector');
+BEGIN
+  IF current_setting('server_version_num')::int < 150000 THEN
+    RAISE 'wellkept needs Postgres 15 or later, not %', current_setting('server_version');
+  ELSIF string_to_array(substring(pgvector FROM '^[0-9]+[.][0-9]+'), '.')::int[] < '{0,8}' THEN
+    RAISE 'wellkept needs pgvector 0.8 or later, not %. Install one, and as an administrator run '
+      '"ALTER EXTENSION vector UPDATE"', pgvector;
+  END IF;
+END $$"""
 VIEWS_AND_FUNCTIONS = [*CREATE_VIEWS, *CREATE_FUNCTIONS]
 
 
@@ -31,6 +42,7 @@ def script(*, isolated: bool, sharded: bool) -> str:
         "BEGIN",
         "SET LOCAL client_min_messages = warning",  # Each IF EXISTS would print a notice.
         INSTALL_PGVECTOR,
+        CHECK_VERSIONS,
         PREPARE,
         *_creation(),
         *VIEWS_AND_FUNCTIONS,

@@ -78,7 +78,7 @@ class PostgresStorage(Storage):
                     "Install pgvector 0.8 or later, and as an administrator run: "
                     "CREATE EXTENSION vector"
                 ) from error
-            run_script(driver, ddl.PREPARE)
+            run_script(driver, f"{ddl.CHECK_VERSIONS};{ddl.PREPARE}")
             yield tx
 
     def create_views_and_functions(self, tx: Transaction) -> None:

@@ -26,6 +26,7 @@ class SqliteStorage(Storage):
 
     def __init__(self, path: Path | None) -> None:
         """Open a file, or with None a store that lasts as long as this object."""
+        _check_version()
         self.path = path
         self._lock = threading.Lock()
         # The pool costs as much as a short transaction, so the last connection stays out of it.
@@ -205,6 +206,14 @@ def _not_a_database(where: object) -> InvalidInput:
     return InvalidInput(
         f"{where} is not a wellkept database. It was left untouched; choose another file."
     )
+
+
+def _check_version() -> None:
+    if sqlite3.sqlite_version_info < (3, 35):  # The first that has RETURNING.
+        raise Unavailable(
+            f"wellkept needs SQLite 3.35 or later, but this Python has {sqlite3.sqlite_version}. "
+            "Use a Python that brings its own, such as uv's or conda's, or use Postgres."
+        )
 
 
 def _check_place(path: Path) -> None:
