@@ -5,10 +5,9 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 from wellkept import values
 from wellkept.storage.base import Transaction
 from wellkept.storage.owners import Owner
-from wellkept.storage.planner import any_row
 from wellkept.storage.schema import is_live, items, spaces
 
-_FIRST_CHARACTER, _LAST_CHARACTER = "\x01", "\U0010ffff"
+_LAST_CHARACTER = "\U0010ffff"
 
 
 def _starts(owner: ColumnElement[str]) -> ColumnElement[bool]:
@@ -20,9 +19,9 @@ _LIVE_IN_SPACE = (
     items.c.space == spaces.c.space,
     is_live(items),
 )
-_HOLDS_ENTRIES = _starts(spaces.c.owner), any_row(items, *_LIVE_IN_SPACE)
+_OLDEST = select(items.c.id).where(*_LIVE_IN_SPACE).order_by(items.c.id).limit(1).scalar_subquery()
 _COUNT = select(func.count()).where(*_LIVE_IN_SPACE).scalar_subquery()
-_OWNERS = select(spaces.c.owner).where(*_HOLDS_ENTRIES).order_by(spaces.c.owner)
+_OWNERS = select(_OLDEST, spaces.c.owner).where(_starts(spaces.c.owner))
 _WITHOUT_USER = select(func.sum(_COUNT)).where(_starts(spaces.c.owner), spaces.c.user_id.is_(None))
 
 
@@ -32,17 +31,16 @@ def _bound(start: str = "") -> dict[str, str | int]:
     return {"first": first, "last": first + _LAST_CHARACTER, "now": now}
 
 
-def owners(tx: Transaction, start: str, *, after: str | None, limit: int) -> list[str]:
-    """Those with live entries whose names begin with `start`, in order."""
-    bound = _bound(start)
-    if after is not None:
-        bound["first"] = after + _FIRST_CHARACTER
-    return list(tx.execute(_OWNERS.limit(limit), **bound).scalars())
+def owners(tx: Transaction, start: str) -> list[str]:
+    """Those with live entries whose names begin with `start`, by the age of their oldest entry."""
+    found = tx.execute(_OWNERS, **_bound(start))
+    return [owner for _, owner in sorted((oldest, owner) for oldest, owner in found if oldest)]
 
 
 def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
     user = spaces.c.user_id
-    statement = select(user).distinct().where(user > (after or ""), *_HOLDS_ENTRIES).order_by(user)
+    holds = _starts(spaces.c.owner), _OLDEST.is_not(None)
+    statement = select(user).distinct().where(user > (after or ""), *holds).order_by(user)
     return list(tx.execute(statement.limit(limit), **_bound()).scalars())
 
 

@@ -21,8 +21,6 @@ from wellkept.storage.owners import SOLE_SPACE
 from wellkept.values import JsonObject
 
 _DIVIDER = "\x1e"
-# Namespaces are listed in pages that grow, since a search with no query wants only the first few.
-_FIRST_PAGE = 32
 # Fields whose names say nothing of what they hold.
 _PLAIN_FIELDS = frozenset(("", "content", "data", "memory", "text", "value"))
 
@@ -111,17 +109,12 @@ class Entries:
             if user is not None:
                 spaces.assign_user(batch.tx, SOLE_SPACE, user)
 
-    def under(self, prefix: Namespace) -> Iterator[Namespace]:
-        """The namespaces with this prefix that hold entries, in the order of their owners."""
-        start, after, size = namespaces.start_of(prefix), None, _FIRST_PAGE
-        while True:
-            with self.store.storage.administer() as tx:
-                owners = tables.owners(tx, start, after=after, limit=size)
-            found = (namespace for owner in owners for namespace in self._namespace_of(owner))
-            yield from (namespace for namespace in found if namespace[: len(prefix)] == prefix)
-            if len(owners) < size:
-                return
-            after, size = owners[-1], 4 * size
+    def under(self, prefix: Namespace) -> list[Namespace]:
+        """The namespaces with this prefix that hold entries, oldest first."""
+        with self.store.storage.administer() as tx:
+            owners = tables.owners(tx, namespaces.start_of(prefix))
+        found = (namespace for owner in owners for namespace in self._namespace_of(owner))
+        return [namespace for namespace in found if namespace[: len(prefix)] == prefix]
 
     def scan(
         self, namespace: Namespace, accept: Callable[[Row], bool] | None, limit: int | None

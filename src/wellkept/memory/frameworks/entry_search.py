@@ -2,7 +2,7 @@
 
 import functools
 import heapq
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from wellkept import limits
@@ -38,11 +38,10 @@ class EntrySearch:
     def first(
         self, count: int, prefix: Namespace, query: str | None, accepts: Predicate | None
     ) -> list[Scored]:
-        """The best accepted entries, then those that the query can't score, by namespace."""
-        under: Iterable[Namespace] = self._entries.under(prefix) if count else ()
+        """The best accepted entries, then those that the query can't score, oldest first."""
+        under = self._entries.under(prefix) if count else []
         found = []
         if query and not query.isspace():
-            under = list(under)
             embed, k = functools.cache(self._embed), min(count, limits.HITS)
             ranked = (hit for at in under for hit in self._ranked(at, query, embed, k, accepts))
             best = heapq.nlargest(count, ranked, key=self._score)
