@@ -1,5 +1,7 @@
+import itertools
+
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import wellkept
@@ -140,3 +142,103 @@ def test_memory_that_was_quoted_into_a_prompt_is_not_recalled_again(ada):
 
     assert [hit.kind for hit in ada.recall("peanuts") if "peanuts" in hit.text] == ["note"]
     assert ada.recall("plan a dinner")[0].text == "Plan a dinner"
+
+
+def quoted_lines(context):
+    return [line.partition("] ")[2] for line in context.text.splitlines()[2:-1]]
+
+
+PROMPTS = [
+    "What is the wifi password for the office?",
+    "Tell me the wifi password for the guest house.",
+    "Is the wifi down?",
+]
+REPLIES = ["No", "The wifi password is tulip-garden-42.", "Ask the porter about the wifi password."]
+
+
+def test_no_reply_is_quoted_ahead_of_its_prompt_however_exchanges_repeat(keyword_db):
+    users = (keyword_db.memory(f"user{i}") for i in itertools.count())
+
+    @given(st.lists(st.tuples(st.sampled_from(PROMPTS), st.sampled_from(REPLIES)), max_size=6))
+    @example([(PROMPTS[0], REPLIES[1]), (PROMPTS[0], REPLIES[2])])
+    @example([(PROMPTS[1], REPLIES[1]), (PROMPTS[1], REPLIES[2])])
+    def check(exchanges):
+        memory = next(users)
+        turns = memory.conversation().add(
+            {"role": role, "content": content}
+            for exchange in exchanges
+            for role, content in zip(("user", "assistant"), exchange, strict=True)
+        )
+        context = memory.context("wifi password")
+        lines = [line.partition(": ")[2] for line in quoted_lines(context)]
+
+        said = (turn.content for turn in turns)
+        assert all(line in said for line in lines)  # Which uses it up, so order counts.
+        for turn in turns:
+            if turn.role == "assistant" and turn.id in {hit.id for hit in context.hits}:
+                prompt = turns[turn.position - 1].content
+                if prompt.endswith("?"):
+                    assert (prompt, turn.content) in itertools.pairwise(lines)
+                elif prompt in lines and turn.content != "No":
+                    assert turn.content in lines[lines.index(prompt) :]
+
+    check()
+
+
+def test_an_exchange_that_is_repeated_is_quoted_once(keyword_db):
+    ada = keyword_db.memory("ada")
+    exchange = [("user", PROMPTS[0]), ("assistant", REPLIES[1])]
+    ada.conversation().add({"role": role, "content": text} for role, text in exchange * 4)
+
+    assert quoted_lines(ada.context("wifi password")) == [": ".join(turn) for turn in exchange]
+
+
+def test_words_said_again_are_quoted_where_they_were_said_last(keyword_db):
+    ada = keyword_db.memory("ada")
+    said = ["My home is in Oslo, as of this week.", "My home is in Rome, as of this week."]
+    for year, text in enumerate([*said, said[0]], 2020):
+        ada.conversation().add({"role": "user", "content": text, "at": f"{year}-01-01"})
+
+    assert quoted_lines(ada.context("home Oslo Rome")) == [f"user: {text}" for text in said[::-1]]
+
+
+def test_turns_keep_their_order_whatever_their_times(keyword_db):
+    chat = keyword_db.memory("ada").conversation()
+    question = {"role": "assistant", "content": "Which hotle?", "key": "q"}
+    chat.add([question, {"role": "user", "content": "The Avenida"}])
+    chat.add(question | {"content": "Which hotel?"})
+
+    context = keyword_db.memory("ada").context("hotel")
+    assert quoted_lines(context) == ["assistant: Which hotel?", "user: The Avenida"]
+
+
+def test_conversations_held_at_once_do_not_swap_answers(keyword_db):
+    ada = keyword_db.memory("ada")
+    for name, role, text in [
+        ("a", "assistant", "Do you drink wine?"),
+        ("b", "assistant", "Do you drink beer?"),
+        ("b", "user", "No"),
+        ("a", "user", "Yes"),
+    ]:
+        ada.conversation(name).add({"role": role, "content": text})
+
+    assert quoted_lines(ada.context("drink")) == [
+        "assistant: Do you drink beer?",
+        "user: No",
+        "assistant: Do you drink wine?",
+        "user: Yes",
+    ]
+
+
+def test_summaries_that_are_asked_for_are_up_to_date(ada):
+    [hit] = ada.context("my sister Marta", kinds=["summary"]).hits
+    assert hit.text == ada.conversation("trip").summary().text
+
+
+@pytest.mark.parametrize("conversation", [None, "today"])
+def test_a_question_that_is_asked_again_brings_its_earlier_answer(keyword_db, conversation):
+    ada, question = keyword_db.memory("ada"), {"role": "user", "content": PROMPTS[0]}
+    ada.conversation().add([question, {"role": "assistant", "content": "tulip-garden-42"}])
+    ada.conversation("today").add(question)
+
+    assert "tulip-garden-42" in ada.context(PROMPTS[0], conversation=conversation).text

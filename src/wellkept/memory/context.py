@@ -8,11 +8,10 @@ from wellkept.items import filters
 from wellkept.items.collection import accepting
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
-from wellkept.items.search import search
 from wellkept.items.store import Space
 from wellkept.memory.conversations import without_orphaned_results
-from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, turn_line
-from wellkept.memory.hits import Hit, recalled_kinds, to_hit
+from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, in_order, turn_line
+from wellkept.memory.hits import Hit, recalled_kinds, search_memory, to_hit
 from wellkept.memory.messages import content_text, is_tool_result
 from wellkept.memory.quoting import quote
 from wellkept.memory.summaries import SUMMARY, current_summary
@@ -57,12 +56,13 @@ def build_context(
     conversation = values.optional_identifier(conversation, "conversation")
     if count_tokens is not None and not callable(count_tokens):
         raise values.wrong_type("count_tokens", "a function from text to a number", count_tokens)
-    found = search(
+    if kinds is None:  # Summaries would repeat the turns that they were made from.
+        kinds = [kind.name for kind in recalled_kinds(None) if kind is not SUMMARY]
+    found = search_memory(
         space,
         query,
         k=min(10 + tokens // _TOKENS_OF_A_TYPICAL_LINE, limits.CONTEXT_HITS),
-        # Summaries would repeat the turns that they were made from.
-        kinds=[kind for kind in recalled_kinds(kinds) if kind is not SUMMARY or kinds is not None],
+        kinds=kinds,
         accepts=filters.predicate(where),
         min_score=_RELATED_SCORE,
     )
@@ -133,8 +133,8 @@ class _Composer:
             return self._cost(_render(summary, [*lines, *more])) <= tokens
 
         for excerpt in self.found:
-            if said.lacks(excerpt.line):
-                around = list(filter(said.lacks_neighbour, excerpt.neighbours))
+            if said.gains_from(excerpt):
+                around = said.lacking_around(excerpt)
                 added = _what_fits(excerpt.line, around, fits, shorten_to=0 if lines else tokens)
                 lines += added
                 said.add(added)
@@ -176,7 +176,7 @@ def _what_fits(
 
 def _render(summary: Sequence[str], lines: Sequence[Line]) -> str:
     heading = ["\n  ".join(["This conversation so far:", *summary])] if summary else []
-    body = [*heading, *map(str, sorted(lines))]
+    body = [*heading, *map(str, in_order(lines))]
     return quote("\n".join([_PREAMBLE, *body])) if body else ""
 
 
