@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 import wellkept
 from wellkept import limits, values
+from wellkept.memory import chaining
 from wellkept.memory.entities import entity_draft
 from wellkept.memory.statements import fact_draft, put_facts
 
@@ -205,6 +206,26 @@ def test_a_long_chain_of_inferences_falls_at_once():
         assert len(facts.infer()) == 300
         facts.delete(spark.id)
         assert facts.list(predicate="is") == []
+
+
+def test_a_round_of_inference_tries_only_the_rules_that_its_facts_bear_on(memory, monkeypatch):
+    tried, matches = [], chaining._Matcher.matches
+    monkeypatch.setattr(chaining._Matcher, "matches", lambda *a: tried.append(a) or matches(*a))
+    for level in range(30):
+        memory.rules.add("up", [("?x", "level", level)], [("?x", "level", level + 1)])
+    memory.facts.add("Ada", "level", 0)
+
+    assert objects(memory.facts.infer()) == list(range(1, 31))
+    assert len(tried) == 30
+
+
+def test_rules_match_numbers_as_list_does(memory):
+    for name, value in ("a", 1), ("b", 1.0), ("c", True), ("d", "1"), ("e", 1.5):
+        memory.facts.add(name, "has", value)
+    memory.rules.add("one", [("?x", "has", 1)], [("?x", "is", "single")])
+
+    assert [fact.subject for fact in memory.facts.list(object=1)] == ["a", "b"]
+    assert [fact.subject for fact in memory.facts.infer()] == ["a", "b"]
 
 
 @given(st.sets(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde")), max_size=8))

@@ -56,7 +56,7 @@ class _Plan:
     """A rule, with one of its patterns taken first."""
 
     def __init__(self, rule: int, when: list[Triple], then: list[Triple], first: int) -> None:
-        self.rule, self._first = rule, first
+        self.rule, self._first, self.opening = rule, first, when[first]
         self.start = tuple({part for pattern in when + then for part in pattern if part[0] != "?"})
         places = {constant: place for place, constant in enumerate(self.start)}
         self.steps: list[_Step] = []
@@ -71,6 +71,26 @@ class _Plan:
         """In the order of the rule's patterns."""
         first, *others = (match[i : i + 3] for i in range(len(self.start), len(match), 3))
         return [*others[: self._first], first, *others[self._first :]]
+
+
+class _Agenda:
+    """Plans by the constants of their first pattern, so that a round tries only those in play."""
+
+    def __init__(self, plans: Sequence[_Plan]) -> None:
+        self._plans = plans
+        # For each set of places that hold constants: those constants, and the plans that have them.
+        self._waiting: dict[tuple[int, ...], dict[Triple, list[int]]] = defaultdict(dict)
+        for number, plan in enumerate(plans):
+            fixed = {i: part for i, part in enumerate(plan.opening) if part[0] != "?"}
+            self._waiting[tuple(fixed)].setdefault(tuple(fixed.values()), []).append(number)
+
+    def woken_by(self, triples: Collection[Triple]) -> list[_Plan]:
+        """In the order in which they were given."""
+        numbers: list[int] = []
+        for places, waiting in self._waiting.items():
+            for constants in {tuple(triple[i] for i in places) for triple in triples}:
+                numbers += waiting.get(constants, ())
+        return [self._plans[number] for number in sorted(numbers)]
 
 
 class _Matcher:
@@ -106,11 +126,11 @@ def chain(
         for rule, (when, then) in enumerate(rules)
         for first in range(len(when))
     ]
-    matcher, rounds = _Matcher(facts), list[list[Conclusion]]()
+    agenda, matcher, rounds = _Agenda(plans), _Matcher(facts), list[list[Conclusion]]()
     known, fresh, room = matcher.known.all, matcher.known, limits.INFERRED_FACTS
     while True:
         new: dict[Triple, Conclusion] = {}
-        for plan in plans:
+        for plan in agenda.woken_by(fresh.all):
             for match in matcher.matches(plan, fresh):
                 for conclude in plan.conclusions:
                     triple = conclude(match)

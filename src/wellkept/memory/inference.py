@@ -35,13 +35,19 @@ def _rules_and_facts(reader: Reader) -> tuple[list[Row], dict[Triple, Row]]:
     return rules, {_triple(row): row for row in facts if holds(row, values.now())}
 
 
+def _constant(term: Term) -> str:
+    """1.0 is 1, as it is to `facts.list`."""
+    whole = isinstance(term, float) and term.is_integer() and abs(term) <= 2**53
+    return values.dump_json(int(term) if whole else term)
+
+
 def _triple(fact: Row) -> Triple:
-    return tuple(values.dump_json(fact.body[part]) for part in ("subject", "predicate", "object"))
+    return tuple(_constant(fact.body[part]) for part in ("subject", "predicate", "object"))
 
 
 def _patterns(given: Iterable[Iterable[Term]]) -> list[Triple]:
     return [
-        tuple(str(part) if is_variable(part) else values.dump_json(part) for part in pattern)
+        tuple(str(part) if is_variable(part) else _constant(part) for part in pattern)
         for pattern in given
     ]
 
