@@ -115,6 +115,55 @@ def test_history_is_the_same_in_whichever_order_it_is_learned(ada, order):
     assert [objects(ada, as_of=at) for _, at in moves] == [["Oslo"], ["Rome"], ["Oslo"]]
 
 
+def homes(*cited):
+    """An LLM that gives each place once, with all the messages that state it."""
+    home = {"subject": "Ada", "predicate": "live_in", "replaces": True}
+    facts = [home | {"object": place, "messages": numbers} for place, numbers in cited]
+    return lambda prompt: json.dumps({"facts": facts})
+
+
+@pytest.mark.parametrize("step", [0, 1], ids=["at one time", "a year apart"])
+def test_history_follows_the_messages_however_the_answer_lists_them(ada, api, step):
+    api.llm = homes(("Oslo", [1, 3]), ("Rome", [2]))
+    told = [say(ada, "I have moved.", f"{2020 + step * n}-01-01") for n in range(3)]
+    ada.learn()
+
+    assert objects(ada, history=True) == ["Oslo", "Rome", "Oslo"]
+    assert objects(ada) == ["Oslo"]
+    ada.forget(told[2].id)
+    assert objects(ada) == ["Rome"]
+
+
+def test_a_fact_holds_from_the_first_of_its_messages(ada, api):
+    api.llm = homes(("Oslo", [1, 2]))
+    told = [say(ada, "I live in Oslo.", at) for at in ("2020-01-01", "2022-01-01")]
+
+    [fact] = ada.learn().facts
+    assert (fact.at, fact.message_ids) == (told[0].at, [message.id for message in told])
+
+
+def test_an_inferred_fact_that_is_then_said_outlives_its_premise(ada):
+    premise = ada.facts.add("Ada", "works_at", "Acme", at="2020-01-01")
+    ada.rules.add("near", [("?p", "works_at", "Acme")], [("?p", "live_in", "Rome")])
+    ada.facts.infer()
+    told = say(ada, "I live in Rome.")
+    ada.learn()
+    assert objects(ada) == ["Acme", "Rome"]
+
+    ada.forget(premise.id)
+    assert [(fact.object, fact.message_ids) for fact in ada.facts.list()] == [("Rome", [told.id])]
+
+
+def test_a_fact_said_again_is_not_added_twice_beside_an_inferred_rival(ada):
+    ada.facts.add("Ada", "works_at", "Acme", at="2020-01-01")
+    ada.rules.add("near", [("?p", "works_at", "Acme")], [("?p", "live_in", "Rome")])
+    ada.facts.infer()
+    for at in "2021-01-01", "2022-01-01":
+        say(ada, "I live in Oslo.", at)
+
+    assert [fact.object for fact in ada.learn().facts] == ["Oslo"]
+
+
 def test_a_fact_that_was_given_outright_does_not_come_to_rest_on_a_message(ada):
     ada.facts.add("ada", "like", "Tea", at="2025-01-01")
     told = say(ada, "I like tea.")

@@ -14,7 +14,7 @@ from wellkept.memory.entities import ENTITY, Entity
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
-from wellkept.memory.learning.revising import learn_entity, learn_fact
+from wellkept.memory.learning.revising import learn_entity, learn_facts
 from wellkept.memory.statements import FACT, Fact
 from wellkept.providers.llm import Llm
 
@@ -88,7 +88,7 @@ class _Learner:
             if not bookmarks.is_current(batch, reading):
                 return False
             ids = [learn_entity(batch, entity) for entity in answer.entities]
-            ids += [learn_fact(batch, fact) for fact in answer.facts]
+            ids += learn_facts(batch, answer.facts)
             if answer.summary is None:  # Else each batch would read all those before it again.
                 summaries.fold_turns(batch, reading.conversation, reading.after["through"])
             # If the old summary has changed, the new one may hold words that are now forgotten.

@@ -1,5 +1,6 @@
 """Fitting what the LLM found into what is known: new, restated, or changed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -15,22 +16,32 @@ from wellkept.recall import dates
 from wellkept.storage.items import Row
 
 
-def learn_fact(batch: Batch, fact: StatedFact) -> str | None:
-    """The id of the fact, if it is new. A restated one only gains citations."""
-    said_at, message_ids = max(row.at for row in fact.messages), [row.id for row in fact.messages]
+def learn_facts(batch: Batch, facts: Sequence[StatedFact]) -> list[str | None]:
+    """Message by message, so that history doesn't depend on how an answer lists or groups them."""
+    tellings = [(message, fact) for fact in facts for message in fact.messages]
+    tellings.sort(key=lambda telling: telling[0].position or 0)
+    return [_learn_fact(batch, fact, message) for message, fact in tellings]
+
+
+def _learn_fact(batch: Batch, fact: StatedFact, message: Row) -> str | None:
+    """The id of the fact, if it is new. A restated one only gains a citation."""
+    said_at, message_ids = message.at, [message.id]
     subject = _as_spelled_before(batch, fact.subject)
-    value = _with_date_resolved(fact.object, said_at)
+    value = _with_date_resolved(fact.object, _last_said(fact))
     earlier = facts_about(batch, subject, fact.predicate)
-    rivals = [row for row in earlier if _gist(row.body["object"]) != _gist(value)]
+    alike = [row for row in earlier if _gist(row.body["object"]) == _gist(value)]
+    # An inferred fact is no rival, since nothing replaces it.
+    rivals = [row for row in earlier if row not in alike and row.body["rule_id"] is None]
     at = _beginning(fact, said_at, rivals)
     ends_a_rival = fact.replaces and any(holds(row, said_at) for row in rivals)
-    for row in earlier:
-        if row not in rivals and _still_the_same(row, rivals, said_at, ends_a_rival):
-            # What was given outright or inferred must not come to depend on a message.
-            if cited := row.body["message_ids"]:
-                restated = Draft.of(row, message_ids=list(dict.fromkeys([*cited, *message_ids])))
-                put_facts(batch, [replace(restated, at=min(row.at, at))])
-            return None
+    same = [row for row in alike if _still_the_same(row, rivals, said_at, ends_a_rival)]
+    if stated := next((row for row in same if row.body["rule_id"] is None), None):
+        # What was given outright must not come to depend on a message.
+        if cited := stated.body["message_ids"]:
+            restated = Draft.of(stated, message_ids=list(dict.fromkeys([*cited, *message_ids])))
+            put_facts(batch, [replace(restated, at=min(stated.at, at))])
+        return None
+    batch.remove(same)  # They were only inferred, and would fall with their premises.
     if fact.replaces:
         _interrupt(batch, [row for row in rivals if holds(row, at)], said_at)
     draft = fact_draft(
@@ -49,6 +60,11 @@ def learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
     row = batch.put(entity_draft(entity.name, entity.type))
     batch.derive(row.id, message_ids)
     return row.id
+
+
+def _last_said(fact: StatedFact) -> datetime:
+    """What its relative dates count from, so that they name one day for all its messages."""
+    return max(message.at for message in fact.messages)
 
 
 def _gist(value: Term) -> str:
@@ -86,7 +102,7 @@ def _interrupt(batch: Batch, rivals: list[Row], said_at: datetime) -> None:
 
 
 def _beginning(fact: StatedFact, said_at: datetime, rivals: list[Row]) -> datetime:
-    since = _moment(fact.since, said_at) if fact.since else said_at
+    since = _moment(fact.since, _last_said(fact)) if fact.since else said_at
     if not fact.replaces:
         return min(since, said_at)  # A plan is known from the day on which it is told.
     # Dated before a value that was given earlier, a correction would be ended by that value.
