@@ -102,3 +102,12 @@ def test_a_bad_message_is_named_and_none_of_its_list_is_stored(chat, message, ca
     with pytest.raises(wellkept.InvalidInput, match=cause):
         chat.add([said("fine"), message])
     assert chat.messages() == []
+
+
+def test_messages_that_are_added_again_keep_their_keys(keyword_db):
+    ada = keyword_db.memory("ada")
+    said = ada.conversation().add({"role": "user", "content": "Hello", "key": "first"})
+    for _ in range(2):
+        ada.conversation("copy").add(said)
+
+    assert [message.key for message in ada.conversation("copy").messages()] == ["first"]

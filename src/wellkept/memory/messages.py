@@ -17,6 +17,7 @@ from wellkept.memory.quoting import without_quotations
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
 
+_COMMON = ("at", "key", "metadata")
 _TOOL_ROLES = ("tool", "function")
 _UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -99,11 +100,11 @@ MESSAGE = Kind(
 
 def message_draft(conversation: str, message: object) -> Draft:
     if isinstance(message, Message):
-        message = message.to_dict() | {"at": message.at, "metadata": message.metadata}
+        message = message.to_dict() | {name: getattr(message, name) for name in _COMMON}
     if not isinstance(message, Mapping):
         raise values.wrong_type("a message", "a dict with a role and content", message)
     given = dict(message)
-    common = {name: given.pop(name, None) for name in ("at", "key", "metadata")}
+    common = {name: given.pop(name, None) for name in _COMMON}
     values.text(given.get("role"), "a message's role")
     values.optional_string(given.get("name"), "a message's name")
     if not isinstance(content := given.get("content"), str | list | tuple | None):
