@@ -308,3 +308,40 @@ def test_graph_memory(engine):
     assert column(node.update(node_id="a", properties={"age": 36})["data"], "label") == ["Ada"]
     node.delete(node_id="c")
     assert ids("traverse", node_id="a") == "ab"
+
+
+def test_a_retrieved_entity_can_be_sent_back_as_an_update(engine):
+    node = engine.node("ENTITY_MEMORY")
+    acme = node.store(name="Acme")["entity_id"]
+    node.store(name="Ada", relationships=[{"target_entity_id": acme, "type": "works_at"}])
+    before = node.retrieve()["entities"]
+    for entity in before:
+        node.update(entity_id=entity["id"], **entity)
+
+    assert node.retrieve()["entities"] == before
+
+
+def test_a_search_for_entities_keeps_to_the_type(engine):
+    node = engine.node("ENTITY_MEMORY")
+    for entity_type in "city", "person":
+        node.store(name="Paris", entity_type=entity_type)
+
+    lines = node.get_context(query="Paris", entity_type="city")["context"].splitlines()
+    assert lines[1:-1] == ["Paris (city)"]
+
+
+def test_a_document_s_fields_do_not_hide_its_metadata(engine):
+    node = engine.node("DOCUMENT_STORE")
+    node.store(content="Rent is due", category="legal", metadata={"category": "home"})
+
+    def found(**filters):
+        return node.retrieve(filters=filters)["total_count"]
+
+    assert found(category="legal", metadata={"category": "home"}) == 1
+    assert found(metadata={"category": "legal"}) == 0
+
+
+def test_a_null_label_restores_the_node_s_id(engine):
+    node = engine.node("GRAPH_MEMORY")
+    node.store(nodes=[{"id": "a", "label": "Ada"}])
+    assert column(node.update(node_id="a", label=None)["data"], "label") == ["a"]

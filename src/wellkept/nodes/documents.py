@@ -75,13 +75,17 @@ def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
     where = query.optional("filters", values.json_object) or {}
     tags = where.pop("tags", None)
     wanted = set(values.texts([tags] if isinstance(tags, str) else tags, "filters['tags']"))
-    where |= values.json_object(where.pop("metadata", None), "filters['metadata']")
+    nested = filters.predicate(where.pop("metadata", None), "filters['metadata']")
     matches = filters.predicate(where, "filters")
 
     def accept(row: Row) -> bool:
         own = {
             name: row.body[name] for name in ("title", "description", "category") if row.body[name]
         }
-        return wanted <= set(row.body["tags"]) and (matches is None or matches(row.metadata | own))
+        return (
+            wanted <= set(row.body["tags"])
+            and (matches is None or matches(row.metadata | own))
+            and (nested is None or nested(row.metadata))
+        )
 
     return query.get("max_results", result_count, 10), accept

@@ -1,7 +1,7 @@
 """The entity type."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
 from wellkept import values
@@ -72,7 +72,7 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
 
     def _lines(self, query: Fields) -> list[str]:
         text = query.optional("query", values.text)
-        hits = [] if text is None else related(self._space, text, ENTITY, 10)
+        hits = [] if text is None else related(self._space, text, ENTITY, 10, _of_type(query))
         with self._space.read() as reader:
             rows = _found(reader, query) if text is None else [hit.row for hit in hits]
             edges = graph.relationships_at(reader, [row.id for row in rows])
@@ -102,19 +102,25 @@ def _found(reader: Reader, query: Fields) -> list[Row]:
         rows = entities_named(reader, name)
     else:
         rows = reader.scan(Selection(kind=ENTITY.name, mentions=type), expected=limit)
-    matching = (row for row in rows if row and type in (None, row.body["type"]))
-    return list(islice(matching, limit))
+    return list(islice(filter(_of_type(query), filter(None, rows)), limit))
+
+
+def _of_type(query: Fields) -> Callable[[Row], bool]:
+    type = query.optional("entity_type", values.text)
+    return lambda row: type in (None, row.body["type"])
 
 
 def _relate(batch: Batch, source: str, data: Fields) -> int:
-    edges = [
-        graph.relationship(
-            source,
-            given.required("target_entity_id", values.identifier),
-            **given.arguments(LINK_FIELDS),
-        )
-        for given in data.each("relationships")
-    ]
+    """Also takes relationships as `retrieve` shows them, and leaves those that point here alone."""
+    edges = []
+    for given in data.each("relationships"):
+        target = given.required("target_entity_id", values.identifier)
+        if target == source and given.get("source_entity_id", values.identifier, source) != source:
+            continue
+        fields = given.arguments(LINK_FIELDS)
+        if "type" not in given:
+            fields["type"] = given.get("relationship_type", values.identifier, fields["type"])
+        edges.append(graph.relationship(source, target, **fields))
     with naming("target_entity_id"):
         link_entities(batch, edges)
     return len({(edge.type, edge.target) for edge in edges})

@@ -75,7 +75,8 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
         }
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = kept(_FIELDS) | data.changes(_FIELDS) | {"aliases": KEEP}
+        fields = _fields(data.required("node_id", values.identifier))
+        changes = kept(fields) | data.changes(fields) | {"aliases": KEEP}
         return self._revise(data, lambda row: GraphNodes(self._space)._revised(row, changes))
 
     def _part(self, query: Fields) -> _Part:
@@ -117,10 +118,14 @@ def _closest(found: list[Found], query: str) -> list[Found]:
     return [one for one in found if fold(query.strip()) in fold(one.text)] or found
 
 
+def _fields(key: str) -> dict[str, Field]:
+    """A node's label is by default its id."""
+    return _FIELDS | {"label": Field("name", values.text, key)}
+
+
 def _draft(node: Fields) -> Draft:
     key = node.required("id", values.identifier)
-    fields = _FIELDS | {"label": Field("name", values.text, key)}
-    return entity_draft(**node.arguments(fields), kind=GRAPH_NODE, key=key)
+    return entity_draft(**node.arguments(_fields(key)), kind=GRAPH_NODE, key=key)
 
 
 def _node(reader: Reader, given: Fields, field: str) -> Row | None:
