@@ -99,3 +99,32 @@ def test_a_copy_merges_with_what_the_database_holds(engine, flag):
     assert [fact["object"] for fact in facts.retrieve()["facts"]] == ["c"]
     assert len(vectors.retrieve(text="the same")["results"]) == 1
     assert graph.retrieve(query_type="find_paths", source="b", target="c")["paths"] == [list("bac")]
+
+
+def test_a_second_copy_knows_what_the_first_merged(engine, flag):
+    graph, chat = engine.node("GRAPH_MEMORY"), engine.node("CONVERSATION_SUMMARY", window=1)
+    for place, said in (("true", "Ada lives in Oslo."), ("false", "Bob lives in Rome.")):
+        flag(place)
+        graph.store(nodes=[{"id": "a"}])
+        chat.store(content=said)
+    copy_to_database(engine.db)
+    graph.store(nodes=[{"id": "b"}], relationships=[{"source": "a", "target": "b"}])
+    chat.store(content="Cy lives in Bern.")
+    copy_to_database(engine.db)
+    flag("true")
+
+    assert [(r["source"], r["target"]) for r in graph.retrieve()["relationships"]] == [("a", "b")]
+    assert chat.retrieve()["key_points"] == ["Ada lives in Oslo.", "Bob lives in Rome."]
+
+
+def test_a_later_summary_does_not_stand_for_turns_that_it_never_saw(engine, flag):
+    chat = engine.node("CONVERSATION_SUMMARY", window=1)
+    for place, said in (("true", "Ada lives in Oslo."), ("false", "Bob lives in Rome.")):
+        flag(place)
+        chat.store(content=said)
+    copy_to_database(engine.db)
+    chat.update(summary="About Bob.")
+    copy_to_database(engine.db)
+    flag("true")
+
+    assert chat.retrieve()["key_points"] == ["Ada lives in Oslo."]

@@ -15,18 +15,29 @@ from wellkept.storage.items import Row
 from wellkept.storage.links import Edge
 
 
-def copy_items(space: Space, rows: Sequence[Row], edges: Sequence[Edge]) -> Counter[str]:
-    """Copy all or nothing, and count by kind. Of two with one id or key, the newer wins."""
+def copy_items(
+    space: Space, rows: Sequence[Row], edges: Sequence[Edge], copied: Sequence[Row]
+) -> Counter[str]:
+    """Copy all or nothing, and count by kind. Of two with one id or key, the newer wins.
+
+    The rows that were `copied` before are not written, but edges and summaries may refer to them.
+    """
     summaries = [row for row in rows if row.kind == SUMMARY.name]
     others = [row for row in rows if row.kind != SUMMARY.name]
     drafts, counts = list(map(_draft, others)), Counter[str]()
+    earlier = list(map(_draft, copied))
     with space.write(drafts) as batch:
-        stored = _merge(batch, drafts, counts)
+        merged = _merge(batch, drafts, counts)
+        stored = _counterparts(batch, earlier) | merged
         # A summary knows its turns by position. Where they have moved, it will be made anew.
-        moved = {row.parent for row in others if stored[row.id].position != row.position}
+        moved = {
+            row.parent
+            for row in (*others, *copied)
+            if row.id not in stored or stored[row.id].position != row.position
+        }
         _merge(batch, [_draft(row) for row in summaries if row.parent not in moved], counts)
         _link(batch, edges, {id: row.id for id, row in stored.items()})
-        settle(batch, [row for row in stored.values() if row.kind == FACT.name])
+        settle(batch, [row for row in merged.values() if row.kind == FACT.name])
     return counts
 
 
@@ -36,18 +47,25 @@ def _draft(row: Row) -> Draft:
     )
 
 
+def _counterparts(reader: Reader, drafts: Sequence[Draft]) -> dict[str, Row]:
+    """For each draft's id, the row that has that id, or else its key or its text."""
+    nameless = [replace(draft, id=None) for draft in drafts]
+    known = reader.known([*drafts, *nameless])
+    return {
+        str(draft.id): row
+        for draft, alike in zip(drafts, nameless, strict=True)
+        if (row := known.match(draft) or known.match(alike))
+    }
+
+
 def _merge(batch: Batch, drafts: Sequence[Draft], counts: Counter[str]) -> dict[str, Row]:
     """For each draft's id, the row that stands for it now."""
-    nameless = [replace(draft, id=None) for draft in drafts]
-    known = batch.known([*drafts, *nameless])
-    stored, newer = {}, {}
-    for draft, alike in zip(drafts, nameless, strict=True):
-        if (old := known.match(draft) or known.match(alike)) is None:
+    stored, newer = _counterparts(batch, drafts), {}
+    for draft in drafts:
+        if (old := stored.get(str(draft.id))) is None:
             newer[str(draft.id)] = draft
         elif draft.updated_at and draft.updated_at > old.updated_at:
             newer[str(draft.id)] = replace(draft, id=old.id, position=None)
-        else:
-            stored[str(draft.id)] = old
     counts.update(draft.kind.name for draft in newer.values())
     return stored | dict(zip(newer, batch.put_many(list(newer.values())), strict=True))
 

@@ -44,6 +44,7 @@ def copy_to_database(
                     target.memory(user, space)._space,
                     [row for mark, row in new.items() if mark not in given],
                     [edge for mark, edge in links.items() if mark not in given],
+                    [row for mark, row in new.items() if mark in given],
                 )
                 given.update(new, links)
     return dict(counts)
