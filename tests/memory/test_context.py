@@ -172,6 +172,8 @@ def test_no_reply_is_quoted_ahead_of_its_prompt_however_exchanges_repeat(keyword
         context = memory.context("wifi password")
         lines = [line.partition(": ")[2] for line in quoted_lines(context)]
 
+        scores = [hit.score for hit in context.hits]
+        assert scores == sorted(scores, reverse=True)
         said = (turn.content for turn in turns)
         assert all(line in said for line in lines)  # Which uses it up, so order counts.
         for turn in turns:

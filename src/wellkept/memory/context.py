@@ -140,6 +140,7 @@ class _Composer:
                 said.add(added)
         shown = {line.id for line in lines}
         hits = [excerpt.hit for excerpt in self.found if excerpt.hit.id in shown]
+        hits.sort(key=lambda hit: -hit.score)
         quoted = _words_of(lines)
         return _render([s for s in summary if not _is_said_in(s, quoted)], lines), hits
 

@@ -116,61 +116,52 @@ def in_order(lines: Iterable[Line]) -> list[Line]:
 def excerpts(
     reader: Reader, hits: Sequence[Hit], accept: Callable[[Row], bool] | None
 ) -> list[Excerpt]:
-    """Best first. Words that were said again are quoted from the last time, which is what holds."""
+    """The best first."""
     turns = reader.get_many([hit.id for hit in hits if hit.kind == MESSAGE.name])
-    lines = {
-        hit.id: turn_line(turns[hit.id], hit.text) if hit.id in turns else _item_line(hit)
-        for hit in hits
-    }
-    answers = {
-        id: _adjacent(reader, turn, accept, earlier=False)
-        for id, turn in turns.items()
-        if asks(said_in(turn))
-    }
-    # A question that was asked again, and is still open, must not hide its earlier answer.
-    by_claim = sorted(in_order(lines[id] for id in turns), key=lambda t: bool(answers.get(t.id)))
-    latest = {line.wording: line.id for line in by_claim}
-    by_id = {hit.id: hit for hit in hits}
-    chosen = dict.fromkeys(latest.get(line.wording, id) for id, line in lines.items())
-    found = {id: Excerpt(by_id[id], lines[id]) for id in chosen}
-    # Wordings that are quoted further on, and would leave an earlier reply ahead of its prompt.
-    unprompted = set(latest)
-    for line in in_order(lines[id] for id in chosen if id in turns):
-        unprompted.discard(line.wording)
-        before = _adjacent(reader, turns[line.id], accept, earlier=True)
-        found[line.id] = _in_exchange(found[line.id], before, answers.get(line.id), unprompted)
-        if before and found[line.id].prompt:
-            unprompted.discard(before.wording)
+    found: dict[str, Excerpt] = {}
+    for hit in hits:
+        if turn := turns.get(hit.id):
+            after = _adjacent(reader, turn, accept, earlier=False) if asks(said_in(turn)) else None
+            found[hit.id] = Excerpt(hit, turn_line(turn, hit.text), answer=after and _start(after))
+        elif hit.kind != MESSAGE.name:
+            found[hit.id] = Excerpt(hit, Line(hit.at, hit.id, _source(hit), hit.text.strip(), None))
+    found = _latest_of_each_wording(found)
+    quoted_turns = in_order(one.line for one in found.values() if one.line.place)
+    still_to_come = {line.wording for line in quoted_turns}
+    for line in quoted_turns:
+        if before := _adjacent(reader, turns[line.id], accept, earlier=True):
+            # Else a reply would stand ahead of the only quotation of what it replies to.
+            replies = found[line.id].hit.role == "assistant" and not line.short
+            if asks(before.text) or (replies and before.wording in still_to_come):
+                found[line.id] = replace(found[line.id], prompt=_end(before))
+                still_to_come.discard(before.wording)
+            elif line.short:
+                found[line.id] = replace(found[line.id], background=_end(before))
+        still_to_come.discard(line.wording)
     return list(found.values())
 
 
-def _item_line(hit: Hit) -> Line:
-    named = f"{hit.kind} {hit.name}" if hit.name and hit.name not in hit.text else hit.kind
-    source = hit.name or hit.role if hit.role else named
-    return Line(hit.at, hit.id, source, hit.text.strip(), hit.name if hit.role else None)
+def _latest_of_each_wording(found: dict[str, Excerpt]) -> dict[str, Excerpt]:
+    """What was said last is what holds, but an open question must not hide an earlier answer."""
+    turns = in_order(one.line for one in found.values() if one.line.place)
+    turns.sort(key=lambda line: found[line.id].answer is not None)
+    latest = {line.wording: line.id for line in turns}
+    ids = (latest[one.line.wording] if one.line.place else id for id, one in found.items())
+    return {id: found[id] for id in ids}
 
 
-def _in_exchange(
-    excerpt: Excerpt, before: Line | None, after: Line | None, unprompted: set[tuple[str, str]]
-) -> Excerpt:
-    """With the question that a turn answers, and the answer to a turn that asks."""
-    if after:
-        cut = f"{after.text[:_NEIGHBOUR_CHARACTERS]}…"
-        excerpt = replace(excerpt, answer=_cut_if_long(after, cut))
-    if before is None:
-        return excerpt
-    shown, short = (
-        _cut_if_long(before, f"…{before.text[-_NEIGHBOUR_CHARACTERS:]}"),
-        excerpt.line.short,
-    )
-    replies = excerpt.hit.role == "assistant" and not short and before.wording in unprompted
-    if replies or asks(before.text):
-        return replace(excerpt, prompt=shown)
-    return replace(excerpt, background=shown) if short else excerpt
+def _source(hit: Hit) -> str:
+    return f"{hit.kind} {hit.name}" if hit.name and hit.name not in hit.text else hit.kind
 
 
-def _cut_if_long(line: Line, cut: str) -> Line:
-    return replace(line, text=cut) if len(line.text) > _NEIGHBOUR_CHARACTERS else line
+def _start(line: Line) -> Line:
+    cut = len(line.text) > _NEIGHBOUR_CHARACTERS
+    return replace(line, text=f"{line.text[:_NEIGHBOUR_CHARACTERS]}…") if cut else line
+
+
+def _end(line: Line) -> Line:
+    cut = len(line.text) > _NEIGHBOUR_CHARACTERS
+    return replace(line, text=f"…{line.text[-_NEIGHBOUR_CHARACTERS:]}") if cut else line
 
 
 def _adjacent(
