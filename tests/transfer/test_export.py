@@ -153,6 +153,23 @@ def test_lost_lines_are_reported_and_leave_no_procedure_without_code(store, expo
     assert store.procedures().list() == []
 
 
+@pytest.mark.parametrize("cause", ["key taken", "line lost"])
+def test_a_procedure_that_is_passed_over_leaves_no_code_behind(keyword_db, tmp_path, save, cause):
+    with wellkept.connect(":memory:", embedder="none") as other:
+        theirs = other.procedures().save("Check ports", CHECK, key="ports")
+        other.procedures().rate(theirs.id, 5)
+        other.export(path := tmp_path / "theirs.jsonl")
+    keyword_db.procedures().save("Ours", CHECK, key="ports" if cause == "key taken" else None)
+    before = rows_by_table(keyword_db)
+
+    if cause == "key taken":
+        keyword_db.import_file(path)
+    else:
+        with pytest.raises(InvalidInput, match="are left"):
+            keyword_db.import_file(edited(path, save, lambda r: r.get("kind") != "procedure" and r))
+    assert rows_by_table(keyword_db) == before
+
+
 def test_text_may_be_edited_but_not_into_something_unreadable(store, exports, save):
     def change(record):
         body = record.get("body")

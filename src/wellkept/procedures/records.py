@@ -3,7 +3,7 @@
 The tally is an item of its own, so that counting a run or a rating disturbs no index.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from operator import itemgetter
@@ -35,10 +35,14 @@ class Procedure(Item):
     problem: str | None = None
 
 
-def _remove_parts(batch: Batch, heads: list[Row]) -> None:
-    for head in heads:
-        for kind in (VERSION, RATING, TALLY):
-            batch.remove_all(batch.scan(Selection(kind=kind.name, parent=head.id)))
+def remove_parts(batch: Batch, ids: Iterable[str]) -> None:
+    for id in ids:
+        for kind in PARTS:
+            batch.remove_all(batch.scan(Selection(kind=kind.name, parent=id)))
+
+
+def _on_removed(batch: Batch, heads: list[Row]) -> None:
+    remove_parts(batch, [head.id for head in heads])
 
 
 def _person(draft: Draft) -> str | None:
@@ -47,11 +51,12 @@ def _person(draft: Draft) -> str | None:
 
 
 # A search can only filter on a head's metadata, which is therefore {"given": ..., "authors": ...}.
-PROCEDURE = Kind("procedure", Item, text=itemgetter("request"), on_removed=_remove_parts)
+PROCEDURE = Kind("procedure", Item, text=itemgetter("request"), on_removed=_on_removed)
 VERSION = Kind("procedure_version", Item, indexed_name=_person, internal=True)
 RATING = Kind("procedure_rating", Item, indexed_name=_person, internal=True)
 RUN = Kind("procedure_run", Item, indexed_name=_person)
 TALLY = Kind("procedure_tally", Item, internal=True)
+PARTS = (VERSION, RATING, TALLY)
 
 
 def checked_request(request: object) -> str:

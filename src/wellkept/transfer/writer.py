@@ -13,7 +13,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.memory.copying import new_edges, repointed
 from wellkept.memory.statements import settle
-from wellkept.procedures.records import PROCEDURE, version_id
+from wellkept.procedures.records import PARTS, PROCEDURE, remove_parts, version_id
 from wellkept.storage import spaces
 from wellkept.storage.base import chunks
 from wellkept.storage.digests import digest
@@ -49,11 +49,15 @@ class Writer:
         self._imagined = Sightings()
         # A procedure can't be read without its latest version, so it is written after that.
         self._procedures: list[Restore] = []
+        self._with_parts: dict[Place, set[str]] = defaultdict(set)
 
     def take(self, entry: Entry, label: str) -> None:
         match entry:
             case Restore(draft=draft) if draft.kind is PROCEDURE:
                 self._procedures.append(entry)
+            case Restore(draft=draft) if draft.kind in PARTS:
+                self._with_parts[entry.place].add(draft.parent)
+                self._hold(entry)
             case Add() | Relate():
                 self._hold(entry)
             case Done(added, already_there):
@@ -71,13 +75,28 @@ class Writer:
         for procedure in self._procedures:
             self._hold(procedure)
         self._flush()
-        for place, merger in self._mergers.items():
-            for ids in () if self._dry_run else chunks(merger.unsettled()):
-                with self._space(place).write() as batch:
-                    settle(batch, batch.get_many(ids).values())
+        if not self._dry_run:
+            self._remove_headless_parts()
+            self._settle_facts()
 
     def close(self) -> None:
         self._imagined.close()
+
+    def _remove_headless_parts(self) -> None:
+        """Nothing could read or delete the versions of a procedure that was passed over."""
+        for place, procedures in self._with_parts.items():
+            for ids in chunks(sorted(procedures)):
+                with self._space(place).write() as batch:
+                    heads = batch.get_many(ids).values()
+                    remove_parts(
+                        batch, set(ids) - {h.id for h in heads if h.kind == PROCEDURE.name}
+                    )
+
+    def _settle_facts(self) -> None:
+        for place, merger in self._mergers.items():
+            for ids in chunks(merger.unsettled()):
+                with self._space(place).write() as batch:
+                    settle(batch, batch.get_many(ids).values())
 
     def _hold(self, entry: Add | Relate) -> None:
         waiting = self._waiting[entry.place]
