@@ -67,6 +67,11 @@ async def test_a_runner_sees_what_it_would_with_the_sdks_own_session(session, ke
     assert memory.recall("drizzle") == []
 
 
+async def test_a_context_sends_the_items_as_they_were_added(session, keyword_db):
+    await session.add_items(ITEMS)
+    assert keyword_db.memory("ada").context("hi", conversation="chat").messages == ITEMS
+
+
 async def test_a_model_is_never_sent_a_result_whose_call_was_cut_off(keyword_db):
     sent = await talk(
         WellkeptSession("chat", keyword_db, session_settings=SessionSettings(limit=2))

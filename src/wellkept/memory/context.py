@@ -11,6 +11,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.conversations import without_orphaned_results
 from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, in_order, turn_line
+from wellkept.memory.frameworks.stacks import as_item
 from wellkept.memory.hits import Hit, recalled_kinds, search_memory, to_hit
 from wellkept.memory.messages import content_text, is_tool_result
 from wellkept.memory.quoting import quote
@@ -103,25 +104,26 @@ class _Composer:
         turns: list[Row] = []
         left = tokens
         for turn in newest:
-            left -= self._message_cost(turn.body)
+            left -= self._message_cost(as_item(turn.body))
             if left < 0:
                 if not turns and (start := self._start_of(turn, tokens)):
                     return [turn], [start]
                 break
             turns.append(turn)
         turns = without_orphaned_results(turns[::-1])
-        return turns, [turn.body for turn in turns]
+        return turns, [as_item(turn.body) for turn in turns]
 
     def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:
         """What fits of a message that is larger than the whole budget."""
         if is_tool_result(turn.body):
             return None
+        message = as_item(turn.body)
         content = shortened(
             content_text(turn.body.get("content")),
-            lambda text: self._message_cost(turn.body | {"content": text}) <= tokens,
+            lambda text: self._message_cost(message | {"content": text}) <= tokens,
             tokens,
         )
-        return turn.body | {"content": content} if content else None
+        return message | {"content": content} if content else None
 
     def _text(self, tokens: int, turns: Sequence[Row]) -> tuple[str, list[Hit]]:
         sent = [turn_line(turn, content_text(turn.body.get("content"))) for turn in turns]

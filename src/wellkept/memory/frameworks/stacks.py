@@ -33,7 +33,7 @@ class Stack:
         whole history, and finds whether a write landed by reading the last items back.
         """
         with self._space.read() as reader:
-            older = (_as_item(row.body) for row in reader.scan(self._newest, expected=count))
+            older = (as_item(row.body) for row in reader.scan(self._newest, expected=count))
             items = list(islice(older, count))
             if items and _is_result(items[-1]):
                 for item in older:
@@ -46,7 +46,7 @@ class Stack:
         with self._space.write() as batch:
             newest = list(batch.scan(self._newest, limit=1))
             batch.remove(newest)
-        return _as_item(newest[0].body) if newest else None
+        return as_item(newest[0].body) if newest else None
 
     def clear(self) -> None:
         self._conversation.clear()
@@ -73,6 +73,6 @@ def _is_call(item: JsonObject) -> bool:
     return "call_id" in item and not _is_result(item)
 
 
-def _as_item(message: JsonObject) -> JsonObject:
-    item: JsonObject = message.get(_CARRIED, message)
-    return item
+def as_item(message: JsonObject) -> JsonObject:
+    """What was pushed, if the message only carries that."""
+    return item if isinstance(item := message.get(_CARRIED), dict) else message
