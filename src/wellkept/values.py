@@ -23,6 +23,7 @@ _Path: TypeAlias = tuple[str | int, ...]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _LARGEST_INTEGER = 10**limits.INTEGER_DIGITS
+_LARGEST_NUMBER = 1e300
 _ENCODER = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
 
@@ -122,9 +123,13 @@ def optional_integer(value: object, field: str, low: int = 0) -> int | None:
     return None if value is None else integer(value, field, low)
 
 
-def number(value: object, field: str, low: float = -1e300, high: float = 1e300) -> float:
+def number(
+    value: object, field: str, low: float = -_LARGEST_NUMBER, high: float = _LARGEST_NUMBER
+) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise wrong_type(field, "a number", value)
+    if value < low and high == _LARGEST_NUMBER:
+        raise InvalidInput(f"{field} must be at least {low:g}")
     if value < low or not value <= high:
         raise InvalidInput(f"{field} must be a number from {low:g} to {high:g}")
     return value if isinstance(value, int) else float(value)

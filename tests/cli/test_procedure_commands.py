@@ -108,6 +108,8 @@ def test_reports_show_markup_as_text(store):
         (["list", "--where", "core"], InvalidInput, "KEY=VALUE"),
         (["report", "-o", "report.pdf"], InvalidInput, "--format"),
         (["report", "-o", "store.db", "--format", "csv"], InvalidInput, "store.db"),
+        (["report", "--format", "csv", "--json"], InvalidInput, "Choose one"),
+        (["update", "check"], InvalidInput, "--request or --metadata"),
         (["show", "check", "--version", "2"], NotFound, "no version 2"),
     ],
 )

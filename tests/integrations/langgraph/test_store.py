@@ -203,7 +203,7 @@ def test_it_works_on_an_isolated_postgres_behind_a_pooler(postgres_server, wait)
         (PutOp(HOME, "k", {"at": {1, 2}}), InvalidInput, r"value\['at'\] is of type set"),
         (PutOp(HOME, "k", ["a list"]), InvalidInput, "value must be a dict"),
         (PutOp("users", "k", {}), InvalidInput, "namespace must be a list"),
-        (PutOp(HOME, "k", {}, ttl=-1), InvalidInput, "ttl must be a number from 0"),
+        (PutOp(HOME, "k", {}, ttl=-1), InvalidInput, "ttl must be at least 0"),
         (PutOp(HOME, "k", {}, index="text"), InvalidInput, "index must be a list"),
         (PutOp(HOME, "k", {"text": "x" * 2**24}), LimitExceeded, "larger than the limit"),
         ("get", InvalidInput, "each of ops must be a GetOp"),

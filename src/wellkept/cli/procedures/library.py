@@ -18,6 +18,7 @@ from wellkept.cli.output import (
     show_table,
 )
 from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
+from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
     from wellkept.procedures.records import Procedure
@@ -78,6 +79,8 @@ def update(
 ) -> None:
     """Reword the request, or replace the metadata."""
     labels = parse_labels(metadata, "--metadata")
+    if request is None and labels is None:
+        raise InvalidInput("Say what to change, with --request or --metadata.")
     with open_library(db, library, model=request is not None) as shared:
         updated = shared.update(find(shared, id).id, request=request, metadata=labels)
     answer(json, updated, "Updated.")

@@ -110,6 +110,8 @@ def report(
     writer = writers.get(format or (output.suffix[1:].lower() if output else ""))
     if output and not writer:
         raise InvalidInput("Name a .csv or .html file, or add --format csv or --format html.")
+    if writer and json and not output:
+        raise InvalidInput("--json and --format both print the report. Choose one, or add -o FILE.")
     with open_library(db, library) as shared:
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
