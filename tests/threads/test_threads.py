@@ -14,12 +14,14 @@ from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import MessagesState
 from pydantic import SecretStr
+from sqlalchemy import delete, insert, select
 
 import wellkept
 from tests.support.random_graphs import history, play
 from tests.support.savers import AesCipher, chat_graph, on_thread, say, stored_parts
 from wellkept import limits
 from wellkept.integrations.langgraph import WellkeptSaver
+from wellkept.storage import schema
 from wellkept.threads import transfer
 from wellkept.threads.cutting import cut
 
@@ -58,6 +60,26 @@ def test_threads_are_listed_in_pages_and_by_user(keyword_db):
     assert [each.step for each in (newest, *older)] == [1, 0, -1]
     assert (newest.parent_id, newest.metadata["source"]) == (older[0].id, "loop")
     assert threads.checkpoints("a", before=newest.id, limit=1) == older[:1]
+
+
+def test_a_saver_goes_on_when_the_database_has_lost_its_last_writes(keyword_db, url):
+    """As after a failover to a replica that was behind."""
+    graph, storage = chat_graph(WellkeptSaver(keyword_db), state=Holding), keyword_db._store.storage
+    tables = (schema.threads, schema.thread_records, schema.thread_pieces)
+    turn = {"messages": ["again"], "held": "a long document " * 50}
+    say(graph, "hi")
+    with storage.administer() as tx:
+        replica = {table: list(map(dict, tx.execute(select(table)).mappings())) for table in tables}
+    graph.invoke(turn, on_thread())
+    with storage.administer(writing=True) as tx:
+        for table, rows in replica.items():
+            tx.execute(delete(table))
+            tx.execute(insert(table).values(rows))
+
+    state = graph.invoke(turn, on_thread())
+
+    with WellkeptSaver(url) as another:
+        assert chat_graph(another, state=Holding).get_state(on_thread()).values == state
 
 
 def test_state_is_shown_as_json_without_building_any_object(source, monkeypatch):

@@ -68,12 +68,14 @@ class KnownPieces:
     def start(self, epoch: int | None) -> None:
         self.epoch = epoch
         self.size = 0
+        self.highest = 0
         self._pieces: dict[int, bytes] = {}
         self._numbers: dict[bytes, int] = {}
 
     def learn(self, numbers: Sequence[int], pieces: Sequence[bytes]) -> None:
         self._pieces.update(zip(numbers, pieces, strict=True))
         self._numbers.update(zip(pieces, numbers, strict=True))
+        self.highest = max([self.highest, *numbers])
         self.size += sum(map(len, pieces)) + PIECE_OVERHEAD * len(pieces)
 
     def unknown(self, values: Iterable[Value]) -> list[bytes]:

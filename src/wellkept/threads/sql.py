@@ -219,11 +219,13 @@ def _reserve(
     new = known.unknown(contents)
     expected = len(new)
     locked = tables.lock(tx, expected + len(jobs), user, expires_at)
-    if locked.epoch == known.epoch:
+    first = locked.counter - expected - len(jobs)
+    if locked.epoch == known.epoch and first > known.highest:
         return new, locked
-    # The thread is new to this process, or was pruned: go by what its latest checkpoint holds.
+    # The thread is new to this process, was pruned, or lost its last writes in a failover: go by
+    # what its latest checkpoint holds.
     known.start(locked.epoch)
-    if locked.counter > 1 + expected + len(jobs):
+    if first > 1:
         known.assemble(tx, *tables.newest(tx, 1))
     new = known.unknown(contents)
     if len(new) > expected:
