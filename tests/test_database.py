@@ -94,6 +94,13 @@ def test_the_default_file_is_warned_of_once():
     assert Path(os.environ["XDG_DATA_HOME"], "wellkept", "wellkept.db").exists()
 
 
+@pytest.mark.parametrize("mistake", [{"embedder": "openai:"}, {"embedder": 3}, {"llm": "gpt"}])
+def test_a_mistaken_model_creates_no_store(tmp_path, mistake):
+    with pytest.raises(wellkept.InvalidInput):
+        wellkept.connect(tmp_path / "store.db", **mistake)
+    assert not (tmp_path / "store.db").exists()
+
+
 def test_a_closed_database_says_so(keyword_db):
     keyword_db.close()
     with pytest.raises(wellkept.Unavailable, match="closed"):

@@ -18,6 +18,7 @@ from wellkept.memory.memory import Memory
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.providers.calls import release
+from wellkept.providers.embedders import make_embedder
 from wellkept.providers.llm import Llm, make_llm
 from wellkept.storage import namespaces, spaces, thread_tables
 from wellkept.storage.owners import Owner
@@ -156,6 +157,8 @@ def connect(
     embedder = settings.setting("WELLKEPT_EMBEDDER") if embedder is None else embedder
     llm = settings.setting("WELLKEPT_LLM") if llm is None else llm
     checked_llm = None if llm is None else make_llm(llm)
+    if embedder is not None:
+        make_embedder(embedder)  # A mistake in it is refused before a store is created.
     storage = open_storage(url)
     try:
         return Database(Store(storage, Vectors(storage, embedder)), checked_llm)
