@@ -124,6 +124,13 @@ def test_each_person_rates_each_version_once(library):
     ]
 
 
+def test_a_second_rating_is_listed_by_its_own_time(library):
+    id = library.save("Double it", DOUBLE).id
+    for person in ("ada", "bo", "ada"):
+        library.rate(id, 3, by=person)
+    assert [rating.by for rating in library.ratings(id)] == ["bo", "ada"]
+
+
 def test_concurrent_runs_ratings_and_revisions_are_all_counted(url, library):
     id = library.save("Double it", DOUBLE).id
 

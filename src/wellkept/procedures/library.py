@@ -254,7 +254,7 @@ class Procedures:
         """The stars and feedback given to any of its versions, oldest first."""
         selection = Selection(kind=RATING.name, parent=values.identifier(id, "id"))
         with self._space.read() as reader:
-            return [load_rating(row) for row in reader.scan(selection)]
+            return sorted(map(load_rating, reader.scan(selection)), key=lambda rating: rating.at)
 
     def report(
         self, *, since: When | None = None, until: When | None = None, where: Where | None = None
