@@ -32,6 +32,8 @@ Does the job need a token? | Does the job require a token?
 Which alerts fired last week? | Last week, which alerts fired?
 Which is the largest of the tables? | Which one is the biggest of the tables?
 Which tables are owned by Ada? | List the tables that Ada owns
+Which tables are owned by Ada? | List all the tables that Ada owns
+Will the job run? | will the job run
 Which reports were sent by Bo last week? | Last week, which reports did Bo send?
 What is the size of the cache? | How big is the cache?
 Show the errors over the last hour | May I please see the errors in the last hour?
@@ -111,6 +113,9 @@ Limit it to 5 MB | Limit it to 5 Mb
 Limit it to 5 ms | Limit it to 5 m
 Upgrade to 1.2.3 | Upgrade to 1.2.30
 Restart after 5 minutes | Restart in 5 minutes
+Delete the user | Delete all users
+Drop an empty table | Drop all the empty tables
+Delete the folder | Remove all directories
 Run it in 5 minutes | Run it for 5 minutes
 Run it at 5 | Run it for 5
 # An identifier
@@ -121,6 +126,8 @@ List tables | List tables in prod
 List tables | List public tables
 Compare plan A with the budget | Compare plan B with the budget
 Compare plan A with the budget | Compare the plan with the budget
+Send the report to Will | Send the report to them
+Email Will | Email
 Tickets for IT | Tickets for it
 Find rows where status is 'Open' | Find rows where status is 'open'
 Find rows that say "the end" | Find rows that say "end"

@@ -18,6 +18,8 @@ GRAMMAR = (
     | BEING
     | _words("do does did has have had having will would there it they them ones also")
 )
+# With a capital, and not at the start, these are names: "plan A", "email Will".
+ALSO_NAMES = _words("A I Will")
 # Grammar matters after all where two requests take opposite sides.
 CONTRASTS = [
     (_words("was were did had"), _words("will am is are do does")),

@@ -35,6 +35,8 @@ class Word:
     literal: bool = False
     #: Whether it may only be saying what kind of thing a name beside it is.
     classifies: bool = False
+    #: Whether its phrase starts with "all".
+    under_all: bool = False
 
     @property
     def role(self) -> str:
@@ -56,10 +58,12 @@ class _Token(NamedTuple):
 
 
 def phrasing(request: str) -> Phrasing:
-    found, preposition, adjoins = Phrasing(), "", False
+    found, preposition, adjoins, under_all = Phrasing(), "", False, False
     tokens = [_Token(","), *_in_the_active(list(_tokens(request))), _Token(",")]
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         text, literal, written = token.text, token.literal, token.written or token.text
+        if not literal and (text in english.DETERMINERS or text in _PHRASE_ENDS):
+            under_all = text == "all" or (under_all and not adjoins)
         if literal:
             found.words.append(Word(text, written, preposition, adjoins, literal=True))
             adjoins = True
@@ -83,7 +87,11 @@ def phrasing(request: str) -> Phrasing:
                 before, text, after
             )
             form = _plain_form(text, before)
-            found.words.append(Word(form, written, preposition, adjoins, classifies=classifies))
+            found.words.append(
+                Word(
+                    form, written, preposition, adjoins, classifies=classifies, under_all=under_all
+                )
+            )
             adjoins = text not in english.DIRECTING
     return found
 
@@ -114,7 +122,7 @@ def _read(token: str, opens: bool) -> list[_Token]:
     if token in (",", "'s") or (token.isalpha() and token == lower):
         return [_Token(token)]
     is_known = lower in _KNOWN or (opens and lower in english.SYNONYMS)
-    if token.istitle() and is_known and (opens or len(token) > 1):
+    if token.istitle() and is_known and (opens or token not in english.ALSO_NAMES):
         return [_Token(lower)]
     if token.replace("-", "").isalpha():  # A name, or words joined by hyphens.
         return [_Token(part.lower(), True, part) for part in token.split("-")]

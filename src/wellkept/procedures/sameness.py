@@ -35,6 +35,7 @@ def same_request(asked: str, saved: str) -> bool:
     return (
         all(_only_classifies(long.words, place) for place in spare)
         and all(_keeps_role(pair) for pair in pairs)
+        and not any(map(_makes_all_of_one, pairs))
         and not any(_names_another(pair, long.words) for pair in pairs)
         and not any(itertools.starmap(_turns_inside_out, itertools.pairwise(pairs)))
         and not any(itertools.starmap(_trade_roles, itertools.combinations(pairs, 2)))
@@ -84,6 +85,14 @@ def _keeps_role(pair: _Pair) -> bool:
     if roles == {PLACED} and pair.short.text[0].isdigit() and not pair.short.adjoins:
         return pair.short.preposition == pair.long.preposition  # "In 5 minutes", "for 5 minutes".
     return len(roles) == 1 or roles == {"", PLACED}
+
+
+def _makes_all_of_one(pair: _Pair) -> bool:
+    """All users are the users, but not the user."""
+    return any(
+        many.under_all and many.written.endswith("s") and not one.written.endswith("s")
+        for many, one in itertools.permutations((pair.short, pair.long))
+    )
 
 
 def _names_another(pair: _Pair, long: list[Word]) -> bool:
