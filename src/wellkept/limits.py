@@ -70,7 +70,8 @@ RUN_MEMORY_BYTES = 256 * MIB
 RUN_VALUE_BYTES = 128
 RUN_CALL_DEPTH = 200
 RUN_PRINTED_BYTES = 1 * MIB
-RUN_RESULT_CHARACTERS = 4 * MIB
+# At four bytes each, these still fit in the item that records the run.
+RUN_RESULT_CHARACTERS = 4_000_000
 RUN_ERROR_CHARACTERS = 2000
 
 # Imports. An archive may expand to the free size, or by the ratio, but never past ARCHIVE_BYTES.

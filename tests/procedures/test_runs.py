@@ -20,7 +20,7 @@ def test_the_result_decides_the_status(library):
         ([], "success", []),
         ("text", "success", []),
         ([{"name": "t"}, 1], "success", []),
-        ([{"violation": None}, {"violation": False}], "success", []),
+        ([{"violation": None}, {"violation": False}, {"violation": 0}], "success", []),
         ([found], "violations_found", [found]),
         ([{"violation": None}, {"violation": "x"}], "violations_found", [{"violation": "x"}]),
     ]:

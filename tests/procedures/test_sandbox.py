@@ -45,6 +45,7 @@ def test_the_entry(library, code, named, entry):
         ("def f(d):\n    del d[1]", r"'del' statement \(line 2\)"),
         ("import pandas\ndef f(): pass", r"No module named 'pandas' \(line 1\)"),
         ("def f():\n    import uuid", r"No module named 'uuid' \(line 2\)"),
+        ("def f():\n    try: import uuid; f()\n    except Exception: pass", "named 'uuid'"),
         ("def f():\n    from re import nothing", r"'nothing'.*\(line 2\)"),
         ("import dataclasses as d\ndef f(x): return d.asdict(x)", r"'asdict' \(line 2\)"),
         ("def f(x): return re.match('a', x)", "name 're' is not defined"),
@@ -86,6 +87,26 @@ if __name__ == "__main__":
     done = library.run(id, [{"name": "t12", "made": date(2020, 1, 2)}, {"name": "u"}])
     assert (done.error, done.result) == (None, {"numbers": [12], "year": 2020})
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import datetime\nfrom datetime import datetime\ndef f(): return datetime.now().year",
+        "import json as m\ndef f():\n    import re as m\n    return m.escape('a')",
+        "import re as m\ndef f():\n    import json as m\n    return m.dumps('a')",
+        "import typing\nif typing.TYPE_CHECKING:\n    import pandas\ndef f(): pass",
+        "try:\n    import yaml\nexcept Exception:\n    yaml = None\ndef f(): pass",
+        "def f():\n    try:\n        from yaml import load\n    except:\n        return 1",
+    ],
+)
+def test_imports_that_do_no_harm_are_not_held_against_the_code(library, code):
+    assert library.run(library.save("A test", code).id).error is None
+
+
+def test_the_largest_result_is_recorded_in_any_script(library):
+    length = limits.RUN_RESULT_CHARACTERS - len('""')
+    assert run(library, f"return '😀' * {length}").status == "success"
 
 
 @pytest.mark.parametrize(

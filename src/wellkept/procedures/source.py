@@ -3,6 +3,7 @@
 import ast
 import symtable
 import warnings
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -57,12 +58,7 @@ class Source:
     def assumptions(self) -> list[Assumption]:
         """Imports, members of modules and built-ins, which a function only tries once called."""
         nodes = list(_unguarded(self._tree))
-        modules = {
-            alias.asname or alias.name: alias.name
-            for node in nodes
-            if isinstance(node, ast.Import)
-            for alias in node.names
-        }
+        modules = _modules(nodes)
         symbols = list(_symbols(self._scope))
         rebound = {s.get_name() for s in symbols if s.is_assigned() or s.is_parameter()}
         bound = rebound | {s.get_name() for s in symbols if s.is_imported()}
@@ -80,19 +76,42 @@ class Source:
         return sorted(Assumption(line, statement) for statement, line in lines.items())
 
 
+def _modules(nodes: list[ast.AST]) -> dict[str, str]:
+    """The module that a name stands for, unless another import gives it another meaning."""
+    meanings: defaultdict[str, set[str | None]] = defaultdict(set)
+    for node in nodes:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            for alias in node.names:
+                module = alias.name if isinstance(node, ast.Import) else None
+                meanings[alias.asname or alias.name].add(module)
+    return {name: module for name, (module, *others) in meanings.items() if module and not others}
+
+
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
     """The nodes that may run, less those whose failure the code has provided for."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())
         match node:
-            case ast.Try(handlers=handlers) if any(map(_expects_absence, handlers)):
-                pending += [*handlers, *node.finalbody]
-            case ast.If(test=ast.Name("TYPE_CHECKING") | ast.Compare(left=ast.Name("__name__"))):
+            case ast.Try() if _only_tries_imports(node) or any(
+                map(_expects_absence, node.handlers)
+            ):
+                pending += [*node.handlers, *node.finalbody]
+            case ast.If(
+                test=ast.Name("TYPE_CHECKING")
+                | ast.Attribute(attr="TYPE_CHECKING")
+                | ast.Compare(left=ast.Name("__name__"))
+            ):
                 pending += node.orelse
             case _:
                 hints = [getattr(node, field, None) for field in ("annotation", "returns")]
                 pending += [child for child in ast.iter_child_nodes(node) if child not in hints]
+
+
+def _only_tries_imports(node: ast.Try) -> bool:
+    return bool(node.handlers) and all(
+        isinstance(statement, ast.Import | ast.ImportFrom) for statement in node.body
+    )
 
 
 def _expects_absence(handler: ast.ExceptHandler) -> bool:
