@@ -108,3 +108,14 @@ def test_reads_work_while_the_summary_cannot_be_written(memory, monkeypatch):
             context = memory.context("hotel", conversation="default")
     assert context.messages[-1]["content"] == "Our hotel is the Avenida Palace."
     assert "Avenida Palace" in chat.summary().text
+
+
+@pytest.mark.parametrize("only", [{"where": {"private": None}}, {"since": "2024-01-01"}])
+def test_a_summary_does_not_bring_back_what_a_filter_left_out(memory, only):
+    chat = memory.conversation()
+    private = {"at": "2020-01-01", "metadata": {"private": True}}
+    chat.add({"role": "user", "content": "My salary is 90,000.", **private})
+    say(chat, "My salary is paid monthly.")
+    chat.summary()
+
+    assert [hit.text for hit in memory.recall("salary", **only)] == ["My salary is paid monthly."]

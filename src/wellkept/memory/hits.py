@@ -54,7 +54,10 @@ def to_hit(found: Found) -> Hit:
 def search_memory(
     space: Space, query: str, *, kinds: Iterable[str] | None, k: int, **filters: Any
 ) -> list[Found]:
-    """Summaries repeat messages, so unless they are asked for they take only places left over."""
+    """Summaries repeat messages, so unless they are asked for they take only places left over.
+
+    Under a filter they take none, since they would quote the messages that it left out.
+    """
     wanted = recalled_kinds(kinds)
     if kinds is not None:
         if SUMMARY in wanted:
@@ -62,7 +65,8 @@ def search_memory(
             index_summaries(space)
         return search(space, query, kinds=wanted, k=k, **filters)
     found = search(space, query, kinds=set(wanted) - {SUMMARY}, k=k, **filters)
-    if len(found) < k and index_summaries(space):
+    filtered = any(filters.get(name) is not None for name in ("accepts", "since", "until"))
+    if len(found) < k and not filtered and index_summaries(space):
         found += search(space, query, kinds=[SUMMARY], k=k - len(found), **filters)
         found.sort(key=lambda one: -one.ranked.score)
     return found
