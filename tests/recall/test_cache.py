@@ -45,3 +45,11 @@ def test_another_user_changes_no_score(keyword_db):
     for n in range(20):
         bo.remember(f"Tea number {n}")
     assert ada.recall("green tea leaves") == before
+
+
+def test_a_recall_in_an_unused_space_leaves_the_others_loaded(keyword_db, loads):
+    keyword_db.memory("ada").remember("Green tea")
+    for _ in range(2):
+        assert keyword_db.memory("ada").recall("tea")
+        assert keyword_db.memory("ada", "unused").recall("tea") == []
+    assert loads == ["default"]

@@ -97,7 +97,8 @@ def _search(
     vector, model = embed(wording)
     with space.store.indexes.hold(space.owner, space.name) as cached, space.read() as reader:
         if (state := spaces.state(reader.tx, space.name)) is None:
-            space.store.indexes.drop(space.owner)
+            # A space that was here has been erased, and its owner's others with it.
+            space.store.indexes.drop(space.owner, None if len(cached.index) else space.name)
             return []
         query = replace(query, vector=vector)
         large = reader.tx.storage.large_spaces

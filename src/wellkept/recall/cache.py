@@ -83,10 +83,11 @@ class IndexCache:
             finally:
                 self._account_for(key, entry)
 
-    def drop(self, owner: str | None = None) -> None:
-        """Let go of one owner's indexes, or of all."""
+    def drop(self, owner: str | None = None, space: str | None = None) -> None:
+        """Let go of one space's index, of one owner's, or of all."""
         with self._lock:
-            for key in [key for key in self._entries if owner in (None, key[0])]:
+            owned = [key for key in self._entries if owner in (None, key[0])]
+            for key in (key for key in owned if space in (None, key[1])):
                 self._bytes -= self._entries.pop(key).counted_bytes
 
     def _account_for(self, key: tuple[str, str], entry: CachedIndex) -> None:
