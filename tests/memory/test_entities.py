@@ -145,3 +145,23 @@ def test_a_path_is_a_shortest_one_on_any_graph(pairs):
     assert len(path) == next((i + 1 for i, level in enumerate(levels) if 7 in level), 0)
     assert all(frozenset(step) in steps for step in pairwise(path))
     assert path[:1] + path[-1:] in ([], [0, 7])
+
+
+def test_linking_again_returns_the_link_as_it_is_stored(entities):
+    ada, acme = entities.add("Ada").id, entities.add("Acme").id
+    entities.link(ada, acme, "owns")
+    first = entities.link(ada, acme, "works_at")
+    again = entities.link(ada, acme, "works_at", 2)
+
+    assert (again.created_at, again.weight) == (first.created_at, 2)
+    assert again in entities.links(ada)
+
+
+def test_a_bad_id_is_refused_by_the_name_of_its_argument(entities):
+    ada = entities.add("Ada")
+    with pytest.raises(wellkept.InvalidInput, match="keep must be text, not Entity"):
+        entities.merge(ada, ada.id)
+    with pytest.raises(wellkept.InvalidInput, match="drop must be text, not None"):
+        entities.merge(ada.id, None)
+    with pytest.raises(wellkept.InvalidInput, match="id must be text, not None"):
+        entities.links(None)

@@ -156,7 +156,9 @@ class Entities(Collection[Entity]):
         edge = graph.relationship(source, target, type, weight, properties)
         with self._space.write() as batch:
             link_entities(batch, [edge], self._kind)
-        return graph.to_link(edge)
+            # Read back, since one that replaces another keeps its time of creation.
+            stored = batch.edges_between([(edge.source, edge.target)])
+        return graph.to_link(next(one for one in stored if one.type == edge.type))
 
     def unlink(self, source: str, target: str, type: str | None = None) -> bool:
         """Remove the link of this type, or of every type, and say whether there was one."""
@@ -170,6 +172,7 @@ class Entities(Collection[Entity]):
 
     def links(self, id: str) -> builtins.list[Link]:
         """The links from an entity and those to it, oldest first."""
+        values.identifier(id, "id")
         with self._space.read() as reader:
             edges = graph.relationships_at(reader, [id]) if self._find(reader, id) else []
         return list(map(graph.to_link, edges))
@@ -189,7 +192,7 @@ class Entities(Collection[Entity]):
 
     def merge(self, keep: str, drop: str) -> Entity:
         """Make two entities one. The kept one gains the other's names, links and properties."""
-        if keep == drop:
+        if values.identifier(keep, "keep") == values.identifier(drop, "drop"):
             raise InvalidInput("keep and drop must be two different entities")
         with self._space.write() as batch:
             kept, dropped = self._require(batch, keep), self._require(batch, drop)
