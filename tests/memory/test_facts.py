@@ -177,6 +177,7 @@ CHANGES = {
     "premise forgotten": lambda m, fact, rule: m.forget(fact),
     "premise reworded": lambda m, fact, rule: m.facts.update(fact, object="z"),
     "premise doubted": lambda m, fact, rule: m.facts.update(fact, confidence=0.1),
+    "premise refiled": lambda m, fact, rule: m.facts.update(fact, domain="maps"),
     "premise replaced": lambda m, fact, rule: m.facts.add("b", "in", "z", replaces=True),
     "rule forgotten": lambda m, fact, rule: m.forget(rule),
     "rule switched off": lambda m, fact, rule: m.rules.update(rule, active=False),

@@ -243,7 +243,7 @@ def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
 
 
 def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    claim = itemgetter("subject", "predicate", "object", "confidence", "ended_at")
+    claim = itemgetter("subject", "predicate", "object", "confidence", "domain", "ended_at")
     altered = [
         new for old, new in changes if (claim(old.body), old.at) != (claim(new.body), new.at)
     ]
