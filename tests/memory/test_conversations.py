@@ -111,3 +111,9 @@ def test_messages_that_are_added_again_keep_their_keys(keyword_db):
         ada.conversation("copy").add(said)
 
     assert [message.key for message in ada.conversation("copy").messages()] == ["first"]
+
+
+def test_an_update_can_take_the_name_away(chat):
+    [message] = chat.add(said("Hello", name="Ada"))
+
+    assert chat.update(message.id, name=None).to_dict() == said("Hello")

@@ -87,7 +87,10 @@ class Conversation(Collection[Message]):
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
         changes = {field: value for field, value in fields.items() if value is not KEEP}
-        return replace(self._draft(old | changes), id=row.id)
+        message = old | changes
+        if changes.get("name", KEEP) is None:  # Left out, as from one that never had a name.
+            del message["name"]
+        return replace(self._draft(message), id=row.id)
 
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:
