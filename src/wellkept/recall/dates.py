@@ -4,6 +4,7 @@ Words are read in English; ISO dates and those of Chinese, Japanese and Korean i
 """
 
 import re
+from calendar import isleap
 from collections.abc import Callable
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -79,7 +80,9 @@ def _calendar(fields: _Fields, today: date) -> Period:
 
     if "year" in fields:
         return in_year(int(fields["year"]))
-    options = [in_year(today.year + step) for step in (-2, -1, 0, 1)]
+    years = range(today.year - 2, today.year + 2)
+    leap_day = (month, fields.get("day")) == (2, "29")
+    options = [in_year(year) for year in years if isleap(year) or not leap_day]
     step = _STEPS.get(fields.get("step", "this"))
     if step == -1:
         return [period for period in options if period.last < today][-1]
