@@ -5,10 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.store.base import PutOp
 
 import wellkept
 from tests.support.work_done import rows_read
-from wellkept.integrations.langgraph import WellkeptSaver
+from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.nodes import (
     ConversationSummaryMemory,
     EpisodicMemory,
@@ -66,6 +67,7 @@ def hub(db, user, size):
         "unlink from it": lambda: entities.unlink(centre, others[0]),
         "unlink to it": lambda: entities.unlink(others[0], centre),
         "rename it": lambda: entities.update(centre, name="Centre"),
+        "delete another": lambda: entities.delete(others[1]),
     }
 
 
@@ -96,12 +98,31 @@ def ratings(db, user, size):
     return {"rate": lambda: library.rate(id, 5, by="ada")}
 
 
-@pytest.mark.parametrize("scene", [episodes, turns, hub, graph_hub, history, ratings])
+def checkpoints(db, user, size):
+    saver, root = WellkeptSaver(db), {"configurable": {"thread_id": user, "checkpoint_ns": ""}}
+    for _ in range(size):
+        saver.put(root, empty_checkpoint(), {}, {})
+    return {"latest": lambda: saver.get(root), "a page": lambda: list(saver.list(root, limit=3))}
+
+
+@pytest.mark.parametrize("scene", [episodes, turns, hub, graph_hub, history, ratings, checkpoints])
 def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
+    for call in scene(keyword_db, "first", SMALL).values():
+        call()  # Later SQLites count the steps of compiling a statement too.
     small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
     more = {name: cost(keyword_db, large[name]) - cost(keyword_db, small[name]) for name in small}
 
     assert {name: rows for name, rows in more.items() if rows > LARGE // 4} == {}
+
+
+def test_a_page_of_users_reads_as_much_among_ten_times_the_namespaces(tmp_path):
+    def listing(size):
+        with wellkept.connect(tmp_path / f"{size}.db", embedder="none") as db:
+            store = WellkeptStore(db, user_of=lambda namespace: namespace[0])
+            store.batch([PutOp((str(number),), "key", {}) for number in range(size)])
+            return cost(db, lambda: db.users(limit=3))
+
+    assert listing(LARGE) - listing(SMALL) <= LARGE // 4
 
 
 def test_a_history_across_namespaces_costs_about_as_much_as_that_of_one(keyword_db):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from sqlalchemy import Executable, bindparam, delete, select, true, union
+from sqlalchemy import Executable, bindparam, delete, select, true, union_all
 
 from wellkept import values
 from wellkept.storage.base import MEMBERS, OWNER, Storage, Transaction, chunks
@@ -29,7 +29,8 @@ class Edge:
 _SELECT = select(*(c for c in links.c if c.name not in ("owner", "space")))
 _OUTGOING = _SELECT.where(in_space(links), links.c.source.in_(MEMBERS))
 _INCOMING = _SELECT.where(in_space(links, "links_by_target"), links.c.target.in_(MEMBERS))
-_TOUCHING = union(_OUTGOING, _INCOMING)
+# With a plain UNION, later SQLites read all the space's links, to have them in order.
+_TOUCHING = union_all(_OUTGOING, _INCOMING)
 _DERIVED = _INCOMING.where(links.c.derived == true())
 _BETWEEN = _INCOMING.where(
     links.c.derived == bindparam("derived"),

@@ -39,7 +39,8 @@ def owners(tx: Transaction, start: str) -> list[str]:
 
 def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
     user = spaces.c.user_id
-    holds = _starts(spaces.c.owner), _OLDEST.is_not(None)
+    # Not as a range, or later SQLites read every namespace instead of going by user.
+    holds = spaces.c.owner.startswith(Owner.NAMESPACE.bounds[0]), _OLDEST.is_not(None)
     statement = select(user).distinct().where(user > (after or ""), *holds).order_by(user)
     return list(tx.execute(statement.limit(limit), **_bound()).scalars())
 

@@ -3,7 +3,7 @@
 Postgres estimates a space from the average one, so it may take a large space for a single row.
 Every index that starts with the owner then looks as good as any other, and a lookup can turn into
 a scan of the space. These helpers leave it one way to run each statement. SQLite chooses an index
-by how many of its columns are given, and needs no help.
+by how many of its columns are given, and needs help only with the order of a join.
 """
 
 from typing import Any
@@ -66,15 +66,25 @@ class Lookup(Join):
     inherit_cache = True
 
 
+@compiles(Lookup, "sqlite")
+def _as_cross_join(join: Lookup, compiler: SQLCompiler, **options: Any) -> str:
+    left, right, matches = _parts(join, compiler)
+    return f"{left} CROSS JOIN {right} ON {matches}"  # The one join that it never reorders.
+
+
 @compiles(Lookup, "postgresql")
 def _as_lateral(join: Lookup, compiler: SQLCompiler, **options: Any) -> str:
-    left, right = (compiler.process(side, asfrom=True) for side in (join.left, join.right))
-    assert join.onclause is not None
-    matches = compiler.process(join.onclause)
+    left, right, matches = _parts(join, compiler)
     return (
         f"{left} JOIN LATERAL (SELECT * FROM {right} WHERE {matches} OFFSET 0) "
         f"AS {join.right.description} ON true"
     )
+
+
+def _parts(join: Lookup, compiler: SQLCompiler) -> tuple[str, str, str]:
+    left, right = (compiler.process(side, asfrom=True) for side in (join.left, join.right))
+    assert join.onclause is not None
+    return left, right, compiler.process(join.onclause)
 
 
 class _ByDatabase(FunctionElement[bool]):
