@@ -128,9 +128,11 @@ def number(
 ) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise wrong_type(field, "a number", value)
-    if value < low and high == _LARGEST_NUMBER:
+    # numpy's narrower floats overflow if they are compared with the bounds as they are.
+    given = value if isinstance(value, numbers.Rational) else float(value)
+    if given < low and high == _LARGEST_NUMBER:
         raise InvalidInput(f"{field} must be at least {low:g}")
-    if value < low or not value <= high:
+    if given < low or not given <= high:
         raise InvalidInput(f"{field} must be a number from {low:g} to {high:g}")
     return value if isinstance(value, int) else float(value)
 

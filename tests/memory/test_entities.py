@@ -1,5 +1,6 @@
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -165,3 +166,10 @@ def test_a_bad_id_is_refused_by_the_name_of_its_argument(entities):
         entities.merge(ada.id, None)
     with pytest.raises(wellkept.InvalidInput, match="id must be text, not None"):
         entities.links(None)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_weight_may_come_from_numpy(keyword_db):
+    entities = keyword_db.memory("ada").entities
+    ends = [entities.add(name).id for name in ("Ada", "Acme")]
+    assert entities.link(*ends, "works_at", weight=np.float32(0.5)).weight == 0.5
