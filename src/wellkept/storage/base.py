@@ -22,6 +22,7 @@ from sqlalchemy import (
 from sqlalchemy.dialects import postgresql, sqlite
 
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
+from wellkept.storage.fork_gate import GATE
 
 if TYPE_CHECKING:
     from wellkept.storage.large_spaces import LargeSpaces
@@ -202,14 +203,20 @@ _open_storages: WeakSet[Storage] = WeakSet()
 
 
 def _before_fork() -> None:
+    GATE.shut()
     for storage in list(_open_storages):
         storage._before_fork()
 
 
 def _after_fork_in_child() -> None:
+    GATE.open_in_child()
     for storage in list(_open_storages):
         storage._after_fork_in_child()
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork, after_in_child=_after_fork_in_child)
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=GATE.open_in_parent,
+        after_in_child=_after_fork_in_child,
+    )

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import cast
 
@@ -15,6 +15,7 @@ from sqlalchemy.dialects import sqlite
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 from wellkept.storage.base import Findings, Owners, Storage, Transaction, Upsert
+from wellkept.storage.fork_gate import GATE
 from wellkept.storage.schema import SCHEMA
 
 MEMORY = ":memory:"
@@ -28,6 +29,7 @@ class SqliteStorage(Storage):
         """Open a file, or with None a store that lasts as long as this object."""
         _check_version()
         self.path = path
+        self._identity = object() if path is None else os.path.realpath(path)
         self._lock = threading.Lock()
         # The pool costs as much as a short transaction, so the last connection stays out of it.
         self._at_hand: list[Connection] = []
@@ -46,8 +48,9 @@ class SqliteStorage(Storage):
 
     def close(self) -> None:
         self.closed = True
-        self._return_to_pool()
-        super().close()
+        with GATE.using(self._identity):
+            self._return_to_pool()
+            super().close()
 
     @staticmethod
     def upsert(table: Table) -> Upsert:
@@ -73,8 +76,7 @@ class SqliteStorage(Storage):
 
     @contextmanager
     def migrating(self) -> Iterator[Transaction]:
-        with self._our_errors():
-            self._use_write_ahead_log()
+        self._use_write_ahead_log()
         with self.administer(writing=True) as tx:
             yield tx
             tx.connection.exec_driver_sql(f"PRAGMA application_id = {APPLICATION_ID}")
@@ -105,10 +107,10 @@ class SqliteStorage(Storage):
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for the lock that this pragma needs, so we do.
         deadline = time.monotonic() + limits.LOCK_WAIT_SECONDS
-        with self.engine.connect() as connection:
+        with self.outside_transaction(writing=False) as driver:
             while True:
                 try:
-                    connection.connection.cursor().execute("PRAGMA journal_mode = WAL")
+                    driver.execute("PRAGMA journal_mode = WAL")
                 except sqlite3.OperationalError as error:
                     if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                         raise
@@ -116,9 +118,17 @@ class SqliteStorage(Storage):
                 else:
                     return
 
-    def _turn(self, writing: bool) -> AbstractContextManager[object]:
+    @contextmanager
+    def _turn(self, writing: bool) -> Iterator[None]:
+        if self._identity in GATE.caught_in_use:
+            raise Unavailable(
+                f"This process was forked in the middle of a transaction on {self.location}, so "
+                'it can\'t use it safely. Fork at another time, or start processes by "spawn".'
+            )
         # SQLite's own waiting polls, so writers queue here. Memory has a single connection.
-        return self._locked() if writing or self.path is None else nullcontext()
+        queue = self._locked() if writing or self.path is None else nullcontext()
+        with GATE.using(self._identity), queue:
+            yield
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
