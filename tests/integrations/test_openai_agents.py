@@ -128,6 +128,31 @@ async def test_every_item_comes_back_exactly_and_only_speech_is_recalled(session
     assert keyword_db.memory("ada").recall("spoken") == []
 
 
+@pytest.mark.parametrize("more", [{}, {"metadata": {"channel": "web"}}])
+async def test_an_edit_of_a_message_reaches_its_item(session, keyword_db, tmp_path, more):
+    await session.add_items([{"role": "user", "name": "Lovelace", "content": "PIN 1234", **more}])
+    ada = keyword_db.memory("ada")
+    [message] = ada.conversation("chat").messages()
+    ada.conversation("chat").update(message.id, content="Withheld", name=None)
+
+    edited = [{"role": "user", "content": "Withheld", **more}]
+    assert await session.get_items() == ada.context("PIN", conversation="chat").messages == edited
+    keyword_db.export(tmp_path / "all.jsonl")
+    assert "PIN 1234" not in (tmp_path / "all.jsonl").read_text()
+
+
+async def test_an_edit_that_cannot_reach_its_item_is_refused(session, keyword_db):
+    call = {"type": "function_call", "call_id": "c", "name": "pay", "arguments": "1234"}
+    await session.add_items([call])
+    chat = keyword_db.memory("ada").conversation("chat")
+    [message] = chat.messages()
+
+    with pytest.raises(InvalidInput, match="Delete it"):
+        chat.update(message.id, content="Withheld")
+    chat.update(message.id, content=None, name=None, metadata={"seen": True})
+    assert await session.get_items() == [call]
+
+
 async def test_concurrent_pops_return_different_items(session, url):
     items = [{"role": "user", "content": str(n)} for n in range(8)]
     await session.add_items(items)

@@ -18,6 +18,7 @@ from wellkept.memory.messages import (
     MESSAGE,
     Message,
     content_text,
+    edited,
     is_tool_result,
     message_draft,
 )
@@ -87,10 +88,7 @@ class Conversation(Collection[Message]):
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
         changes = {field: value for field, value in fields.items() if value is not KEEP}
-        message = old | changes
-        if changes.get("name", KEEP) is None:  # Left out, as from one that never had a name.
-            del message["name"]
-        return replace(self._draft(message), id=row.id)
+        return replace(self._draft(edited(old, changes)), id=row.id)
 
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:

@@ -17,6 +17,8 @@ from wellkept.memory.quoting import without_quotations
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
 
+#: The field that carries a framework's item which couldn't be stored as a message itself.
+CARRIED = "carried_item"
 _COMMON = ("at", "key", "metadata")
 _TOOL_ROLES = ("tool", "function")
 _UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
@@ -77,6 +79,32 @@ def is_tool_result(message: JsonObject) -> bool:
     return message["role"].lower() in _TOOL_ROLES or any(
         isinstance(part, dict) and part.get("type") == "tool_result" for part in parts
     )
+
+
+def edited(message: JsonObject, changes: JsonObject) -> JsonObject:
+    """The message with these changes, which reach an item that it carries too."""
+    new = _with_changes(message, changes)
+    if isinstance(item := message.get(CARRIED), dict):
+        if _speech(item) == _speech(message):
+            own = {name: value for name, value in changes.items() if name not in _COMMON}
+            new[CARRIED] = _with_changes(item, own)
+        elif _speech(new) != _speech(message):
+            raise InvalidInput(
+                "This message only carries an item, such as a tool call, so it has no role or "
+                "content to change. Delete it instead."
+            )
+    return new
+
+
+def _with_changes(message: JsonObject, changes: JsonObject) -> JsonObject:
+    new = message | changes
+    if "name" in changes and new["name"] is None:  # Left out, as from one that never had a name.
+        del new["name"]
+    return new
+
+
+def _speech(message: JsonObject) -> tuple[object, object]:
+    return message.get("role"), message.get("content")
 
 
 def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:

@@ -6,13 +6,11 @@ from itertools import islice
 from wellkept import values
 from wellkept.items.store import Space
 from wellkept.memory.conversations import Conversation
-from wellkept.memory.messages import is_tool_result
+from wellkept.memory.messages import CARRIED, is_tool_result
 from wellkept.memory.turns import turns_of
 from wellkept.values import JsonObject
 
-# The field of a message that carries an item which couldn't be stored as a message itself.
-_CARRIED = "carried_item"
-_OUR_FIELDS = frozenset(("at", "key", "metadata", _CARRIED))
+_OUR_FIELDS = frozenset(("at", "key", "metadata", CARRIED))
 
 
 class Stack:
@@ -57,10 +55,10 @@ def _as_message(item: object) -> Mapping[str, object]:
         raise values.wrong_type("an item", "a dict", item)
     role, content = item.get("role"), item.get("content")
     if not (isinstance(role, str) and role.strip() and isinstance(content, str | list)):
-        return {"role": "tool", "content": None, _CARRIED: item}  # So it is never recalled.
+        return {"role": "tool", "content": None, CARRIED: item}  # So it is never recalled.
     if _OUR_FIELDS.isdisjoint(item) and isinstance(item.get("name"), str | None):
         return item
-    return {"role": role, "content": content, _CARRIED: item}
+    return {"role": role, "content": content, CARRIED: item}
 
 
 def _is_result(item: JsonObject) -> bool:
@@ -75,4 +73,4 @@ def _is_call(item: JsonObject) -> bool:
 
 def as_item(message: JsonObject) -> JsonObject:
     """What was pushed, if the message only carries that."""
-    return item if isinstance(item := message.get(_CARRIED), dict) else message
+    return item if isinstance(item := message.get(CARRIED), dict) else message
