@@ -237,6 +237,26 @@ def test_an_edited_message_and_a_cleared_conversation_are_read_anew(ada):
     assert objects(ada) == ["water"]
 
 
+def test_an_edit_at_the_end_of_a_long_sentence_discards_the_llm_s_summary(ada):
+    start = "and then " * 40
+    told = say(ada, f"{start}I like gambling.")
+    ada.learn()
+    ada.conversation().update(told.id, content=f"{start}I like tea.")
+
+    assert "gambling" not in ada.conversation().summary().text
+
+
+def test_what_was_learned_of_a_speaker_goes_when_the_message_gets_another(ada):
+    told = say(ada, "I like tea.")
+    ada.learn()
+    ada.conversation().update(told.id, metadata={"seen": True})
+    assert (objects(ada), ada.learn().calls) == (["tea"], 0)
+
+    ada.conversation().update(told.id, name="Bo")
+    assert objects(ada) == []
+    assert [fact.subject for fact in ada.learn().facts] == ["Bo"]
+
+
 def test_a_thousand_short_messages_cost_fifty_calls(ada):
     ada.conversation().add({"role": "user", "content": f"Message {n}"} for n in range(1000))
     learned = ada.learn()
@@ -315,6 +335,17 @@ def test_writes_go_on_while_the_llm_thinks_and_what_they_forget_is_not_learned(a
     api.llm = slow
     assert ada.learn().errors == {}
     assert (objects(ada), ada.conversation().summary().text) == (["tea"], "<tea>")
+
+
+def test_a_user_erased_while_the_llm_thinks_leaves_no_trace(tmp_path):
+    def erasing(prompt):
+        db.erase("lovelace")
+        return extractor(prompt)
+
+    with wellkept.connect(tmp_path / "store.db", embedder="none", llm=erasing) as db:
+        say(db.memory("lovelace"), "I like tea.")
+        assert db.memory("lovelace").learn().facts == []
+    assert b"lovelace" not in (tmp_path / "store.db").read_bytes()
 
 
 def test_two_learners_at_once_do_not_duplicate(ada, api):

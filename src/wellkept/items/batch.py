@@ -168,9 +168,9 @@ class Batch(Reader):
         self._fetched.clear()
         touched, rebuilt, reworded = [], {}, set()
         for old, draft, _ in changes:
-            old_text = draft.kind.text(old.body) or ""
-            if old_text != draft.text:
+            if draft.kind.says_otherwise(old.body, draft.body):
                 reworded.add(old.id)
+            old_text = draft.kind.text(old.body)
             if old_text and draft.has_passages_of(old):
                 touched.append(old.id)
             elif old_text or draft.text:

@@ -95,6 +95,11 @@ class Kind(Generic[Record]):
     def load(self, row: Row) -> Record:
         return self.record._from_row(row)
 
+    def says_otherwise(self, old: JsonObject, new: JsonObject) -> bool:
+        """Whether two bodies differ in their words, or in whose words they are."""
+        parts = self.text, self.title, self.role
+        return old != new and any((part(old) or "") != (part(new) or "") for part in parts)
+
 
 KINDS: dict[str, Kind[Item]] = {}
 

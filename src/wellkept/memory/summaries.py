@@ -175,7 +175,7 @@ def on_turns_removed(batch: Batch, turns: list[Row]) -> None:
 
 
 def on_turns_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    edited = [old for old, new in changes if list(_spoken([old])) != list(_spoken([new]))]
+    edited = [old for old, new in changes if old.body != new.body]
     _retract(batch, edited, edited=True)
 
 

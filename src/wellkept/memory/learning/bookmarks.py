@@ -90,7 +90,7 @@ def reread_edited(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
     """What was learned from a message's old words is gone, so its new ones are to be read."""
     edited = defaultdict(list)
     for old, new in changes:
-        if said_in(old) != said_in(new):
+        if KINDS[new.kind].says_otherwise(old.body, new.body):
             edited[new.parent].append(new)
     for conversation, bookmark in batch.by_keys(BOOKMARK, list(edited)).items():
         begun = (

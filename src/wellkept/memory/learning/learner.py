@@ -84,6 +84,10 @@ class _Learner:
             raise Unavailable(f"The LLM's answer was not used: {error}") from error
 
     def _store(self, reading: Reading, so_far: tuple[str, int], answer: Answer) -> bool:
+        # Taking the lock would record the id of a user who was erased while the LLM thought.
+        with self.space.read() as reader:
+            if not bookmarks.is_current(reader, reading):
+                return False
         with self.space.write() as batch:
             if not bookmarks.is_current(batch, reading):
                 return False
