@@ -128,3 +128,19 @@ def test_a_later_summary_does_not_stand_for_turns_that_it_never_saw(engine, flag
     flag("true")
 
     assert chat.retrieve()["key_points"] == ["Ada lives in Oslo."]
+
+
+def test_a_later_summary_does_not_bring_back_words_edited_in_the_database(engine, flag):
+    chat = engine.node("CONVERSATION_SUMMARY", window=1)
+    flag("false")
+    for said in "Ada banks in Zurich.", "Bob lives in Rome.":
+        chat.store(content=said)
+    copy_to_database(engine.db)
+    [user] = engine.db.users()
+    stored = engine.db.memory(user, *engine.db.spaces(user)).conversation("summary")
+    stored.update(stored.messages()[0].id, content="Ada keeps bees.")
+    chat.store(content="Cy lives in Bern.")
+    copy_to_database(engine.db)
+    flag("true")
+
+    assert chat.retrieve()["key_points"] == ["Ada keeps bees.", "Bob lives in Rome."]

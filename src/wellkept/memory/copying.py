@@ -29,13 +29,14 @@ def copy_items(
     with space.write(drafts) as batch:
         merged = _merge(batch, drafts, counts)
         stored = _counterparts(batch, earlier) | merged
-        # A summary knows its turns by position. Where they have moved, it will be made anew.
-        moved = {
+        # A summary knows its turns by position. If they differ here, it will be made anew.
+        differing = {
             row.parent
             for row in (*others, *copied)
-            if row.id not in stored or stored[row.id].position != row.position
+            if (here := stored.get(row.id)) is None
+            or (here.position, here.body_json) != (row.position, row.body_json)
         }
-        _merge(batch, [_draft(row) for row in summaries if row.parent not in moved], counts)
+        _merge(batch, [_draft(row) for row in summaries if row.parent not in differing], counts)
         _link(batch, edges, {id: row.id for id, row in stored.items()})
         settle(batch, [row for row in merged.values() if row.kind == FACT.name])
     return counts
