@@ -2,6 +2,7 @@ import sqlite3
 import traceback
 from contextlib import closing
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
@@ -33,6 +34,8 @@ def test_every_way_to_name_a_file_opens_it(tmp_path, monkeypatch):
         "host=127.0.0.1 password=hunter2",
         "postgresql://ada:hunter2@127.0.0.1:port/db",
         "postgresql://ada:hunter2%zz@127.0.0.1/db",
+        "postgresql://ada:hunter2%ff@127.0.0.1/db",
+        "postgresql://ada:hunter2\udcff@127.0.0.1/db",
         "postgresql://ada:p@hunter2@127.0.0.1/db",
         "postgresql://ada:hunter2/x@127.0.0.1/db",
         "ada:hunter2@127.0.0.1/db",
@@ -47,6 +50,27 @@ def test_a_bad_url_is_refused_without_quoting_its_password(url):
     with pytest.raises(wellkept.InvalidInput, match=r"URL|url") as raised:
         wellkept.connect(url)
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("url", ["sqlite:///agent.db?timeout=30", "file:agent.db?mode=ro"])
+def test_options_are_not_taken_for_part_of_a_files_name(url, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(wellkept.InvalidInput, match="takes no options"):
+        wellkept.connect(url)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_postgres_url_may_name_several_hosts_without_ports(tmp_path):
+    # Folders in which no server has a socket.
+    hosts = ",".join(quote(str(tmp_path / name), safe="") for name in "ab")
+    with pytest.raises(wellkept.Unavailable, match="server is up"):
+        wellkept.connect(f"postgresql://ada@{hosts}/db")
+
+
+@pytest.mark.parametrize(("end", "named"), [("\0-staging", "malformed"), ("?schema=x", "libpq")])
+def test_no_part_of_a_postgres_url_is_ignored(end, named):
+    with pytest.raises(wellkept.InvalidInput, match=named):
+        wellkept.connect(f"postgresql://ada@127.0.0.1:{free_port()}/db{end}")
 
 
 def test_a_server_that_is_down_is_named_without_the_password():
@@ -118,6 +142,17 @@ def test_a_newer_format_is_refused(url):
         run_on_sqlite(url, f"UPDATE {change}")
 
     with pytest.raises(wellkept.Conflict, match=r"format 99.*upgrade"):
+        wellkept.connect(url)
+
+
+def test_tables_that_were_emptied_are_named(url):
+    wellkept.connect(url).close()
+    if url.startswith("postgres"):
+        run_sql(url, "DELETE FROM wellkept.properties")
+    else:
+        run_on_sqlite(url, "DELETE FROM properties")
+
+    with pytest.raises(wellkept.Unavailable, match="no record of their format"):
         wellkept.connect(url)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from wellkept.errors import Conflict
+from wellkept.errors import Conflict, Unavailable
 from wellkept.storage import properties
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.schema import tables
@@ -18,7 +18,12 @@ MIGRATIONS: list[Callable[[Transaction], None]] = [_create_tables]
 
 def stored_format(tx: Transaction) -> int:
     """The store's format, or 0 for an empty database. Raises if it is newer than ours."""
-    found: int = properties.get(tx, "format") if tx.storage.is_set_up(tx) else 0
+    found = properties.get(tx, "format") if tx.storage.is_set_up(tx) else 0
+    if not isinstance(found, int):
+        raise Unavailable(
+            f"{tx.storage.location} has wellkept's tables but no record of their format, as if "
+            "they had been emptied. Restore the store from a backup, or remove it to start again."
+        )
     if found > len(MIGRATIONS):
         raise Conflict(
             f"{tx.storage.location} is in format {found}, which is newer than the format "

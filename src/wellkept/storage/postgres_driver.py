@@ -121,17 +121,18 @@ def options_of(url: str) -> dict[str, Any]:
     # The driver's message, or a host cut out at the wrong "@", could quote part of the password.
     try:
         options = conninfo_to_dict(_FOREIGN_PARAMETER.sub("", url))
-    except psycopg.Error:
+    except (psycopg.Error, UnicodeError):
         options = None
     if (
         options is None
+        or "\0" in url  # libpq would read no further.
         or any("@" in str(options.get(part, "")) for part in ("host", "dbname"))
-        or not str(options.get("port", 0)).replace(",", "").isdigit()
+        or not re.fullmatch(r"[0-9,]*", str(options.get("port", "")))
     ):
         raise InvalidInput(
             "The Postgres URL is malformed. It should look like "
             "postgresql://user:password@host:5432/database, with any @ : / ? or % in the "
-            "password percent-encoded."
+            "password percent-encoded, and no parameters but libpq's."
         )
     if options.get("password") == "[YOUR-PASSWORD]":
         raise InvalidInput("Replace [YOUR-PASSWORD] in the Postgres URL, brackets and all.")

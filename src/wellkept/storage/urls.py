@@ -14,6 +14,8 @@ from wellkept.storage.sqlite import MEMORY, SqliteStorage
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
 # A server's address that lacks its scheme, or that was put in a Path, may hold a password.
 _MEANT_FOR_A_SERVER = re.compile(r"://|:[^/\\]*@|\b(?:password|dbname)=")
+# Other libraries read these. As part of a name they would open a new, empty store.
+_SQLITE_OPTIONS = re.compile(r"(?:sqlite:///|file:).*\?\w+=")
 _EXPECTED = 'a file path, ":memory:", sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE'
 
 
@@ -40,6 +42,8 @@ def _storage_at(url: str | os.PathLike[str]) -> Storage:
     if isinstance(url, os.PathLike):
         return _sqlite_at(os.fsdecode(url))
     url = values.text(url, "url").strip()
+    if _SQLITE_OPTIONS.match(url):
+        raise InvalidInput('An SQLite URL takes no options after "?". Give the path alone.')
     if url.startswith("sqlite:///"):
         return _sqlite_at(url.removeprefix("sqlite:///"))
     if (scheme := _SCHEME.match(url)) is None:
