@@ -1,6 +1,7 @@
 """What is particular to Redis and Valkey."""
 
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -59,6 +60,29 @@ def test_a_saver_reports_a_dead_server_and_carries_on_once_it_is_back():
             saver.get_tuple(on_thread())
         server.start()
         assert say(chat_graph(saver), "two") == ["one", "re: one", "two", "re: two"]
+
+
+@pytest.mark.parametrize("query", ["decode_responses=True", "db=2&decode_responses=1&protocol=2"])
+def test_a_url_that_asks_for_text_answers_still_resumes(redis_server, query):
+    with WellkeptSaver(f"{redis_server.url}?{query}") as saver:
+        say(chat_graph(saver), "one")
+        assert say(chat_graph(saver), "two") == ["one", "re: one", "two", "re: two"]
+
+
+def test_more_than_a_hundred_threads_may_wait_for_the_server(redis_server):
+    with WellkeptSaver(redis_server.url) as saver, ThreadPoolExecutor(120) as pool:
+        redis_server.run("CLIENT PAUSE", 60_000, "WRITE")
+        try:
+            puts = [pool.submit(put_checkpoint, saver, "1", f"t{n}") for n in range(120)]
+            wait_until(
+                lambda: (
+                    redis_server.run("INFO")["blocked_clients"] + sum(p.done() for p in puts) == 120
+                ),
+                "every write to start",
+            )
+        finally:
+            redis_server.run("CLIENT UNPAUSE")
+        assert [put.exception() for put in puts] == [None] * 120
 
 
 def test_a_password_is_used_and_never_shown():

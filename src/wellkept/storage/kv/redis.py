@@ -54,6 +54,8 @@ redis.call('ZREM', KEYS[1], unpack(ARGV))
 redis.call('ZREM', KEYS[2], unpack(ARGV))
 redis.call('DEL', unpack(KEYS, 3))
 """
+# A URL shared with other code may ask for answers as text, and ours are bytes.
+_DECODING = re.compile(r"(?<=[?&])decode_responses=[^&]*&?")
 _MALFORMED = (
     "The Redis URL is malformed. Give redis://USER:PASSWORD@HOST:PORT/DATABASE, with any "
     "punctuation in the password percent-encoded."
@@ -74,7 +76,7 @@ class Redis:
                 raise ValueError
             self._password = unquote(parts.password or "")
             with self._our_errors():
-                self._client = _connect(url)
+                self._client = _connect(_DECODING.sub("", url))
         except (ValueError, TypeError):
             raise InvalidInput(_MALFORMED) from None
 
@@ -136,6 +138,8 @@ def _connect(url: str) -> Any:
     options: dict[str, Any] = {
         "socket_connect_timeout": limits.CONNECT_SECONDS,
         "socket_timeout": limits.HTTP_WAIT_SECONDS,
+        # One for each thread in a call. At its default of 100 the client refuses, and doesn't wait.
+        "max_connections": 2**31,
         # Every command here is safe to repeat.
         "retry": Retry(ExponentialWithJitterBackoff(base=0.1, cap=1), limits.HTTP_ATTEMPTS - 1),
     }
