@@ -409,7 +409,7 @@ def test_no_store_is_written_over(tmp_path):
     (tmp_path / "link.db").symlink_to(tmp_path / "store.db")
     with wellkept.connect(tmp_path / "store.db", embedder="none") as db:
         db.memory("ada").remember("Still here")
-        for name in ("store.db", "store.db-wal", "link.db", "", "no/folder"):
+        for name in ("store.db", "store.db-wal", "store.db-journal", "link.db", "", "no/folder"):
             for write in (db.export, db.backup):
                 with pytest.raises(InvalidInput):
                     write(tmp_path / name)

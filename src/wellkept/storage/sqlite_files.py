@@ -13,7 +13,7 @@ from wellkept.storage.sqlite import SqliteStorage
 #: How every SQLite file begins.
 SIGNATURE = b"SQLite format 3\0"
 
-_COMPANIONS = ("", "-wal", "-shm")
+_COMPANIONS = ("", "-wal", "-shm", "-journal")
 
 
 def copy_into(storage: Storage, empty_file: Path) -> None:
