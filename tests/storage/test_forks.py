@@ -95,3 +95,33 @@ def test_a_child_refuses_a_file_whose_transaction_the_fork_could_not_wait_out(tm
     said, count = run_python(START + code, tmp_path / "agent.db").splitlines()
     assert "forked in the middle of a transaction" in said
     assert count == "2"
+
+
+@pytest.mark.parametrize("thread", ["busy", "another"])
+def test_a_child_checkpoints_though_threads_of_its_parent_were_checkpointing(tmp_path, thread):
+    code = """
+    from langgraph.checkpoint.base import empty_checkpoint
+    from wellkept.integrations.langgraph import WellkeptSaver
+
+    saver = WellkeptSaver(db)
+
+    def save(thread):
+        config = {"configurable": {"thread_id": thread, "checkpoint_ns": ""}}
+        checkpoint = empty_checkpoint() | {"channel_values": {"noise": os.urandom(100_000)}}
+        saved = saver.put(config, checkpoint, {}, {})
+        saver.put_writes(saved, [("noise", b"")], "task")
+        return saver.get(saved)["channel_values"] == checkpoint["channel_values"]
+
+    threads = [keep_doing(lambda: save("busy")) for _ in range(2)]
+    status = 0
+    for _ in range(10):
+        stop.wait(0.01)
+        if not (child := os.fork()):
+            signal.alarm(20)
+            os._exit(not save(sys.argv[2]))
+        if status := os.waitpid(child, 0)[1]:
+            break
+    stop.set()
+    print(status)
+    """
+    assert run_python(START + code, tmp_path / "agent.db", thread) == "0\n"

@@ -2,13 +2,12 @@
 
 import logging
 import math
-import threading
 import time
 from typing import Any, Self
 
 import jwt
 
-from wellkept import limits, settings, values
+from wellkept import forks, limits, settings, values
 from wellkept.access.callers import Unauthenticated
 from wellkept.errors import InvalidInput, Unavailable
 
@@ -73,7 +72,7 @@ class _PublishedKeys:
             cache_jwk_set=False,
             timeout=limits.JWKS_WAIT_SECONDS,
         )
-        self._lock = threading.Lock()
+        self._lock = forks.Lock()
         self._keys: dict[str | None, jwt.PyJWK] = {}
         self._fetched_at = self._tried_at = -math.inf
 

@@ -1,12 +1,11 @@
 """Moving a rollout on: copying the in-memory store into the database."""
 
 import asyncio
-import threading
 from collections import Counter
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from wellkept import values
+from wellkept import forks, values
 from wellkept.database import Database
 from wellkept.memory.copying import copy_items
 from wellkept.memory.graph import identity
@@ -15,7 +14,7 @@ from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of
 from wellkept.nodes.rollout import DatabaseOrUrl
 
-_lock = threading.Lock()
+_lock = forks.Lock()
 # What each database has been given, so that a second copy can't bring back what it has deleted.
 _given: WeakKeyDictionary[Database, set[object]] = WeakKeyDictionary()
 

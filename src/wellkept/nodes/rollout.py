@@ -1,11 +1,10 @@
 """Which store a node uses: the database, or during a rollout the one in this process."""
 
 import os
-import threading
 from collections.abc import Collection
 from typing import TypeAlias
 
-from wellkept import settings
+from wellkept import forks, settings
 from wellkept.database import Database, as_database, connect
 from wellkept.errors import InvalidInput
 
@@ -14,7 +13,7 @@ DatabaseOrUrl: TypeAlias = Database | str | os.PathLike[str]
 IN_MEMORY = ":memory:"
 _FLAG = "USE_PERSISTENT_MEMORY"
 
-_lock = threading.Lock()
+_lock = forks.Lock()
 _shared: dict[str | None, Database] = {}
 
 

@@ -1,12 +1,12 @@
 """Indexes of recently searched spaces, kept current by fetching only what changed."""
 
-import os
 import threading
 from collections import OrderedDict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from wellkept import limits
+from wellkept.forks import ProcessLocal
 from wellkept.recall.index import Index
 from wellkept.storage import passages
 from wellkept.storage.base import Transaction
@@ -60,17 +60,12 @@ class CachedIndex:
         return self.index
 
 
-class IndexCache:
+class IndexCache(ProcessLocal):
     """Bounded in bytes: the least recently used go first, and the newest always stays."""
-
-    def __init__(self) -> None:
-        self._start_empty()
 
     @contextmanager
     def hold(self, owner: str, space: str) -> Iterator[CachedIndex]:
         """Take an entry before opening the transaction, whose snapshot is then never older."""
-        if self._process != os.getpid():  # A fork may have caught another thread mid-change.
-            self._start_empty()
         key = owner, space
         with self._lock:
             if key not in self._entries:
@@ -99,8 +94,7 @@ class IndexCache:
             while self._bytes > limits.INDEX_CACHE_BYTES and len(self._entries) > 1:
                 self._bytes -= self._entries.popitem(last=False)[1].counted_bytes
 
-    def _start_empty(self) -> None:
+    def _start_afresh(self) -> None:
         self._lock = threading.Lock()
         self._entries: OrderedDict[tuple[str, str], CachedIndex] = OrderedDict()
         self._bytes = 0
-        self._process = os.getpid()

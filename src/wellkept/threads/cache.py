@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Generic, Protocol, TypeVar
 
 from wellkept import limits
+from wellkept.forks import ProcessLocal
 
 #: Roughly what Python adds to each cached piece of bytes, and to each thread.
 PIECE_OVERHEAD = 200
@@ -28,9 +29,12 @@ class _Slot(Generic[Kept]):
         self.counted = 0
 
 
-class ThreadCache(Generic[Kept]):
+class ThreadCache(ProcessLocal, Generic[Kept]):
     def __init__(self, create: Callable[[], Kept]) -> None:
         self._create = create
+        super().__init__()
+
+    def _start_afresh(self) -> None:
         self._slots: OrderedDict[str, _Slot[Kept]] = OrderedDict()
         self._lock = threading.Lock()
         self.size = 0

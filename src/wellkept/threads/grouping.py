@@ -11,6 +11,8 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
+from wellkept.forks import ProcessLocal
+
 Job = TypeVar("Job")
 Commit = Callable[[str, list[Job]], None]
 
@@ -27,8 +29,8 @@ class _Waiter(Generic[Job]):
         self.pending.acquire()
 
 
-class Groups(Generic[Job]):
-    def __init__(self) -> None:
+class Groups(ProcessLocal, Generic[Job]):
+    def _start_afresh(self) -> None:
         self._waiting: dict[str, list[_Waiter[Job]]] = {}
         self._lock = threading.Lock()
         # Both are only hints, so they need no lock.

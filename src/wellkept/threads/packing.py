@@ -8,6 +8,7 @@ import ormsgpack
 import zstandard
 
 from wellkept.errors import Unavailable
+from wellkept.forks import ProcessLocal
 from wellkept.threads.protocol import Checkpoint, Header, Value, Write
 
 #: Stands something else in for a value's pieces on the way in, and puts them back on the way out.
@@ -32,12 +33,20 @@ _PHRASES = zstandard.ZstdCompressionDict(
     b"\xa8messages\x94\xa7msgpack\xc4\x00\x91",
     dict_type=zstandard.DICT_TYPE_RAWCONTENT,
 )
-_RECORDS = zstandard.ZstdCompressor(level=3, dict_data=_PHRASES, write_checksum=True)
-# A resume opens every piece, and at a negative level they open four times as fast.
-_PIECES = zstandard.ZstdCompressor(level=-1, dict_data=_PHRASES, write_checksum=True)
-_DECOMPRESSOR = zstandard.ZstdDecompressor(dict_data=_PHRASES)
-# A zstd context serves one thread at a time, and LangGraph starts new threads for every run.
-_IN_USE = threading.Lock()
+
+
+class _Zstd(ProcessLocal):
+    """A context serves one thread at a time, and LangGraph starts new threads for every run."""
+
+    def _start_afresh(self) -> None:
+        self.in_use = threading.Lock()
+        self.records = zstandard.ZstdCompressor(level=3, dict_data=_PHRASES, write_checksum=True)
+        # A resume opens every piece, and at a negative level they open four times as fast.
+        self.pieces = zstandard.ZstdCompressor(level=-1, dict_data=_PHRASES, write_checksum=True)
+        self.decompressor = zstandard.ZstdDecompressor(dict_data=_PHRASES)
+
+
+_ZSTD = _Zstd()
 
 
 class Damaged(Unavailable):
@@ -45,14 +54,14 @@ class Damaged(Unavailable):
 
 
 def compress_pieces(pieces: Sequence[bytes]) -> list[bytes]:
-    with _IN_USE:
-        return list(map(_PIECES.compress, pieces))
+    with _ZSTD.in_use:
+        return list(map(_ZSTD.pieces.compress, pieces))
 
 
 def decompress(packed: Sequence[bytes]) -> list[bytes]:
     try:
-        with _IN_USE:
-            return list(map(_DECOMPRESSOR.decompress, packed))
+        with _ZSTD.in_use:
+            return list(map(_ZSTD.decompressor.decompress, packed))
     except zstandard.ZstdError as error:
         raise Damaged(f"A checkpoint is damaged ({error}). Restore it from a backup.") from error
 
@@ -89,8 +98,8 @@ def _value(flat: Sequence[Any], swap: Swap) -> Value:
 
 def _pack(fields: object) -> bytes:
     plain = ormsgpack.packb(fields, option=ormsgpack.OPT_REPLACE_SURROGATES)
-    with _IN_USE:
-        return _RECORDS.compress(plain)
+    with _ZSTD.in_use:
+        return _ZSTD.records.compress(plain)
 
 
 def _unpack(packed: bytes) -> Any:
