@@ -8,6 +8,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.store.base import PutOp
 
 import wellkept
+from tests.support.postgres import skip_before_postgres_17
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.nodes import (
@@ -31,6 +32,7 @@ def answer(call):
 
 
 def cost(db, call):
+    skip_before_postgres_17(db)
     with rows_read(db) as counts:
         call()
     return counts.total()

@@ -5,7 +5,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 
 import wellkept
 from tests.support.embedders import Topics
-from tests.support.postgres import run_sql
+from tests.support.postgres import run_sql, skip_before_postgres_17
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver
 
@@ -64,6 +64,7 @@ def lookups(db, early):
 )
 def test_a_large_space_among_small_ones_is_never_scanned(url, analyzed):
     with wellkept.connect(url, embedder=Topics()) as db:
+        skip_before_postgres_17(db)
         for user in range(30):
             db.memory(f"user-{user}", f"space-{user}").remember("Hello")
         if analyzed:

@@ -66,6 +66,13 @@ def run_sql(url, statement, parameters=None):
         return cursor.fetchall() if cursor.description else None
 
 
+def skip_before_postgres_17(db):
+    """Earlier ones may read a whole space to find a list of its items."""
+    dialect = db._store.storage.engine.dialect
+    if dialect.name == "postgresql" and dialect.server_version_info < (17,):
+        pytest.skip("query plans are checked on Postgres 17 or later")
+
+
 @contextmanager
 def temporary_database(server_url):
     name = f"wellkept_test_{secrets.token_hex(6)}"
