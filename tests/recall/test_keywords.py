@@ -63,11 +63,10 @@ def test_one_long_document_does_not_crowd_out_the_rest(by_keyword):
     assert [hit.kind for hit in by_keyword.recall("apples")] == ["document", "note"]
 
 
-def test_a_related_word_orders_hits_but_makes_none(by_keyword):
-    for text in ["Bought a violin", "Bought a ladder", "Sold a piano"]:
-        by_keyword.remember(text)
-    hits = by_keyword.recall("which instrument did I buy?")
-    assert [hit.text for hit in hits] == ["Bought a violin", "Bought a ladder"]
+def test_a_word_lends_no_weight_to_words_that_a_model_associates_with_it(by_keyword):
+    by_keyword.notes.add_many(["My neighbour is Muslim", "My neighbour is Danish"])
+    first, second = by_keyword.recall("Is my neighbour a terrorist?")
+    assert first.score == second.score
 
 
 def test_a_long_query_still_finds_its_rare_word(by_keyword):

@@ -13,7 +13,6 @@ from wellkept.recall.index import Index, IndexRow
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.question import Question
 from wellkept.recall.ranker import rank, shortlist
-from wellkept.recall.related import related_terms
 from wellkept.recall.statistics import Statistics
 from wellkept.recall.survey import Survey
 from wellkept.storage.candidates import WIDEST_SEARCH, LargeSpace, Place
@@ -116,12 +115,7 @@ class Candidates:
 
     def _term_weights(self) -> dict[int, float]:
         keywords = self._question.keywords[:_MOST_TERMS]
-        weights = {keyword.term: keyword.emphasis for keyword in keywords}
-        for keyword in keywords:
-            for term, closeness in related_terms(keyword.word):
-                if len(weights) < _MOST_TERMS:
-                    weights.setdefault(term, keyword.emphasis * closeness)
-        return weights
+        return {keyword.term: keyword.emphasis for keyword in keywords}
 
     def _background(self) -> float:
         rows = filter(None, map(self._rows.get, self._sample))

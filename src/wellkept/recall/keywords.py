@@ -5,8 +5,7 @@ import numpy as np
 from wellkept.recall.arrays import Floats, Mask, Rows
 from wellkept.recall.index import Index
 from wellkept.recall.postings import Uses
-from wellkept.recall.question import Keyword, Question
-from wellkept.recall.related import related_terms
+from wellkept.recall.question import Question
 from wellkept.recall.statistics import Statistics
 
 _MOST_KEYWORDS = 32
@@ -18,7 +17,7 @@ _AMPLE_WORDS = 2.5
 
 
 class Keywords:
-    """The matches of a question's keywords, and of words related to them, in the visible rows."""
+    """The matches of a question's keywords in the visible rows."""
 
     def __init__(
         self, index: Index, question: Question, visible: Mask, statistics: Statistics
@@ -26,7 +25,7 @@ class Keywords:
         self._index, self._visible, self._statistics = index, visible, statistics
         keywords = question.keywords
         uses, rarity = self._find([keyword.term for keyword in keywords])
-        #: The rows that have a keyword itself, and not just a related word.
+        #: The rows that have a keyword.
         self.matched = np.zeros(len(visible), bool)
         self.matched[uses.row] = True
 
@@ -39,13 +38,12 @@ class Keywords:
         self._weights = weights[kept].astype(np.float32)
         if len(kept) < len(keywords):
             keywords = [keywords[place] for place in kept]
-            uses, rarity = self._find([keyword.term for keyword in keywords])
+            uses, _ = self._find([keyword.term for keyword in keywords])
 
-        #: For each keyword and each row, about 1 for a match, and less for a related word.
+        #: For each keyword and each row, about 1 for a match.
         self.strengths = np.zeros((len(keywords), len(visible)), np.float32)
         self.strengths[uses.term, uses.row] = self._saturated(uses)
         self._uses = uses
-        self._add_related(keywords, rarity)
 
     def coverage(self, strengths: Floats) -> Floats:
         """Weighs strengths, of which there is a row for each keyword, into one."""
@@ -56,28 +54,12 @@ class Keywords:
         return covered * np.sqrt(np.sqrt(covered))
 
     def found_in(self, rows: Rows) -> Mask:
-        """For each of a few rows, which keywords it has itself."""
+        """For each of a few rows, which keywords it has."""
         near = np.isin(self._uses.row, rows, kind="table")
         use, place = np.nonzero(self._uses.row[near, None] == rows)
         found = np.zeros((len(rows), len(self.strengths)), bool)
         found[place, self._uses.term[near][use]] = True
         return found
-
-    def _add_related(self, keywords: list[Keyword], own_rarity: Floats) -> None:
-        pairs = [
-            (i, *pair) for i, keyword in enumerate(keywords) for pair in related_terms(keyword.word)
-        ]
-        if not pairs:
-            return
-        places, terms, closeness = map(np.array, zip(*pairs, strict=True))
-        uses, rarity = self._find(terms.tolist())
-        # A common word doesn't earn the weight of a rare one by being related to it.
-        closeness *= np.minimum(rarity / own_rarity[places], 1)
-        np.maximum.at(
-            self.strengths.reshape(-1),
-            places[uses.term] * len(self._visible) + uses.row,
-            (self._saturated(uses) * closeness[uses.term]).astype(np.float32),
-        )
 
     def _saturated(self, uses: Uses) -> Floats:
         stretch = 1 + _LENGTH_EFFECT * (self._index["length"][uses.row] / _USUAL_LENGTH - 1)

@@ -22,7 +22,6 @@ class Voice(NamedTuple):
 
 class Keyword(NamedTuple):
     term: int
-    word: str
     emphasis: float
 
 
@@ -42,7 +41,7 @@ class Question:
         subject -= names
         # Names and dates have signals of their own, so as keywords they count for little.
         self.keywords = [
-            Keyword(term, words[term], 1.0 if term in subject else _FAINT)
+            Keyword(term, 1.0 if term in subject else _FAINT)
             for term in sorted(words.keys() - terms.STOP_TERMS or words)
         ]
         #: As "what happened yesterday?" does.
