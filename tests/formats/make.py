@@ -1,4 +1,4 @@
-"""Writes the fixtures of the current format. Run it once for each: python -m tests.formats.make"""
+"""Writes the fixtures of the current format. Run it at a release: python -m tests.formats.make"""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionServ
 from wellkept.items.kinds import KINDS
 from wellkept.nodes import GraphMemory
 from wellkept.storage.items import count_by_kind
-from wellkept.storage.migrations import MIGRATIONS
+from wellkept.storage.migrations import FORMAT
 
 # What only psql, or only the newest servers, would understand.
 NOT_PORTABLE = re.compile(r"^(\\|SET transaction_timeout|--).*\n", re.MULTILINE)
@@ -74,8 +74,8 @@ def paused_thread_in_each_service():
 
 
 def main():
-    folder = Path(__file__).parent / str(len(MIGRATIONS))
-    folder.mkdir()
+    folder = Path(__file__).parent / str(FORMAT)
+    folder.mkdir(exist_ok=True)
     dumped = json.dumps(paused_thread_in_each_service(), indent=1)
     (folder / "key_values.json").write_text(f"{dumped}\n", encoding="utf-8")
     with (

@@ -5,11 +5,13 @@ import json
 import shutil
 import signal
 import sqlite3
+import subprocess
 from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
 from langgraph.types import Command
+from sqlalchemy import Column, Index, MetaData, Table, Text
 
 import wellkept
 from tests.formats import key_values
@@ -19,8 +21,10 @@ from tests.support.postgres import run_sql, temporary_database
 from tests.support.processes import start_python
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptStore
-from wellkept.storage import migrations
+from wellkept.storage import format_2
 from wellkept.storage.digests import digest, indexable
+from wellkept.storage.schema import SCHEMA
+from wellkept.storage.urls import open_storage
 
 FORMAT_1 = Path(__file__).parent / "1"
 
@@ -96,7 +100,12 @@ def test_a_store_of_format_1_opens_whole(old_store):
 def schema_of(url):
     if not str(url).startswith("postgres"):
         with closing(sqlite3.connect(url)) as store:
-            return set(store.execute("SELECT sql FROM sqlite_master"))
+            # Not a table's SQL, in which an added column comes last.
+            columns = 'SELECT t.name, c.name, c.type, c."notnull", c.pk FROM sqlite_master t'
+            return {
+                *store.execute(f"{columns}, pragma_table_info(t.name) c"),
+                *store.execute("SELECT sql FROM sqlite_master WHERE type <> 'table'"),
+            }
     ours = "IN (SELECT oid FROM pg_class WHERE relnamespace = 'wellkept'::regnamespace)"
     columns = "attrelid::regclass::text, attname, atttypid::regtype::text, attnotnull"
     return {
@@ -154,28 +163,63 @@ def test_a_stored_key_does_not_depend_on_the_characters_that_python_knows():
         assert indexable(key) == f"#{digest(key)}"
 
 
-def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_store, monkeypatch):
-    items = "wellkept.items" if str(old_store).startswith("postgres") else "items"
-    add_column = f"ALTER TABLE {items} ADD COLUMN colour TEXT"
+def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_store):
     code = """
         import os, signal, sys, wellkept
-        from wellkept.storage.migrations import MIGRATIONS
+        from wellkept.storage.format_2 import STEPS
+        from wellkept.storage.schema import items
 
-        def ruinous(tx):
-            for statement in sys.argv[2:]:
-                tx.connection.exec_driver_sql(statement)
-            os.kill(os.getpid(), signal.SIGKILL)
-
-        MIGRATIONS.append(ruinous)
+        STEPS.append(lambda tx: tx.execute(items.update().values(body="{}")))
+        STEPS.append(lambda tx: os.kill(os.getpid(), signal.SIGKILL))
         wellkept.connect(sys.argv[1])
     """
-    killed = start_python(code, old_store, add_column, f"UPDATE {items} SET body = '{{}}'")
+    before = schema_of(old_store)
+    killed = start_python(code, old_store)
     killed.communicate()
-    assert killed.returncode == -signal.SIGKILL
 
-    with monkeypatch.context() as later:
-        harmless = [*migrations.MIGRATIONS, lambda tx: tx.connection.exec_driver_sql(add_column)]
-        later.setattr(migrations, "MIGRATIONS", harmless)
-        check_whole(old_store)
-    with pytest.raises(wellkept.Conflict, match="newer"):
-        wellkept.connect(old_store)
+    assert killed.returncode == -signal.SIGKILL
+    assert schema_of(old_store) == before
+    check_whole(old_store)
+
+
+def test_of_two_processes_that_start_together_one_migrates(old_store):
+    code = """
+        import sys, wellkept
+        from wellkept.storage import format_2, urls
+
+        def once_both_have_found_format_1(migrating):
+            def wait(storage):
+                print("ready", flush=True)
+                input()
+                return migrating(storage)
+            return wait
+
+        kind = type(urls._storage_at(sys.argv[1]))
+        kind.migrating = once_both_have_found_format_1(kind.migrating)
+        format_2.STEPS.append(lambda tx: print("migrated"))
+        print(wellkept.connect(sys.argv[1], embedder="none").users())
+    """
+    both = [start_python(code, old_store, stdin=subprocess.PIPE) for _ in range(2)]
+    assert [process.stdout.readline() for process in both] == ["ready\n"] * 2
+    for process in both:
+        print(file=process.stdin, flush=True)
+
+    said = sorted(process.communicate()[0] for process in both)
+    assert said == ["['ada']\n", "migrated\n['ada']\n"]
+
+
+def test_steps_add_tables_columns_and_indexes(old_store, monkeypatch):
+    later = MetaData(schema=SCHEMA)
+    pets = Table("pets", later, Column("name", Text))
+    items = Table("items", later, Column("colour", Text), Index("items_by_colour", "colour"))
+    steps = [
+        format_2.add_table(pets),
+        format_2.add_column(items.c.colour),
+        format_2.add_index(items, "items_by_colour"),
+    ]
+    monkeypatch.setattr(format_2, "STEPS", format_2.STEPS + steps)
+
+    with closing(open_storage(old_store)) as storage, storage.administer() as tx:
+        assert tx.execute(pets.select()).all() == []
+        assert set(tx.execute(items.select())) == {(None,)}
+    assert "items_by_colour" in str(schema_of(old_store))

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import create_mock_engine
 
 from wellkept.storage import citus, isolation
-from wellkept.storage.migrations import MIGRATIONS
+from wellkept.storage.migrations import FORMAT
 from wellkept.storage.schema import SCHEMA, properties, tables
 from wellkept.storage.space_indexes import CREATE_FUNCTIONS
 from wellkept.storage.views import CREATE_VIEWS
@@ -46,7 +46,7 @@ def script(*, isolated: bool, sharded: bool) -> str:
         PREPARE,
         *_creation(),
         *VIEWS_AND_FUNCTIONS,
-        f"INSERT INTO {properties} VALUES ('format', '{len(MIGRATIONS)}')",
+        f"INSERT INTO {properties} VALUES ('format', '{FORMAT}')",
         *(chain.from_iterable(isolation.steps()) if isolated else ()),
         "COMMIT",
     ]

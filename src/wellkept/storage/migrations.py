@@ -1,19 +1,11 @@
-"""Numbered changes to the schema. The Nth brings a store of the format before to format N."""
-
-from collections.abc import Callable
+"""Creates a store, or brings an older one to the current format."""
 
 from wellkept.errors import Conflict, Unavailable
-from wellkept.storage import properties
+from wellkept.storage import format_2, properties
 from wellkept.storage.base import Storage, Transaction
 from wellkept.storage.schema import tables
 
-
-def _create_tables(tx: Transaction) -> None:
-    tables.create_all(tx.connection, checkfirst=False)
-    tx.storage.create_views_and_functions(tx)
-
-
-MIGRATIONS: list[Callable[[Transaction], None]] = [_create_tables]
+FORMAT = 2
 
 
 def stored_format(tx: Transaction) -> int:
@@ -24,10 +16,10 @@ def stored_format(tx: Transaction) -> int:
             f"{tx.storage.location} has wellkept's tables but no record of their format, as if "
             "they had been emptied. Restore the store from a backup, or remove it to start again."
         )
-    if found > len(MIGRATIONS):
+    if found > FORMAT:
         raise Conflict(
             f"{tx.storage.location} is in format {found}, which is newer than the format "
-            f"{len(MIGRATIONS)} that this version reads. It was left untouched; upgrade wellkept."
+            f"{FORMAT} that this version reads. It was left untouched; upgrade wellkept."
         )
     return found
 
@@ -35,13 +27,18 @@ def stored_format(tx: Transaction) -> int:
 def migrate(storage: Storage) -> None:
     """Bring the store up to date in one transaction, which an interruption undoes whole."""
     with storage.administer() as tx:
-        if stored_format(tx) == len(MIGRATIONS):
+        if stored_format(tx) == FORMAT:
             return
     with storage.migrating() as tx:
         # Read again: another process may have done the work while this one waited for the lock.
         found = stored_format(tx)
-        # The first builds whatever schema.py describes now, so a new store needs no other.
-        for migration in MIGRATIONS[found:] if found else MIGRATIONS[:1]:
-            migration(tx)
-        properties.put(tx, "format", len(MIGRATIONS))
+        if found == FORMAT:
+            return
+        if found:
+            for step in format_2.STEPS:
+                step(tx)
+        else:
+            tables.create_all(tx.connection, checkfirst=False)
+        storage.create_views_and_functions(tx)
+        properties.put(tx, "format", FORMAT)
     storage.is_new = not found

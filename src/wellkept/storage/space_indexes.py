@@ -21,16 +21,18 @@ DIGEST = "md5(owner || '/' || space)"
 _PASSAGE_BYTES = 512
 
 CREATE_FUNCTIONS = [
-    f"""CREATE FUNCTION {SCHEMA}.term_list(terms bytea) RETURNS bytea[]
+    f"""CREATE OR REPLACE FUNCTION {SCHEMA}.term_list(terms bytea) RETURNS bytea[]
 LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
 RETURN ARRAY(SELECT substr(terms, place, 4) FROM generate_series(1, length(terms), 4) AS place)""",
     # Inlined, this matches the HNSW index, and its caller needs no right to pgvector's schema.
-    f"""CREATE FUNCTION {SCHEMA}.distance(stored halfvec, dimensions integer, sought halfvec)
+    f"""CREATE OR REPLACE FUNCTION {SCHEMA}.distance(
+  stored halfvec, dimensions integer, sought halfvec)
 RETURNS double precision LANGUAGE sql IMMUTABLE PARALLEL SAFE
 RETURN halfvec(stored, dimensions, true) <#> sought""",
     # Row-level security keeps a query from a GIN index, so this runs with its owner's rights,
     # and holds itself to what its caller could read. The collation keeps the primary key out.
-    f"""CREATE FUNCTION {SCHEMA}.term_uses(in_space text, terms_sought bytea[], most integer)
+    f"""CREATE OR REPLACE FUNCTION {SCHEMA}.term_uses(
+  in_space text, terms_sought bytea[], most integer)
 RETURNS TABLE (place bigint, item_id text, number integer, length integer)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp

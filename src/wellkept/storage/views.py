@@ -153,10 +153,11 @@ _SELECTS = {
 }
 
 #: They run with the reader's own rights, so row-level security on the tables holds for them too.
+#: Replacing a view keeps its grants, but can only add columns at its end.
 CREATE_VIEWS = [
-    f"CREATE INDEX spaces_by_view ON {SCHEMA}.spaces ({_user_id('owner')})",
+    f"CREATE INDEX IF NOT EXISTS spaces_by_view ON {SCHEMA}.spaces ({_user_id('owner')})",
     *(
-        f"CREATE VIEW {SCHEMA}.{name} WITH (security_invoker = true) AS\n{select}"
+        f"CREATE OR REPLACE VIEW {SCHEMA}.{name} WITH (security_invoker = true) AS\n{select}"
         for name, select in _SELECTS.items()
     ),
 ]
