@@ -54,11 +54,6 @@ def test_long_blank_and_odd_texts_stay_within_the_limits(api, spec):
     assert len(api.requests) == 4  # None was refused and sent again.
 
 
-def test_a_server_with_a_smaller_limit_gets_smaller_batches(api):
-    api.most_inputs = 32
-    assert_embeds(OPENAI, [f"note {n}" for n in range(100)])
-
-
 def test_vectors_are_put_in_the_order_of_their_index(api):
     api.script(Reply({"data": [{"index": 1, "embedding": [0, 1]}, {"embedding": [1, 0]}]}))
     assert embed(make_embedder(OPENAI), ["a", "b"]).tolist() == [[1, 0], [0, 1]]

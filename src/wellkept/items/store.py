@@ -81,13 +81,13 @@ class Space:
         texts = [text for draft in drafts for text in draft.texts_to_embed()]
         vectors = self.store.vectors.for_passages(texts)
         if len(vectors) < len(set(texts)):
-            return self._embed_apart(ids)
+            return None
         if drafts:
             with self._batch(vectors) as batch:
                 current = batch.get_many(ids)
                 unchanged = (d for d in drafts if current.get(str(d.id)) == rows[str(d.id)])
                 batch.rebuild_passages(list(unchanged))
-        return len(texts)
+        return sum(not vectors[text].refused for text in texts)
 
     def try_to_embed(self, ids: Sequence[str]) -> bool:
         """For callers whose own work has succeeded, and must not fail over what can wait."""
@@ -96,16 +96,6 @@ class Space:
         except Unavailable as error:
             warn(f"Vectors will be stored later. {error}")
             return False
-
-    def _embed_apart(self, ids: Sequence[str]) -> int | None:
-        """If the model still works, it refused some text. That must hold back no other."""
-        if not self.store.vectors.works():
-            return None
-        if (half := len(ids) // 2) == 0:
-            return 0
-        first = self.embed(ids[:half])
-        second = None if first is None else self.embed(ids[half:])
-        return None if first is None or second is None else first + second
 
     @contextmanager
     def _batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wellkept.errors import Conflict, Unavailable, warn
-from wellkept.providers.embedders import Embedder, embed, make_embedder
+from wellkept.providers.embedders import Embedder, make_embedder
+from wellkept.providers.refusals import Outcome, embed_each, probe
 from wellkept.settings import DEFAULT_MODEL
 from wellkept.storage import properties
 from wellkept.storage.base import Storage
@@ -19,7 +20,9 @@ EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
 #: Like `Vectors.for_query`.
 EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
-_PROBE = "wellkept"
+# The label of a refused text's blank vector. It is no model's, so searches neither compare the
+# vector nor ask for it again, but `reindex` does ask.
+_REFUSED = "refused"
 _TEXTS_PER_CALL = 1024
 _SECONDS_BETWEEN_CHECKS = 2.0
 # A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
@@ -30,6 +33,10 @@ _PAUSE_PER_FAILED_SECOND = 10
 class Vector(NamedTuple):
     halves: bytes
     model: str
+
+    @property
+    def refused(self) -> bool:
+        return self.model == _REFUSED
 
 
 @dataclass(frozen=True)
@@ -77,15 +84,19 @@ class Vectors:
         return self.model.label if self.model else None
 
     def for_passages(self, texts: Iterable[str]) -> dict[str, Vector]:
-        """Vectors for as many of the texts as the model gives before it fails, if it does."""
+        """Embed the texts. A refused one gets a blank vector; an outage leaves the rest out."""
         distinct, found = list(dict.fromkeys(texts)), {}
         for start in range(0, len(distinct), _TEXTS_PER_CALL):
             some = distinct[start : start + _TEXTS_PER_CALL]
             if (embedded := self._attempt(some, storing=True)) is None:
                 break
-            matrix, label = embedded
-            for text, row in zip(some, matrix.astype("<f2"), strict=True):
-                found[text] = Vector(row.tobytes(), label)
+            outcomes, model = embedded
+            for text, outcome in zip(some, outcomes, strict=True):
+                found[text] = (
+                    Vector(np.zeros(model.dimensions, "<f2").tobytes(), _REFUSED)
+                    if isinstance(outcome, Unavailable)
+                    else Vector(outcome.astype("<f2").tobytes(), model.label)
+                )
         return found
 
     def for_query(self, text: str) -> tuple[NDArray[np.float32] | None, str | None]:
@@ -93,10 +104,8 @@ class Vectors:
         embedded = self._attempt([text], storing=False)
         if embedded is None:
             return None, self.label if self.embedder else None
-        return embedded[0][0], embedded[1]
-
-    def works(self) -> bool:
-        return self._attempt([_PROBE], storing=False) is not None
+        [outcome], model = embedded
+        return None if isinstance(outcome, Unavailable) else outcome, model.label
 
     def fault(self) -> str | None:
         """Why the model can't be used, if this process has one to try and it can't."""
@@ -123,25 +132,30 @@ class Vectors:
         self.embedder, self.model, self._custom, self._paused_until = embedder, model, custom, 0.0
         return model.label
 
-    def _attempt(self, texts: list[str], storing: bool) -> tuple[NDArray[np.float32], str] | None:
+    def _attempt(self, texts: list[str], storing: bool) -> tuple[list[Outcome], Model] | None:
         if self.embedder is None or time.monotonic() < self._paused_until:
             return None
         self._check_recorded_model()
         embedder, started = self.embedder, time.monotonic()
         try:
-            matrix = embed(embedder, texts)
+            outcomes, dimensions = embed_each(embedder, texts)
         except Unavailable as error:
             if (lost := time.monotonic() - started) > _SLOW_FAILURE_SECONDS:
                 self._paused_until = time.monotonic() + lost * _PAUSE_PER_FAILED_SECOND
             self._warn(error)
             return None
-        used = Model(embedder.name, matrix.shape[1], self._custom)
+        used = Model(embedder.name, dimensions, self._custom)
         recorded = self.model or (self._record(used) if storing else used)
         if used.label != recorded.label:
             self._warn(_mismatch(_describe(recorded), _describe(used)))
             return None
         self._warned = False
-        return matrix, used.label
+        if refusals := [outcome for outcome in outcomes if isinstance(outcome, Unavailable)]:
+            warn(
+                f"{str(refusals[0]).rstrip('.')}. It refused {len(refusals):,} of {len(texts):,} "
+                "texts, which are matched by keyword alone."
+            )
+        return outcomes, used
 
     def _record(self, model: Model) -> Model:
         # Done with the first vector rather than on connecting, so a mistyped name isn't kept.
@@ -186,7 +200,7 @@ class UnrecordedVectors(Vectors):
 
 def _probed(embedder: Embedder, custom: bool) -> Model:
     """Only running a model tells its dimensions, and whether it works."""
-    return Model(embedder.name, embed(embedder, [_PROBE]).shape[1], custom)
+    return Model(embedder.name, probe(embedder), custom)
 
 
 def _is_custom(spec: EmbedderSpec | None) -> bool:

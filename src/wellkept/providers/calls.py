@@ -8,6 +8,10 @@ from contextlib import contextmanager
 from wellkept.errors import InvalidInput, Unavailable
 
 
+class Outage(Unavailable):
+    """A failure that is known not to depend on the texts that were sent."""
+
+
 def refuse_async(function: object, field: str) -> None:
     if inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(
         type(function).__call__

@@ -6,8 +6,8 @@ from typing import Any, ClassVar
 from urllib.parse import quote
 
 from wellkept import limits, values
-from wellkept.errors import InvalidInput
-from wellkept.providers.calls import Connected
+from wellkept.errors import InvalidInput, Unavailable
+from wellkept.providers.calls import Connected, Outage
 from wellkept.providers.http import HttpClient, Refused
 from wellkept.settings import setting
 
@@ -16,7 +16,9 @@ from wellkept.settings import setting
 _TEXT_BYTES = 8_000
 _REQUEST_BYTES = 100_000
 _SLOWEST_BYTES_A_SECOND = 1_000
-_MAY_MEAN_TOO_MANY = (400, 413, 422)
+# llama.cpp answers 500 to a text that is too long, and a firewall 403 to one that it dislikes.
+_MAY_BLAME_A_TEXT = (400, 403, 413, 422, 424, 500)
+_TOO_SHORT_TO_BLAME = 16  # Characters.
 
 
 class _HostedModel(Connected):
@@ -76,15 +78,16 @@ class _HostedEmbedder(_HostedModel):
 
     def _embed(self, texts: list[str]) -> list[Any]:
         path, body = self._request(texts)
-        timeout = limits.HTTP_WAIT_SECONDS + sum(map(len, texts)) / _SLOWEST_BYTES_A_SECOND
+        size = sum(map(len, texts))
+        timeout = limits.HTTP_WAIT_SECONDS + size / _SLOWEST_BYTES_A_SECOND
         try:
-            answer = self._client.json("POST", path, json=body, timeout=timeout)
-        except Refused as refusal:
-            if len(texts) == 1 or refusal.status not in _MAY_MEAN_TOO_MANY:
+            answer = self._client.json(
+                "POST", path, json=body, timeout=timeout, retry_500=size <= _TOO_SHORT_TO_BLAME
+            )
+        except Unavailable as error:
+            if isinstance(error, Refused) and error.status in _MAY_BLAME_A_TEXT:
                 raise
-            # Compatible servers have limits of their own, and no common way to state them.
-            half = len(texts) // 2
-            return self._embed(texts[:half]) + self._embed(texts[half:])
+            raise Outage(str(error)) from None
         try:
             vectors = self._vectors(answer)
         except (LookupError, TypeError, AttributeError):

@@ -80,6 +80,7 @@ class HttpClient:
         json: object = None,
         params: Mapping[str, str | int] | None = None,
         timeout: float | None = None,
+        retry_500: bool = True,
     ) -> httpx2.Response:
         wait = timeout or limits.HTTP_WAIT_SECONDS
         pool = self._pool()
@@ -104,7 +105,7 @@ class HttpClient:
                 if response.is_success:
                     return response
                 failure = self._refusal(response)
-                retry = status in (408, 429) or status >= 500
+                retry = status in (408, 429) or status > 500 or (status == 500 and retry_500)
                 pause = max(pause, _retry_after(response))
             if not retry or attempt >= limits.HTTP_ATTEMPTS or time.monotonic() + pause > deadline:
                 break
