@@ -69,7 +69,40 @@ def test_true_is_not_one_at_any_depth(keyword_db):
     assert notes.list(where={"a": [{"b": 1.0}]}) == [count]
 
 
-@pytest.mark.parametrize("joint", ["$and", "$or"])
-def test_joined_conditions_are_refused_rather_than_matching_nothing(keyword_db, joint):
-    with pytest.raises(wellkept.InvalidInput, match="has no"):
-        keyword_db.memory("ada").notes.list(where={joint: [{"a": 1}, {"b": 2}]})
+EITHER = [{"a": 1}, {"b": 2}]
+FOREIGN = [
+    *(({joint: EITHER}, "$in") for joint in ("$and", "$or", "OR", "and", "NOT", "_or", "must")),
+    ({"$not": {"a": 1}}, "$in"),
+    ({"$contains": "a"}, "$in"),
+    ({"p": {"gte": 1}}, '"$gte"'),
+    ({"p": {">": 1, "<": 5}}, '"$gt"'),
+    ({"p": {"_neq": 1}}, '"$ne"'),
+    ({"p": {"in": [1]}}, '"$in"'),
+    ({"p": {"icontains": "a"}}, "$eq $ne"),
+    ({"p__lte": 1}, """{'p': {"$lte\""""),
+    ({"p >=": 1}, """{'p': {"$gte\""""),
+    ({"a": {"p": {"$gt": 1}}}, "within the value"),
+    ({"range": {"p": {"gte": 1}}}, '"$gte"'),
+    ({"field": "p", "operator": "==", "value": 1}, '{"key": value}'),
+    ({"type": "eq", "key": "p", "value": 1}, '{"key": value}'),
+    ({"type": "and", "filters": EITHER}, '{"key": value}'),
+]
+
+
+def test_another_systems_filter_is_refused_with_our_spelling(keyword_db):
+    ada = keyword_db.memory("ada")
+    for where, spelling in FOREIGN:
+        for call in (ada.notes.list, ada.notes.clear, keyword_db.procedures().list):
+            with pytest.raises(wellkept.InvalidInput) as refusal:
+                call(where=where)
+            assert spelling in str(refusal.value), where
+
+
+def test_metadata_that_looks_like_a_filter_can_still_be_matched(keyword_db):
+    notes = keyword_db.memory("ada").notes
+    for metadata, _ in FOREIGN:
+        note = notes.add("x", metadata=metadata)
+        assert notes.list(where={k: {"$eq": v} for k, v in metadata.items()}) == [note]
+    plain = {"shift": {"in": 9, "out": 17}, "$schema": "a", "range": 5, "logged in": True}
+    note = notes.add("x", metadata=plain)
+    assert notes.list(where=plain) == notes.list(where={"range": {"$gt": 1}}) == [note]

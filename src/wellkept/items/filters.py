@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from wellkept import limits, values
 from wellkept.errors import InvalidInput
+from wellkept.items.filter_spellings import has_operators, refuse_foreign
 from wellkept.values import JsonObject
 
 Where: TypeAlias = Mapping[str, Any]
@@ -46,23 +47,20 @@ _OPERATORS: dict[str, _Test] = {
 
 def predicate(where: Where | None, field: str = "where") -> Predicate | None:
     """A test of metadata, or None if everything passes."""
+    checked = values.json_object(where, field, limits.FILTER_BYTES)
+    refuse_foreign(checked, field)
     conditions = [
         (key, _test(name, wanted, f"{field}[{key!r}]"))
-        for key, condition in values.json_object(where, field, limits.FILTER_BYTES).items()
-        for name, wanted in _comparisons(key, condition, field).items()
+        for key, condition in checked.items()
+        for name, wanted in _comparisons(condition).items()
     ]
     if not conditions:
         return None
     return lambda metadata: all(test(metadata.get(key)) for key, test in conditions)
 
 
-def _comparisons(key: str, condition: Any, field: str) -> JsonObject:
-    # Other stores take these. Read as plain keys, they would quietly match nothing.
-    if key in ("$and", "$or") and isinstance(condition, list):
-        raise InvalidInput(f"{field} has no {key}. All its keys must match; for a choice, use $in")
-    if isinstance(condition, dict) and any(name.startswith("$") for name in condition):
-        return condition
-    return {"$eq": condition}
+def _comparisons(condition: Any) -> JsonObject:
+    return dict(condition) if has_operators(condition) else {"$eq": condition}
 
 
 def _test(name: str, wanted: object, field: str) -> Callable[[Any], bool]:
