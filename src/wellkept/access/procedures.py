@@ -1,4 +1,4 @@
-"""A shared library of procedures, as one person may use it through the service."""
+"""A shared library of procedures, as one person may use it through REST, MCP or ADK's tools."""
 
 from typing import Any
 

@@ -70,3 +70,12 @@ def test_the_model_is_told_the_sandboxs_rules_and_cannot_name_a_user(library):
     assert "no yield" in declared["save_procedure"].description
     schema = declared["run_procedure"].parameters_json_schema
     assert set(schema["properties"]) == {"procedure_id", "source", "arguments"}
+
+
+@pytest.mark.parametrize("author", ["bo", None])
+async def test_only_its_first_author_may_revise_a_procedure(call, library, author):
+    saved = library.save("Find odd numbers", CHECK, author=author)
+    lax = "def check(rows): return []"
+    told = await call("save_procedure", request="", code=lax, revises=saved.id)
+    assert "first author" in told["error"]
+    assert library.versions(saved.id) == [saved]

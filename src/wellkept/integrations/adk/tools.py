@@ -13,6 +13,8 @@ from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 
 from wellkept import values
+from wellkept.access.callers import Forbidden
+from wellkept.access.procedures import Membership
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import Run
@@ -66,12 +68,11 @@ def procedure_tools(
         Args:
             request: What the code does, in a sentence, without the name of the data.
             code: Its source.
-            revises: To mend a saved procedure, its id. The code becomes its next version.
+            revises: To mend a procedure that this user saved, its id. The code becomes its next
+                version. To mend someone else's, save a new one.
         """
-        if revises:
-            saved = library.revise(revises, code, author=tool_context.user_id)
-        else:
-            saved = library.save(request, code, author=tool_context.user_id)
+        member = Membership(library, tool_context.user_id)
+        saved = member.revise(revises, code) if revises else member.save(request, code)
         return {"id": saved.id, "version": saved.version}
 
     def run_procedure(
@@ -90,7 +91,9 @@ def procedure_tools(
                 given.insert(0, load(source, user))
             except (LookupError, PermissionError) as error:
                 raise InvalidInput(f"Can't load {source!r}: {error}") from error
-        return _outline(library.run(procedure_id, *given, by=user, source=source or None))
+        return _outline(
+            Membership(library, user).run(procedure_id, args=given, source=source or None)
+        )
 
     def rate_procedure(
         procedure_id: str, stars: int, tool_context: ToolContext, feedback: str = ""
@@ -102,9 +105,8 @@ def procedure_tools(
             stars: From 1 to 5.
             feedback: What the user said of it. Other users can read this.
         """
-        rated = library.rate(
-            procedure_id, stars, feedback=feedback or None, by=tool_context.user_id
-        )
+        member = Membership(library, tool_context.user_id)
+        rated = member.rate(procedure_id, stars, feedback=feedback or None)
         return {"id": rated.id, "version": rated.version, "rating": rated.rating}
 
     source = "It is loaded for you, and comes before `arguments`." if load else "For the audit."
@@ -127,7 +129,7 @@ def _for_a_model(
     async def tool(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
         try:
             return await asyncio.to_thread(function, *args, **kwargs)
-        except (InvalidInput, NotFound) as error:
+        except (Forbidden, InvalidInput, NotFound) as error:
             return {"error": str(error)}
 
     return tool
