@@ -144,3 +144,14 @@ def test_a_later_summary_does_not_bring_back_words_edited_in_the_database(engine
     flag("true")
 
     assert chat.retrieve()["key_points"] == ["Ada keeps bees.", "Bob lives in Rome."]
+
+
+def test_erasing_a_user_reaches_the_in_memory_store(engine, flag):
+    flag("false")
+    store_samples(engine)
+    engine.node("WORKING_MEMORY", user="bo").store(key="k")
+
+    assert engine.db.erase("ada")["working"] == 1
+    assert counts(engine) == each(0)
+    assert copy_to_database(engine.db) == {"working": 1}
+    assert engine.db.users() == ["bo"]

@@ -190,6 +190,24 @@ def test_erasing_a_user_takes_their_name_and_feedback_off_every_library(keyword_
         assert library.search("double", author="bo")
 
 
+def test_erasing_a_user_removes_what_their_runs_returned_and_keeps_the_counts(keyword_db, tmp_path):
+    library = keyword_db.procedures()
+    check = library.save("Flag it", "def flag(x): return [{'violation': x, 'resource_name': x}]")
+    broken = library.save("Fail", "def fail(x): raise ValueError(x)")
+    for person, word in (("ada", "zebra"), ("bo", "okapi")):
+        for procedure in (check, broken):
+            library.run(procedure.id, word, by=person, source=f"{word}.csv")
+    bos = library.runs(by="bo")
+
+    keyword_db.erase("ada")
+
+    keyword_db.export(tmp_path / "all.jsonl")
+    assert "zebra" not in (tmp_path / "all.jsonl").read_text()
+    report = library.report()
+    assert (report.runs, report.violations_found, report.failure) == (4, 2, 2)
+    assert (library.get(check.id).run_count, library.runs(by="bo")) == (2, bos)
+
+
 def test_what_is_absent_is_not_found(library):
     id = library.save("Double it", DOUBLE).id
     for call in (

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from wellkept import forks, values
+from wellkept import erasure, forks, values
 from wellkept.database import Database
 from wellkept.memory.copying import copy_items
 from wellkept.memory.graph import identity
@@ -16,7 +16,7 @@ from wellkept.nodes.rollout import DatabaseOrUrl
 
 _lock = forks.Lock()
 # What each database has been given, so that a second copy can't bring back what it has deleted.
-_given: WeakKeyDictionary[Database, set[object]] = WeakKeyDictionary()
+_given: WeakKeyDictionary[Database, set[tuple[object, ...]]] = WeakKeyDictionary()
 
 
 def copy_to_database(
@@ -54,6 +54,19 @@ async def acopy_to_database(
 ) -> dict[str, int]:
     """`copy_to_database`, without blocking the event loop."""
     return await asyncio.to_thread(copy_to_database, db, types=types)
+
+
+def _erase_in_memory(user: str) -> dict[str, int]:
+    """Erase a user from the in-memory store, once any copy that is under way has ended."""
+    with _lock:
+        if (db := rollout.in_memory_database()) is None:
+            return {}
+        for given in _given.values():
+            given -= {mark for mark in given if mark[0] == user}
+        return erasure.erase_stored(db._store, db._threads.backend, user)
+
+
+erasure.STAGING_ERASERS.append(_erase_in_memory)
 
 
 def _classes(types: Iterable[str] | None) -> list[type[PersistentMemoryBase]]:

@@ -42,6 +42,12 @@ def database(db: DatabaseOrUrl | None) -> Database:
         return _shared[url]
 
 
+def in_memory_database() -> Database | None:
+    """The in-memory store, if a node has opened it."""
+    db = _shared.get(IN_MEMORY)
+    return None if db is None or db._store.storage.closed else db
+
+
 def _configured_url() -> str | None:
     if (url := settings.setting("WELLKEPT_URL")) is None and settings.setting("SUPABASE_URL"):
         raise InvalidInput(

@@ -1,4 +1,4 @@
-"""Taking a person's name and feedback off procedures. The shared requests and code stay."""
+"""Removing a person from procedures. The shared requests, code, stars and counts stay."""
 
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -9,10 +9,16 @@ from wellkept.storage.base import Transaction
 from wellkept.storage.items import Selection
 from wellkept.storage.owners import SOLE_SPACE, Owner
 
+_PERSONAL_FIELDS = {
+    VERSION.name: ("by",),
+    RUN.name: ("by", "source", "result", "error"),
+    RATING.name: ("by", "feedback"),
+}
 
-def clear_name(tx: Transaction, user: str) -> None:
+
+def remove_person(tx: Transaction, user: str) -> None:
     """In every library, within the given administrative transaction."""
-    theirs = [Selection(kind=kind.name, name=user) for kind in (VERSION, RUN, RATING)]
+    theirs = [Selection(kind=kind, name=user) for kind in _PERSONAL_FIELDS]
     for library in spaces.owner_names(tx, Owner.LIBRARY):
         scoped = tx.as_owner(Owner.LIBRARY.named(library))
         if any(row for one in theirs for row in Reader(scoped, SOLE_SPACE).scan(one, limit=1)):
@@ -22,7 +28,7 @@ def clear_name(tx: Transaction, user: str) -> None:
 
 
 def _clear(batch: Batch, selection: Selection, user: str) -> None:
-    cleared = {"by": None, "feedback": None} if selection.kind == RATING.name else {"by": None}
+    cleared = dict.fromkeys(_PERSONAL_FIELDS[str(selection.kind)])
     while rows := list(batch.scan(selection, limit=500)):
         batch.put_many([Draft.of(row, **cleared) for row in rows])
         if selection.kind == VERSION.name:
