@@ -1,7 +1,7 @@
 """Row-level security, on a database set up as Supabase's is, for a role that is no superuser."""
 
 import json
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import psycopg
 import pytest
@@ -10,12 +10,14 @@ import wellkept
 from tests.support.hosted_postgres import (
     as_role,
     as_superuser,
+    check_closed_after_the_usual_grant,
     hosted_database,
     isolate,
     pgbouncer,
     temporary_role,
 )
 from tests.support.postgres import empty_store, run_sql, temporary_database
+from wellkept.storage import isolation
 from wellkept.storage.schema import tables
 
 OWNED = [table for table in tables.sorted_tables if "owner" in table.c]
@@ -45,7 +47,6 @@ def fresh(hosted):
 def filled(postgres_server):
     """An isolated store in whose every table three owners have rows."""
     with hosted_database(postgres_server) as url:
-        isolate(url)
         with wellkept.connect(url, embedder="none") as db:
             for user in ("ada", "bob"):
                 memory = db.memory(user)
@@ -133,7 +134,7 @@ def test_every_table_has_a_policy(filled):
     ],
 )
 def test_a_table_without_its_policy_is_a_problem(fresh, change, table):
-    isolate(fresh)
+    wellkept.connect(fresh, embedder="none").close()
     run_sql(fresh, change)
 
     assert [problem.split(".")[0].split()[-1] for problem in problems(fresh)] == [table]
@@ -188,30 +189,7 @@ def test_the_term_search_shows_only_what_its_caller_could_read(filled, postgres_
         assert found == []
 
 
-def test_tables_open_to_tokens_without_isolation_are_a_problem(fresh):
-    wellkept.connect(fresh, embedder="none").close()
-    run_sql(fresh, "GRANT USAGE ON SCHEMA wellkept TO anon; GRANT SELECT ON wellkept.items TO anon")
-    assert ["anon" in problem for problem in problems(fresh)] == [True]
-
-    isolate(fresh)
-    assert problems(fresh) == []
-
-
-def test_a_process_that_was_already_connected_is_isolated_at_once(fresh):
-    with wellkept.connect(fresh, embedder="none") as db:
-        for user in ("ada", "bob"):
-            db.memory(user).remember(f"I am {user}")
-        isolate(fresh)
-
-        for _ in range(2):
-            with db._store.storage.read(ADA) as tx:
-                assert owners_in(tx.connection.connection.cursor(), "wellkept.items") == {ADA}
-        assert db.users() == ["ada", "bob"]
-        assert db.erase("bob") == {"note": 1}
-
-
 def test_a_pooled_session_keeps_nothing_from_a_transaction(fresh):
-    isolate(fresh)
     session = (
         "SELECT current_user, current_setting('enable_seqscan'), current_setting('search_path')"
     )
@@ -226,7 +204,6 @@ def test_a_pooled_session_keeps_nothing_from_a_transaction(fresh):
 
 def test_an_applications_tables_of_the_same_names_are_left_alone(fresh):
     run_sql(fresh, "CREATE TABLE public.items AS SELECT 'theirs' AS name")
-    isolate(fresh)
     with wellkept.connect(fresh, embedder="none") as db:
         db.memory("ada").remember("Allergic to peanuts")
         assert db.erase("ada") == {"note": 1}
@@ -236,23 +213,40 @@ def test_an_applications_tables_of_the_same_names_are_left_alone(fresh):
     ]
 
 
-def test_a_lost_role_stops_users_rather_than_running_unisolated(fresh):
-    isolate(fresh)
-    run_sql(fresh, "UPDATE wellkept.properties SET value = '\"gone\"' WHERE name = 'isolation'")
+def test_a_store_that_loses_its_grants_works_on_until_isolate_renews_them(fresh):
     with wellkept.connect(fresh, embedder="none") as db:
-        with pytest.raises(wellkept.Unavailable, match="wellkept isolate"):
+        for user in ("ada", "bob"):
+            db.memory(user).remember(f"I am {user}")
+        [(tenant,)] = run_sql(fresh, f"SELECT {isolation.TENANT}")
+        run_sql(fresh, f"REVOKE ALL ON ALL TABLES IN SCHEMA wellkept FROM {tenant}")
+
+        with suppress(wellkept.Unavailable):
+            db.memory("ada").notes.list()
+        assert [note.text for note in db.memory("ada").notes.list()] == ["I am ada"]
+    isolate(fresh)
+    with raw_sql_as(fresh, ADA) as sql:
+        assert owners_in(sql, "wellkept.items") == {ADA}
+
+
+@pytest.mark.parametrize("abilities", ["", "CREATEROLE"])
+def test_a_new_store_is_closed_to_other_roles_after_the_usual_grant(
+    postgres_server, hosted, abilities
+):
+    with (
+        temporary_role(postgres_server, abilities) as keeper,
+        temporary_role(postgres_server) as other,
+        temporary_database(postgres_server) as admin,
+    ):
+        run_sql(admin, f"CREATE EXTENSION vector; CREATE SCHEMA wellkept AUTHORIZATION {keeper}")
+        url = as_role(admin, keeper)
+        with wellkept.connect(url, embedder="none") as db:
             db.memory("ada").remember("Allergic to peanuts")
-        isolate(fresh)
-        assert db.memory("ada").notes.list() == []
+            check_closed_after_the_usual_grant(admin, "anon", "authenticated", other)
 
+            assert db.memory("ada").recall("peanuts")[0].text == "Allergic to peanuts"
+            found = db._store.storage.examine()
+        assert (found.isolated, "CREATEROLE" in str(found.notes)) == (True, not abilities)
 
-def test_an_owner_that_may_not_create_roles_is_told_who_can(postgres_server):
-    with temporary_role(postgres_server) as role, temporary_database(postgres_server) as admin:
-        run_sql(admin, f"CREATE EXTENSION vector; CREATE SCHEMA wellkept AUTHORIZATION {role}")
-        url = as_role(admin, role)
-        with pytest.raises(wellkept.Unavailable, match="CREATEROLE"):
-            isolate(url)
-
-        isolate(as_superuser(url, postgres_server))
+        isolate(admin)
         with raw_sql_as(url, ADA) as sql:
             assert refuses(sql, insertion(OWNED[0], BOB))

@@ -37,8 +37,8 @@ def dump(url, *options):
     return [line for line in dumped.splitlines() if not re.match(r"\\(un)?restrict ", line)]
 
 
-def test_the_printed_schema_is_the_one_that_connect_and_isolate_make(hosted):
-    isolate(hosted)
+def test_the_printed_schema_is_the_one_that_connect_makes(hosted):
+    wellkept.connect(hosted, embedder="none").close()
     made = dump(hosted)
     empty_store(hosted)
 
@@ -47,25 +47,26 @@ def test_the_printed_schema_is_the_one_that_connect_and_isolate_make(hosted):
 
 
 def test_a_dump_restores_to_another_database_and_is_isolated_again(hosted, postgres_server):
-    isolate(hosted)
     with wellkept.connect(hosted, embedder=Topics()) as db:
         db.memory("ada").notes.add_many(["Allergic to peanuts", "Has a Volvo"])
         hits = db.memory("ada").recall("what can't I eat?")
 
     with hosted_database(postgres_server) as restored:
         apply(restored, "\n".join(dump(hosted, "--no-owner", "--no-privileges")))
-        isolate(restored)
         with wellkept.connect(restored, embedder=Topics()) as db:
             assert db.memory("ada").recall("what can't I eat?") == hits
-            assert db._store.storage.examine()[1:3] == (True, [])
+            assert "restricted role" in str(db._store.storage.examine().notes)
+        isolate(restored)
+        with wellkept.connect(restored, embedder=Topics()) as db:
+            found = db._store.storage.examine()
+            assert (found.isolated, "restricted role" in str(found.notes)) == (True, False)
 
 
-@pytest.mark.parametrize("isolated", [True, False])
-def test_a_role_that_may_not_run_ddl_works_on_it(hosted, role, isolated):
+def test_a_role_that_may_not_run_ddl_works_on_it(hosted, role):
     url = as_role(hosted, role)
     with pytest.raises(wellkept.Unavailable, match="wellkept schema"):
         wellkept.connect(url)
-    apply(hosted, ddl.script(isolated=isolated, sharded=False))
+    apply(hosted, ddl.script(sharded=False))
     run_sql(hosted, f"GRANT USAGE ON SCHEMA wellkept TO {role}")
     run_sql(
         hosted, f"GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA wellkept TO {role}"
@@ -78,8 +79,8 @@ def test_a_role_that_may_not_run_ddl_works_on_it(hosted, role, isolated):
         assert db.memory("ada").recall("what can't I eat?")[0].text == "Allergic to peanuts"
         with db._store.storage.read("user:ada") as tx:
             seen = tx.connection.exec_driver_sql("SELECT count(*) FROM wellkept.items").scalar()
-        assert seen == (1 if isolated else 2)
-        assert db._store.storage.examine()[1:3] == (isolated, [])
+        assert seen == 1
+        assert db._store.storage.examine()[1:3] == (True, [])
         assert db.erase("bob") == {"note": 1}
 
 
@@ -97,7 +98,7 @@ def test_a_table_keeps_to_the_rules_of_citus(table):
 
 
 def test_the_script_for_citus_places_every_table_and_has_no_subquery_in_a_policy():
-    script = ddl.script(isolated=True, sharded=True)
+    script = ddl.script(sharded=True)
     created = re.findall(r"CREATE TABLE (\S+)", script)
     distributed = dict(re.findall(r"_distributed_table\('(\S+)', 'owner', \w+ => '(\S+)'", script))
     copied = re.findall(r"create_reference_table\('(\S+)'", script)

@@ -23,4 +23,4 @@ def apply(url, script):
 
 
 def create_store(url):
-    apply(url, ddl.script(isolated=True, sharded=True))
+    apply(url, ddl.script(sharded=True))

@@ -8,6 +8,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
+import psycopg
+import pytest
+
 from tests.support.postgres import UNPRIVILEGED, run_sql, temporary_database
 from tests.support.servers import free_port, is_listening, program, wait_until
 from wellkept.storage.urls import open_storage
@@ -66,6 +69,26 @@ def hosted_database(server_url):
 def isolate(url):
     with closing(open_storage(url)) as storage:
         storage.isolate()
+
+
+def check_closed_after_the_usual_grant(superuser_url, *roles):
+    """Supabase's docs give this grant to whoever exposes a schema."""
+    relations = (
+        "SELECT oid::regclass::text, relkind = 'r' FROM pg_class "
+        "WHERE relnamespace = 'wellkept'::regnamespace AND relkind IN ('r', 'v')"
+    )
+    for role in roles:
+        with psycopg.connect(superuser_url) as sql, sql.transaction(force_rollback=True):
+            sql.execute(f"GRANT USAGE ON SCHEMA wellkept TO {role}")
+            for things in ("TABLES", "ROUTINES", "SEQUENCES"):
+                sql.execute(f"GRANT ALL ON ALL {things} IN SCHEMA wellkept TO {role}")
+            sql.execute(f"SET LOCAL ROLE {role}")
+            for name, is_table in sql.execute(relations).fetchall():
+                assert sql.execute(f"SELECT * FROM {name}").fetchall() == []
+                if is_table:
+                    assert sql.execute(f"DELETE FROM {name}").rowcount == 0
+                    with pytest.raises(psycopg.errors.InsufficientPrivilege), sql.transaction():
+                        sql.execute(f"TRUNCATE {name}")
 
 
 @contextmanager

@@ -5,17 +5,23 @@ from typing import Annotated
 import typer
 
 from wellkept.cli.options import Db, Json, open_database
-from wellkept.cli.output import answer, show_json
+from wellkept.cli.output import answer, say, show_json
+from wellkept.errors import Unavailable
 
 app = typer.Typer()
 
 
 @app.command()
 def isolate(db: Db = None, json: Json = False) -> None:
-    """Turn on row-level security. Postgres itself then keeps users apart. Safe to repeat."""
+    """Repair row-level security, as after restoring a dump without its roles. Safe to repeat."""
     with open_database(db, embedder="none") as database:
         storage = database._store.storage
         storage.isolate()
+        found = storage.examine()
+    if found.problems:
+        raise Unavailable(" ".join(found.problems))
+    for note in found.notes:
+        say(f"Note: {note}", "yellow")
     answer(
         json,
         {"database": storage.location, "isolated": True},
@@ -25,9 +31,6 @@ def isolate(db: Db = None, json: Json = False) -> None:
 
 @app.command()
 def schema(
-    isolated: Annotated[
-        bool, typer.Option("--isolate/--no-isolate", help="Include what `wellkept isolate` does.")
-    ] = True,
     citus: Annotated[
         bool, typer.Option("--citus", help="Also distribute the tables by owner.")
     ] = False,
@@ -37,7 +40,7 @@ def schema(
     """Print the SQL that makes an empty store on Postgres. It connects to nothing."""
     from wellkept.storage import ddl
 
-    sql = ddl.script(isolated=isolated, sharded=citus)
+    sql = ddl.script(sharded=citus)
     if json:
         show_json({"sql": sql})
     else:

@@ -1,14 +1,17 @@
 """Sharding on Citus. All rows of an owner share a node, so its transactions never leave it."""
 
-from wellkept.storage.schema import properties, spaces, tables
+from wellkept.storage.isolation import TENANT
+from wellkept.storage.schema import spaces, tables
+
+INSTALL = "CREATE EXTENSION IF NOT EXISTS citus"
 
 # Workers learn a transaction's owner only if SET LOCAL is passed on, and they are reached by
 # logging in as the current role.
 _CARRY_ISOLATION = f"""DO $$
-DECLARE tenant text := (SELECT value::json #>> '{{}}' FROM {properties} WHERE name = 'isolation');
+DECLARE tenant text := {TENANT};
 BEGIN
   EXECUTE format('ALTER DATABASE %I SET citus.propagate_set_commands = local', current_database());
-  IF tenant IS NOT NULL THEN
+  IF to_regrole(tenant) IS NOT NULL THEN
     EXECUTE format('ALTER ROLE %I LOGIN', tenant);
   END IF;
 END $$"""
@@ -17,7 +20,6 @@ END $$"""
 def statements() -> list[str]:
     """Distribute each table that has an owner, and copy the others to every node."""
     made = [
-        "CREATE EXTENSION IF NOT EXISTS citus",
         _CARRY_ISOLATION,
         f"SELECT create_distributed_table('{spaces}', 'owner', colocate_with => 'none')",
     ]

@@ -33,21 +33,22 @@ BEGIN
       '"ALTER EXTENSION vector UPDATE"', pgvector;
   END IF;
 END $$"""
-VIEWS_AND_FUNCTIONS = [*CREATE_VIEWS, *CREATE_FUNCTIONS]
+#: With their row-level security. Running these again renews them.
+VIEWS_AND_FUNCTIONS = [*CREATE_VIEWS, *CREATE_FUNCTIONS, *chain.from_iterable(isolation.steps())]
 
 
-def script(*, isolated: bool, sharded: bool) -> str:
+def script(*, sharded: bool) -> str:
     """One transaction that makes an empty store."""
     statements = [
         "BEGIN",
         "SET LOCAL client_min_messages = warning",  # Each IF EXISTS would print a notice.
+        *([citus.INSTALL] if sharded else []),
         INSTALL_PGVECTOR,
         CHECK_VERSIONS,
         PREPARE,
         *_creation(),
         *VIEWS_AND_FUNCTIONS,
         f"INSERT INTO {properties} VALUES ('format', '{FORMAT}')",
-        *(chain.from_iterable(isolation.steps()) if isolated else ()),
         "COMMIT",
     ]
     if sharded:

@@ -2,13 +2,15 @@
 
 Every transaction states its owner in a setting, and the policies admit that owner's rows alone.
 A role that policies don't bind, such as the tables' owner, also switches to a restricted role.
+Where that role could not be made, the policies still hold for every other role. They are not
+forced on the tables' owner, since that would stop its `pg_dump` and the search of large spaces.
 """
 
 from sqlalchemy import Table, text
 
 from wellkept.storage.base import Owners, Transaction
 from wellkept.storage.owners import Owner
-from wellkept.storage.schema import SCHEMA, properties, tables
+from wellkept.storage.schema import SCHEMA, items, tables
 
 OWNER_SETTING = "wellkept.owner"
 APP_SETTING = "wellkept.app"
@@ -17,21 +19,23 @@ EVERYONE = "*"
 #: The roles that Supabase runs a browser's requests as. No setting gives them anything.
 TOKEN_ROLES = "('anon', 'authenticated')"
 
-_RECORD = f"FROM {properties} WHERE name = 'isolation'"
-#: Gives the restricted role as JSON, if the store has one and this session needs it.
-ROLE_TO_TAKE = f"SELECT value {_RECORD} AND NOT row_security_active('{properties}')"
+#: The restricted role's name. Roles belong to the whole server, so each database has its own.
+TENANT = "'wellkept_tenant_' || (SELECT oid FROM pg_database WHERE datname = current_database())"
+#: Gives that name, if this session needs the role and can use it.
+ROLE_TO_TAKE = f"""SELECT rolname::text FROM pg_roles WHERE rolname = {TENANT}
+  AND NOT row_security_active('{items}') AND pg_has_role(oid, 'MEMBER')
+  AND has_schema_privilege(oid, '{SCHEMA}', 'USAGE')
+  AND has_table_privilege(oid, '{items}', 'INSERT')"""
 
 _BOUND = f"current_setting('{OWNER_SETTING}', true)"
 _APP = f"current_setting('{APP_SETTING}', true)"
 _SUBJECT = "nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub'"
 
-# Roles belong to the whole server, so each database names its own.
-_TENANT = "'wellkept_tenant_' || (SELECT oid FROM pg_database WHERE datname = current_database())"
 _CREATE_ROLE = f"""DO $$
 DECLARE
-  tenant text := {_TENANT};
+  tenant text := {TENANT};
   keeper text := (SELECT tableowner FROM pg_tables
-    WHERE schemaname = '{SCHEMA}' AND tablename = '{properties.name}');
+    WHERE schemaname = '{SCHEMA}' AND tablename = '{items.name}');
 BEGIN
   IF to_regrole(tenant) IS NULL THEN
     EXECUTE format('CREATE ROLE %I NOLOGIN', tenant);
@@ -39,14 +43,15 @@ BEGIN
     RETURN;
   END IF;
   EXECUTE format('GRANT %I TO %I', tenant, keeper);
+EXCEPTION WHEN insufficient_privilege THEN
+  NULL;
 END $$"""
 _GRANT = f"""DO $$
 DECLARE
-  tenant text := {_TENANT};
+  tenant text := {TENANT};
   reader text;
   shown regclass;
 BEGIN
-  EXECUTE format('GRANT INSERT, UPDATE, DELETE ON {{owned}} TO %I', tenant);
   FOR reader IN SELECT rolname FROM pg_roles WHERE rolname IN (tenant, 'authenticated') LOOP
     EXECUTE format('GRANT USAGE ON SCHEMA {SCHEMA} TO %I', reader);
     EXECUTE format('GRANT SELECT ON {{every}} TO %I', reader);
@@ -56,24 +61,27 @@ BEGIN
       EXECUTE format('GRANT SELECT ON %s TO %I', shown, reader);
     END LOOP;
   END LOOP;
-  INSERT INTO {properties} VALUES ('isolation', to_json(tenant))
-    ON CONFLICT (name) DO UPDATE SET value = excluded.value;
+  IF to_regrole(tenant) IS NOT NULL THEN
+    EXECUTE format('GRANT INSERT, UPDATE, DELETE ON {{owned}} TO %I', tenant);
+  END IF;
+END $$"""
+# GRANT ALL includes TRUNCATE, which no policy restrains.
+_CREATE_REFUSAL = f"""CREATE OR REPLACE FUNCTION {SCHEMA}.refuse_truncate() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$ BEGIN
+  IF row_security_active(TG_RELID) THEN
+    RAISE insufficient_privilege USING MESSAGE = 'only its owner may truncate ' || TG_TABLE_NAME;
+  END IF;
+  RETURN NULL;
 END $$"""
 
-_EXPOSED = text(
-    "SELECT DISTINCT rolname::text FROM pg_roles, pg_class "
-    f"WHERE rolname IN {TOKEN_ROLES} AND relnamespace = '{SCHEMA}'::regnamespace "
-    "AND relkind IN ('r', 'p') AND NOT relrowsecurity "
-    f"AND has_schema_privilege(pg_roles.oid, '{SCHEMA}', 'USAGE') "
-    "AND has_table_privilege(pg_roles.oid, pg_class.oid, 'SELECT') ORDER BY 1"
-)
 _UNGUARDED = text(
     "SELECT relname::text FROM pg_class WHERE relkind IN ('r', 'p') "
-    f"AND relnamespace = '{SCHEMA}'::regnamespace AND NOT (row_security_active(oid) "
+    f"AND relnamespace = '{SCHEMA}'::regnamespace AND NOT (relrowsecurity "
     # Any other permissive policy would widen ours.
     "AND ARRAY(SELECT polname::text FROM pg_policy WHERE polrelid = pg_class.oid "
     "AND polpermissive AND polname <> 'token_reads') = ARRAY['bound']) ORDER BY 1"
 )
+_IS_BOUND = text(f"SELECT row_security_active('{items}')")
 
 
 def settings(owners: Owners) -> dict[str, str]:
@@ -89,19 +97,21 @@ def steps() -> list[list[str]]:
     every = tables.sorted_tables
     owned = [table for table in every if "owner" in table.c]
     grant = _GRANT.format(owned=", ".join(map(str, owned)), every=", ".join(map(str, every)))
-    return [[_CREATE_ROLE], *map(_guard, every), [grant]]
+    return [[_CREATE_ROLE, _CREATE_REFUSAL], *map(_guard, every), [grant]]
 
 
-def check(tx: Transaction) -> tuple[bool, list[str]]:
-    """Whether isolation is on, and what is wrong with it, as an owner's transaction finds it."""
-    if tx.connection.exec_driver_sql(f"SELECT 1 {_RECORD}").first() is None:
-        return False, [
-            f"The role {role} can read every user's rows. Run `wellkept isolate`."
-            for role in tx.execute(_EXPOSED).scalars()
-        ]
-    return True, [
-        f"Isolation does not hold in the table {table}. Run `wellkept isolate` again."
+def check(tx: Transaction) -> tuple[list[str], list[str]]:
+    """The problems with isolation, and notes on it, as an owner's transaction finds them."""
+    problems = [
+        f"Isolation does not hold in the table {table}. "
+        "Drop any policy that you added to it, and run `wellkept isolate`."
         for table in tx.execute(_UNGUARDED).scalars()
+    ]
+    if problems or tx.execute(_IS_BOUND).scalar():
+        return problems, []
+    return [], [
+        "Isolation holds for other roles, but this one has no restricted role to switch to. "
+        "To add it, run `wellkept isolate` as the tables' owner with CREATEROLE, or as a superuser."
     ]
 
 
@@ -116,7 +126,16 @@ def _guard(table: Table) -> list[str]:
         f"ALTER TABLE {table} ENABLE ROW LEVEL SECURITY",
         *_policy(table, "bound", f"USING (\n  {rule})"),
         *([_admit_tokens(table)] if has_owner else []),
+        _refuse_truncate(table),
     ]
+
+
+def _refuse_truncate(table: Table) -> str:
+    # Citus allows no triggers on a distributed table.
+    return f"""DO $$ BEGIN IF NOT EXISTS (SELECT FROM pg_extension WHERE extname = 'citus') THEN
+  CREATE OR REPLACE TRIGGER refuse_truncate BEFORE TRUNCATE ON {table}
+    EXECUTE FUNCTION {SCHEMA}.refuse_truncate();
+END IF; END $$"""
 
 
 def _admit_tokens(table: Table) -> str:

@@ -1,8 +1,8 @@
 """Postgres with pgvector. Nothing here outlives a transaction, so any pooler will do."""
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, Table, create_engine, text
 from sqlalchemy.dialects import postgresql
@@ -42,7 +42,7 @@ class PostgresStorage(Storage):
 
     def __init__(self, url: str) -> None:
         self._options = postgres_driver.options_of(url)
-        self._restricted_role: str | None = None
+        self._roles: WeakKeyDictionary[Driver, str | None] = WeakKeyDictionary()
         engine = create_engine(
             "postgresql+psycopg://",
             creator=self._connect,
@@ -87,20 +87,25 @@ class PostgresStorage(Storage):
     def isolate(self) -> None:
         for step in isolation.steps():
             with self.migrating() as tx:
-                try:
-                    run_script(_driver_of(tx.connection), ";".join(step))
-                except errors.InsufficientPrivilege as error:
-                    raise Unavailable(
-                        f"Isolation was not turned on: {_first_line(error)}. Run `wellkept "
-                        "isolate` as the tables' owner if it has CREATEROLE, or as a superuser."
-                    ) from error
+                run_script(_driver_of(tx.connection), ";".join(step))
+        self._roles.clear()
 
     def examine(self) -> Findings:
         with self.read(Owner.SYSTEM.named("status")) as tx:
-            isolated, problems = isolation.check(tx)
+            problems, notes = isolation.check(tx)
             version, pgvector, durable = tx.execute(_SERVER).one()
-        notes = [] if durable else ["With fsync or synchronous_commit off, a crash loses writes."]
-        return Findings(f"Postgres {version}, pgvector {pgvector}", isolated, problems, notes)
+        if not durable:
+            notes.append("With fsync or synchronous_commit off, a crash loses writes.")
+        return Findings(f"Postgres {version}, pgvector {pgvector}", not problems, problems, notes)
+
+    def _role_to_take(self, driver: Driver) -> str | None:
+        """The restricted role for an owner's transactions. Each connection asks once."""
+        try:
+            return self._roles[driver]
+        except KeyError:
+            role: str | None = run_script(driver, isolation.ROLE_TO_TAKE)
+            self._roles[driver] = role
+            return role
 
     def _connect(self) -> Driver:
         driver = postgres_driver.connect(self._options)
@@ -115,21 +120,10 @@ class PostgresStorage(Storage):
             settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
         script = [_BEGIN_WRITE if writing else _BEGIN_READ]
         script += (f"SET LOCAL {name} = {literal(value)}" for name, value in settings.items())
-        if owners:
-            # Until there is a role to take, each transaction asks, so none misses `isolate`.
-            role = self._restricted_role
-            script.append(_take(role) if role else isolation.ROLE_TO_TAKE)
         driver.patience = limits.LOCK_WAIT_SECONDS
-        try:
-            if found := run_script(driver, ";".join(script)):
-                self._restricted_role = role = json.loads(found)
-                run_script(driver, _take(role))
-        except (errors.InvalidParameterValue, errors.InsufficientPrivilege) as error:
-            self._restricted_role = None
-            raise Unavailable(
-                f"{self.location} is isolated, but its restricted role can't be taken: "
-                f"{_first_line(error)}. Run `wellkept isolate` again, or grant that role."
-            ) from error
+        if owners and (role := self._role_to_take(driver)):
+            script.append(f"SET LOCAL ROLE {literal(role)}")
+        run_script(driver, ";".join(script))
         driver.patience = limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS if owners else None
 
     def _connect_and_begin(self, owners: Owners, writing: bool) -> Connection:
@@ -175,6 +169,7 @@ class PostgresStorage(Storage):
             case errors.DiskFull():
                 remedy = "Nothing was changed; free some space on the server."
             case errors.InsufficientPrivilege():
+                self._roles.clear()  # A restored dump may lack the restricted role's grants.
                 remedy = (
                     f"Connect as a role that owns the schema {SCHEMA} or may create it, "
                     "or apply `wellkept schema` and grant this role its tables."
@@ -190,10 +185,6 @@ def _driver_of(connection: Connection) -> Driver:
     driver = connection.connection.driver_connection
     assert isinstance(driver, Driver)
     return driver
-
-
-def _take(role: str) -> str:
-    return f"SET LOCAL ROLE {literal(role)}"
 
 
 def _first_line(error: BaseException) -> str:
