@@ -168,6 +168,22 @@ def optional_moment(value: object, field: str) -> datetime | None:
     return None if value is None else moment(value, field)
 
 
+def optional_end(value: object, field: str) -> datetime | None:
+    """The inclusive end of a period. A date alone means the last instant of that day."""
+    start = optional_moment(value, field)
+    return datetime.combine(start, time.max, UTC) if start and _is_date_alone(value) else start
+
+
+def _is_date_alone(value: object) -> bool:
+    if not isinstance(value, str):
+        return not isinstance(value, datetime)
+    try:
+        date.fromisoformat(value.strip())
+    except ValueError:
+        return False
+    return True
+
+
 def to_microseconds(at: datetime) -> int:
     return (at - _EPOCH) // _MICROSECOND
 

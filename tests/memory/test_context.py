@@ -61,7 +61,7 @@ def test_a_neighbour_has_to_pass_the_filter_too(memory):
     assert "Avenida" not in text
 
 
-def test_a_filter_chooses_what_is_recalled_and_leaves_the_named_conversation_whole(keyword_db):
+def test_a_filter_chooses_what_is_recalled_and_the_turns_of_the_named_conversation(keyword_db):
     ada, turn = keyword_db.memory("ada"), {"role": "user", "content": "Which hotel was it?"}
     ada.remember("The hotel is the Avenida", metadata={"trip": "Lisbon"})
     ada.remember("The hotel is the Bristol", metadata={"trip": "Oslo"})
@@ -69,7 +69,7 @@ def test_a_filter_chooses_what_is_recalled_and_leaves_the_named_conversation_who
 
     context = ada.context("hotel", conversation="chat", where={"trip": "Lisbon"})
     assert [hit.text for hit in context.hits] == ["The hotel is the Avenida"]
-    assert context.messages == [turn]
+    assert context.messages == []
 
 
 def test_the_same_words_are_quoted_once(ada):

@@ -117,3 +117,15 @@ async def test_async_twins(memory):
     assert (await memory.arecall("nuts"))[0].id == note.id
     assert await memory.notes.alist() == [note]
     assert await memory.aforget(note.id)
+
+
+def test_the_same_text_at_another_time_is_another_note(memory):
+    days = ["2024-01-10", "2024-06-02"]
+    notes = [memory.remember("Saw the dentist", at=day) for day in days]
+    assert [str(note.at.date()) for note in memory.notes.list()] == days
+    again = memory.notes.add_many({"text": "Saw the dentist", "at": day} for day in days)
+    assert again == notes
+    assert memory.remember("Saw the dentist") in notes
+    assert (
+        len({n.id for n in memory.notes.add_many({"text": "Ran", "at": d} for d in days * 2)}) == 2
+    )

@@ -8,6 +8,7 @@ import pytest
 from wellkept.recall import vectors
 from wellkept.recall.analysis import analyse
 from wellkept.recall.index import Index, IndexRow
+from wellkept.recall.lineage import Lineage
 from wellkept.recall.query import Query
 from wellkept.recall.ranker import rank
 from wellkept.recall.statistics import Statistics
@@ -104,13 +105,16 @@ def test_hits_are_distinct_in_order_and_explained(items, asked):
 
 @pytest.mark.parametrize("asked", QUERIES[1:])
 def test_a_filter_that_one_item_passes_finds_it(items, asked):
-    hits = rank(loaded(items), replace(asked, accepts=lambda text: text == '{"n":123}'))
+    hits = rank(loaded(items), replace(asked, accepts=lambda id, text: text == '{"n":123}'))
     assert [hit.item_id for hit in hits] == ["0123"]
 
 
 def test_metadata_is_tested_only_for_the_best_and_once_each(items):
     tested = []
-    rank(loaded(items), query(vector=vector_for(1), accepts=lambda text: not tested.append(text)))
+    rank(
+        loaded(items),
+        query(vector=vector_for(1), accepts=Lineage().test(lambda m: not tested.append(m["n"]))),
+    )
     assert len(tested) == len(set(tested)) < len(items) / 3
 
 

@@ -62,8 +62,9 @@ class Collection(ABC, Generic[Record]):
     def clear(self, *, where: Where | None = None, before: values.When | None = None) -> int:
         """Remove all items, or those that match and whose time is before `before`. Counts them."""
         selection = self._selection(before=values.optional_moment(before, "before"))
-        accept = accepting(where)
+        matches = filters.predicate(where)
         with self._space.write() as batch:
+            accept = batch.matching(self._kind, matches)
             return batch.remove_all(batch.scan(selection, accept=accept))
 
     aget = twin(get)
@@ -114,12 +115,13 @@ class Collection(ABC, Generic[Record]):
             newest_first=values.flag(newest_first, "newest_first"),
             **selected,
         )
-        accept, limit = accepting(where, accept), values.optional_integer(limit, "limit")
+        matches, limit = filters.predicate(where), values.optional_integer(limit, "limit")
         with self._space.read() as reader:
             rows = (
                 scan(reader, selection, limit) if scan else reader.scan(selection, expected=limit)
             )
-            return [self._kind.load(row) for row in islice(filter(accept, rows), limit)]
+            passing = filter(reader.matching(self._kind, matches), filter(accept, rows))
+            return [self._kind.load(row) for row in islice(passing, limit)]
 
     def _selection(self, **selected: Any) -> Selection:
         return Selection(kind=self._kind.name, parent=self._parent or None, **selected)
@@ -136,12 +138,3 @@ class Collection(ABC, Generic[Record]):
         if (row := self._find(reader, values.identifier(id, "id"))) is None:
             raise NotFound(f"There is no {self._kind.name} with the id {id!r} here")
         return row
-
-
-def accepting(
-    where: Where | None, also: Callable[[Row], bool] | None = None
-) -> Callable[[Row], bool] | None:
-    """A test of rows: their metadata must match, and they must pass the other test too."""
-    if (matches := filters.predicate(where)) is None:
-        return also
-    return lambda row: matches(row.metadata) and (also is None or also(row))

@@ -71,7 +71,7 @@ class Kind(Generic[Record]):
     holds: Callable[[Row, datetime], bool] = lambda row, moment: True
     #: The one value besides the key by which items can be looked up.
     indexed_name: Callable[[Draft], str | None] = _nothing
-    #: Whether items without a key are one item if they have the same indexed name.
+    #: Whether items without a key are one item if they have the same indexed name and time.
     distinct: bool = False
     #: The kind whose item, keyed by this item's parent, counts out positions.
     counted_by: Kind[Item] | None = None
@@ -79,6 +79,8 @@ class Kind(Generic[Record]):
     position: Callable[[JsonObject], int] | None = None
     #: Whether `Memory.recall` looks at it.
     recalled: bool = False
+    #: Whether its items may be derived from others, which a filter must then test too.
+    has_sources: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
     #: Called with items of this kind that have just been added, and those just removed.

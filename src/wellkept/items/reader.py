@@ -7,8 +7,10 @@ from itertools import islice
 
 from wellkept import values
 from wellkept.items.drafts import Draft
+from wellkept.items.filters import Predicate
 from wellkept.items.kinds import Item, Kind
-from wellkept.storage import items, links
+from wellkept.recall.lineage import Lineage
+from wellkept.storage import items, lineage, links
 from wellkept.storage.base import Transaction
 from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row, Selection
@@ -19,12 +21,12 @@ class Known:
     """Rows by everything that can identify them, to tell which one a draft stands for."""
 
     def __init__(self) -> None:
-        self._rows: dict[tuple[str | None, ...], Row] = {}
+        self._rows: dict[tuple[object, ...], Row] = {}
 
     def add(self, row: Row) -> None:
         self._rows[row.id,] = row
         if row.key is None:
-            self._rows[row.kind, row.name] = row
+            self._rows[row.kind, row.name] = self._rows[row.kind, row.name, row.at] = row
         else:
             self._rows[row.kind, row.parent, row.key] = row
 
@@ -33,7 +35,10 @@ class Known:
             return found
         if draft.key is not None:
             return self._rows.get((draft.kind.name, draft.parent, draft.key))
-        return self._rows.get((draft.kind.name, draft.name)) if _goes_by_name(draft) else None
+        if not _goes_by_name(draft):
+            return None
+        name = draft.kind.name, draft.name
+        return self._rows.get(name if draft.at is None else (*name, draft.when))
 
 
 def _goes_by_name(draft: Draft) -> bool:
@@ -74,6 +79,15 @@ class Reader:
         """
         rows = items.scan(self.tx, self.space, _indexed(selection), self.now, expected or limit)
         return islice(filter(accept, rows), limit)
+
+    def matching(self, kind: Kind[Item], matches: Predicate | None) -> Callable[[Row], bool] | None:
+        """A test of a kind's rows: their metadata must match, and so must their sources'."""
+        if matches is None:
+            return None
+        if not kind.has_sources:
+            return lambda row: matches(row.metadata)
+        passes = Lineage(lineage.sources(self.tx, self.space)).test(matches)
+        return lambda row: passes(row.id, row.metadata_json)
 
     def edges_from(self, ids: Sequence[str]) -> list[Edge]:
         return links.outgoing(self.tx, self.space, ids)

@@ -14,6 +14,7 @@ from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.recall.candidates import Candidates
 from wellkept.recall.index import Index
+from wellkept.recall.lineage import Lineage
 from wellkept.recall.query import Query, Ranked
 from wellkept.recall.question import in_first_person
 from wellkept.recall.ranker import rank
@@ -65,14 +66,14 @@ def search(
     """
     values.text(text, "query", limits.QUERY_CHARACTERS)
     k = values.integer(k, "k", 1, limits.HITS)
-    first, last = values.optional_moment(since, "since"), values.optional_moment(until, "until")
+    first, last = values.optional_moment(since, "since"), values.optional_end(until, "until")
     min_score = values.number(min_score, "min_score", -1, 1)
     query = Query(
         text=text,
         vector=None,
         k=k,
         kinds=frozenset(kind.name for kind in kinds),
-        accepts=_on_json(accepts) if accepts else None,
+        accepts=None,
         since=_microseconds(first),
         until=_microseconds(last),
         now=values.to_microseconds(values.now()),
@@ -83,7 +84,8 @@ def search(
         wording = _wording(query, cached.index)
     embed_once = cache(embed or space.store.vectors.for_query)
     while True:
-        found, now = _search(space, query, wording, embed_once, may_retry=True), values.now()
+        found = _search(space, query, accepts, wording, embed_once, may_retry=True)
+        now = values.now()
         passed = [f for f in found if KINDS[f.row.kind].holds(f.row, now) and accepts_row(f.row)]
         if len(passed) >= k or len(found) < query.k or query.k == limits.HITS:
             return passed[:k]
@@ -91,7 +93,13 @@ def search(
 
 
 def _search(
-    space: Space, query: Query, wording: str, embed: EmbedQuery, *, may_retry: bool
+    space: Space,
+    query: Query,
+    accepts: Predicate | None,
+    wording: str,
+    embed: EmbedQuery,
+    *,
+    may_retry: bool,
 ) -> list[Found]:
     """The model is never run under a lock, so what it must do anew calls for a second try."""
     vector, model = embed(wording)
@@ -101,6 +109,10 @@ def _search(
             space.store.indexes.drop(space.owner, None if len(cached.index) else space.name)
             return []
         query = replace(query, vector=vector)
+        if accepts:
+            derived = any(KINDS[kind].has_sources for kind in query.kinds)
+            lineage = cached.lineage(reader.tx, state) if derived else Lineage()
+            query = replace(query, accepts=lineage.test(accepts))
         large = reader.tx.storage.large_spaces
         if found := large and large.find(reader.tx, space.name, state.epoch, model, cached.loaded):
             candidates = Candidates(found, query)
@@ -113,7 +125,7 @@ def _search(
             return _with_rows(reader, ranking())
     if state.awaits_vectors:
         backlog.catch_up(space)
-    return _search(space, query, due, embed, may_retry=False)
+    return _search(space, query, accepts, due, embed, may_retry=False)
 
 
 def _wording(query: Query, index: Index) -> str:
@@ -124,10 +136,6 @@ def _wording(query: Query, index: Index) -> str:
 def _with_rows(reader: Reader, ranking: list[Ranked]) -> list[Found]:
     rows = reader.get_many([ranked.item_id for ranked in ranking])
     return [Found(rows[ranked.item_id], ranked) for ranked in ranking if ranked.item_id in rows]
-
-
-def _on_json(accepts: Predicate) -> Callable[[str], bool]:
-    return lambda metadata: accepts(values.load_json(metadata))
 
 
 def _microseconds(at: datetime | None) -> int | None:

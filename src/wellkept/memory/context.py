@@ -1,11 +1,11 @@
 """Recalled memory and a conversation's latest turns, fitted into a prompt's token budget."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from wellkept import limits, values
 from wellkept.items import filters
-from wellkept.items.collection import accepting
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
@@ -13,9 +13,9 @@ from wellkept.memory.conversations import without_orphaned_results
 from wellkept.memory.excerpts import Excerpt, Line, Said, excerpts, in_order, turn_line
 from wellkept.memory.frameworks.stacks import as_item
 from wellkept.memory.hits import Hit, recalled_kinds, search_memory, to_hit
-from wellkept.memory.messages import content_text, is_tool_result
+from wellkept.memory.messages import MESSAGE, content_text, is_tool_result
 from wellkept.memory.quoting import quote
-from wellkept.memory.summaries import SUMMARY, current_summary
+from wellkept.memory.summaries import SUMMARY, current_summary, passing_summaries
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, estimate, shortened
 from wellkept.memory.turns import turns_of
 from wellkept.memory.wording import plain
@@ -59,31 +59,49 @@ def build_context(
         raise values.wrong_type("count_tokens", "a function from text to a number", count_tokens)
     if kinds is None:  # Summaries would repeat the turns that they were made from.
         kinds = [kind.name for kind in recalled_kinds(None) if kind is not SUMMARY]
+    matches = filters.predicate(where)
     found = search_memory(
         space,
         query,
         k=min(10 + tokens // _TOKENS_OF_A_TYPICAL_LINE, limits.CONTEXT_HITS),
         kinds=kinds,
-        accepts=filters.predicate(where),
+        accepts=matches,
         min_score=_RELATED_SCORE,
     )
     summary = current_summary(space, conversation).text if conversation else ""
     with space.read() as reader:
-        quotable = excerpts(reader, list(map(to_hit, found)), accepting(where))
-        turns = _newest_turns(reader, conversation, tokens) if conversation else []
+        accept = reader.matching(MESSAGE, matches)
+        quotable = excerpts(reader, list(map(to_hit, found)), accept)
+        turns = _newest_turns(reader, conversation, tokens, accept) if conversation else []
+        if summary and matches:
+            passing = passing_summaries(reader, matches, conversation=conversation)
+            summary = passing[0].body["text"] if passing else ""
     return _Composer(quotable, summary, count_tokens or estimate).compose(turns, tokens)
 
 
-def _newest_turns(reader: Reader, conversation: str, tokens: int) -> list[Row]:
+def _newest_turns(
+    reader: Reader, conversation: str, tokens: int, accept: Callable[[Row], bool] | None
+) -> list[Row]:
     """As many as could possibly fit, newest first."""
-    newest = turns_of(conversation, newest_first=True)
+    most, room = tokens // _TOKENS_AROUND_A_MESSAGE, tokens * LONGEST_TOKEN_CHARACTERS
+    newest = reader.scan(turns_of(conversation, newest_first=True), expected=most)
     turns: list[Row] = []
-    room = tokens * LONGEST_TOKEN_CHARACTERS
-    for turn in reader.scan(newest, limit=tokens // _TOKENS_AROUND_A_MESSAGE):
+    for turn in islice(_accepted(newest, accept) if accept else newest, most):
         turns.append(turn)
         if (room := room - len(turn.body_json)) < 0:
             break
     return turns
+
+
+def _accepted(newest: Iterable[Row], accept: Callable[[Row], bool]) -> Iterator[Row]:
+    """Filter turns. A tool call and its results stay or go together, as models require."""
+    exchange: list[Row] = []
+    for turn in newest:
+        exchange.append(turn)
+        if not is_tool_result(turn.body):
+            if all(map(accept, exchange)):
+                yield from exchange
+            exchange = []
 
 
 @dataclass(frozen=True)

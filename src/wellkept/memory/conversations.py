@@ -7,8 +7,9 @@ from itertools import accumulate, dropwhile
 from typing import Any
 
 from wellkept import values
+from wellkept.items import filters
 from wellkept.items.batch import Batch
-from wellkept.items.collection import KEEP, Collection, accepting
+from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
@@ -70,7 +71,7 @@ class Conversation(Collection[Message]):
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove messages and count them. Only clearing them all starts positions again at 0."""
-        if accepting(where) or before is not None:
+        if filters.predicate(where) or before is not None:
             return super().clear(where=where, before=before)
         with self._space.write() as batch:
             count = batch.remove_all(batch.scan(self._selection()))

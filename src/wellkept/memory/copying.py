@@ -50,7 +50,8 @@ def _draft(row: Row) -> Draft:
 
 def _counterparts(reader: Reader, drafts: Sequence[Draft]) -> dict[str, Row]:
     """For each draft's id, the row that has that id, or else its key or its text."""
-    nameless = [replace(draft, id=None) for draft in drafts]
+    # Nodes don't date their notes, so the same text is the same note whenever it was stored.
+    nameless = [replace(draft, id=None, at=None) for draft in drafts]
     known = reader.known([*drafts, *nameless])
     return {
         str(draft.id): row

@@ -53,6 +53,7 @@ ENTITY, GRAPH_NODE = (
         on_changed=lambda batch, changes: names.index_aliases(batch, (new for _, new in changes)),
         on_source_lost=_remove_unsupported,
         recalled=True,
+        has_sources=True,
     )
     for name in ("entity", "graph_node")
 )

@@ -86,7 +86,7 @@ class Episodes(Collection[Episode]):
             lambda row: row.body["importance"] >= least,
             name=values.optional_string(actor, "actor"),
             since=values.optional_moment(since, "since"),
-            until=values.optional_moment(until, "until"),
+            until=values.optional_end(until, "until"),
         )
 
     def update(

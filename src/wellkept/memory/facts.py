@@ -6,7 +6,8 @@ from typing import Any
 
 from wellkept import values
 from wellkept.errors import InvalidInput
-from wellkept.items.collection import KEEP, Collection, accepting
+from wellkept.items import filters
+from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.memory.inference import infer
@@ -66,7 +67,7 @@ class Facts(Collection[Fact]):
         values.optional_string(predicate, "predicate")
         if values.flag(history, "history") and as_of is not None:
             raise InvalidInput("give either as_of or history")
-        moment = values.optional_moment(as_of, "as_of")
+        moment = values.optional_end(as_of, "as_of")
         if object is not None:
             term(object, "object")
 
@@ -116,10 +117,10 @@ class Facts(Collection[Fact]):
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove all facts, past ones too, or those that match and began before `before`."""
         selection = self._selection(before=values.optional_moment(before, "before"))
-        accept = accepting(where)
+        matches = filters.predicate(where)
         with self._space.write() as batch:
             # All at once, since removing some changes the others.
-            return batch.remove(batch.scan(selection, accept=accept))
+            return batch.remove(batch.scan(selection, accept=batch.matching(FACT, matches)))
 
     def infer(self) -> builtins.list[Fact]:
         """Apply the active rules until nothing more follows. Stores and returns the new facts."""

@@ -3,16 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from functools import partial
 
 from wellkept import values
 from wellkept.errors import InvalidInput
+from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.search import Found, search
 from wellkept.items.store import Space
 from wellkept.memory.conversations import update_summaries
-from wellkept.memory.summaries import SUMMARY, index_summaries
-from wellkept.values import JsonObject
+from wellkept.memory.summaries import SUMMARY, index_summaries, passing_summaries
+from wellkept.values import JsonObject, When
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,24 +53,40 @@ def to_hit(found: Found) -> Hit:
 
 
 def search_memory(
-    space: Space, query: str, *, kinds: Iterable[str] | None, k: int, **filters: Any
+    space: Space,
+    query: str,
+    *,
+    kinds: Iterable[str] | None,
+    k: int,
+    accepts: Predicate | None,
+    min_score: float,
+    since: When | None = None,
+    until: When | None = None,
 ) -> list[Found]:
-    """Summaries repeat messages, so unless they are asked for they take only places left over.
+    """Search the kinds that recall looks at, best first.
 
-    Under a filter they take none, since they would quote the messages that it left out.
+    Summaries repeat messages, so unless they are asked for they take only places left over, and
+    none under a filter.
     """
-    wanted = recalled_kinds(kinds)
-    if kinds is not None:
-        if SUMMARY in wanted:
-            update_summaries(space)
-            index_summaries(space)
-        return search(space, query, kinds=wanted, k=k, **filters)
-    found = search(space, query, kinds=set(wanted) - {SUMMARY}, k=k, **filters)
-    filtered = any(filters.get(name) is not None for name in ("accepts", "since", "until"))
-    if len(found) < k and not filtered and index_summaries(space):
-        found += search(space, query, kinds=[SUMMARY], k=k - len(found), **filters)
-        found.sort(key=lambda one: -one.ranked.score)
-    return found
+    wanted = set(recalled_kinds(kinds))
+    first, last = values.optional_moment(since, "since"), values.optional_end(until, "until")
+    find = partial(search, space, query, k=k, min_score=min_score)
+    filtered = bool(accepts or first or last)
+    if summaries_asked := kinds is not None and SUMMARY in wanted:
+        update_summaries(space)
+        index_summaries(space)
+        if not filtered:
+            return find(kinds=wanted)
+    found = find(kinds=wanted - {SUMMARY}, accepts=accepts, since=first, until=last)
+    if summaries_asked:
+        with space.read() as reader:
+            passing = set(passing_summaries(reader, accepts, since=first, until=last))
+        found += find(kinds=[SUMMARY], accepts_row=passing.__contains__)
+    elif kinds is None and len(found) < k and not filtered and index_summaries(space):
+        found += find(kinds=[SUMMARY], k=k - len(found))
+    else:
+        return found
+    return sorted(found, key=lambda one: -one.ranked.score)[:k]
 
 
 def recalled_kinds(names: Iterable[str] | None) -> list[Kind[Item]]:

@@ -44,7 +44,7 @@ class Notes(Collection[Note]):
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Note:
-        """Without a key, the same text and metadata again are the same note."""
+        """Without a key, the same text and metadata are the same note, unless `at` differs."""
         return self._add(self._draft(text, at=at, key=key, metadata=metadata))
 
     def add_many(self, notes: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:

@@ -259,6 +259,7 @@ FACT = Kind(
     position=_series_of,
     holds=holds,
     recalled=True,
+    has_sources=True,
     on_removed=_on_removed,
     on_changed=_on_changed,
     on_source_lost=_on_source_lost,

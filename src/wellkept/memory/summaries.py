@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import astuple, dataclass
+from datetime import datetime
 from itertools import islice
 from typing import Any, Self
 
@@ -12,12 +13,14 @@ from wellkept import values
 from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
+from wellkept.items.filters import Predicate
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory import extracts
 from wellkept.memory.extracts import Sentence
 from wellkept.memory.turns import last_position, said_in, turns_of
+from wellkept.storage import lineage
 from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
@@ -80,6 +83,28 @@ SUMMARY = Kind(
 
 def stored_summary(reader: Reader, conversation: str) -> Row | None:
     return reader.by_key(SUMMARY, conversation, conversation)
+
+
+def passing_summaries(
+    reader: Reader,
+    matches: Predicate | None,
+    *,
+    conversation: str | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> list[Row]:
+    """The stored summaries of the conversations whose messages all pass the filters."""
+    passes: dict[str, bool] = {}
+    for name, metadata, *ends in lineage.spans(reader.tx, reader.space, "message", conversation):
+        first, last = map(values.from_microseconds, ends)
+        passes[name] = (
+            passes.get(name, True)
+            and (matches is None or matches(values.load_json(metadata)))
+            and (since is None or since <= first)
+            and (until is None or last <= until)
+        )
+    summaries = reader.scan(Selection(kind=SUMMARY.name, parent=conversation))
+    return [row for row in summaries if passes.get(row.parent)]
 
 
 def index_summaries(space: Space) -> bool:

@@ -56,7 +56,8 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
     def _found(self, query: Fields) -> list[Row]:
         """Best first for a query, and otherwise newest first, unless an order is named."""
         actor = query.optional("actor", values.string)
-        since, until = (query.optional(name, values.moment) for name in ("start_time", "end_time"))
+        since = query.optional("start_time", values.moment)
+        until = query.optional("end_time", values.optional_end)
         least = query.get("min_importance", fraction, 0.0)
         order = query.optional("order_by", one_of(*_ORDERS))
         most = query.get("max_results", result_count, 50)

@@ -263,7 +263,7 @@ class Procedures:
         selection = Selection(
             kind=RUN.name,
             since=values.optional_moment(since, "since"),
-            until=values.optional_moment(until, "until"),
+            until=values.optional_end(until, "until"),
         )
         matches = filters.predicate(where)
         with self._space.read() as reader:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from wellkept import limits
 from wellkept.forks import ProcessLocal
 from wellkept.recall.index import Index
-from wellkept.storage import passages
+from wellkept.recall.lineage import Lineage
+from wellkept.storage import lineage, passages
 from wellkept.storage.base import Transaction
 from wellkept.storage.spaces import SpaceState
 
@@ -23,10 +24,12 @@ class CachedIndex:
         self._space = space
         self.index = Index(None)
         self._state: SpaceState | None = None
+        self._lineage = Lineage()
+        self._lineage_state: SpaceState | None = None
 
     @property
     def nbytes(self) -> int:
-        return _ENTRY_BYTES + self.index.nbytes
+        return _ENTRY_BYTES + self.index.nbytes + self._lineage.nbytes
 
     @property
     def loaded(self) -> int:
@@ -58,6 +61,12 @@ class CachedIndex:
                 self.index.add(page)
         self._state = state
         return self.index
+
+    def lineage(self, tx: Transaction, state: SpaceState) -> Lineage:
+        """The space's lineage as of the transaction's snapshot. Any write has it read again."""
+        if self._lineage_state != state:
+            self._lineage, self._lineage_state = Lineage(lineage.sources(tx, self._space)), state
+        return self._lineage
 
 
 class IndexCache(ProcessLocal):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Candidates:
 
     def __init__(self, space: LargeSpace, query: Query) -> None:
         self._space, self._query = space, query
-        self._accepts = cache(query.accepts or (lambda metadata: True))
+        self._accepts = query.accepts or (lambda id, metadata: True)
         self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
         self._rows: dict[Place, IndexRow] = {}
         #: The last proposals, by meaning or by keyword, that the space may have more of.
@@ -54,7 +54,7 @@ class Candidates:
             self._propose_from_periods()
         known = Statistics(self._space.size, self._frequencies, self._background())
         if not query.by_similarity and len(index := self.index):
-            best = shortlist(Survey(index, query, known), self._accepts).rows
+            best = shortlist(Survey(index, query, known)).rows
             if len(messages := best[index["position"][best] >= 0]):
                 self._fetch(self._space.around(set(index["item_id"][messages]), _TURNS_AROUND))
         return rank(self.index, query, known)
@@ -92,7 +92,7 @@ class Candidates:
 
     def _passing(self, since: int | None, until: int | None) -> list[str]:
         items = self._space.items(self._query.kinds, since, until, self._query.now)
-        return [id for id, metadata in items if self._accepts(metadata)]
+        return [id for id, metadata in items if self._accepts(id, metadata)]
 
     def _lacks_hits(self) -> bool:
         """Whether so few candidates pass the filters that better ones may have been left out."""
@@ -109,7 +109,7 @@ class Candidates:
             and (row.expires_at is None or row.expires_at > query.now)
             and (query.since is None or row.at >= query.since)
             and (query.until is None or row.at <= query.until)
-            and self._accepts(row.metadata)
+            and self._accepts(row.item_id, row.metadata)
         }
         return len(passing)
 

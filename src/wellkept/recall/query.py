@@ -1,10 +1,11 @@
 """What the ranker is asked, and what it answers."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+
+from wellkept.recall.lineage import ItemTest
 
 
 @dataclass(frozen=True)
@@ -15,8 +16,8 @@ class Query:
     vector: NDArray[np.float32] | None
     k: int
     kinds: frozenset[str]
-    accepts: Callable[[str], bool] | None
-    """Tests an item's metadata, as JSON text. It is costly, so it is asked as seldom as can be."""
+    accepts: ItemTest | None
+    """The filter on metadata. It is costly, so it is asked as seldom as can be."""
     since: int | None
     until: int | None
     now: int

@@ -1,8 +1,7 @@
 """Ranks the items of an index: survey all, shortlist, weigh the signals, and score."""
 
 import math
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -24,20 +23,17 @@ _ROUGH_FACTORS = "other speaker", "other time", "long reply", "deep in reply"
 _CORRECTED_AMONG = 10
 _CIRCUMSTANCE_WEIGHT = 0.5
 
-_Accepts = Callable[[str], bool] | None
-
 
 def rank(index: Index, query: Query, statistics: Statistics | None = None) -> list[Ranked]:
     """The best k items that pass the query's filters, best first."""
     if not len(index):
         return []
     survey = Survey(index, query, statistics)
-    accepts = cache(query.accepts) if query.accepts else None
-    ranking = (_by_similarity if query.by_similarity else _by_signals)(survey, accepts)
+    ranking = (_by_similarity if query.by_similarity else _by_signals)(survey)
     return [ranked for ranked in ranking[: query.k] if ranked.score >= query.min_score]
 
 
-def shortlist(survey: Survey, accepts: _Accepts = None) -> Passages:
+def shortlist(survey: Survey) -> Passages:
     """The passages worth every signal: the best by a rough measure, and the turns around them."""
     everything, eligible = AllPassages(survey), np.flatnonzero(survey.eligible)
     rough = _strengths(
@@ -45,20 +41,22 @@ def shortlist(survey: Survey, accepts: _Accepts = None) -> Passages:
         _weighed(FACTORS, everything, _ROUGH_FACTORS),
     )
     count = max(_SHORTLIST, 2 * survey.query.k)
-    best = eligible[best_items(survey.index, eligible, rough[eligible], count, accepts)]
+    best = eligible[
+        best_items(survey.index, eligible, rough[eligible], count, survey.query.accepts)
+    ]
     rows = np.union1d(best, survey.index.turns.around(best, STEPS[NEAR]))
     return Passages(survey, rows[(rows >= 0) & survey.eligible[rows]])
 
 
-def _by_signals(survey: Survey, accepts: _Accepts) -> list[Ranked]:
-    candidates = shortlist(survey, accepts)
+def _by_signals(survey: Survey) -> list[Ranked]:
+    candidates = shortlist(survey)
     if not len(candidates.rows):
         return []
     evidence = _weighed(EVIDENCE, candidates) | _circumstance(candidates)
     factors = _weighed(FACTORS, candidates)
     strengths = _strengths(evidence, factors)
     count = max(survey.query.k, _CORRECTED_AMONG)
-    best = best_items(survey.index, candidates.rows, strengths, count, accepts)
+    best = best_items(survey.index, candidates.rows, strengths, count, survey.query.accepts)
 
     raised = strengths.copy()
     top = best[:_CORRECTED_AMONG]
@@ -72,7 +70,7 @@ def _by_signals(survey: Survey, accepts: _Accepts) -> list[Ranked]:
     return _ranked(survey, candidates.rows[best], scores, named)
 
 
-def _by_similarity(survey: Survey, accepts: _Accepts) -> list[Ranked]:
+def _by_similarity(survey: Survey) -> list[Ranked]:
     def scores(rows: Rows, cosines: Floats) -> Floats:
         if (compared := survey.compared[rows]).all():
             return cosines
@@ -81,7 +79,7 @@ def _by_similarity(survey: Survey, accepts: _Accepts) -> list[Ranked]:
     index, count = survey.index, survey.query.k
     rows = np.flatnonzero(survey.eligible)
     rough = scores(rows, survey.cosines[rows])
-    rows = rows[best_items(index, rows, rough, count + _SHORTLIST, accepts)]
+    rows = rows[best_items(index, rows, rough, count + _SHORTLIST, survey.query.accepts)]
     exact = scores(rows, survey.similarities(rows))
     best = best_items(index, rows, exact, count, None)
     rows, exact = rows[best], exact[best].clip(0, 1)

@@ -1,15 +1,16 @@
 """Takes the best items from scored rows, testing no more metadata than it must."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from wellkept.recall.arrays import Floats, Rows
 from wellkept.recall.index import Index
+from wellkept.recall.lineage import ItemTest
 
 
 def best_items(
-    index: Index, rows: Rows, scores: Floats, count: int, accepts: Callable[[str], bool] | None
+    index: Index, rows: Rows, scores: Floats, count: int, accepts: ItemTest | None
 ) -> Rows:
     """Where in `rows` the best passage of each of the best accepted items is, best first.
 
@@ -20,7 +21,7 @@ def best_items(
     for score, at, item_id, place, metadata in _in_order(index, rows, scores, 2 * count):
         if len(chosen) >= count and (score, at) != last:
             break
-        if item_id not in chosen and (accepts is None or accepts(metadata)):
+        if item_id not in chosen and (accepts is None or accepts(item_id, metadata)):
             chosen[item_id], last = (score, at, item_id, place), (score, at)
     best = sorted(chosen.values(), reverse=True)[:count]
     return np.array([place for *_, place in best], np.intp)
