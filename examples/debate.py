@@ -226,8 +226,10 @@ def main() -> None:
     given = parser.parse_args()
     model = hosted(given.model) if given.model else scripted(max(given.pace, 0))
     request = Request(given.topic, given.thread, given.ask, given.approve, given.fork)
+    # KV stores every checkpoint whole, so there a debate is kept for a day.
+    ttl = 24 * 3600 if given.db.startswith("cloudflare-kv:") else None
     try:
-        with WellkeptSaver(given.db) as saver:
+        with WellkeptSaver(given.db, ttl=ttl) as saver:
             graph = build_graph(saver, model)
             if given.serve:
                 serve(graph, given.port)

@@ -1,8 +1,10 @@
 """Checks that hold for a saver on any URL, and small graphs to run on one."""
 
 import os
+from functools import partial
 from typing import Annotated, TypedDict
 
+import pytest
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.channels.delta import DeltaChannel
@@ -11,6 +13,7 @@ from langgraph.checkpoint.conformance import checkpointer_test, validate
 from langgraph.graph import START, MessagesState, StateGraph
 from sqlalchemy import select
 
+from wellkept import Conflict
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage import schema
 from wellkept.threads import packing
@@ -27,6 +30,41 @@ async def assert_conforms(url):
     results = (await validate(opened)).results.values()
     assert [failure for result in results for failure in result.failures] == []
     assert sum(result.tests_passed for result in results) == 81
+
+
+def assert_keeps_users_apart(url):
+    """Whichever way bo is named, and whatever he calls, ada's thread is closed to him."""
+    bo = on_thread(user_id="bo")
+    with WellkeptSaver(url) as first, WellkeptSaver(url) as second:
+        say(chat_graph(first), "secret", on_thread(user_id="ada"))
+        chat_graph(second).update_state(on_thread(), {"messages": ["for no user"]})
+        say(chat_graph(first), "his", on_thread("his", user_id="bo"))
+        before = list(first.list(on_thread()))
+        latest = before[0]
+        at_latest = on_thread(**latest.config["configurable"], user_id="bo")
+        for saver in first, second:
+            graph = chat_graph(saver)
+            for call, *arguments in (
+                (say, graph, "hello", bo),
+                (say, graph, "hello", at_latest),
+                (say, graph, "hello", on_thread() | {"metadata": {"user_id": "bo"}}),
+                (partial(graph.invoke, context={"user_id": "bo"}), {"messages": []}, on_thread()),
+                (graph.get_state, bo),
+                (list, graph.get_state_history(bo)),
+                (list, saver.list(at_latest)),
+                (graph.update_state, bo, {"messages": ["hello"]}),
+                (saver.put, bo, latest.checkpoint, {}, {}),
+                (saver.put_writes, at_latest, [("messages", "hello")], "task"),
+                (saver.copy_thread, "his", "t"),
+            ):
+                with pytest.raises(Conflict, match="belongs to another user"):
+                    call(*arguments)
+        with WellkeptSaver(url) as new, pytest.raises(Conflict):
+            new.copy_thread("his", "t")
+        assert list(first.list(on_thread())) == before
+        assert say(chat_graph(second), "still mine", on_thread(user_id="ada"))[0] == "secret"
+        first.delete_thread("t")
+        assert say(chat_graph(second), "free now", bo) == ["free now", "re: free now"]
 
 
 def on_thread(thread="t", **more):

@@ -47,6 +47,12 @@ class Record(NamedTuple):
     body: bytes
 
 
+class Newest(NamedTuple):
+    epoch: int
+    user: str | None
+    records: list[Record]
+
+
 class ThreadRow(NamedTuple):
     id: str
     user: str | None
@@ -199,20 +205,24 @@ def _newest_statement(conditions: tuple[str, ...]) -> Direct:
     )
     record = records.alias("record")
     of_page = and_(owned(record), *(record.c[column.name] == column for column in page.c))
-    epoch = select(threads.c.epoch).where(owned(threads), _LIVE).scalar_subquery()
+    epoch, user = (
+        select(column).where(owned(threads), _LIVE).scalar_subquery()
+        for column in threads.c["epoch", "user_id"]
+    )
     statement = (
-        select(epoch, *record.c[Record._fields])
+        select(epoch, user, *record.c[Record._fields])
         .select_from(Lookup(page, record, of_page))
         .where(epoch.is_not(None))
     )
     return Direct(lambda _: statement)
 
 
-def newest(tx: Transaction, count: int, **conditions: str | None) -> tuple[int, list[Record]]:
-    """The thread's epoch, and in no order the records of its newest checkpoints that match."""
+def newest(tx: Transaction, count: int, **conditions: str | None) -> Newest:
+    """Read the records of the newest matching checkpoints, in no order."""
     given = {name: value for name, value in conditions.items() if value is not None}
     rows = _newest_statement(tuple(given)).rows(tx, now=now(), count=count, **given)
-    return (rows[0][0] if rows else 0), [Record._make(row[1:]) for row in rows]
+    epoch, user = rows[0][:2] if rows else (0, None)
+    return Newest(epoch, user, [Record._make(row[2:]) for row in rows])
 
 
 def places(tx: Transaction, before: str | None) -> list[tuple[str, str]]:

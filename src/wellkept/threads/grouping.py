@@ -13,8 +13,9 @@ from typing import Generic, TypeVar
 
 from wellkept.forks import ProcessLocal
 
+Key = TypeVar("Key")
 Job = TypeVar("Job")
-Commit = Callable[[str, list[Job]], None]
+Commit = Callable[[Key, list[Job]], None]
 
 _WAIT_SECONDS = 0.01
 
@@ -29,40 +30,40 @@ class _Waiter(Generic[Job]):
         self.pending.acquire()
 
 
-class Groups(ProcessLocal, Generic[Job]):
+class Groups(ProcessLocal, Generic[Key, Job]):
     def _start_afresh(self) -> None:
-        self._waiting: dict[str, list[_Waiter[Job]]] = {}
+        self._waiting: dict[Key, list[_Waiter[Job]]] = {}
         self._lock = threading.Lock()
         # Both are only hints, so they need no lock.
-        self._leading: set[str] = set()
+        self._leading: set[Key] = set()
         self._waiting_pays = False
 
-    def lead(self, thread: str, job: Job, commit: Commit[Job]) -> None:
+    def lead(self, key: Key, job: Job, commit: Commit[Key, Job]) -> None:
         """Commit a job that another may be about to follow."""
-        self._leading.add(thread)
+        self._leading.add(key)
         try:
-            self._join(thread, job, commit, patient=self._waiting_pays)
+            self._join(key, job, commit, patient=self._waiting_pays)
         finally:
-            self._leading.discard(thread)
+            self._leading.discard(key)
 
-    def follow(self, thread: str, job: Job, commit: Commit[Job]) -> None:
+    def follow(self, key: Key, job: Job, commit: Commit[Key, Job]) -> None:
         """Commit a job now, with any that are waiting for it."""
-        if thread in self._leading:
+        if key in self._leading:
             self._waiting_pays = True
-        self._join(thread, job, commit, patient=False)
+        self._join(key, job, commit, patient=False)
 
-    def _join(self, thread: str, job: Job, commit: Commit[Job], *, patient: bool) -> None:
+    def _join(self, key: Key, job: Job, commit: Commit[Key, Job], *, patient: bool) -> None:
         """Return once the job has been committed, by this call or by another that took it."""
         own = _Waiter(job)
         with self._lock:
-            self._waiting.setdefault(thread, []).append(own)
+            self._waiting.setdefault(key, []).append(own)
         if not (patient and own.pending.acquire(timeout=_WAIT_SECONDS)):
-            group = self._take(thread, own)
+            group = self._take(key, own)
             if group and patient:
                 self._waiting_pays = False
             try:
                 if group:
-                    commit(thread, [waiter.job for waiter in group])
+                    commit(key, [waiter.job for waiter in group])
             except BaseException as error:  # noqa: BLE001 - every waiter raises it
                 for waiter in group:
                     waiter.error = error
@@ -72,7 +73,7 @@ class Groups(ProcessLocal, Generic[Job]):
         if own.error is not None:
             raise own.error
 
-    def _take(self, thread: str, own: _Waiter[Job]) -> list[_Waiter[Job]]:
-        """All that is waiting for the thread, or nothing if another call took `own`."""
+    def _take(self, key: Key, own: _Waiter[Job]) -> list[_Waiter[Job]]:
+        """All that is waiting under the key, or nothing if another call took `own`."""
         with self._lock:
-            return self._waiting.pop(thread) if own in self._waiting.get(thread, ()) else []
+            return self._waiting.pop(key) if own in self._waiting.get(key, ()) else []

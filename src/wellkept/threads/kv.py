@@ -6,23 +6,24 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from wellkept import limits
-from wellkept.errors import LimitExceeded, NotFound
+from wellkept import limits, values
+from wellkept.errors import LimitExceeded, NotFound, Unavailable
 from wellkept.storage.digests import digest
 from wellkept.storage.kv.base import KeyValues
 from wellkept.threads import kv_records as records
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.kv_records import Place, Record
-from wellkept.threads.protocol import Checkpoint, Choice, Write, settled
+from wellkept.threads.protocol import Checkpoint, Choice, Write, check_user, settled
 
 _PARENTS_KEPT = 64
 
 
 class _Seen:
-    """The writes that this process has lately put or read in one thread."""
+    """One thread's user, and the writes that this process has lately put or read in it."""
 
     def __init__(self) -> None:
+        self.user: str | None = None
         self._channels: OrderedDict[str, dict[str, set[str]]] = OrderedDict()
         self._stamp = 0
 
@@ -55,15 +56,26 @@ class _Found(NamedTuple):
 
     def whole(self) -> Checkpoint:
         writes = settled(chain.from_iterable(self.writes.values()))
-        return packing.unpack_checkpoint(self.record.body)._replace(writes=writes)
+        checkpoint = packing.unpack_checkpoint(self.record.body)
+        return checkpoint._replace(writes=writes, user=self.record.user)
 
 
 class KeyValueThreads:
-    """The `ThreadStorage` of Redis, Cloudflare KV and D1."""
+    """The `ThreadStorage` of Redis, Cloudflare KV and D1.
+
+    These services can't refuse a write, so every record names its thread's user. A run starts with
+    a read, and its writes are checked against the user that was found there.
+    """
 
     def __init__(self, service: KeyValues) -> None:
-        self._service = service
+        self._open_service: KeyValues | None = service
         self._seen = ThreadCache(_Seen)
+
+    @property
+    def _service(self) -> KeyValues:
+        if self._open_service is None:
+            raise Unavailable("This saver has been closed. Create a new one.")
+        return self._open_service
 
     def put(
         self, thread: str, checkpoint: Checkpoint, *, user: str | None, ttl: float | None
@@ -73,7 +85,7 @@ class KeyValueThreads:
             parent = records.prefix_of(header.namespace, header.parent_id)
             with self._seen.using(thread) as seen:
                 needs = seen.writing_to(parent, header.replayed)
-        record = Record(thread, None, needs, packing.pack_checkpoint(checkpoint))
+        record = Record(thread, None, needs, packing.pack_checkpoint(checkpoint), user)
         self._add(records.prefix_of(header.namespace, header.id), records.CHECKPOINT, record, ttl)
 
     def put_writes(
@@ -86,7 +98,7 @@ class KeyValueThreads:
         user: str | None,
         ttl: float | None,
     ) -> None:
-        record = Record(thread, None, (), packing.pack_writes(writes))
+        record = Record(thread, None, (), packing.pack_writes(writes), user)
         name = self._add(records.prefix_of(namespace, checkpoint_id), records.WRITES, record, ttl)
         with self._seen.using(thread) as seen:
             seen.note(name, writes)
@@ -94,9 +106,13 @@ class KeyValueThreads:
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         group = digest(thread)
         places = self._places(group, records.prefix_of(namespace, checkpoint_id))
-        if (found := next(self._read(group, places, first_page=1), None)) is None:
-            return None
+        found = next(self._read(group, places, first_page=1), None)
         with self._seen.using(thread) as seen:
+            if found is None:
+                if not namespace and checkpoint_id is None:
+                    seen.user = None  # The thread is new, or was deleted or has expired.
+                return None
+            seen.user = found.record.user or seen.user
             for name, writes in found.writes.items():
                 seen.note(name, writes)
         return found.whole()
@@ -128,9 +144,6 @@ class KeyValueThreads:
             for found in islice(self._read(group, self._places(group), first_page=1), 1):
                 yield found.record.thread
 
-    def user(self, thread: str) -> str | None:
-        return None
-
     def remove(self, thread: str, choose: Choice) -> int:
         group = digest(thread)
         places = list(self._places(group))
@@ -157,12 +170,18 @@ class KeyValueThreads:
 
     def close(self) -> None:
         self._seen = ThreadCache(_Seen)
-        self._service.close()
+        service, self._open_service = self._open_service, None
+        if service is not None:
+            service.close()
 
     def _add(self, prefix: str, kind: str, record: Record, ttl: float | None) -> str:
         service = self._service
-        ttl = service.default_ttl if ttl is None else ttl
-        packed = record._replace(expires_at=time.time() + ttl if ttl else None).pack()
+        user = values.optional_identifier(record.user, "user")
+        with self._seen.using(record.thread) as seen:
+            check_user(record.thread, seen.user, user)
+            seen.user = user = seen.user or user
+            name = records.new_name(prefix, kind, seen.next_stamp())
+        packed = record._replace(expires_at=time.time() + ttl if ttl else None, user=user).pack()
         if len(packed) > service.largest_value:
             what = "This checkpoint" if kind == records.CHECKPOINT else "This task's output"
             raise LimitExceeded(
@@ -170,9 +189,7 @@ class KeyValueThreads:
                 f"{service.service} is {service.largest_value:,}. Keep large data out of the "
                 "graph's state, or use SQLite or Postgres."
             )
-        with self._seen.using(record.thread) as seen:
-            name = records.new_name(prefix, kind, seen.next_stamp())
-        service.put(digest(record.thread), name, packed, ttl)
+        service.put(digest(record.thread), name, packed, ttl or 0)
         return name
 
     def _places(self, group: str, prefix: str = "") -> Iterator[Place]:

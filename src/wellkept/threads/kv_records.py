@@ -31,6 +31,7 @@ class Record(NamedTuple):
     needs: Sequence[str]
     #: As `packing` makes it.
     body: bytes
+    user: str | None = None
 
     def pack(self) -> bytes:
         return ormsgpack.packb([self.thread.encode(errors="surrogatepass"), *self[1:]])

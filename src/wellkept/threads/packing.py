@@ -68,7 +68,7 @@ def decompress(packed: Sequence[bytes]) -> list[bytes]:
 
 def pack_checkpoint(checkpoint: Checkpoint, swap: Swap = list) -> bytes:
     """A checkpoint without its writes. By default it is whole: it holds all of its pieces."""
-    header, frame, metadata, channels, _ = checkpoint
+    header, frame, metadata, channels = checkpoint[:4]
     flat = {name: _flat(value, swap) for name, value in channels.items()}
     return _pack([tuple(header), tuple(frame), tuple(metadata), flat])
 

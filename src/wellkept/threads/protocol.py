@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from wellkept.errors import Conflict
+
 
 class Value(NamedTuple):
     """A serialized value: `head` and then every piece, joined.
@@ -51,6 +53,17 @@ class Checkpoint(NamedTuple):
     channels: dict[str, Value]
     #: Filled in by reads, as `settled` leaves them. `put` ignores them.
     writes: Sequence[Write] = ()
+    #: The user that its thread belongs to. Filled in by reads too.
+    user: str | None = None
+
+
+def check_user(thread: str, owner: str | None, user: str | None) -> None:
+    """Raise Conflict if a call for `user` has reached a thread that belongs to someone else."""
+    if owner is not None and user not in (None, owner):
+        raise Conflict(
+            f"Thread {thread!r} belongs to another user than {user!r}. Use another thread_id or, "
+            "to share threads, give WellkeptSaver a user_of that returns the group, or None."
+        )
 
 
 def settled(writes: Iterable[Write]) -> list[Write]:
@@ -72,8 +85,9 @@ Choice = Callable[[Sequence[Header]], Sequence[Header]]
 class ThreadStorage(Protocol):
     """A back end for checkpoints. It is called from many threads at once.
 
-    Every checkpoint goes in and comes out whole. `ttl` is in seconds: 0 never expires, and None
-    is the back end's default. What has expired is never returned.
+    Every checkpoint goes in and comes out whole. `ttl` is in seconds: 0 and None never expire.
+    What has expired is never returned. A thread belongs to the first user that it is written for,
+    and a write for another raises Conflict.
     """
 
     def put(
@@ -106,9 +120,6 @@ class ThreadStorage(Protocol):
 
     def names(self, run_ids: Sequence[str] | None = None) -> Iterator[str]:
         """Every thread. With `run_ids`, those that hold none of these runs may be left out."""
-
-    def user(self, thread: str) -> str | None:
-        """Whose thread this is, if the back end records that."""
 
     def remove(self, thread: str, choose: Choice) -> int:
         """Remove the chosen checkpoints with their writes, and count them."""

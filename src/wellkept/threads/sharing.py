@@ -90,10 +90,9 @@ class KnownPieces:
             return pieces
         return steps_between(list(map(self._numbers.__getitem__, pieces)))
 
-    def assemble(
-        self, tx: Transaction, epoch: int, records: Sequence[tables.Record]
-    ) -> list[Checkpoint]:
+    def assemble(self, tx: Transaction, newest: tables.Newest) -> list[Checkpoint]:
         """The whole checkpoints that these records describe, newest first."""
+        epoch, user, records = newest
         if records and epoch != self.epoch:
             self.start(epoch)
         references = _References()
@@ -101,7 +100,7 @@ class KnownPieces:
         ordered = sorted(records, key=lambda r: (r.checkpoint_id, r.namespace, r.number))
         for _, (own, *later) in groupby(ordered, key=lambda record: record[:2]):
             writes = (packing.unpack_writes(record.body, references) for record in later)
-            checkpoint = packing.unpack_checkpoint(own.body, references)
+            checkpoint = packing.unpack_checkpoint(own.body, references)._replace(user=user)
             checkpoints.append(checkpoint._replace(writes=settled(chain.from_iterable(writes))))
         if missing := sorted(references.numbers.difference(self._pieces)):
             self.learn(missing, fetch(tx, missing))

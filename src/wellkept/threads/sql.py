@@ -7,7 +7,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from wellkept import limits, values
-from wellkept.errors import warn
 from wellkept.sizes import too_large
 from wellkept.storage import thread_tables as tables
 from wellkept.storage.base import Storage, Transaction
@@ -16,7 +15,7 @@ from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.grouping import Groups
-from wellkept.threads.protocol import Checkpoint, Choice, Value, Write
+from wellkept.threads.protocol import Checkpoint, Choice, Value, Write, check_user
 from wellkept.threads.sharing import KnownPieces, referred_to
 
 # History is read in pages that grow, since most callers want only its start.
@@ -47,8 +46,14 @@ class _Job(NamedTuple):
 
     contents: Collection[Value]
     record: Callable[[int, packing.Swap], tables.Record]
-    user: str | None
     ttl: float | None
+
+
+class _Writer(NamedTuple):
+    """Only one user's jobs share a commit, so that refusing one user never fails another."""
+
+    thread: str
+    user: str | None
 
 
 class SqlThreads:
@@ -57,7 +62,7 @@ class SqlThreads:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self._cache = ThreadCache(KnownPieces)
-        self._groups = Groups[_Job]()
+        self._groups = Groups[_Writer, _Job]()
         self._next_sweep = 0.0
 
     def put(
@@ -71,10 +76,10 @@ class SqlThreads:
             self._next_sweep = time.monotonic() + (
                 0 if more else min(ttl, limits.THREAD_SWEEP_SECONDS)
             )
-        user = values.optional_identifier(user, "user")
+        writer = _Writer(thread, values.optional_identifier(user, "user"))
         _check_pieces([checkpoint.frame, checkpoint.metadata, *checkpoint.channels.values()])
-        job = _Job(checkpoint.channels.values(), record, user, ttl)
-        self._groups.follow(thread, job, self._write)
+        job = _Job(checkpoint.channels.values(), record, ttl)
+        self._groups.follow(writer, job, self._write)
 
     def put_writes(
         self,
@@ -91,12 +96,12 @@ class SqlThreads:
         def record(number: int, refer: packing.Swap) -> tables.Record:
             return tables.Record(*key, number, None, packing.pack_writes(writes, refer))
 
-        user = values.optional_identifier(user, "user")
-        job = _Job([write.value for write in writes], record, user, ttl)
+        writer = _Writer(thread, values.optional_identifier(user, "user"))
+        job = _Job([write.value for write in writes], record, ttl)
         _check_pieces(job.contents)
         # No checkpoint follows a task that only failed or paused.
         finished = any(write.slot >= 0 for write in writes)
-        (self._groups.lead if finished else self._groups.follow)(thread, job, self._write)
+        (self._groups.lead if finished else self._groups.follow)(writer, job, self._write)
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
@@ -131,11 +136,6 @@ class SqlThreads:
             if len(page) < _NAMES_PAGE:
                 return
             after = page[-1].id
-
-    def user(self, thread: str) -> str | None:
-        with self.storage.read(Owner.THREAD.named(thread)) as tx:
-            row = tables.describe(tx)
-        return None if row is None else row.user
 
     def remove(self, thread: str, choose: Choice) -> int:
         with self.storage.write(Owner.THREAD.named(thread)) as tx:
@@ -184,15 +184,16 @@ class SqlThreads:
     def _read(self, thread: str, count: int, **conditions: str | None) -> list[Checkpoint]:
         owner = Owner.THREAD.named(thread)
         with self._cache.using(thread) as known, self.storage.read(owner) as tx:
-            return known.assemble(tx, *tables.newest(tx, count, **conditions))
+            return known.assemble(tx, tables.newest(tx, count, **conditions))
 
-    def _write(self, thread: str, jobs: list[_Job]) -> None:
-        user = next((job.user for job in jobs if job.user is not None), None)
+    def _write(self, writer: _Writer, jobs: list[_Job]) -> None:
+        thread, user = writer
         expires_at = tables.now() + int(ttl * 1e6) if (ttl := jobs[-1].ttl) else None
         with self._cache.using(thread) as known:
             try:
                 with self.storage.write(Owner.THREAD.named(thread)) as tx:
                     new, locked = _reserve(tx, known, jobs, user, expires_at)
+                    check_user(thread, locked.user, user)
                     numbers = range(locked.counter - len(new) - len(jobs), locked.counter)
                     of_pieces, of_records = numbers[: len(new)], numbers[len(new) :]
                     tables.add_pieces(tx, of_pieces, packing.compress_pieces(new))
@@ -204,11 +205,6 @@ class SqlThreads:
             except BaseException:
                 known.start(None)  # It may have learned of pieces that were never committed.
                 raise
-        if user is not None and locked.user not in (None, user):
-            warn(
-                f"Thread {thread!r} was written for a second user. It stays its first user's, "
-                "and only erasing that one removes it."
-            )
 
 
 def _reserve(
@@ -226,7 +222,7 @@ def _reserve(
     # what its latest checkpoint holds.
     known.start(locked.epoch)
     if first > 1:
-        known.assemble(tx, *tables.newest(tx, 1))
+        known.assemble(tx, tables.newest(tx, 1))
     new = known.unknown(contents)
     if len(new) > expected:
         locked = locked._replace(counter=locked.counter + len(new) - expected)

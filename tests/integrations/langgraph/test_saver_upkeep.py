@@ -20,6 +20,7 @@ from tests.support.savers import (
     AesCipher,
     DeltaState,
     TranscriptState,
+    assert_keeps_users_apart,
     chat_graph,
     contents,
     echo,
@@ -221,15 +222,20 @@ def test_erase_takes_a_users_threads_and_no_others(keyword_db):
         assert keyword_db.erase("42") == {"thread": 1}
 
 
-def test_user_of_names_the_user_and_the_first_one_stays(keyword_db):
-    saver = WellkeptSaver(keyword_db, user_of=lambda config: config["configurable"]["tenant"])
-    graph = chat_graph(saver)
-    say(graph, "one", on_thread(tenant="ada"))
-    graph.update_state(graph.get_state(on_thread()).config, {"messages": [("user", "two")]})
-    with pytest.warns(wellkept.WellkeptWarning, match="second user"):
-        say(graph, "three", on_thread(tenant="bob"))
+def test_a_thread_is_closed_to_other_users(url):
+    assert_keeps_users_apart(url)
 
-    assert keyword_db.users() == ["ada"]
+
+def test_user_of_lets_a_group_share_a_thread(keyword_db):
+    saver = WellkeptSaver(keyword_db, user_of=lambda config: config["configurable"]["team"])
+    graph = chat_graph(saver)
+    say(graph, "one", on_thread(team="red", user_id="ada"))
+    graph.update_state(graph.get_state(on_thread()).config, {"messages": [("user", "two")]})
+    assert say(graph, "three", on_thread(team="red", user_id="bo"))[0] == "one"
+    with pytest.raises(wellkept.Conflict):
+        say(graph, "four", on_thread(team="blue", user_id="ada"))
+
+    assert keyword_db.users() == ["red"]
 
 
 def test_copy_from_keeps_every_checkpoint_and_is_safe_to_repeat(keyword_db):

@@ -1,6 +1,7 @@
 """Keeping items: namespaces, filters, expiry, users, and bad input."""
 
 import warnings
+from dataclasses import dataclass
 from datetime import timedelta
 
 import pytest
@@ -96,6 +97,41 @@ def test_overwriting_keeps_created_at_and_a_result_is_a_copy(store):
     assert second.created_at == first.created_at == first.updated_at < second.updated_at
 
 
+def test_filters_combine_and_follow_dotted_paths(store):
+    for n in 1, 2, 3:
+        store.put(HOME, str(n), {"n": n, "range": {"gte": n}, "$ref": n})
+    for wanted, found in [
+        ({"$or": [{"n": 1}, {"n": {"$gt": 2}}]}, "13"),
+        ({"$and": [{"n": {"$ne": 1}}, {"$not": {"n": 3}}]}, "2"),
+        ({"$or": [{"n": 1}, {"n": 2}], "n": {"$nin": [1]}}, "2"),
+        ({"n": {"$in": [3, 1]}}, "13"),
+        ({"n": {"$not": {"$eq": 2}}}, "13"),
+        ({"range.gte": {"$ne": 1}}, "23"),
+        ({"range": {"gte": {"$eq": 2}}}, "2"),
+        ({"$ref": {"$eq": 3}}, "3"),
+    ]:
+        assert keys(store.search(HOME, filter=wanted)) == list(found)
+        assert sorted(keys(store.search(HOME, filter=wanted, query="range"))) == list(found)
+
+
+def test_a_misspelled_filter_is_refused_with_the_right_spelling(store):
+    for wanted, says in [
+        ({"OR": [{"n": 1}]}, "Write $or"),
+        ({"$or": [{"and": [{"n": 1}]}]}, "Write $and"),
+        ({"n": {"gte": 1}}, "Write $gte"),
+        ({"n": {"<": 1}}, "Write $lt"),
+        ({"n__in": [1]}, 'Write {"n": {"$in": ...}}'),
+        ({"n": {"contains": "x"}}, "Use $eq"),
+        ({"$nor": [{"n": 1}]}, "Only $and $or $not"),
+        ({"$gt": 1}, "Only $and $or $not"),
+        ({"$or": {"n": 1}}, "a list of one or more filters"),
+        ({"n": {"$in": "abc"}}, "must be a list"),
+    ]:
+        with pytest.raises(InvalidInput) as caught:
+            store.search(HOME, filter=wanted)
+        assert says in str(caught.value)
+
+
 def test_an_expired_item_is_never_returned_swept_or_not(store, wait):
     store.put(HOME, "brief", {"text": "green tea"}, ttl=5)
     store.put(("users", "bo"), "lasting", {"text": "black tea"})
@@ -154,6 +190,42 @@ def test_erase_takes_a_users_namespaces_and_warns_of_those_without_one(keyword_d
     with pytest.warns(WellkeptWarning, match="entries with no user .* there are 1"):
         assert keyword_db.erase("bo") == {"store_entry": 1}
     assert store.list_namespaces() == [("shared",)]
+
+
+@dataclass
+class Context:
+    user_id: str
+
+
+@pytest.mark.filterwarnings("ignore:Store entries with no user")
+@pytest.mark.parametrize(
+    ("config", "context"),
+    [({"user_id": "cy"}, None), ({}, {"user_id": "cy"}), ({}, Context("cy"))],
+)
+async def test_erase_takes_what_a_users_runs_wrote_under_their_id(keyword_db, config, context):
+    others = [("memories", "bo"), ("memories", "cyril"), ("shared",), ("team_cy",)]
+
+    def remember(state, *, store):
+        for namespace in ("memories", "cy"), ("user_cy", "trips"), *others:
+            store.put(namespace, "k", {})
+
+    async def remember_more(state, *, store):
+        await store.aput(("cy", "more"), "k", {})
+
+    store = WellkeptStore(keyword_db)
+    first, second = (
+        StateGraph(MessagesState)
+        .add_node("node", node)
+        .add_edge(START, "node")
+        .compile(checkpointer=WellkeptSaver(keyword_db), store=store)
+        for node in (remember, remember_more)
+    )
+    first.invoke({"messages": []}, {"configurable": {"thread_id": "1"} | config}, context=context)
+    await second.ainvoke(
+        {"messages": []}, {"configurable": {"thread_id": "2"} | config}, context=context
+    )
+    assert keyword_db.erase("cy") == {"store_entry": 3, "thread": 2}
+    assert store.list_namespaces() == others
 
 
 def test_an_export_brings_back_a_users_items_and_whose_they_are(keyword_db, store, tmp_path):

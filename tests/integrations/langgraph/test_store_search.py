@@ -1,6 +1,7 @@
 """Searching the store, with our model and with a user's."""
 
 import asyncio
+import random
 from types import SimpleNamespace
 
 import pytest
@@ -133,6 +134,40 @@ def test_a_users_model_lives_beside_the_databases_and_survives_changes_to_either
     assert best(with_model(db, second)) == ("green tea", 1.0)
     assert second.documents == ["rain", "green tea"]
     assert keys(WellkeptStore(db).search(HOME, query="wet weather", limit=1)) == ["rain"]
+
+
+PETS = {"cat": [1, 0], "dog": [0, 1]}
+
+
+@pytest.mark.parametrize(
+    "vector",
+    [word_counts, lambda text: PETS[text], lambda text: PETS.get(text, [1, 1])],
+    ids=["any text", "refuses other texts", "one vector for other texts"],
+)
+def test_two_lambdas_of_one_size_never_share_vectors(keyword_db, vector):
+    first, second = (
+        with_model(keyword_db, lambda texts, step=step: [vector(text)[::step] for text in texts])
+        for step in (1, -1)
+    )
+    first.put(HOME, "dog", {"text": "dog"})
+    assert keys(first.search(HOME, query="dog")) == ["dog"]
+    second.put(HOME, "cat", {"text": "cat"})
+    for store in first, second, first:
+        found = store.search(HOME, query="cat")
+        assert [(item.key, round(item.score)) for item in found] == [("cat", 1), ("dog", 0)]
+
+
+def test_an_unnamed_model_is_recognized_although_its_vectors_vary(keyword_db):
+    chance, embedded = random.Random(1), []
+
+    def embed(texts):
+        embedded.extend(texts)
+        return [[n + chance.gauss(0, 0.001) for n in word_counts(text)] for text in texts]
+
+    with_model(keyword_db, embed).put(HOME, "k", {"text": "green tea"})
+    [found] = with_model(keyword_db, lambda texts: embed(texts)).search(HOME, query="tea green")
+    assert found.score == pytest.approx(1, abs=0.01)
+    assert embedded.count("green tea") == 1
 
 
 def test_a_write_lands_while_a_users_model_is_down(keyword_db):

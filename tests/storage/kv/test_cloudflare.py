@@ -91,7 +91,7 @@ def test_an_empty_page_does_not_end_a_listing(cloudflare, monkeypatch):
         assert len(list(saver.list(None))) == 55
 
 
-@pytest.mark.parametrize(("ttl", "expected"), [(None, 86400), (1, 60), (3600, 3600), (0, None)])
+@pytest.mark.parametrize(("ttl", "expected"), [(None, None), (1, 60), (3600, 3600), (0, None)])
 def test_kv_itself_drops_what_has_expired(cloudflare, ttl, expected):
     with WellkeptSaver(cloudflare.kv_url, ttl=ttl) as saver:
         started = time.time()

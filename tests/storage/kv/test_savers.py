@@ -15,8 +15,14 @@ from langgraph.graph import START, StateGraph
 from tests.support.debates import assert_resumes_after_a_kill
 from tests.support.key_values import put_checkpoint
 from tests.support.random_graphs import assert_same_history
-from tests.support.savers import assert_conforms, chat_graph, on_thread, say
-from wellkept import LimitExceeded, NotFound
+from tests.support.savers import (
+    assert_conforms,
+    assert_keeps_users_apart,
+    chat_graph,
+    on_thread,
+    say,
+)
+from wellkept import Conflict, LimitExceeded, NotFound, Unavailable
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage.digests import digest
 from wellkept.threads import kv_records
@@ -97,15 +103,36 @@ def test_each_checkpoint_expires_on_its_own_and_the_rest_are_whole(kv_url, monke
 
 
 @on_each_adapter
-def test_only_kv_expires_by_default_and_a_ttl_of_0_never_does(kv_url, saver, monkeypatch):
+def test_nothing_expires_without_a_ttl(kv_url, saver, monkeypatch):
     put_checkpoint(saver, "1", "default")
     with WellkeptSaver(kv_url, ttl=0) as lasting:
         put_checkpoint(lasting, "1", "lasting")
-    skip_ahead(monkeypatch, 23 * 3600)
+    skip_ahead(monkeypatch, 10 * 365 * 86400)
     assert saver.get_tuple(on_thread("default"))
-    skip_ahead(monkeypatch, 2 * 3600)
-    assert (saver.get_tuple(on_thread("default")) is None) == kv_url.startswith("cloudflare-kv")
     assert saver.get_tuple(on_thread("lasting"))
+
+
+@on_each_adapter
+def test_a_thread_is_closed_to_other_users(kv_url):
+    assert_keeps_users_apart(kv_url)
+
+
+@on_one_service
+def test_a_thread_with_no_recorded_user_belongs_to_the_one_in_its_metadata(kv_url, saver):
+    with WellkeptSaver(kv_url, user_of=lambda config: None) as unrecorded:
+        say(chat_graph(unrecorded), "secret", on_thread(user_id="ada"))
+    with pytest.raises(Conflict):
+        say(chat_graph(saver), "hello", on_thread(user_id="bo"))
+    assert say(chat_graph(saver), "hello", on_thread(user_id="ada"))[0] == "secret"
+
+
+@on_each_adapter
+def test_a_closed_saver_refuses_to_read_or_write(saver):
+    saver.close()
+    with pytest.raises(Unavailable, match="closed"):
+        saver.get_tuple(on_thread())
+    with pytest.raises(Unavailable, match="closed"):
+        put_checkpoint(saver, "1")
 
 
 class Tally(TypedDict):

@@ -167,3 +167,8 @@ def namespace_of(config: RunnableConfig) -> str:
 def config_of(thread: str, namespace: str, checkpoint_id: str | None) -> RunnableConfig:
     place = {"thread_id": thread, "checkpoint_ns": namespace, "checkpoint_id": checkpoint_id}
     return {"configurable": place}
+
+
+def config_of_run(place: RunnableConfig, metadata: Mapping[str, Any]) -> RunnableConfig:
+    """Rebuild a run's config from a checkpoint's metadata, where LangGraph copies plain values."""
+    return {"configurable": {**metadata, **place["configurable"]}, "metadata": dict(metadata)}

@@ -5,19 +5,12 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple, get_checkpoint_id
 from langgraph.checkpoint.serde.types import _TranscriptRef
 
 from wellkept.integrations.langgraph import checkpoints
 from wellkept.integrations.langgraph.thread import Thread
 from wellkept.threads.protocol import Checkpoint, Write
-
-
-def config_of_run(found: CheckpointTuple) -> RunnableConfig:
-    """As much of the run's config as was saved: LangGraph copies its plain values to metadata."""
-    metadata = dict(found.metadata)
-    return {"configurable": metadata | found.config["configurable"], "metadata": metadata}
 
 
 def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTuple) -> Checkpoint:
@@ -41,14 +34,14 @@ def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTu
     return stored._replace(writes=writes)
 
 
-def add(thread: Thread, stored: Checkpoint, user: str | None, ttl: float | None) -> None:
+def add(thread: Thread, stored: Checkpoint, ttl: float | None) -> None:
     """Store whatever the thread lacks of a checkpoint and its writes."""
     place = thread.id, stored.header.namespace, stored.header.id
-    present = thread.storage.get(*place)
+    present = thread.find(*place[1:])
     if present is None:
-        thread.storage.put(thread.id, stored, user=user, ttl=ttl)
+        thread.storage.put(thread.id, stored, user=thread.user, ttl=ttl)
     if writes := list(_lacking(present.writes if present else (), stored.writes)):
-        thread.storage.put_writes(*place, writes, user=user, ttl=ttl)
+        thread.storage.put_writes(*place, writes, user=thread.user, ttl=ttl)
 
 
 def _lacking(present: Sequence[Write], offered: Sequence[Write]) -> Iterator[Write]:

@@ -47,16 +47,16 @@ def delta_history(
 def _ancestors(thread: Thread, child: Checkpoint) -> Iterator[Checkpoint]:
     """The parent, its parent and so on, to the root or the first that is missing."""
     namespace = child.header.namespace
-    older = thread.storage.history(thread.id, namespace, child.header.id)
+    older = thread.history(namespace, child.header.id)
     seen = {child.header.id}
     while (parent_id := child.header.parent_id) and parent_id not in seen:
         seen.add(parent_id)
         parent = next((stored for stored in older if stored.header.id <= parent_id), None)
         if parent is None or parent.header.id != parent_id:
             # Ids come from clocks, so a parent written on another machine may sort after its child.
-            if (parent := thread.storage.get(thread.id, namespace, parent_id)) is None:
+            if (parent := thread.find(namespace, parent_id)) is None:
                 return
-            older = thread.storage.history(thread.id, namespace, parent_id)
+            older = thread.history(namespace, parent_id)
         yield (child := parent)
 
 

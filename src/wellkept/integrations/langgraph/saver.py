@@ -24,11 +24,12 @@ from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 from wellkept import values
 from wellkept.closing import Closing
 from wellkept.database import Database
-from wellkept.errors import InvalidInput
+from wellkept.errors import Conflict, InvalidInput
 from wellkept.integrations.langgraph import checkpoints, copying, transcripts
 from wellkept.integrations.langgraph.checkpoints import Recent, config_of, namespace_of
 from wellkept.integrations.langgraph.deltas import delta_history
 from wellkept.integrations.langgraph.thread import Thread
+from wellkept.integrations.langgraph.users import user_of_run
 from wellkept.telemetry import observed
 from wellkept.threads import retention
 from wellkept.threads.cache import ThreadCache
@@ -40,9 +41,9 @@ from wellkept.twins import twin
 class WellkeptSaver(BaseCheckpointSaver[str], Closing):
     """A checkpointer, sync and async, whose storage grows with what each step changed.
 
-    `db` is a `Database` or a URL. `user_of` names the user of a config, whose `erase` then takes
-    the thread; by default that is its `user_id`. `ttl` expires a thread that has not been written
-    for that many seconds.
+    `db` is a `Database` or a URL. `user_of` names the user of a config, by default its
+    `user_id`. A thread belongs to its first user: their `erase` takes it, and a call for another
+    user raises Conflict. `ttl` expires a thread that has not been written for that many seconds.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         super().__init__(serde=serde)
         if user_of is not None and not callable(user_of):
             raise values.wrong_type("user_of", "a function of a config", user_of)
-        self._user_of = user_of or _user_id
+        self._user_of = user_of or user_of_run
         self._ttl = None if ttl is None else values.lifetime(ttl)
         self._recent = ThreadCache(Recent)
         self._owns_db = not isinstance(db, Database)
@@ -88,10 +89,11 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         """Checkpoints, newest first. With no `config`, thread by thread."""
         place = (config or {}).get("configurable", {})
         names = [place.get("thread_id")] if config else self._storage.names()
+        user = self._user(config) if config else None
         matching = (
             found
             for name in names
-            for found in self._named(name).matching(
+            for found in self._named(name, user).matching(
                 place.get("checkpoint_ns"),
                 place.get("checkpoint_id"),
                 (get_checkpoint_id(before) or None) if before else None,
@@ -117,7 +119,11 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
                 codec, config, checkpoint, metadata, parent=parent, carried=carried
             )
             recent.keep(opened)
-        self._storage.put(thread.id, opened.stored, user=self._user(config), ttl=self._ttl)
+        try:
+            self._storage.put(thread.id, opened.stored, user=thread.user, ttl=self._ttl)
+        except Conflict:
+            self._recent.drop(thread.id)  # The owner's next step must not build on this one.
+            raise
         return config_of(thread.id, namespace_of(config), checkpoint["id"])
 
     def put_writes(
@@ -132,7 +138,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             encoded = checkpoints.encode_writes(codec, writes, task_id, task_path)
         if encoded:
             place = thread.id, namespace_of(config), config["configurable"]["checkpoint_id"]
-            self._storage.put_writes(*place, encoded, user=self._user(config), ttl=self._ttl)
+            self._storage.put_writes(*place, encoded, user=thread.user, ttl=self._ttl)
 
     def delete_thread(self, thread_id: str) -> None:
         thread = self._named(thread_id)
@@ -163,9 +169,10 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """Copy a thread's whole history. The copy belongs to the same user."""
         source, target = self._named(source_thread_id), self._named(target_thread_id)
-        user = self._storage.user(source.id)
-        for stored in self._storage.history(source.id):
-            copying.add(target, stored, user, self._ttl)
+        target.find("", None)  # A key-value back end learns whose a thread is by reading it.
+        for stored in source.history():
+            target = target._replace(user=target.user or stored.user)
+            copying.add(target, stored, self._ttl)
 
     def copy_from(self, saver: BaseCheckpointSaver[Any]) -> int:
         """Copy every thread of another saver, history and pending writes too, and count them.
@@ -176,9 +183,10 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             raise values.wrong_type("saver", "a LangGraph checkpointer", saver)
         copied = set()
         for found in saver.list(None):
-            thread = self._thread(found.config)
-            user = self._user(copying.config_of_run(found))
-            copying.add(thread, copying.encode(thread, saver, found), user, self._ttl)
+            thread = self._thread(checkpoints.config_of_run(found.config, found.metadata))
+            if thread.id not in copied:
+                thread.find("", None)  # Raises if the thread here is another user's.
+            copying.add(thread, copying.encode(thread, saver, found), self._ttl)
             copied.add(thread.id)
         return len(copied)
 
@@ -227,12 +235,12 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
                 yield each
 
     def _thread(self, config: RunnableConfig) -> Thread:
-        return self._named(config.get("configurable", {}).get("thread_id"))
+        return self._named(config.get("configurable", {}).get("thread_id"), self._user(config))
 
-    def _named(self, thread_id: object) -> Thread:
+    def _named(self, thread_id: object, user: str | None = None) -> Thread:
         if thread_id is None:
             raise InvalidInput('A thread_id is needed, as in {"configurable": {"thread_id": "1"}}')
-        return Thread(str(thread_id), self._storage, self.serde, self._recent)
+        return Thread(str(thread_id), self._storage, self.serde, self._recent, user, self._user)
 
     def _user(self, config: RunnableConfig) -> str | None:
         try:
@@ -240,8 +248,3 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         except KeyError:
             return None  # A snapshot's config, as given to update_state, has only the ids.
         return None if user is None else str(user) or None
-
-
-def _user_id(config: RunnableConfig) -> object:
-    user = config["configurable"].get("user_id")
-    return (config.get("metadata") or {}).get("user_id") if user is None else user

@@ -32,8 +32,10 @@ from wellkept.integrations.langgraph import store_filters
 from wellkept.integrations.langgraph.store_embedders import (
     CALLERS_LOOP,
     DocumentEmbedder,
+    IndexModel,
     QueryEmbedder,
 )
+from wellkept.integrations.langgraph.users import user_of_namespace
 from wellkept.items.drafts import Draft
 from wellkept.items.vectors import UnrecordedVectors
 from wellkept.memory.frameworks import namespaces
@@ -48,7 +50,8 @@ class WellkeptStore(BaseStore, Closing):
     """A store, sync and async, that searches by meaning and keyword with no set-up.
 
     `db` is a `Database` or a URL. `user_of` names the user of a namespace, whose `erase` then
-    takes it. `index` and `ttl` are as LangGraph defines them, and `index` needs no `embed`.
+    takes it. By default that is the user of the run that writes it, if a label holds their id.
+    `index` and `ttl` are as LangGraph defines them, and `index` needs no `embed`.
     """
 
     supports_ttl = True
@@ -63,23 +66,24 @@ class WellkeptStore(BaseStore, Closing):
     ) -> None:
         if user_of is not None and not callable(user_of):
             raise values.wrong_type("user_of", "a function of a namespace", user_of)
-        self._user_of = user_of
+        self._user_of = user_of or user_of_namespace
         self.index_config, self.ttl_config = index, ttl
         indexing, expiry = _config(index, "index"), _config(ttl, "ttl")
         self._fields = values.texts(indexing.get("fields"), "the index's fields") or ["$"]
         _seconds(expiry.get("default_ttl"), "default_ttl")
         embed = indexing.get("embed")
-        self._embedder = None if embed is None else DocumentEmbedder(embed)
+        self._model = None if embed is None else IndexModel(embed)
 
         self._db = as_database(db)
         self._owns_db = self._db is not db
         store, queries = self._db._store, self._db._store.vectors
-        if self._embedder:
-            store = replace(store, vectors=UnrecordedVectors(store.storage, self._embedder))
-            queries = UnrecordedVectors(store.storage, QueryEmbedder(self._embedder))
+        if self._model:
+            documents = DocumentEmbedder(self._model, store.storage)
+            store = replace(store, vectors=UnrecordedVectors(store.storage, documents))
+            queries = UnrecordedVectors(store.storage, QueryEmbedder(documents))
         self._entries = Entries(store)
         self._search = EntrySearch(
-            self._entries, queries.for_query, by_similarity=bool(self._embedder)
+            self._entries, queries.for_query, by_similarity=bool(self._model)
         )
 
     @observed
@@ -98,7 +102,7 @@ class WellkeptStore(BaseStore, Closing):
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        if not (self._embedder and self._embedder.is_async):
+        if not (self._model and self._model.is_async):
             return await asyncio.to_thread(self.batch, ops)
         loop, context = asyncio.get_running_loop(), contextvars.copy_context()
         context.run(CALLERS_LOOP.set, loop)
@@ -167,13 +171,13 @@ class WellkeptStore(BaseStore, Closing):
         fields = self._fields if op.index is None else values.texts(op.index or (), "index")
         # A user's model gets the very texts that LangGraph's stores would give it.
         texts = None
-        if self._embedder or fields != ["$"]:
+        if self._model or fields != ["$"]:
             texts = [text for field in fields for text in get_text_at_path(value, field)]
         return entry_draft(namespace, op.key, value, texts, _seconds(op.ttl, "ttl"))
 
     def _user(self, namespace: Namespace) -> str | None:
         try:
-            user = self._user_of(namespace) if self._user_of else None
+            user = self._user_of(namespace)
         except IndexError:
             return None  # As `namespace[1]` raises for a shared namespace of one label.
         return None if user in (None, "") else values.identifier(str(user), "user")

@@ -19,18 +19,65 @@ from wellkept.memory.frameworks.namespaces import Namespace
 _Test = Callable[[Any], bool]
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
 _EQUALITIES = {"$eq": operator.eq, "$ne": operator.ne}
+_COMPARISONS = [*_EQUALITIES, *_ORDERINGS, "$in", "$nin"]
+_COMBINATIONS = ["$and", "$or", "$not"]
+# Other stores' spellings. Read as the names of fields, they would quietly match nothing.
+_SPELLINGS = {name[1:]: name for name in _COMPARISONS + _COMBINATIONS} | {
+    "=": "$eq", "==": "$eq", "!=": "$ne", "neq": "$ne", "not_in": "$nin", "not in": "$nin",
+    ">": "$gt", ">=": "$gte", "ge": "$gte", "<": "$lt", "<=": "$lte", "le": "$lte",
+}
+_UNSUPPORTED = {"contains", "icontains", "like", "ilike", "regex", "exists", "between"}
 
 
 def value_filter(wanted: Mapping[str, Any] | None) -> Predicate | None:
     checked = values.json_object(wanted, "filter", limits.FILTER_BYTES)
-    return _fields(checked) if checked else None
+    return _object(checked, outermost=True) if checked else None
 
 
-def _fields(wanted: Mapping[str, Any]) -> _Test:
-    tests = {key: _test(member) for key, member in wanted.items()}
-    return lambda found: (
-        isinstance(found, dict) and all(test(found.get(key)) for key, test in tests.items())
+def _object(wanted: Mapping[str, Any], *, outermost: bool) -> _Test:
+    """Compile a dict of fields and operators, all of which must match."""
+    tests = [_member(key, member, outermost) for key, member in wanted.items()]
+    return lambda found: all(test(found) for test in tests)
+
+
+def _member(key: str, wanted: Any, outermost: bool) -> _Test:
+    if key in _COMBINATIONS:
+        return _combination(key, wanted, outermost)
+    if key.startswith("$") and not outermost:
+        return _comparison(key, wanted)
+    if not (isinstance(wanted, dict) and list(wanted) == ["$eq"]):
+        _refuse_misspelling(key, outermost)
+    test = _test(wanted)
+    return lambda found: isinstance(found, dict) and test(_field(found, key))
+
+
+def _refuse_misspelling(key: str, outermost: bool) -> None:
+    field, _, last = key.rpartition("__")
+    right = _SPELLINGS.get(last.lower())
+    if key.startswith("$"):
+        remedy = f"Only {' '.join(_COMBINATIONS)} go outside a field"
+    elif field and right:
+        remedy = f'Write {{"{field}": {{"{right}": ...}}}}'
+    elif right and (right in _COMBINATIONS or not outermost):
+        remedy = f"Write {right}"
+    elif last.lower() in _UNSUPPORTED and (field or not outermost):
+        remedy = f"Use {' '.join(_COMPARISONS)}"
+    else:
+        return
+    raise InvalidInput(
+        f"filter has the unknown operator {key!r}. {remedy}. "
+        f'To match a field of that name, write {{"{key}": {{"$eq": ...}}}}'
     )
+
+
+def _field(found: dict[str, Any], key: str) -> Any:
+    """Return the field of this name or, failing that, the one at this dotted path."""
+    if key in found:
+        return found[key]
+    value: Any = found
+    for name in key.split("."):
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
 
 
 def _test(wanted: Any) -> _Test:
@@ -43,17 +90,30 @@ def _test(wanted: Any) -> _Test:
         )
     if not isinstance(wanted, dict):
         return _comparison("$eq", wanted)
-    if not any(key.startswith("$") for key in wanted):
-        return _fields(wanted)
-    comparisons = [_comparison(name, bound) for name, bound in wanted.items()]
-    return lambda found: all(test(found) for test in comparisons)
+    return _object(wanted, outermost=False) if wanted else lambda found: isinstance(found, dict)
+
+
+def _combination(name: str, wanted: Any, outermost: bool) -> _Test:
+    parts = [wanted] if name == "$not" else wanted
+    if not (parts and isinstance(parts, list) and all(isinstance(part, dict) for part in parts)):
+        expected = "a filter" if name == "$not" else "a list of one or more filters"
+        raise values.wrong_type(f"{name} in filter", expected, wanted)
+    tests = [_object(part, outermost=outermost) for part in parts]
+    if name == "$not":
+        return lambda found: not tests[0](found)
+    combine = any if name == "$or" else all
+    return lambda found: combine(test(found) for test in tests)
 
 
 def _comparison(name: str, bound: Any) -> _Test:
     if equality := _EQUALITIES.get(name):
         return lambda found: equality(found, bound)
+    if name in ("$in", "$nin"):
+        if not isinstance(bound, list):
+            raise values.wrong_type(f"{name} in filter", "a list", bound)
+        return lambda found: (found in bound) == (name == "$in")
     if (ordering := _ORDERINGS.get(name)) is None:
-        known = " ".join([*_EQUALITIES, *_ORDERINGS])
+        known = " ".join(_COMPARISONS + _COMBINATIONS)
         raise InvalidInput(f"filter has the unknown operator {name!r}. Use {known}")
     if (number := _number(bound)) is not None:
         return lambda found: (own := _number(found)) is not None and ordering(own, number)

@@ -1,6 +1,6 @@
 """One thread, as a saver reads it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -12,14 +12,18 @@ from wellkept.integrations.langgraph import checkpoints
 from wellkept.integrations.langgraph.checkpoints import Opened, Recent, namespace_of
 from wellkept.integrations.langgraph.codec import Codec
 from wellkept.threads.cache import ThreadCache
-from wellkept.threads.protocol import Checkpoint, ThreadStorage
+from wellkept.threads.protocol import Checkpoint, ThreadStorage, check_user
 
 
 class Thread(NamedTuple):
+    """Reading raises Conflict if the thread belongs to someone other than `user`."""
+
     id: str
     storage: ThreadStorage
     serde: SerializerProtocol
     cache: ThreadCache[Recent]
+    user: str | None
+    user_of: Callable[[RunnableConfig], str | None]
 
     @contextmanager
     def codec(self) -> Iterator[tuple[Codec, Recent]]:
@@ -28,7 +32,16 @@ class Thread(NamedTuple):
             yield Codec(self.serde, recent), recent
 
     def get(self, config: RunnableConfig) -> Checkpoint | None:
-        return self.storage.get(self.id, namespace_of(config), get_checkpoint_id(config) or None)
+        return self.find(namespace_of(config), get_checkpoint_id(config) or None)
+
+    def find(self, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
+        stored = self.storage.get(self.id, namespace, checkpoint_id)
+        return None if stored is None else self._checked(stored)
+
+    def history(
+        self, namespace: str | None = None, before: str | None = None
+    ) -> Iterator[Checkpoint]:
+        return map(self._checked, self.storage.history(self.id, namespace, before))
 
     def parent(self, config: RunnableConfig) -> Opened | None:
         """The checkpoint that `config` names, if it is still there. Its writes may be stale."""
@@ -62,9 +75,20 @@ class Thread(NamedTuple):
         self, namespace: str | None, checkpoint_id: str | None, before: str | None
     ) -> Iterator[Checkpoint]:
         if not checkpoint_id:
-            yield from self.storage.history(self.id, namespace, before)
+            yield from self.history(namespace, before)
         elif namespace is None:
-            history = self.storage.history(self.id, None, before)
+            history = self.history(None, before)
             yield from (stored for stored in history if stored.header.id == checkpoint_id)
         elif before is None or checkpoint_id < before:
-            yield from filter(None, [self.storage.get(self.id, namespace, checkpoint_id)])
+            yield from filter(None, [self.find(namespace, checkpoint_id)])
+
+    def _checked(self, stored: Checkpoint) -> Checkpoint:
+        owner = stored.user
+        if owner is None and self.user is not None:
+            # Format 1 recorded no user on key-value services, but the run's metadata names one.
+            with self.codec() as (codec, _):
+                metadata = codec.decode_whole(stored.metadata)
+            place = checkpoints.config_of(self.id, stored.header.namespace, stored.header.id)
+            owner = self.user_of(checkpoints.config_of_run(place, metadata))
+        check_user(self.id, owner, self.user)
+        return stored

@@ -61,7 +61,7 @@ def _entries(
 ) -> list[_TranscriptEntry]:
     if ref.head == 0:
         return []
-    history = thread.storage.history(thread.id, namespace_of(config))
+    history = thread.history(namespace_of(config))
     for stored in chain([likely] if likely else [], history):
         with thread.codec() as (codec, _):
             entries = checkpoints.open_frame(codec, stored)[1].entries(codec, ref)

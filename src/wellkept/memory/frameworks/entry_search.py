@@ -13,6 +13,7 @@ from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.memory.frameworks.entries import ENTRY, Entries, Entry
 from wellkept.memory.frameworks.namespaces import Namespace
+from wellkept.storage import spaces
 from wellkept.storage.items import Row
 
 # A filter is first tried on this many times the hits wanted, which spares most searches a scan.
@@ -32,8 +33,8 @@ class EntrySearch:
         self._entries = entries
         self._embed = embed
         self._by_similarity = by_similarity
-        #: The owners in which every vector was last seen to be from our model.
-        self._checked: set[str] = set()
+        #: For each owner, the state in which all its vectors were last seen to be our model's.
+        self._checked: dict[str, spaces.SpaceState | None] = {}
 
     def first(
         self, count: int, prefix: Namespace, query: str | None, accepts: Predicate | None
@@ -65,27 +66,25 @@ class EntrySearch:
             search, space, query, kinds=[ENTRY], embed=embed, by_similarity=self._by_similarity
         )
         asked = min(k * _SPARE_HITS, limits.HITS) if accepts else k
-        hits = rank(k=asked)
         vector, model = embed(query)
-        if vector is not None and self._replace_other_vectors(space, model, hits):
-            hits = rank(k=asked)
+        if vector is not None:
+            self._replace_other_vectors(space, model)
+        hits = rank(k=asked)
         passing = _left_in(namespace, set(), accepts)
         if len(hits) == asked and sum(passing(hit.row) for hit in hits) < k:
             keys = {entry.metadata["key"] for entry in self._entries.scan(namespace, passing, None)}
             hits = rank(k=k, accepts=lambda metadata: metadata["key"] in keys)
         return (hit for hit in hits if passing(hit.row))
 
-    def _replace_other_vectors(self, space: Space, model: str | None, hits: list[Found]) -> bool:
-        """A store's model may differ from the one that wrote its entries. Says if any changed."""
-        if space.owner in self._checked and all(h.ranked.similarity is not None for h in hits):
-            return False
+    def _replace_other_vectors(self, space: Space, model: str | None) -> None:
+        """Embed again the entries that another model embedded."""
+        with space.read() as reader:
+            state = spaces.state(reader.tx, space.name)
+        if self._checked.get(space.owner) == state or backlog.catch_up(space, model):
+            return
         if len(self._checked) >= _CHECKS_REMEMBERED:
             self._checked.clear()
-        if changed := backlog.catch_up(space, model):
-            self._checked.discard(space.owner)  # There may be more.
-        else:
-            self._checked.add(space.owner)
-        return changed
+        self._checked[space.owner] = state
 
 
 def _left_in(

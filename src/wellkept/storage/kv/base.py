@@ -14,10 +14,9 @@ class KeyValues(Protocol):
     #: What to call the service in a message.
     service: str
     largest_value: int
-    #: In seconds, like every `ttl`. 0 never expires.
-    default_ttl: float
 
-    def put(self, group: str, name: str, value: bytes, ttl: float) -> None: ...
+    def put(self, group: str, name: str, value: bytes, ttl: float) -> None:
+        """Store a value for `ttl` seconds, or with 0 for good."""
 
     def get(self, group: str, names: Sequence[str]) -> dict[str, bytes]:
         """The values of those names that have one."""

@@ -35,7 +35,6 @@ WHERE rowid IN (SELECT rowid FROM {_TABLE} WHERE expires_at < unixepoch() LIMIT 
 class CloudflareD1:
     service = "Cloudflare D1"
     largest_value = limits.D1_VALUE_BYTES
-    default_ttl = 0.0
 
     def __init__(self, url: str) -> None:
         self._api = Api(url, self.service, "database", "d1/database")

@@ -23,7 +23,6 @@ _SECONDS_BETWEEN_WRITES = 1
 class CloudflareKv:
     service = "Cloudflare KV"
     largest_value = limits.KV_VALUE_BYTES
-    default_ttl = float(limits.KV_TTL_SECONDS)
 
     def __init__(self, url: str) -> None:
         self._api = Api(url, self.service, "namespace", "storage/kv/namespaces")

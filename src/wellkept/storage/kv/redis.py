@@ -65,7 +65,6 @@ _MALFORMED = (
 class Redis:
     service = "Redis"
     largest_value = limits.REDIS_VALUE_BYTES
-    default_ttl = 0.0
 
     def __init__(self, url: str) -> None:
         try:

@@ -1,0 +1,37 @@
+"""Finding the user of a run, and of a store namespace."""
+
+import re
+from collections.abc import Mapping
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_config
+
+# Where LangGraph keeps a run's `context=`. Its public `get_runtime` works only inside a node.
+_RUNTIME = "__pregel_runtime"
+
+
+def user_of_run(config: RunnableConfig) -> object:
+    """Return the `user_id` in a run's `configurable`, `metadata` or `context`, or None."""
+    configurable = config.get("configurable") or {}
+    context = getattr(configurable.get(_RUNTIME), "context", None)
+    found = map(_user_id, (configurable, config.get("metadata"), context))
+    return next((user for user in found if user not in (None, "")), None)
+
+
+def user_of_namespace(namespace: tuple[str, ...]) -> object:
+    """Return the current run's user if a label names them, as "cy" or "user_cy" does."""
+    try:
+        user = user_of_run(get_config())
+    except RuntimeError:  # No graph is running.
+        return None
+    if user is None:
+        return None
+    # Not any label that contains the id: erasing user 1 must leave "team_1" alone.
+    names_user = re.compile(r"(?i:user(s|_?id)?[-_:=/ ]?)?" + re.escape(str(user)))
+    return user if any(map(names_user.fullmatch, namespace)) else None
+
+
+def _user_id(holder: object) -> object:
+    if isinstance(holder, Mapping):
+        return holder.get("user_id")
+    return getattr(holder, "user_id", None)
