@@ -49,7 +49,7 @@ def tokens(project):
 
 
 def token(algorithm="HS256", key=None, kid=None, **changes):
-    claims = {"sub": USER, "aud": "authenticated", "role": "authenticated"}
+    claims = {"sub": USER, "aud": "authenticated", "role": "authenticated", "is_anonymous": False}
     claims |= {"exp": int(time.time()) + 3600, "iat": int(time.time()) + 5} | changes
     return jwt.encode(
         {name: value for name, value in claims.items() if value is not None},
@@ -64,6 +64,8 @@ def with_header(header):
 
 
 REFUSED = {
+    "anonymous": token(is_anonymous=True),
+    "anonymous, by a published key": token("ES256", is_anonymous=True),
     "expired": token(exp=1),
     "expired, with a published key": token("ES256", exp=1),
     "unsigned": token("none"),
@@ -137,12 +139,15 @@ def test_an_outage_is_not_blamed_on_the_token(project, tokens, monkeypatch, repl
 def test_the_service_takes_tokens_as_the_environment_says(project, monkeypatch):
     monkeypatch.setenv("SUPABASE_JWT_SECRET", SECRET)
     monkeypatch.setenv("SUPABASE_URL", f"{project.url}/")
-    with wellkept.connect(":memory:", embedder="none") as db, running_service(db) as service:
+    with (
+        wellkept.connect(":memory:", embedder="none") as db,
+        running_service(db, supabase=SupabaseTokens.from_settings()) as service,
+    ):
         note = result_of(service.client(token()).post("/v1/notes", json={"text": "peanuts"}))
 
         assert db.memory(USER).get(note["id"]).text == "peanuts"
         assert result_of(service.client(token("ES256")).get("/v1/notes")) == [note]
         assert error_of(service.client(token()).get("/metrics")) == (403, "forbidden")
-        for fault in ("expired", "unsigned", "another secret"):
+        for fault in ("expired", "unsigned", "another secret", "anonymous"):
             response = service.client(REFUSED[fault]).get("/v1/notes")
             assert error_of(response) == (401, "unauthenticated")

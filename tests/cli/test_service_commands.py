@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import httpx2
+import jwt
 import pytest
 from typer.testing import CliRunner
 
@@ -21,15 +22,15 @@ def keys(*arguments):
     return result.stdout
 
 
-def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("options", "supabase_status"), [([], 401), (["--supabase"], 200)])
+def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch, options, supabase_status):
     monkeypatch.setenv("WELLKEPT_URL", str(tmp_path / "store.db"))
     monkeypatch.setenv("WELLKEPT_EMBEDDER", "none")
     monkeypatch.setenv("SUPABASE_JWT_SECRET", "s" * 32)
-    command = [sys.executable, "-m", "wellkept", "serve", "--port", "0"]
+    command = [sys.executable, "-m", "wellkept", "serve", "--port", "0", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server:
         try:
             assert "new, empty store" in server.stderr.readline()
-            assert "Supabase" in server.stderr.readline()
             link = next(line.strip() for line in server.stderr if "http://" in line)
             url, token = re.fullmatch(r"(http://127\.0\.0\.1:\d+)/#token=(\w+)", link).groups()
 
@@ -38,6 +39,8 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
                 return httpx2.get(f"{url}/v1/me", headers=headers, timeout=60, trust_env=False)
 
             assert me(token).json() == {"user": None, "credential": "link"}
+            claims = {"sub": "bo", "aud": "authenticated", "exp": 2**33}
+            assert me(jwt.encode(claims, "s" * 32)).status_code == supabase_status
             [key] = keys("create", "--user", "ada").splitlines()
             assert me(key).json() == {"user": "ada", "credential": "key"}
 
@@ -51,6 +54,11 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch):
             server.send_signal(signal.SIGINT)
         assert "Traceback" not in server.communicate(timeout=60)[1]
     assert server.returncode == 0
+
+
+def test_asking_for_supabase_without_its_variables_is_refused():
+    with pytest.raises(InvalidInput, match="set SUPABASE_URL or SUPABASE_JWT_SECRET"):
+        CliRunner().invoke(app, ["serve", "--supabase"], catch_exceptions=False)
 
 
 @pytest.mark.parametrize("whose", [[], ["--admin", "--user", "ada"]])

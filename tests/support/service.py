@@ -7,7 +7,6 @@ import httpx2
 
 from tests.support.servers import wait_until
 from wellkept.access.credentials import Credentials
-from wellkept.access.supabase import SupabaseTokens
 from wellkept.server import serving
 from wellkept.server.app import create_app
 
@@ -35,8 +34,8 @@ class Service:
 
 
 @contextmanager
-def running_service(db, **options):
-    credentials = Credentials(db._keys, SupabaseTokens.from_settings())
+def running_service(db, *, supabase=None, **options):
+    credentials = Credentials(db._keys, supabase)
     server = serving.create_server(create_app(db, credentials, **options))
     with serving.listen("127.0.0.1", 0) as listener:
         url = serving.url_of(listener)

@@ -1,4 +1,4 @@
-"""The person behind a request, and the one rule on whose data they reach."""
+"""The authenticated caller of a request, and whose data they may access."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -25,11 +25,11 @@ class Caller:
         return self.user is None
 
     def may_reach(self, user: str | None) -> bool:
-        """Whether the caller may have what belongs to this user, or to nobody."""
+        """Check access to a user's data. Data with no user is for administrators only."""
         return self.is_administrator or user == self.user
 
     def acting_for(self, user: str | None) -> str | None:
-        """The user whom a request is about: the caller, unless an administrator names one."""
+        """Return the user that a request acts on. Only an administrator may name another."""
         if user is None:
             return self.user
         if not self.may_reach(user):

@@ -1,4 +1,4 @@
-"""From a bearer token to its caller."""
+"""Authenticates bearer tokens: API keys, the sign-in link and Supabase tokens."""
 
 import hmac
 import secrets

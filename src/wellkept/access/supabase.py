@@ -1,4 +1,4 @@
-"""Supabase's access tokens, signed with the project's secret or with one of its published keys."""
+"""Verifies Supabase access tokens, against the project's secret or its published keys."""
 
 import logging
 import math
@@ -24,11 +24,14 @@ class SupabaseTokens:
         self._published = None if url is None else _PublishedKeys(url)
 
     @classmethod
-    def from_settings(cls) -> Self | None:
+    def from_settings(cls) -> Self:
         secret, url = settings.setting("SUPABASE_JWT_SECRET"), settings.setting("SUPABASE_URL")
-        return cls(secret=secret, url=url) if secret or url else None
+        if not (secret or url):
+            raise InvalidInput("To accept Supabase tokens, set SUPABASE_URL or SUPABASE_JWT_SECRET")
+        return cls(secret=secret, url=url)
 
     def user_of(self, token: str) -> str:
+        """Verify a token and return its user's id."""
         try:
             claims = self._verified_claims(token)
             user = values.identifier(claims["sub"], "sub")
@@ -38,6 +41,8 @@ class SupabaseTokens:
             raise Unauthenticated("The token is not valid for this Supabase project.") from None
         if claims.get("role") in _ROLES_OF_NOBODY:
             raise Unauthenticated("The token is not a signed-in user's.")
+        if claims.get("is_anonymous"):  # Anyone can get one with the project's public key.
+            raise Unauthenticated("Anonymous sign-ins are not accepted.")
         return user
 
     def _verified_claims(self, token: str) -> dict[str, Any]:
@@ -62,7 +67,7 @@ class SupabaseTokens:
 
 
 class _PublishedKeys:
-    """A project's JWKS. Any stranger's token can make us want it, so fetches are spaced out."""
+    """A cache of a project's JWKS. Fetches are rate-limited, since any token can trigger one."""
 
     def __init__(self, project_url: str) -> None:
         if not project_url.startswith(("https://", "http://")):

@@ -28,6 +28,10 @@ def serve(
         int,
         typer.Option(min=1, metavar="<int>", help="Requests a second that each user may keep up."),
     ] = limits.REQUESTS_A_SECOND,
+    supabase: Annotated[
+        bool,
+        typer.Option("--supabase", help="Also accept your Supabase project's signed-in users."),
+    ] = False,
     db: Db = None,
 ) -> None:
     """Serve the REST API, MCP over HTTP and the inspector."""
@@ -37,11 +41,9 @@ def serve(
         from wellkept.server import serving
         from wellkept.server.app import create_app
 
+    tokens = SupabaseTokens.from_settings() if supabase else None
     with serving.listen(host, port) as listener, open_database(db) as database:
-        # Its variables may have been set for another program, so this must not go unnoticed.
-        if supabase := SupabaseTokens.from_settings():
-            say("Anyone who is signed in to your Supabase project is accepted as a user.")
-        credentials = Credentials(database._keys, supabase)
+        credentials = Credentials(database._keys, tokens)
         service = create_app(
             database, credentials, host=host, allowed_hosts=allow_host or (), rate=rate
         )
