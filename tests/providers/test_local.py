@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -18,6 +19,7 @@ from wellkept.providers.embedders import embed, make_embedder
 from wellkept.settings import DEFAULT_MODEL
 
 GRAPH = "onnx/model_quantized.onnx"
+POOLING = "1_Pooling/config.json"
 MODEL = make_embedder(DEFAULT_MODEL)
 
 
@@ -89,6 +91,7 @@ def test_a_folder_gives_the_same_vectors_and_loads_once(in_folder, monkeypatch):
     ("stated", "pool"),
     [
         ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, lambda t: t[0]),
+        ({"pooling_mode": ["cls"]}, lambda t: t[0]),
         ({"pooling_mode": "max"}, lambda t: t.max(axis=0)),
         ({"pooling_mode_lasttoken": True}, lambda t: t[-1]),
     ],
@@ -114,13 +117,21 @@ def test_a_models_own_pooling_and_window_are_used(in_folder, stated, pool):
         ({GRAPH: b""}, "damaged.*folder again"),
         ({"tokenizer.json": b'{"version": '}, "damaged.*folder again"),
         ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "dense layer"),
+        ({POOLING: {"pooling_mode": "attention"}}, "one pooling mode"),
+        ({POOLING: {"pooling_mode_cls_token": 1, "pooling_mode_max_tokens": 1}}, "one pooling"),
     ],
 )
 def test_a_faulty_folder_is_explained_and_works_once_mended(in_folder, changes, message, capfd):
     with pytest.raises(Unavailable, match=message):
         embed(in_folder(changes), ["hello"])
-    assert embed(in_folder({"modules.json": []}), ["hello"]).shape == (1, 384)
+    assert embed(in_folder({"modules.json": [], POOLING: {}}), ["hello"]).shape == (1, 384)
     assert capfd.readouterr() == ("", "")
+
+
+def test_another_model_in_a_folder_is_refused_without_its_pooling_file(in_folder, contents):
+    other = contents[GRAPH] + b"\x32\x01x"  # Sets the ONNX file's doc_string.
+    with pytest.raises(Unavailable, match=f"needs a {POOLING}"):
+        embed(in_folder({GRAPH: other}), ["hello"])
 
 
 def run(code, **environment):
@@ -131,9 +142,9 @@ from wellkept.errors import Unavailable
 from wellkept.providers import local
 from wellkept.providers.embedders import embed, make_embedder
 
-def attempt():
+def attempt(name={DEFAULT_MODEL!r}):
     try:
-        print(embed(make_embedder({DEFAULT_MODEL!r}), ["a", "b"]).shape, flush=True)
+        print(embed(make_embedder(name), ["a", "b"]).shape, flush=True)
     except Unavailable as error:
         print(error)
 """
@@ -151,7 +162,7 @@ def attempt():
 def test_a_child_forked_during_a_load_can_embed():
     code = f"""
 attempt()
-local._loading[{DEFAULT_MODEL!r}].acquire()
+local._loading[{DEFAULT_MODEL!r}].__enter__()
 if os.fork() == 0:
     import signal; signal.alarm(60)
     attempt()
@@ -168,12 +179,12 @@ class FakeHub(FakeApi):
         self.home = home
 
     def answer(self, request):
-        commit = "1" * 40
-        if request.path.startswith(f"/api/models/{DEFAULT_MODEL}"):
+        commit = model_files.DEFAULT_REVISION
+        if request.path.startswith("/api/models/"):
             siblings = [{"rfilename": name} for name in self.files]
             plea = {"X-HF-Warning": "unauthenticated; You are sending unauthenticated requests"}
             return Reply({"id": DEFAULT_MODEL, "sha": commit, "siblings": siblings}, headers=plea)
-        content = self.files.get(request.path.partition("/resolve/main/")[2])
+        content = self.files.get(request.path.split("/", 5)[-1])
         if content is None:
             return error(404)
         etag = hashlib.sha256(content).hexdigest()
@@ -197,6 +208,9 @@ def test_the_model_is_downloaded_once_with_a_progress_bar(hub):
     assert "100%" in first.stderr
     assert "unauthenticated" not in first.stderr
 
+    downloads = [request.path for request in hub.requests if "/resolve/" in request.path]
+    assert {path.split("/")[4] for path in downloads} == {model_files.DEFAULT_REVISION}
+
     hub.requests.clear()
     second = hub.run("attempt(); print(*(v for k, v in os.environ.items() if 'TELEMETRY' in k))")
     assert (second.stderr, hub.requests) == ("", [])
@@ -205,6 +219,19 @@ def test_the_model_is_downloaded_once_with_a_progress_bar(hub):
 
     next(hub.home.rglob("model_quantized.onnx")).write_bytes(b"cut short")
     assert f"Delete {hub.home}/hub/models--Xenova--all-MiniLM-L6-v2, and" in hub.run().stdout
+
+
+def test_a_model_cached_without_its_pooling_file_gets_it_or_is_refused(hub):
+    attempt, refusal = "attempt('acme/cls')", f"needs a {POOLING}"
+    assert refusal in hub.run(attempt).stdout  # The hub has none either.
+
+    shutil.rmtree(next(hub.home.rglob(".no_exist")))  # As if another program had cached it.
+    hub.files[POOLING] = b'{"pooling_mode_cls_token": true}'
+    assert refusal in hub.run(attempt, HF_HUB_OFFLINE="1").stdout
+    assert hub.run(attempt).stdout == "(2, 384)\n"
+
+    hub.requests.clear()
+    assert (hub.run(attempt).stdout, hub.requests) == ("(2, 384)\n", [])
 
 
 def test_offline_mode_is_named_as_the_cause(hub):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wellkept import values
+from wellkept import forks, values
 from wellkept.errors import Unavailable
 from wellkept.providers import model_files
 
@@ -65,7 +64,7 @@ class _Model:
         }
         outputs = [node.name for node in self._session.get_outputs()]
         self._output = "sentence_embedding" if "sentence_embedding" in outputs else outputs[0]
-        self._pool = _pooling(files.folder) if self._output != "sentence_embedding" else None
+        self._pool = _pooling(files) if self._output != "sentence_embedding" else None
 
     def vector(self, text: str) -> _Array:
         # One text at a time: a quantized model's vectors would vary with their batch and padding.
@@ -98,18 +97,29 @@ def _configuration(file: Path) -> Any:
     return json.loads(file.read_bytes()) if file.is_file() else {}
 
 
-def _pooling(folder: Path) -> Callable[[_Array], _Array]:
+def _pooling(files: model_files.ModelFiles) -> Callable[[_Array], _Array]:
+    """Choose the model's pooling. A guess would give wrong vectors, so none is made."""
+    folder = files.folder
     if any(step["type"].endswith("Dense") for step in _configuration(folder / model_files.MODULES)):
         raise Unavailable(
             f"The embedding model in {folder} ends in a dense layer that its ONNX file lacks. "
             "Use an export that has the output sentence_embedding."
         )
     stated = _configuration(folder / model_files.POOLING)
-    for mode, pool in _POOLINGS.items():
-        flags = (on for key, on in stated.items() if key.startswith(f"pooling_mode_{mode}"))
-        if stated.get("pooling_mode") == mode or any(flags):
-            return pool
-    return _POOLINGS["mean"]
+    if not stated and files.is_default:
+        return _POOLINGS["mean"]
+    flagged = [
+        key.removeprefix("pooling_mode_").partition("_")[0]
+        for key, on in stated.items()
+        if on and key.startswith("pooling_mode_")
+    ]
+    match stated.get("pooling_mode") or flagged:
+        case str(mode) | [str(mode)] if mode in _POOLINGS:
+            return _POOLINGS[mode]
+    raise Unavailable(
+        f"The embedding model in {folder} needs a {model_files.POOLING} that names one pooling "
+        f"mode of {', '.join(_POOLINGS)}. Copy that file there from the original model."
+    )
 
 
 def _cores() -> int:
@@ -117,15 +127,12 @@ def _cores() -> int:
 
 
 _models: dict[str, _Model] = {}
-_loading: dict[str, threading.Lock] = {}
-if hasattr(os, "register_at_fork"):
-    # A child inherits a held lock, but not the thread that would release it.
-    os.register_at_fork(after_in_child=_loading.clear)
+_loading: dict[str, forks.Lock] = {}
 
 
 def _loaded(name: str) -> _Model:
-    """The process's one copy of a model, however many stores and threads use it."""
-    with _loading.setdefault(name, threading.Lock()):
+    """Load a model, once for each process."""
+    with _loading.setdefault(name, forks.Lock()):
         if name not in _models:
             _models[name] = _load(model_files.locate(name))
         return _models[name]

@@ -1,5 +1,6 @@
-"""Where a local model's files are: a folder of the user's, the Hugging Face cache, or the hub."""
+"""Finds a local model's files in a folder or the Hugging Face cache, or downloads them."""
 
+import hashlib
 import logging
 import os
 import time
@@ -16,6 +17,15 @@ TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"
 MODULES = "modules.json"
 WINDOW = "sentence_bert_config.json"
+_SETTINGS = (POOLING, MODULES, WINDOW)
+
+# Pinned, since a store's vectors can only be compared with those of the same weights.
+DEFAULT_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+# The SHA-256 of its quantized and its full ONNX file, by which a copy in a folder is known.
+_DEFAULT_GRAPHS = (
+    "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
+    "759c3cd2b7fe7e93933ad23c4c9181b7396442a2ed746ec7c1d46192c469c46e",
+)
 
 # The smallest and fastest first.
 _GRAPHS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -30,45 +40,80 @@ class ModelFiles:
     folder: Path
     graph: Path
     remedy: str  # What to do if they prove to be damaged.
+    #: The default model has no pooling file, but is known to be mean-pooled.
+    is_default: bool
 
 
 def locate(name: str) -> ModelFiles:
-    """The files of the model at an absolute path, or of the one so named on the hub."""
+    """Find the files of a model, given its absolute path or its name on the hub."""
     if Path(name).is_absolute():
         return _in_folder(Path(name))
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    return _in_cache(name) or _from_hub(name)
+    cached = _in_cache(name)
+    if cached and (cached.is_default or _has_all_settings(cached.folder)):
+        return cached
+    try:
+        return _from_hub(name)
+    except Unavailable:
+        if cached is None:
+            raise
+        return cached  # It may do without the rest. Loading refuses it if its pooling is unknown.
 
 
 def _graph(exists: Callable[[str], bool]) -> str | None:
-    """The ONNX file to use, if there is one and a tokenizer for it."""
+    """Choose the ONNX file. Returns None if there is none, or no tokenizer."""
     return next(filter(exists, _GRAPHS), None) if exists(TOKENIZER) else None
 
 
-def _files(folder: Path, remedy: str) -> ModelFiles | None:
+def _graph_in(folder: Path) -> Path | None:
     graph = _graph(lambda file: (folder / file).is_file())
-    return ModelFiles(folder=folder, graph=folder / graph, remedy=remedy) if graph else None
+    return folder / graph if graph else None
 
 
 def _in_folder(folder: Path) -> ModelFiles:
-    if files := _files(folder, "Copy or export the model into that folder again."):
-        return files
-    raise Unavailable(
-        f"There is no embedding model in {folder}. It must be a folder with {_NEEDED}."
-    )
+    if (graph := _graph_in(folder)) is None:
+        raise Unavailable(
+            f"There is no embedding model in {folder}. It must be a folder with {_NEEDED}."
+        )
+    with graph.open("rb") as file:
+        is_default = hashlib.file_digest(file, "sha256").hexdigest() in _DEFAULT_GRAPHS
+    remedy = "Copy or export the model into that folder again."
+    return ModelFiles(folder=folder, graph=graph, remedy=remedy, is_default=is_default)
 
 
 def _in_cache(name: str) -> ModelFiles | None:
+    folder = _repository(name) / "snapshots" / _revision(name)
+    if (graph := _graph_in(folder)) is None:
+        return None
+    remedy = f"Delete {_repository(name)}, and it will be downloaded again."
+    return ModelFiles(folder=folder, graph=graph, remedy=remedy, is_default=name == DEFAULT_MODEL)
+
+
+def _repository(name: str) -> Path:
     # Reading the cache's documented layout spares each start the import of the hub's client.
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    repository = Path(HF_HUB_CACHE).expanduser() / f"models--{name.replace('/', '--')}"
+    return Path(HF_HUB_CACHE).expanduser() / f"models--{name.replace('/', '--')}"
+
+
+def _revision(name: str) -> str:
+    """Return the pinned commit, or else the cached one, or else "main"."""
+    if name == DEFAULT_MODEL:
+        return DEFAULT_REVISION
     try:
-        commit = (repository / "refs" / "main").read_text().strip()
+        return (_repository(name) / "refs" / "main").read_text().strip()
     except OSError:
-        return None
-    remedy = f"Delete {repository}, and it will be downloaded again."
-    return _files(repository / "snapshots" / commit, remedy)
+        return "main"
+
+
+def _has_all_settings(snapshot: Path) -> bool:
+    """Another program may have cached only the files that it needed."""
+    return all((snapshot / f).is_file() or _absence_mark(snapshot, f).is_file() for f in _SETTINGS)
+
+
+def _absence_mark(snapshot: Path, file: str) -> Path:
+    """Return the path at which the cache records that the hub has no such file."""
+    return snapshot.parent.parent / ".no_exist" / snapshot.name / file
 
 
 def _from_hub(name: str) -> ModelFiles:
@@ -88,19 +133,24 @@ def _download(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download, model_info
 
     logging.getLogger("huggingface_hub.utils._http").addFilter(_is_not_a_plea_to_log_in)
+    revision = _revision(name)
     # Ask for the listing first: unlike a download, it takes our time-out and does not retry.
-    listing = model_info(name, timeout=limits.HUB_WAIT_SECONDS)
+    listing = model_info(name, revision=revision, timeout=limits.HUB_WAIT_SECONDS)
     listed = {file.rfilename for file in listing.siblings or ()}
     graph = _graph(listed.__contains__)
     if graph is None:
         raise Unavailable(f"it has no ONNX export. It needs {_NEEDED}, as {DEFAULT_MODEL} has.")
     # The tokenizer comes last, so that an interrupted download never looks complete.
-    for file in (POOLING, MODULES, WINDOW, graph, f"{graph}_data", TOKENIZER):
+    for file in (*_SETTINGS, graph, f"{graph}_data", TOKENIZER):
         if file in listed:
-            hf_hub_download(name, file, tqdm_class=_progress_bar(name, shown=".onnx" in file))
-    if files := _in_cache(name):
-        return files
-    raise Unavailable("its files did not reach the cache. Check that HF_HOME can be written to.")
+            bar = _progress_bar(name, shown=".onnx" in file)
+            hf_hub_download(name, file, revision=revision, tqdm_class=bar)
+    if (files := _in_cache(name)) is None:
+        raise Unavailable("its files did not reach the cache. Check that HF_HOME is writable.")
+    for mark in (_absence_mark(files.folder, file) for file in _SETTINGS if file not in listed):
+        mark.parent.mkdir(parents=True, exist_ok=True)
+        mark.touch()
+    return files
 
 
 def _is_not_a_plea_to_log_in(record: logging.LogRecord) -> bool:
@@ -108,7 +158,7 @@ def _is_not_a_plea_to_log_in(record: logging.LogRecord) -> bool:
 
 
 def _progress_bar(name: str, *, shown: bool) -> Any:
-    """A bar on stderr that names the model. It shows in logs too, where it explains the wait."""
+    """Make a progress bar that names the model. It also shows in logs, to explain the wait."""
     from huggingface_hub.utils.tqdm import tqdm
 
     class Bar(tqdm):
