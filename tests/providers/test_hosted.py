@@ -1,8 +1,12 @@
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from tests.support.fake_apis import KEY, Reply, error, word_counts
 from wellkept.errors import Unavailable
+from wellkept.providers import hosted
 from wellkept.providers.calls import release
 from wellkept.providers.embedders import embed, make_embedder
 
@@ -64,6 +68,41 @@ def test_a_rate_limit_is_waited_out(api, pauses, spec):
     api.script(error(429, retry_after=2))
     assert_embeds(spec, ["hello"])
     assert pauses == [2]
+
+
+def over_quota(delay):
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": []},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay},
+    ]
+    return {"error": {"code": 429, "message": "Over quota", "details": details}}
+
+
+@pytest.mark.parametrize(
+    ("spec", "body", "pause"),
+    [
+        (GOOGLE, over_quota("7s"), 7),
+        (GOOGLE, over_quota("12.5s"), 12.5),
+        (OPENAI, [over_quota("7s")], 7),
+        (GOOGLE, over_quota(None), pytest.approx(0.25, abs=0.1)),
+    ],
+)
+def test_googles_delay_in_the_body_is_waited_out(api, pauses, spec, body, pause):
+    api.script(Reply(body, 429))
+    assert_embeds(spec, ["hello"])
+    assert pauses == [pause]
+
+
+def test_nothing_is_sent_during_a_delay_too_long_to_wait_out(api, monkeypatch):
+    api.script(Reply(over_quota("53s"), 429))
+    embedder = make_embedder(GOOGLE)
+    for _ in range(3):
+        with pytest.raises(Unavailable, match=r"try again in \d+ seconds"):
+            embed(embedder, ["hello"])
+    assert len(api.requests) == 1
+
+    monkeypatch.setattr(hosted, "time", SimpleNamespace(monotonic=lambda: time.monotonic() + 53))
+    assert len(embed(embedder, ["hello"])) == 1
 
 
 @both

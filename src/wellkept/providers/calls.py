@@ -1,4 +1,4 @@
-"""What embedders and LLMs have in common: how they are called, how they fail and how they end."""
+"""Error handling and clean-up shared by embedders and LLMs."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -21,7 +21,7 @@ def refuse_async(function: object, field: str) -> None:
 
 @contextmanager
 def as_unavailable(who: str) -> Iterator[None]:
-    """Report whatever a model raises, be it ours or the user's, as `Unavailable`."""
+    """Convert any exception from a model into `Unavailable`."""
     try:
         yield
     except Unavailable:

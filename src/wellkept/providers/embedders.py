@@ -1,4 +1,4 @@
-"""What an embedder is, how one is chosen, and the one way in which any is called."""
+"""The embedder protocol, and functions to create and call an embedder."""
 
 import os
 import re
@@ -34,9 +34,9 @@ class Embedder(Protocol):
 
 
 def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
-    """The embedder that `spec` describes, or None for keywords alone. Nothing is loaded yet.
+    """Create an embedder without loading its model. Returns None for "none".
 
-    The name of any embedder but a custom one describes that same embedder.
+    A built-in embedder can be created again from its `name`.
     """
     if isinstance(spec, os.PathLike):
         return _in_folder(os.fspath(spec))
@@ -73,7 +73,7 @@ def _in_folder(path: str) -> Embedder:
 
 
 def embed(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
-    """One row of length 1 for each text. A zero vector stays zero; any failure is `Unavailable`."""
+    """Embed texts as unit vectors; a zero vector stays zero. Failures raise `Unavailable`."""
     if not texts:
         return np.empty((0, 0), np.float32)
     who = f"The embedder {embedder.name!r}"

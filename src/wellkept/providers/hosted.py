@@ -1,5 +1,6 @@
-"""Models behind OpenAI's API, which many other servers speak too, and behind Google's."""
+"""Embedders and LLMs on OpenAI, OpenAI-compatible servers and Google."""
 
+import time
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
@@ -19,6 +20,7 @@ _SLOWEST_BYTES_A_SECOND = 1_000
 # llama.cpp answers 500 to a text that is too long, and a firewall 403 to one that it dislikes.
 _MAY_BLAME_A_TEXT = (400, 403, 413, 422, 424, 500)
 _TOO_SHORT_TO_BLAME = 16  # Characters.
+_LONGEST_HOLD_SECONDS = 3600  # A quota may be raised long before it would have been reset.
 
 
 class _HostedModel(Connected):
@@ -31,9 +33,20 @@ class _HostedModel(Connected):
             raise InvalidInput(f'{name!r} lacks the name of a model: write "{provider}:MODEL"')
         self.name = f"{provider}:{self._model}"
         self._client = _google() if provider == "google" else _openai()
+        self._held_until = 0.0
 
     def close(self) -> None:
         self._client.close()
+
+    def _post(self, path: str, body: object, **options: Any) -> Any:
+        """Send a request, unless a delay that the service asked for has yet to pass."""
+        if (left := self._held_until - time.monotonic()) > 0:
+            raise self._client.failure(f"asked for a pause (try again in {left:.0f} seconds)")
+        try:
+            return self._client.json("POST", path, json=body, **options)
+        except Refused as refusal:
+            self._held_until = time.monotonic() + min(refusal.retry_after, _LONGEST_HOLD_SECONDS)
+            raise
 
 
 def _openai() -> HttpClient:
@@ -66,11 +79,11 @@ class _HostedEmbedder(_HostedModel):
 
     @abstractmethod
     def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
-        """The path and the body that ask for these texts' vectors."""
+        """Build the path and body of an embedding request."""
 
     @abstractmethod
     def _vectors(self, answer: Any) -> list[Any]:
-        """The vectors in an answer, in the order of the texts."""
+        """Extract an answer's vectors, in the order of the texts."""
 
     def embed(self, texts: Sequence[str]) -> list[Any]:
         batches = _batches([_sendable(text) for text in texts], self._REQUEST_TEXTS)
@@ -81,9 +94,7 @@ class _HostedEmbedder(_HostedModel):
         size = sum(map(len, texts))
         timeout = limits.HTTP_WAIT_SECONDS + size / _SLOWEST_BYTES_A_SECOND
         try:
-            answer = self._client.json(
-                "POST", path, json=body, timeout=timeout, retry_500=size <= _TOO_SHORT_TO_BLAME
-            )
+            answer = self._post(path, body, timeout=timeout, retry_500=size <= _TOO_SHORT_TO_BLAME)
         except Unavailable as error:
             if isinstance(error, Refused) and error.status in _MAY_BLAME_A_TEXT:
                 raise
@@ -98,7 +109,7 @@ class _HostedEmbedder(_HostedModel):
 
 
 def _sendable(text: str) -> str:
-    """As much of the text as the APIs take. They refuse a blank one."""
+    """Truncate a text to what the APIs accept. A blank one, which they refuse, becomes a dot."""
     head = values.printable(text[:_TEXT_BYTES]).encode()[:_TEXT_BYTES].decode(errors="ignore")
     return head if head.strip() else "."
 
@@ -148,9 +159,7 @@ class OpenAiLlm(_HostedModel):
         # No temperature or response format: for each, there are models that refuse it.
         message = {"role": "user", "content": values.printable(prompt)}
         body = {"model": self._model, "messages": [message]}
-        answer = self._client.json(
-            "POST", "chat/completions", json=body, timeout=limits.LLM_WAIT_SECONDS
-        )
+        answer = self._post("chat/completions", body, timeout=limits.LLM_WAIT_SECONDS)
         match answer:
             case {"choices": [{"message": {"refusal": str(reason)}}, *_]} if reason:
                 fault = f"refused to answer: {self._client.quote(reason)}"

@@ -1,19 +1,18 @@
-"""The client for every hosted API: time-outs, bounded retries, and errors that hold no secret."""
+"""An HTTP client for hosted APIs, with time-outs, retries and errors that hide secrets."""
 
 import itertools
-import os
 import random
 import threading
 import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 import httpx2
 
-from wellkept import limits, values
+from wellkept import forks, limits, values
 from wellkept.errors import Unavailable
 
 _FIRST_PAUSE_SECONDS = 0.25
@@ -24,9 +23,29 @@ _BROKEN_OFF = (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
 class Refused(Unavailable):
     """A service answered with an error."""
 
-    def __init__(self, message: str, status: int = 0) -> None:
+    def __init__(self, message: str, status: int = 0, retry_after: float = 0) -> None:
         super().__init__(message)
         self.status = status
+        #: How many seconds the service asked us to wait.
+        self.retry_after = retry_after
+
+
+class _Pool(forks.ProcessLocal):
+    """Connections that open on first use. A forked child opens its own."""
+
+    def get(self, connect: Callable[[], httpx2.Client]) -> httpx2.Client:
+        with self._lock:
+            self._client = self._client or connect()
+            return self._client
+
+    def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            client.close()
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._client: httpx2.Client | None = None
 
 
 class HttpClient:
@@ -52,17 +71,15 @@ class HttpClient:
         self._key_name = key_name
         self._key_header = key_header
         self._key_required = key_required
-        # By process id, since a forked child must use neither its parent's sockets nor its lock.
-        self._pools: dict[int, httpx2.Client] = {}
-        self._opening: dict[int, threading.Lock] = {}
-        weakref.finalize(self, _close, self._pools)
+        self._pool = _Pool()
+        weakref.finalize(self, self._pool.close)
 
     def close(self) -> None:
         """Close the connections. A later request opens new ones."""
-        _close(self._pools)
+        self._pool.close()
 
     def json(self, method: str, path: str, **options: Any) -> Any:
-        """The parsed answer to a request that is safe to repeat, or else `Unavailable`.
+        """Send an idempotent request and parse its JSON answer. Failures raise `Unavailable`.
 
         `path` is relative to the base URL, and already percent-encoded.
         """
@@ -83,7 +100,7 @@ class HttpClient:
         retry_500: bool = True,
     ) -> httpx2.Response:
         wait = timeout or limits.HTTP_WAIT_SECONDS
-        pool = self._pool()
+        pool = self._pool.get(self._open)
         request = pool.build_request(
             method,
             path,
@@ -114,7 +131,7 @@ class HttpClient:
         raise failure
 
     def _send(self, pool: httpx2.Client, request: httpx2.Request) -> httpx2.Response:
-        """Like `pool.send`, which would read an answer that never ends."""
+        """Send a request and read the answer, up to the size limit."""
         blocks, room = [], limits.HTTP_ANSWER_BYTES
         with closing(pool.send(request, stream=True)) as response:
             for block in response.iter_bytes():
@@ -128,25 +145,18 @@ class HttpClient:
         return httpx2.Response(response.status_code, headers=response.headers, content=content)
 
     def failure(self, what: str) -> Unavailable:
-        """An error that names the service and its host, and goes on to say `what` it did."""
+        """Build an error that says `what` the service did, and names its host."""
         host = httpx2.URL(self._base_url).netloc.decode()
         return Unavailable(f"{self._service} at {host} {what}")
 
     def quote(self, text: object) -> str:
-        """A service's words, fit for a message: short, on one line, and without our secrets."""
+        """Shorten a service's text to one line for an error message, with secrets removed."""
         said, url = str(text), httpx2.URL(self._base_url)
         for secret in filter(None, (self._key, url.password, *url.params.values())):
             if len(secret) > 3:  # Local servers are given placeholders such as "x".
                 said = said.replace(secret, "***")
         shown = "".join(c if c.isprintable() else " " for c in said[:_QUOTED_CHARACTERS])
         return " ".join(shown.split()) or "(nothing)"
-
-    def _pool(self) -> httpx2.Client:
-        process = os.getpid()
-        with self._opening.setdefault(process, threading.Lock()):
-            if process not in self._pools:
-                self._pools[process] = self._open()
-            return self._pools[process]
 
     def _open(self) -> httpx2.Client:
         url, headers = self._url(), self._credentials()
@@ -191,20 +201,20 @@ class HttpClient:
         reason = f"check {self._key_name}" if status == 401 else self.quote(_reason(response))
         if (seconds := _retry_after(response)) >= 1:
             reason += f" (try again in {seconds:.0f} seconds)"
-        return Refused(str(self.failure(f"answered {status}: {reason}")), status)
+        return Refused(str(self.failure(f"answered {status}: {reason}")), status, seconds)
 
 
-def _close(pools: dict[int, httpx2.Client]) -> None:
-    if pool := pools.pop(os.getpid(), None):
-        pool.close()
-
-
-def _reason(response: httpx2.Response) -> object:
+def _error_body(response: httpx2.Response) -> object:
     try:
         body = response.json()
     except (ValueError, RecursionError):
-        body = None
-    match body:
+        return None
+    # Google's OpenAI-compatible endpoint wraps its error in a list.
+    return body[0] if isinstance(body, list) and body else body
+
+
+def _reason(response: httpx2.Response) -> object:
+    match _error_body(response):
         case {"error": {"message": reason}} | {"errors": [{"message": reason}, *_]}:
             return reason
         case {"error": str(reason)}:
@@ -213,10 +223,18 @@ def _reason(response: httpx2.Response) -> object:
 
 
 def _retry_after(response: httpx2.Response) -> float:
-    """The pause that the service asks for, in seconds. It may give a number or a date."""
-    asked = response.headers.get("retry-after", "")
+    """Return how many seconds the service asks us to wait, in a header or in Google's RetryInfo."""
+    asked = [response.headers.get("retry-after", "")]
+    match _error_body(response):
+        case {"error": {"details": list(details)}}:
+            asked += (str(one.get("retryDelay")) for one in details if isinstance(one, dict))
+    return max(map(_seconds, asked))
+
+
+def _seconds(delay: str) -> float:
+    """Parse a number, a duration such as "1.5s", or an HTTP date. Anything else is 0."""
     try:
-        date = parsedate_tz(asked)
-        return max(0.0, mktime_tz(date) - time.time() if date else float(asked))
+        date = parsedate_tz(delay)
+        return max(0.0, mktime_tz(date) - time.time() if date else float(delay.removesuffix("s")))
     except (ValueError, OverflowError):
         return 0.0

@@ -1,4 +1,4 @@
-"""What an LLM is to us: a function from a prompt to text."""
+"""Creates LLMs, which are functions from a prompt to text."""
 
 import reprlib
 from collections.abc import Callable
@@ -14,7 +14,7 @@ _CHOICES = '"openai:MODEL" or a function from a prompt to text'
 
 
 def make_llm(spec: str | Llm) -> Llm:
-    """The LLM that `spec` describes. Calling it gives some text, or raises `Unavailable`."""
+    """Create an LLM. Calling it returns non-empty text, or raises `Unavailable`."""
     if isinstance(spec, str):
         name = values.identifier(spec.strip(), "llm")
         if not name.startswith("openai:"):
