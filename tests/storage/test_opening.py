@@ -1,3 +1,4 @@
+import os
 import sqlite3
 import traceback
 from contextlib import closing
@@ -79,6 +80,31 @@ def test_a_server_that_is_down_is_named_without_the_password():
     with pytest.raises(wellkept.Unavailable, match=f"{where}.*server is up") as raised:
         wellkept.connect(url)
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
+
+
+@pytest.mark.parametrize("name", ["files/agent.db", "link.db"])
+def test_only_their_owner_can_read_new_files(tmp_path, request, name):
+    usual = os.umask(0o022)
+    request.addfinalizer(lambda: os.umask(usual))
+    (folder := tmp_path / "files").mkdir()
+    (tmp_path / "link.db").symlink_to(folder / "agent.db")
+
+    with wellkept.connect(tmp_path / name, embedder="none") as db:
+        db.memory("ada").remember("Allergic to peanuts")
+        db.backup(folder / "backup.db")
+        db.export(folder / "export.jsonl")
+        modes = {file.name: file.stat().st_mode & 0o777 for file in folder.iterdir()}
+
+    names = ["agent.db", "agent.db-wal", "agent.db-shm", "backup.db", "export.jsonl"]
+    assert modes == dict.fromkeys(names, 0o600)
+
+
+def test_a_mode_that_was_chosen_is_kept(tmp_path):
+    (path := tmp_path / "shared.db").touch()
+    path.chmod(0o660)
+    wellkept.connect(path, embedder="none").close()
+
+    assert path.stat().st_mode & 0o777 == 0o660
 
 
 def test_a_place_that_cannot_hold_the_file_is_named(tmp_path):

@@ -21,6 +21,8 @@ from wellkept.storage.schema import SCHEMA
 MEMORY = ":memory:"
 APPLICATION_ID = int.from_bytes(b"WKPT")
 
+_creating = threading.Lock()
+
 
 class SqliteStorage(Storage):
     driver_error = sqlite3.Error
@@ -89,6 +91,8 @@ class SqliteStorage(Storage):
             yield cast(sqlite3.Connection, connection.connection.driver_connection)
 
     def _connect(self) -> sqlite3.Connection:
+        if self.path is not None:
+            _create_private(self.path)
         driver = sqlite3.connect(
             self.location,
             timeout=limits.LOCK_WAIT_SECONDS,
@@ -202,6 +206,14 @@ class SqliteStorage(Storage):
                     "If this was a write, its outcome is unknown."
                 )
         return Unavailable(f"SQLite failed on {where}: {error}")
+
+
+def _create_private(path: Path) -> None:
+    """Create the file with mode 0600 if it is missing. SQLite gives -wal and -shm the same mode."""
+    # Closing a file drops this process's locks on it, so no other thread may connect meanwhile.
+    # SQLite will report whatever keeps the file from being made.
+    with _creating, suppress(OSError):
+        Path(os.path.realpath(path)).touch(0o600, exist_ok=False)
 
 
 def _primary_code(error: BaseException) -> int:
