@@ -92,8 +92,8 @@ def check_closed_after_the_usual_grant(superuser_url, *roles):
 
 
 @contextmanager
-def pgbouncer(url, sessions=20):
-    """The URL of a pooler in transaction mode, which hands out its sessions in turn."""
+def pgbouncer(url, sessions=20, mode="transaction"):
+    """The URL of a pooler, which hands out its sessions in turn."""
     executable, parts, port = program("pgbouncer"), urlsplit(url), free_port()
     with tempfile.TemporaryDirectory(prefix="wellkept-pgbouncer-") as name:
         folder = Path(name)
@@ -107,7 +107,7 @@ listen_port = {port}
 unix_socket_dir =
 auth_type = trust
 auth_file = users
-pool_mode = transaction
+pool_mode = {mode}
 server_round_robin = 1
 default_pool_size = {sessions}
 max_client_conn = 500

@@ -1,18 +1,19 @@
 """Builds the indexes of large spaces, without holding up a writer or a caller.
 
 All state is in the catalog, so any process carries on where another stopped. One that closes
-leaves its statement running, and a direct connection's server finishes it alone.
+leaves its statement running, and the server finishes it alone.
 """
 
 import math
 import threading
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager, closing, suppress
 from functools import partial
 
 from wellkept import limits
 from wellkept.errors import Unavailable, warn
+from wellkept.storage import long_statements
 from wellkept.storage.postgres_driver import Driver, run_script
 from wellkept.storage.schema import SCHEMA, passages, spaces
 from wellkept.storage.space_indexes import DIGEST, EXISTING, SpaceIndexes, digest_in
@@ -30,13 +31,6 @@ _TAKE_TURN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT pg_try_advisory_xact_lock({int.from_bytes(b"wellhnsw")}) AND NOT EXISTS (
   SELECT FROM pg_stat_progress_create_index
   WHERE datname = current_database() AND coalesce(relid = '{passages}'::regclass, true))"""
-# A graph builds many times faster while it fits in memory. Parallel workers would keep it in
-# shared memory, of which a container has little. A notice to a client that has left ends a build.
-_OWN_SESSION = """SET statement_timeout = 0; SET lock_timeout = 0;
-SET client_min_messages = error; SET max_parallel_maintenance_workers = 0;
-SELECT set_config('maintenance_work_mem', current_setting('shared_buffers'), false)
-WHERE pg_size_bytes(current_setting('shared_buffers'))
-  > pg_size_bytes(current_setting('maintenance_work_mem'))"""
 _PGVECTOR = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
 
@@ -104,15 +98,26 @@ class IndexBuilder:
                 raise Unavailable("Run `wellkept reindex` as the role that owns the tables.")
             if not run_script(guard, _TAKE_TURN):
                 return False
-            with closing(self._connect()) as worker:
-                # A pooler makes up the process id that it tells its client.
-                if run_script(worker, "SELECT pg_backend_pid()") == worker.info.backend_pid:
-                    run_script(worker, _OWN_SESSION)
-                return all(worker.run_unless(should_leave, step) for step in plan(worker))
+            try:
+                return self._carry_out(plan, should_leave)
+            except Unavailable:
+                # An unfinished index serves no search, yet writes may have to maintain it.
+                with suppress(Unavailable):
+                    self._carry_out(_dropping_unfinished, should_leave)
+                raise
+
+    def _carry_out(self, plan: _Plan, should_leave: Callable[[], bool]) -> bool:
+        with self._our_errors(), closing(self._connect()) as worker:
+            return all(long_statements.run(worker, step, should_leave) for step in plan(worker))
 
 
 def _dropping(name: str) -> str:
     return f"DROP INDEX CONCURRENTLY IF EXISTS {SCHEMA}.{name}"
+
+
+def _dropping_unfinished(driver: Driver) -> Iterator[str]:
+    existing, _ = _survey(driver)
+    return (_dropping(name) for name, finished in existing.items() if not finished)
 
 
 def _survey(driver: Driver) -> tuple[dict[str, bool], set[str]]:
@@ -124,17 +129,18 @@ def _survey(driver: Driver) -> tuple[dict[str, bool], set[str]]:
 
 
 def _building(wanted: SpaceIndexes, driver: Driver) -> Iterator[str]:
+    yield from _dropping_unfinished(driver)
     existing, kept = _survey(driver)
-    for name, finished in existing.items():
+    for name in existing:
         digest = digest_in(name)
         of_another_model = wanted.model and digest == wanted.digest and name not in wanted.names
-        if not finished or digest not in kept or of_another_model:
+        if digest not in kept or of_another_model:
             yield _dropping(name)
     # Each index costs every statement on the table a little planning.
     if len(kept - {wanted.digest}) >= limits.INDEXED_SPACES:
         raise Unavailable(f"The limit of {limits.INDEXED_SPACES} indexed spaces has been reached.")
     for name in wanted.names:
-        if not existing.get(name):
+        if name not in existing:
             definition = wanted.definition(name, run_script(driver, _PGVECTOR))
             yield f"CREATE INDEX CONCURRENTLY {name} ON {passages} {definition}"
     # A user who was erased meanwhile must not stay in the catalog.
