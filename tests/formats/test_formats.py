@@ -6,6 +6,8 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
 
@@ -16,15 +18,21 @@ from sqlalchemy import Column, Index, MetaData, Table, Text
 import wellkept
 from tests.formats import key_values
 from tests.support.histories import MAY_3, approval_graph, thread_of, turns
+from tests.support.hosted_postgres import (
+    as_role,
+    check_closed_after_the_usual_grant,
+    temporary_role,
+)
 from tests.support.key_values import Cloudflare, RedisServer
 from tests.support.postgres import run_sql, temporary_database
 from tests.support.processes import start_python
+from wellkept import limits
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptStore
 from wellkept.storage import format_2
 from wellkept.storage.digests import digest, indexable
 from wellkept.storage.schema import SCHEMA
-from wellkept.storage.urls import open_storage
+from wellkept.storage.urls import _storage_at, open_storage
 
 FORMAT_1 = Path(__file__).parent / "1"
 
@@ -95,6 +103,58 @@ def test_a_store_of_format_1_opens_whole(old_store):
     check_whole(old_store)
     with wellkept.connect(old_store) as db:
         assert [key.name for key in db._keys.all()] == ["laptop"]
+
+
+@pytest.mark.parametrize("isolation", ["none", "isolated", "forced"])
+def test_a_plain_owner_migrates_a_store_and_closes_it_to_others(postgres_server, isolation):
+    with (
+        temporary_role(postgres_server) as keeper,
+        temporary_role(postgres_server) as app,
+        temporary_role(postgres_server) as other,
+        temporary_database(postgres_server) as admin,
+    ):
+        url = as_role(admin, keeper)
+        run_sql(admin, f"GRANT CREATE ON DATABASE {admin.rpartition('/')[2]} TO {keeper}")
+        extension, dump = (FORMAT_1 / "postgres.sql").read_text("utf-8").split(";", 1)
+        run_sql(admin, extension)
+        run_sql(url, dump)
+        run_sql(url, f"GRANT USAGE ON SCHEMA wellkept TO {app}")
+        run_sql(url, f"GRANT ALL ON ALL TABLES IN SCHEMA wellkept TO {app}")
+        if isolation != "none":
+            run_sql(admin, (FORMAT_1 / "isolate.sql").read_text("utf-8"))
+        if isolation == "forced":
+            for (table,) in run_sql(url, "SELECT relname FROM pg_class WHERE relrowsecurity"):
+                run_sql(url, f"ALTER TABLE wellkept.{table} FORCE ROW LEVEL SECURITY")
+
+        with pytest.raises(wellkept.Unavailable, match=r"format 1.*role that owns"):
+            wellkept.connect(as_role(admin, app))
+        with wellkept.connect(url, embedder="none") as db:
+            assert db._store.storage.examine().isolated
+
+        check_whole(as_role(admin, app))
+        check_closed_after_the_usual_grant(admin, other)
+
+
+def test_a_new_table_gets_the_grants_of_the_others(postgres_server, monkeypatch):
+    pets = Table("pets", MetaData(schema=SCHEMA), Column("name", Text))
+    monkeypatch.setattr(format_2, "STEPS", [*format_2.STEPS, format_2.add_table(pets)])
+    with temporary_role(postgres_server) as app, temporary_database(postgres_server) as url:
+        run_sql(url, (FORMAT_1 / "postgres.sql").read_text("utf-8"))
+        run_sql(url, f"GRANT SELECT ON ALL TABLES IN SCHEMA wellkept TO {app}")
+        open_storage(url).close()
+
+        may = f"has_table_privilege('{app}', '{pets}', %s)"
+        assert run_sql(url, f"SELECT {may}, {may}", ["SELECT", "DELETE"]) == [(True, False)]
+
+
+def test_a_process_waits_for_a_migration_that_outlasts_its_wait_for_a_lock(old_store, monkeypatch):
+    monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 0.25)
+    with closing(_storage_at(old_store)) as first, ThreadPoolExecutor() as pool:
+        with first.migrating():
+            second = pool.submit(wellkept.connect, old_store, embedder="none")
+            time.sleep(0.8)
+        with second.result() as db:
+            assert db.users() == ["ada"]
 
 
 def schema_of(url):

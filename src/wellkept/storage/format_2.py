@@ -8,9 +8,10 @@ Views, functions and row-level security need no step: they are renewed after the
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Column, Table
+from sqlalchemy import Column, Table, text
 from sqlalchemy.schema import CreateColumn
 
+from wellkept.storage import isolation
 from wellkept.storage.base import Transaction
 
 Step = Callable[[Transaction], None]
@@ -18,7 +19,13 @@ Step = Callable[[Transaction], None]
 
 def add_table(table: Table) -> Step:
     """A step that creates a table of schema.py, with its indexes."""
-    return lambda tx: table.create(tx.connection)
+
+    def step(tx: Transaction) -> None:
+        table.create(tx.connection)
+        if tx.connection.dialect.name == "postgresql":
+            tx.execute(text(isolation.copy_grants_to(table)))
+
+    return step
 
 
 def add_column(column: Column[Any]) -> Step:

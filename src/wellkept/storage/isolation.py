@@ -100,6 +100,17 @@ def steps() -> list[list[str]]:
     return [[_CREATE_ROLE, _CREATE_REFUSAL], *map(_guard, every), [grant]]
 
 
+def copy_grants_to(table: Table) -> str:
+    """SQL that gives each role the rights on a new table that it has on the table of items."""
+    return f"""DO $$ DECLARE given record; BEGIN
+  FOR given IN SELECT privilege_type, rolname FROM pg_class, aclexplode(relacl), pg_roles
+    WHERE pg_class.oid = '{items}'::regclass AND pg_roles.oid = grantee
+  LOOP
+    EXECUTE format('GRANT %s ON {table} TO %I', given.privilege_type, given.rolname);
+  END LOOP;
+END $$"""
+
+
 def check(tx: Transaction) -> tuple[list[str], list[str]]:
     """The problems with isolation, and notes on it, as an owner's transaction finds them."""
     problems = [

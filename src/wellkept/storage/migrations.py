@@ -1,5 +1,10 @@
 """Creates a store, or brings an older one to the current format."""
 
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from wellkept import limits
 from wellkept.errors import Conflict, Unavailable
 from wellkept.storage import format_2, properties
 from wellkept.storage.base import Storage, Transaction
@@ -27,18 +32,47 @@ def stored_format(tx: Transaction) -> int:
 def migrate(storage: Storage) -> None:
     """Bring the store up to date in one transaction, which an interruption undoes whole."""
     with storage.administer() as tx:
-        if stored_format(tx) == FORMAT:
-            return
-    with storage.migrating() as tx:
-        # Read again: another process may have done the work while this one waited for the lock.
         found = stored_format(tx)
-        if found == FORMAT:
-            return
-        if found:
-            for step in format_2.STEPS:
-                step(tx)
-        else:
-            tables.create_all(tx.connection, checkfirst=False)
-        storage.create_views_and_functions(tx)
-        properties.put(tx, "format", FORMAT)
-    storage.is_new = not found
+    if not found:
+        with storage.migrating() as tx:
+            storage.is_new = _bring_up_to_date(tx) == 0
+    elif found < FORMAT:
+        try:
+            with _migrating_in_turn(storage) as tx:
+                _bring_up_to_date(tx)
+        except Unavailable as error:
+            raise Unavailable(
+                f"The store could not be migrated from format {found} to {FORMAT}. {error}"
+            ) from error
+
+
+@contextmanager
+def _migrating_in_turn(storage: Storage) -> Iterator[Transaction]:
+    """Wait for another process's migration, which may outlast the usual wait for a lock."""
+    deadline = time.monotonic() + limits.MIGRATION_WAIT_SECONDS
+    with ExitStack() as stack:
+        while True:
+            started = time.monotonic()
+            try:
+                tx = stack.enter_context(storage.migrating())
+                break
+            except Unavailable:
+                timed_out = time.monotonic() - started >= limits.LOCK_WAIT_SECONDS
+                if not timed_out or time.monotonic() > deadline:
+                    raise
+        yield tx
+
+
+def _bring_up_to_date(tx: Transaction) -> int:
+    """Create or migrate the store, unless another process just has. Returns the former format."""
+    found = stored_format(tx)
+    if found == FORMAT:
+        return found
+    if found:
+        for step in format_2.STEPS:
+            step(tx)
+    else:
+        tables.create_all(tx.connection, checkfirst=False)
+    tx.storage.create_views_and_functions(tx)
+    properties.put(tx, "format", FORMAT)
+    return found

@@ -23,8 +23,18 @@ _COMPARISONS = [*_EQUALITIES, *_ORDERINGS, "$in", "$nin"]
 _COMBINATIONS = ["$and", "$or", "$not"]
 # Other stores' spellings. Read as the names of fields, they would quietly match nothing.
 _SPELLINGS = {name[1:]: name for name in _COMPARISONS + _COMBINATIONS} | {
-    "=": "$eq", "==": "$eq", "!=": "$ne", "neq": "$ne", "not_in": "$nin", "not in": "$nin",
-    ">": "$gt", ">=": "$gte", "ge": "$gte", "<": "$lt", "<=": "$lte", "le": "$lte",
+    "=": "$eq",
+    "==": "$eq",
+    "!=": "$ne",
+    "neq": "$ne",
+    "not_in": "$nin",
+    "not in": "$nin",
+    ">": "$gt",
+    ">=": "$gte",
+    "ge": "$gte",
+    "<": "$lt",
+    "<=": "$lte",
+    "le": "$lte",
 }
 _UNSUPPORTED = {"contains", "icontains", "like", "ilike", "regex", "exists", "between"}
 
