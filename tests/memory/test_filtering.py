@@ -92,6 +92,23 @@ def test_a_derived_item_s_own_metadata_counts_too(ada):
     assert ada.facts.list(where=PUBLIC) == []
 
 
+def test_annotating_an_inferred_fact_keeps_it_tied_to_its_premises(ada):
+    told = say(ada, "insulin", PRIVATE)
+    derive(ada)
+    [inferred] = ada.facts.list(predicate="recalls")
+    ada.facts.update(inferred.id, confidence=0.5, metadata={"checked": True})
+    assert kinds_that_show(ada, "insulin", PUBLIC) == set()
+    ada.forget(told.id)
+    assert ada.facts.list() == []
+
+
+def test_an_inferred_fact_that_is_restated_stands_alone(ada):
+    say(ada, "insulin", PRIVATE)
+    derive(ada)
+    stated = ada.facts.update(ada.facts.list(predicate="recalls")[0].id, object="tea")
+    assert (stated.premises, ada.facts.list(where=PUBLIC)) == ([], [stated])
+
+
 def test_hidden_facts_take_no_places_from_the_others(ada):
     say(ada, "tea")
     say(ada, " ".join(f"secret{n}" for n in range(15)), PRIVATE)

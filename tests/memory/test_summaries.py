@@ -1,6 +1,6 @@
 import pytest
 
-from wellkept import WellkeptWarning, limits
+from wellkept import limits
 from wellkept.memory import extracts
 from wellkept.memory.summaries import write_summary
 
@@ -104,8 +104,8 @@ def test_reads_work_while_the_summary_cannot_be_written(memory, monkeypatch):
     say(chat, "Our hotel is the Avenida Palace.")
     with memory._space.write(), monkeypatch.context() as patch:
         patch.setattr(limits, "LOCK_WAIT_SECONDS", 0.05)
-        with pytest.warns(WellkeptWarning, match="summary may be out of date"):
-            context = memory.context("hotel", conversation="default")
+        context = memory.context("hotel", conversation="default")
+        assert "Avenida Palace" in chat.summary().text
     assert context.messages[-1]["content"] == "Our hotel is the Avenida Palace."
     assert "Avenida Palace" in chat.summary().text
 

@@ -1,6 +1,7 @@
 """Facts: a subject, a predicate and an object, each with the time for which it held."""
 
 import builtins
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -25,6 +26,9 @@ from wellkept.memory.statements import (
 from wellkept.storage.items import Row
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
+
+_CLAIM = "subject", "predicate", "object", "replaces"
+_GROUNDS = "rule", "rule_id", "premises"
 
 
 class Facts(Collection[Fact]):
@@ -98,7 +102,7 @@ class Facts(Collection[Fact]):
         replaces: bool = KEEP,
         metadata: JsonObject | None = KEEP,
     ) -> Fact:
-        """Correct a fact in place. An inferred fact becomes a stated one."""
+        """Correct a fact in place. An inferred one becomes stated if its claim or time changes."""
         fields = {
             "subject": subject,
             "predicate": predicate,
@@ -130,6 +134,13 @@ class Facts(Collection[Fact]):
     alist = twin(list)
     aupdate = twin(update)
     ainfer = twin(infer)
+
+    def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
+        draft = super()._revised(row, fields)
+        if draft.when != row.at or any(draft.body[name] != row.body[name] for name in _CLAIM):
+            return draft
+        # It still says what was inferred, so it is still filtered and forgotten with its premises.
+        return replace(draft, body=draft.body | {name: row.body[name] for name in _GROUNDS})
 
     def _draft(self, *fields: Any, **named: Any) -> Draft:
         return fact_draft(*fields, **named)

@@ -11,7 +11,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.chaining import Conclusion, Triple, chain
 from wellkept.memory.rules import RULE, is_variable
-from wellkept.memory.statements import FACT, Term, ended_at, ending, fact_draft, holds
+from wellkept.memory.statements import FACT, Term, ended_at, ending, fact_draft, holds, sources_of
 from wellkept.storage.items import Row, Selection
 
 
@@ -64,7 +64,7 @@ def _store(
         rows = batch.put_many([_draft(one, rules[one.rule], facts) for one in conclusions])
         for conclusion, row in zip(conclusions, rows, strict=True):
             facts[conclusion.triple] = row
-            batch.derive(row.id, [row.body["rule_id"], *row.body["premises"]])
+            batch.derive(row.id, sources_of(row))
         stored += rows
     return stored
 

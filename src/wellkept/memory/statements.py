@@ -109,7 +109,7 @@ def fact_draft(
 
 
 def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
-    """Store stated facts, tie them to what they cite, and end the facts that they replace.
+    """Store facts, tie them to what they cite, and end the facts that they replace.
 
     To cite more messages for a stored fact, put `Draft.of(row, message_ids=[...])`.
     """
@@ -124,9 +124,15 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
         [_ending_as(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
     )
     for row in rows:
-        batch.derive(row.id, row.body["message_ids"])
+        batch.derive(row.id, sources_of(row))
     settled = settle(batch, rows, gone=old)
     return [settled.get(row.id, row) for row in rows]
+
+
+def sources_of(fact: Row) -> list[str]:
+    """The ids of its messages, or of its rule and premises."""
+    body = fact.body
+    return [body["rule_id"], *body["premises"]] if body["rule_id"] else body["message_ids"]
 
 
 def has_facts(reader: Reader, subject: str) -> bool:

@@ -2,9 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from itertools import islice
 from typing import Any, Self
@@ -115,8 +114,11 @@ def index_summaries(space: Space) -> bool:
             return False
         drafts = [Draft.of(row, indexed=True) for row in reader.scan(unindexed)]
     if drafts:
-        with _if_possible(), space.write(drafts) as batch:
-            batch.put_many([Draft.of(row, indexed=True) for row in batch.scan(unindexed)])
+        try:
+            with space.write(drafts) as batch:
+                batch.put_many([Draft.of(row, indexed=True) for row in batch.scan(unindexed)])
+        except Unavailable as error:  # A recall must work on a full or locked store.
+            warn(f"Some summaries were not searched. {error}")
     return True
 
 
@@ -126,8 +128,18 @@ def current_summary(space: Space, conversation: str) -> Summary:
         row = stored_summary(reader, conversation)
         last = last_position(reader, conversation)
     if last is not None and (row is None or _lags(row.body, last)):
-        with _if_possible(), space.write() as batch:
-            row = fold_turns(batch, conversation)
+        try:
+            with space.write() as batch:
+                row = fold_turns(batch, conversation)
+        except Unavailable:  # Storing it only saves work, so a full or locked store can do without.
+            with space.read() as reader:
+                row = stored_summary(reader, conversation)
+                body = folded(reader, conversation, row, None)
+            return replace(_summary_in(row, conversation), **rendered(body))
+    return _summary_in(row, conversation)
+
+
+def _summary_in(row: Row | None, conversation: str) -> Summary:
     if row is not None:
         return SUMMARY.load(row)
     now = values.now()
@@ -222,15 +234,6 @@ def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
             body |= {"written": None, "written_through": -1}
         if body != row.body or (edited and earliest <= body["through"]):
             batch.put(_draft(conversation, body | {"stale": True}))
-
-
-@contextmanager
-def _if_possible() -> Iterator[None]:
-    """For a write that only a read asked for. That read must work on a full or locked store."""
-    try:
-        yield
-    except Unavailable as error:
-        warn(f"A summary may be out of date. {error}")
 
 
 def _lags(body: JsonObject, position: int) -> bool:
