@@ -91,6 +91,22 @@ async def test_a_window_reaches_back_to_the_calls_of_its_first_results(session):
         assert await session.get_items(limit) == items[len(items) - count :]
 
 
+async def test_a_window_reaches_back_to_the_reasoning_of_its_first_step(session):
+    items = [
+        {"role": "user", "content": "Go"},
+        {"type": "reasoning", "id": "rs_1", "summary": []},
+        {"role": "assistant", "id": "msg_1", "content": "Looking"},
+        {"type": "web_search_call", "id": "ws_1"},
+        *({"type": "function_call", "call_id": id} for id in "ab"),
+        *({"type": "function_call_output", "call_id": id} for id in "ab"),
+        {"type": "reasoning", "id": "rs_2", "summary": []},
+        {"role": "assistant", "id": "msg_2", "content": "Done"},
+    ]
+    await session.add_items(items)
+    for limit, count in enumerate([0, 2, 2, 9, 9, 9, 9, 9, 9, 9, 10]):
+        assert await session.get_items(limit) == items[len(items) - count :]
+
+
 @pytest.mark.parametrize("landed", [True, False])
 async def test_a_run_resumes_after_a_write_whose_outcome_is_unknown(session, monkeypatch, landed):
     @function_tool(needs_approval=True)

@@ -42,7 +42,7 @@ class WellkeptSession(Closing):
         self._stack = Stack(self._db.memory(user, space)._space, session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """The last items. If they would start with a tool's result, they start with its call."""
+        """The last items, reaching back to any call or reasoning that the first depends on."""
         limit = resolve_session_limit(limit, self.session_settings)
         count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
         return cast(list[TResponseInputItem], await asyncio.to_thread(self._stack.top, count))

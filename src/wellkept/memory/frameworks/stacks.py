@@ -1,7 +1,7 @@
 """A conversation as an agent framework's stack of items, of which only some are messages."""
 
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, takewhile
 
 from wellkept import values
 from wellkept.items.store import Space
@@ -25,19 +25,24 @@ class Stack:
         self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])
 
     def top(self, count: int | None) -> list[JsonObject]:
-        """The last few items, or all, oldest first. More, if they would start with a result.
+        """The last few items, or all, oldest first. More, if they would start within a step.
 
-        Leaving that result out instead would lose data: a framework takes a short answer for the
+        Leaving that step out instead would lose data: a framework takes a short answer for the
         whole history, and finds whether a write landed by reading the last items back.
         """
         with self._space.read() as reader:
-            older = (as_item(row.body) for row in reader.scan(self._newest, expected=count))
+            older: Iterator[JsonObject] = (
+                as_item(row.body) for row in reader.scan(self._newest, expected=count)
+            )
             items = list(islice(older, count))
             if items and _is_result(items[-1]):
                 for item in older:
                     if not (_is_result(items[-1]) or _is_call(item)):
+                        older = chain([item], older)
                         break
                     items.append(item)
+            if items and _may_need_reasoning(items[-1]):
+                items += _back_to_reasoning(older)
         return items[::-1]
 
     def pop(self) -> JsonObject | None:
@@ -69,6 +74,30 @@ def _is_result(item: JsonObject) -> bool:
 
 def _is_call(item: JsonObject) -> bool:
     return "call_id" in item and not _is_result(item)
+
+
+def _is_reasoning(item: JsonObject) -> bool:
+    return item.get("type") == "reasoning"
+
+
+def _is_from_model(item: JsonObject) -> bool:
+    return item.get("role") in (None, "assistant") and not _is_result(item)
+
+
+def _may_need_reasoning(item: JsonObject) -> bool:
+    """The API refuses a call, or a message of its own, without the reasoning that led to it."""
+    is_known = "id" in item or "call_id" in item
+    return is_known and _is_from_model(item) and not _is_reasoning(item)
+
+
+def _back_to_reasoning(older: Iterator[JsonObject]) -> list[JsonObject]:
+    """The model's items as far back as the reasoning of this step, or none if it has none."""
+    passed = []
+    for item in takewhile(_is_from_model, older):
+        passed.append(item)
+        if _is_reasoning(item):
+            return [*passed, *takewhile(_is_reasoning, older)]
+    return []
 
 
 def as_item(message: JsonObject) -> JsonObject:
