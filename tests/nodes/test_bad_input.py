@@ -113,3 +113,43 @@ def test_a_context_stays_within_its_budget(quick_engine):
     context = node.get_context()["context"]
     assert context.index("old") < context.index("the latest")
     assert len(context) <= 400
+
+
+FILTER_FIELDS = {"VECTOR_DATABASE": "metadata_filters", "DOCUMENT_STORE": "filters"}
+
+
+def test_a_filter_works_or_is_refused_with_the_right_spelling(engine):
+    store_samples(engine)
+    tenant = {"tenant": "y"}
+    for memory_type, (data, query, found) in SAMPLES.items():
+        node, right = engine.node(memory_type), FILTER_FIELDS.get(memory_type)
+        advice = right or "memory_node_id"
+        for name in {"filters", "filter", "where", "metadata_filters", "metadata"} - {right}:
+            assert advice in node.error("retrieve", query | {name: tenant})
+            assert advice in node.error("get_context", query | {name: tenant})
+        assert advice in node.error("update", data | {"filters": tenant})
+        for operation in ("retrieve", "delete"):
+            configured = engine.node(memory_type, filters=tenant)
+            assert advice in configured.error(operation, query if operation == "retrieve" else {})
+        if right:
+            assert node.retrieve(**query, **{right: tenant})[found] == []
+            assert "$in" in node.error("retrieve", query | {right: {"OR": [tenant]}})
+    assert counts(engine) == each(1)
+
+
+def test_no_field_that_should_narrow_a_result_is_ignored(engine):
+    documents, entities, graph = map(
+        engine.node, ("DOCUMENT_STORE", "ENTITY_MEMORY", "GRAPH_MEMORY")
+    )
+    documents.store(content="zebra", document_id="z", metadata={"tenant": "x"})
+    ada, _ = (entities.store(name=name)["entity_id"] for name in ("Ada", "Volcano"))
+
+    for tenant, count in (("x", 1), ("y", 0)):
+        found = documents.retrieve(document_id="z", filters={"tenant": tenant})
+        assert found["total_count"] == count
+    assert "filters" in documents.error("retrieve", {"category": "legal"})
+    assert [found["id"] for found in entities.retrieve(query="Ada", limit=1)["entities"]] == [ada]
+    assert entities.retrieve(entity_id=ada, name="Volcano")["entities"] == []
+    assert "type" in graph.error(
+        "retrieve", {"query_type": "traverse", "node_id": "a", "type": "t"}
+    )

@@ -40,6 +40,10 @@ class PersistentMemoryBase:
     _kinds: ClassVar[tuple[Kind[Item], ...]] = ()
     _selectors: ClassVar[tuple[str, ...]] = ()
     _parent: ClassVar[str | None] = None
+    #: The field that takes a filter on metadata, if the type has one.
+    _filter_field: ClassVar[str | None] = None
+    #: Fields that a caller may expect to narrow a result. One that doesn't is refused.
+    _narrowing: ClassVar[tuple[str, ...]] = ()
     #: The field that takes the query, if `get_context` is given plain text.
     _query_field: ClassVar[str] = "query"
 
@@ -73,10 +77,14 @@ class PersistentMemoryBase:
         return await _answer(self._store, data, "data")
 
     async def retrieve(self, query: Mapping[str, Any] | None = None) -> JsonObject:
-        return await _answer(self._retrieve, {} if query is None else query, "query")
+        return await self._find(self._retrieve, query)
 
     async def update(self, data: Mapping[str, Any]) -> JsonObject:
-        return await _answer(self._update, data, "data")
+        def update(given: Fields) -> JsonObject:
+            self._refuse_filters(given, "update")
+            return self._update(given)
+
+        return await _answer(update, data, "data")
 
     async def delete(self, query: Mapping[str, Any]) -> JsonObject:
         """`delete({})` clears this node's memory of this type."""
@@ -86,7 +94,28 @@ class PersistentMemoryBase:
         """What `retrieve` finds, as text for a prompt, in `context`."""
         if isinstance(query, str):
             query = {self._query_field: query}
-        return await _answer(self._context, {} if query is None else query, "query")
+        return await self._find(self._context, query)
+
+    async def _find(self, find: Callable[[Fields], JsonObject], query: object) -> JsonObject:
+        def checked(given: Fields) -> JsonObject:
+            found = find(given)
+            self._refuse_filters(given, "this query", ("metadata", *self._narrowing))
+            return found
+
+        return await _answer(checked, {} if query is None else query, "query")
+
+    def _refuse_filters(self, given: Fields, what: str, also: tuple[str, ...] = ()) -> None:
+        """Ignoring a filter would reach the very items that it was meant to keep out."""
+        unused = [name for name in given.unused() if name in also or _is_filter(name)]
+        unused += [f"the option {name}" for name in self._options.unused() if _is_filter(name)]
+        if unused:
+            advice = (
+                f"To filter on metadata, give retrieve {self._filter_field}"
+                if self._filter_field
+                else "This type has no filter on metadata. To keep items apart, give each group "
+                "its own memory_node_id"
+            )
+            raise InvalidInput(f"Can't narrow {what} by {unused[0]}. {advice}")
 
     def _unsupported(self) -> InvalidInput:
         return InvalidInput(f"{type(self).__name__} does not define this operation")
@@ -116,6 +145,7 @@ class PersistentMemoryBase:
         if not self._kinds:
             raise self._unsupported()
         _check_selectors(query, self._selectors)
+        self._refuse_filters(Fields({}, "query"), "delete")
         with self._space.write() as batch:
             selected = self._selected(batch, query) if query.given else self._all(batch)
             rows = list(filter(None, selected))
@@ -205,6 +235,10 @@ async def _answer(
             return {"success": False, "error": str(error)}
 
     return await asyncio.to_thread(run)
+
+
+def _is_filter(name: str) -> bool:
+    return "filter" in name.lower() or name.lower().startswith("where")
 
 
 def _check_selectors(query: Fields, selectors: tuple[str, ...]) -> None:

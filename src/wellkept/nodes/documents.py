@@ -27,6 +27,8 @@ _FIELDS = {
 class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
     _kinds = (DOCUMENT,)
     _selectors = ("document_id",)
+    _filter_field = "filters"
+    _narrowing = ("title", "description", "category", "tags")
 
     def _store(self, data: Fields) -> JsonObject:
         key = data.get("document_id", values.identifier, str(uuid4()))
@@ -52,9 +54,9 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
         return self._revise(data, lambda row: self.memory.documents._revised(row, changes))
 
     def _listed(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        if "document_id" in query:
-            return self._selected(reader, query)
         most, accept = _bounds(query)
+        if "document_id" in query:
+            return (row for row in self._selected(reader, query) if row and accept(row))
         newest = Selection(kind=DOCUMENT.name, newest_first=True)
         return reader.scan(newest, accept=accept, limit=most)
 
@@ -82,9 +84,10 @@ def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
         own = {
             name: row.body[name] for name in ("title", "description", "category") if row.body[name]
         }
+        identity = {"document_id": row.key or row.id}
         return (
             wanted <= set(row.body["tags"])
-            and (matches is None or matches(row.metadata | own))
+            and (matches is None or matches(identity | row.metadata | own))
             and (nested is None or nested(row.metadata))
         )
 

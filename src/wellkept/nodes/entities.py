@@ -12,7 +12,16 @@ from wellkept.memory.entities import ENTITY, Entity, entities_named, entity_draf
 from wellkept.memory.related import related
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase, naming
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, kept, shown
+from wellkept.nodes.fields import (
+    METADATA,
+    REQUIRED,
+    Field,
+    Fields,
+    count,
+    kept,
+    result_count,
+    shown,
+)
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
 from wellkept.values import JsonObject
@@ -34,6 +43,7 @@ LINK_FIELDS = {
 class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
     _kinds = (ENTITY,)
     _selectors = ("entity_id",)
+    _narrowing = ("id", "entity_id", "name", "type", "aliases", "properties")
 
     def _store(self, data: Fields) -> JsonObject:
         draft = entity_draft(**data.arguments(_FIELDS))
@@ -42,8 +52,10 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
             return {"entity_id": row.id, "relationships_created": _relate(batch, row.id, data)}
 
     def _retrieve(self, query: Fields) -> JsonObject:
+        hits = self._searched(query)
         with self._space.read() as reader:
-            entities = self._with_relationships(reader, _found(reader, query))
+            rows = _found(reader, query) if hits is None else hits
+            entities = self._with_relationships(reader, rows)
         return {"entities": entities, "total_count": len(entities)}
 
     def _update(self, data: Fields) -> JsonObject:
@@ -70,11 +82,17 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
                 at[id].append(_show_relationship(edge))
         return [{**self._show_row(row), "relationships": at[row.id]} for row in rows]
 
+    def _searched(self, query: Fields) -> list[Row] | None:
+        """The entities related to `query`, or None if they are to be listed instead."""
+        if "query" not in query or "name" in query or "entity_id" in query:
+            return None
+        text, most = query.required("query", values.text), query.get("limit", result_count, 10)
+        return [hit.row for hit in related(self._space, text, ENTITY, most, _of_type(query))]
+
     def _lines(self, query: Fields) -> list[str]:
-        text = query.optional("query", values.text)
-        hits = [] if text is None else related(self._space, text, ENTITY, 10, _of_type(query))
+        hits = self._searched(query)
         with self._space.read() as reader:
-            rows = _found(reader, query) if text is None else [hit.row for hit in hits]
+            rows = _found(reader, query) if hits is None else hits
             edges = graph.relationships_at(reader, [row.id for row in rows])
             ends = {id for edge in edges for id in (edge.source, edge.target)}
             return described(rows, edges, reader.get_many(sorted(ends)))
@@ -98,6 +116,8 @@ def _found(reader: Reader, query: Fields) -> list[Row]:
     rows: Iterable[Row | None]
     if (id := query.optional("entity_id", values.identifier)) is not None:
         rows = [reader.get(id, ENTITY)]
+        if name is not None:
+            rows = [row for row in entities_named(reader, name) if row.id == id]
     elif name is not None:
         rows = entities_named(reader, name)
     else:

@@ -40,6 +40,7 @@ _ORDERS: dict[str, Callable[[Row], Any]] = {
 class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
     _kinds = (EPISODE,)
     _selectors = ("episode_id",)
+    _narrowing = ("episode_id", "action", "object", "outcome", "importance", "since", "until")
 
     def _store(self, data: Fields) -> JsonObject:
         return {"episode_id": self.memory.episodes.add(**data.arguments(_FIELDS)).id}

@@ -23,13 +23,14 @@ class Field(NamedTuple):
 
 
 class Fields:
-    """A dict from an engine. A null counts as absent, and unknown keys are ignored."""
+    """A dict from an engine. A null counts as absent."""
 
     def __init__(self, given: object, label: str, prefix: str = "") -> None:
         if not isinstance(given, Mapping):
             raise values.wrong_type(label, "a dict", given)
         self.given: Mapping[str, Any] = given
         self._prefix = prefix
+        self._used: set[str] = set()
 
     def __contains__(self, name: str) -> bool:
         return self.given.get(name) is not None
@@ -37,6 +38,7 @@ class Fields:
     def required(self, name: str, check: Check[Value]) -> Value:
         if name not in self:
             raise InvalidInput(f"{self._prefix}{name} is required")
+        self._used.add(name)
         return check(self.given[name], self._prefix + name)
 
     def get(self, name: str, check: Check[Value], default: Value) -> Value:
@@ -44,6 +46,12 @@ class Fields:
 
     def optional(self, name: str, check: Check[Value]) -> Value | None:
         return self.get(name, check, None)
+
+    def unused(self) -> list[str]:
+        """The fields that have a value, and that nothing has read."""
+        empty: tuple[object, ...] = (None, "", [], {})
+        named = (name for name in self.given if isinstance(name, str) and name not in self._used)
+        return [name for name in named if self.given[name] not in empty]
 
     def each(self, name: str) -> list["Fields"]:
         """The dicts in a list."""

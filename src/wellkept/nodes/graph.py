@@ -51,6 +51,7 @@ class _Part(NamedTuple):
 class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
     _kinds = (GRAPH_NODE,)
     _selectors = ("node_id",)
+    _narrowing = ("id", "node_id", "label", "type", "properties", "relationship_types")
 
     def _store(self, data: Fields) -> JsonObject:
         """Storing a node or a relationship again replaces it, and doesn't count as creating it."""

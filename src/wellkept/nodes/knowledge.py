@@ -50,6 +50,7 @@ _RULE_FIELDS = {
 class KnowledgeBaseMemory(PersistentMemoryBase, memory_type="KNOWLEDGE_BASE"):
     _kinds = (FACT, RULE)
     _selectors = ("fact_id", "rule_id")
+    _narrowing = ("fact_id", "rule_id", "source", "confidence")
 
     def _store(self, data: Fields) -> JsonObject:
         given = data.each("facts")

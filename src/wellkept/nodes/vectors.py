@@ -20,6 +20,8 @@ _FIELDS = {"text": Field("text", values.text, REQUIRED), "metadata": METADATA}
 class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
     _kinds = (NOTE,)
     _selectors = ("id", "metadata_filters")
+    _filter_field = "metadata_filters"
+    _narrowing = ("id", "document_type")
     _query_field = "text"
 
     def _store(self, data: Fields) -> JsonObject:

@@ -20,6 +20,7 @@ _FIELDS = {
 class WorkingMemory(PersistentMemoryBase, memory_type="WORKING_MEMORY"):
     _kinds = (WORKING,)
     _selectors = ("key",)
+    _narrowing = ("keys",)
 
     def _store(self, data: Fields) -> JsonObject:
         entry = self.memory.working.set(_key(data), **data.arguments(_FIELDS))
