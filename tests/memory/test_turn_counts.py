@@ -97,9 +97,10 @@ class Talk:
     def buffer(self, db, chat):
         buffered, most = db.memory("ada").conversation(), self.rng.randint(1, 12)
         before = len(buffered.messages())
+        own = sum((m.key or "").startswith("buffer:") for m in buffered.messages())
         node = ConversationBufferMemory("ada", "default", db=db, max_messages=most)
         assert asyncio.run(node.store({"content": "Buffered"}))["success"]
-        assert len(buffered.messages()) == min(before + 1, most)
+        assert len(buffered.messages()) == before - own + min(own + 1, most)
 
     STEPS = (add, add, add, delete, clear, pop, rewind, export, export, erase, buffer, buffer)
     STEPS += (restore, restore_damaged, restore_interrupted) * 2

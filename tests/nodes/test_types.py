@@ -51,6 +51,18 @@ def test_conversation_buffer(engine):
     assert node.store(content="again")["message_order"] == 0
 
 
+def test_a_buffer_trims_only_what_nodes_stored(engine, tmp_path):
+    node = engine.node("CONVERSATION_BUFFER", max_messages=2)
+    for n in range(4):
+        chat = engine.db.memory("ada", "node-1").conversation()
+        chat.add({"role": "user", "content": f"p{n}"})
+        node.update(message_order=node.store(content="draft")["message_order"], content=f"n{n}")
+        engine.db.export(tmp_path / f"{n}.jsonl")
+        engine.db.erase("ada")
+        engine.db.import_file(tmp_path / f"{n}.jsonl")
+    assert [message.content for message in chat.messages()] == ["p0", "p1", "p2", "n2", "p3", "n3"]
+
+
 def test_vector_database(engine):
     node, text, query = engine.node("VECTOR_DATABASE"), "Cats purr when content", "a happy kitten"
     cat = node.store(text=text, metadata={"topic": "pets", "memory_node_id": "node-2"})["id"]

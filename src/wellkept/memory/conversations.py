@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from itertools import accumulate, dropwhile
 from typing import Any
 
@@ -15,8 +16,10 @@ from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.messages import (
+    BUFFERED,
     CONVERSATION,
     MESSAGE,
+    WITHHELD,
     Message,
     content_text,
     edited,
@@ -25,7 +28,7 @@ from wellkept.memory.messages import (
 )
 from wellkept.memory.summaries import Summary, current_summary, stored_summary
 from wellkept.memory.tokens import estimate
-from wellkept.memory.turns import latest_turns, turns_of
+from wellkept.memory.turns import latest_turns
 from wellkept.storage.items import Row, Selection
 from wellkept.twins import twin
 from wellkept.values import JsonObject, When
@@ -71,11 +74,17 @@ class Conversation(Collection[Message]):
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove messages and count them. Only clearing them all starts positions again at 0."""
-        if filters.predicate(where) or before is not None:
-            return super().clear(where=where, before=before)
+        matches, before = filters.predicate(where), values.optional_moment(before, "before")
+
+        def accept(row: Row) -> bool:
+            return matches is None or matches(row.metadata)
+
         with self._space.write() as batch:
-            count = batch.remove_all(batch.scan(self._selection()))
-            start_afresh(batch, self.name)
+            count = batch.remove_all(batch.scan(self._selection(before=before), accept=accept))
+            if matches is None and before is None:
+                start_afresh(batch, self.name)
+            else:
+                batch.remove_all(batch.scan(withheld_in(self.name, before), accept=accept))
             return count
 
     aadd = twin(add)
@@ -93,9 +102,15 @@ class Conversation(Collection[Message]):
 
 
 def trim(batch: Batch, conversation: str, keep: int) -> None:
-    """Remove all but the newest messages."""
-    if (excess := turn_count(batch, conversation) - keep) > 0:
-        batch.remove_all(batch.scan(turns_of(conversation), limit=excess))
+    """Remove all but the newest of the messages that buffer nodes stored."""
+    if turn_count(batch, conversation) > keep:
+        buffered = batch.scan(Selection(kind=MESSAGE.name, name=BUFFERED))
+        own = (row for row in buffered if row.parent == conversation)
+        batch.remove_all(sorted(own, key=lambda row: row.position or 0)[:-keep])
+
+
+def withheld_in(conversation: str, before: datetime | None = None) -> Selection:
+    return Selection(kind=WITHHELD.name, parent=conversation, before=before)
 
 
 def turn_count(reader: Reader, conversation: str) -> int:
@@ -104,9 +119,9 @@ def turn_count(reader: Reader, conversation: str) -> int:
 
 
 def start_afresh(batch: Batch, conversation: str) -> None:
-    """Remove what is left of a conversation that has no messages: its counter and its summary."""
+    """Remove what is left of a conversation that has no messages."""
     rest = batch.by_key(CONVERSATION, conversation), stored_summary(batch, conversation)
-    batch.remove(filter(None, rest))
+    batch.remove([*filter(None, rest), *batch.scan(withheld_in(conversation))])
 
 
 def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:

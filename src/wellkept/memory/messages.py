@@ -19,6 +19,8 @@ from wellkept.values import JsonObject
 
 #: The field that carries a framework's item which couldn't be stored as a message itself.
 CARRIED = "carried_item"
+#: Starts the key of each message that a buffer node stored, and so may trim.
+BUFFERED = "buffer:"
 _COMMON = ("at", "key", "metadata")
 _TOOL_ROLES = ("tool", "function")
 _UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
@@ -113,12 +115,15 @@ def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
 
 
 CONVERSATION = Kind("conversation", Item, internal=True)
+#: Stands in for a message that a rewind took out, with its key, time and metadata but no words.
+WITHHELD = Kind("withheld_message", Item, internal=True)
 MESSAGE = Kind(
     "message",
     Message,
     text=spoken_text,
     title=lambda body: body.get("name"),
     role=lambda body: body["role"],
+    indexed_name=lambda draft: BUFFERED if (draft.key or "").startswith(BUFFERED) else None,
     counted_by=CONVERSATION,
     recalled=True,
     on_removed=summaries.on_turns_removed,

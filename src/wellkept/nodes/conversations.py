@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from typing import Any, ClassVar
+from uuid import uuid4
 
 from wellkept import values
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory import conversations, summaries
-from wellkept.memory.messages import MESSAGE, Message, content_text, message_draft
+from wellkept.memory.messages import BUFFERED, MESSAGE, Message, content_text, message_draft
 from wellkept.memory.turns import turns_of
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
@@ -33,8 +34,8 @@ class _Turns(PersistentMemoryBase):
     _selectors = ("message_order",)
     _parent: ClassVar[str]
 
-    def _draft(self, data: Fields) -> Draft:
-        return message_draft(self._parent, data.arguments(_FIELDS))
+    def _draft(self, data: Fields, key: str | None = None) -> Draft:
+        return message_draft(self._parent, data.arguments(_FIELDS) | {"key": key})
 
     def _show(self, record: Message) -> JsonObject:
         return {"message_order": record.position, **shown(record, _FIELDS), "timestamp": record.at}
@@ -50,12 +51,13 @@ class _Turns(PersistentMemoryBase):
 
 
 class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
-    """The newest `max_messages` (100) of the space's default conversation."""
+    """The space's default conversation. Of what nodes stored, the newest `max_messages` stay."""
 
     _parent = "default"
 
     def _store(self, data: Fields) -> JsonObject:
-        draft, most = self._draft(data), self._options.get("max_messages", count, 100)
+        draft = self._draft(data, key=BUFFERED + uuid4().hex)
+        most = self._options.get("max_messages", count, 100)
         with self._space.write([draft]) as batch:
             row = batch.put(draft)
             conversations.trim(batch, self._parent, most)

@@ -114,6 +114,42 @@ async def test_memory_holds_what_adk_says_no_rewind_has_undone(service, stored, 
             assert sorted(stored()) == sorted(live)
 
 
+@pytest.mark.parametrize(
+    ("cleared", "expected"),
+    [
+        ({}, []),
+        ({"before": "2999-01-01"}, []),
+        ({"where": {"channel": None}}, []),
+        ({"before": "2000-01-01"}, ["A", "B"]),
+        ({"where": {"channel": "web"}}, ["A", "B"]),
+    ],
+)
+async def test_undoing_a_rewind_restores_nothing_cleared(
+    service, stored, keyword_db, cleared, expected
+):
+    session = chat()
+    for event in (says("A"), says("B", invocation_id="2"), rewinds("2", invocation_id="3")):
+        session.events.append(event)
+        await service.add_session_to_memory(session)
+    keyword_db.memory("ada", "app").conversation("chat").clear(**cleared)
+    session.events.append(rewinds("3"))
+    await service.add_session_to_memory(session)
+    assert stored() == expected
+
+
+async def test_undoing_a_rewind_restores_no_forgotten_or_edited_words(service, stored, keyword_db):
+    session = chat(*(says(text, invocation_id="1") for text in ("PIN 1234", "I have HIV", "Hi")))
+    await service.add_session_to_memory(session)
+    conversation = keyword_db.memory("ada", "app").conversation("chat")
+    pin, illness, _ = conversation.messages()
+    conversation.delete(pin.id)
+    conversation.update(illness.id, content="I have a cold")
+    for event in (rewinds("1", invocation_id="2"), rewinds("2")):
+        session.events.append(event)
+        await service.add_session_to_memory(session)
+    assert stored() == ["Hi"]
+
+
 async def test_a_rewind_may_come_on_its_own(service, stored, keyword_db):
     for event in (says("A", invocation_id="1"), says("B", invocation_id="2"), rewinds("2")):
         await service.add_events_to_memory(
@@ -164,7 +200,7 @@ async def test_a_runner_preloads_memory_and_never_stores_it_again(service, sessi
     assert [message.content.strip() for message in kept] == ["What is my cat called?"] * 2
 
 
-async def test_a_runners_rewind_leaves_memory_with_the_next_turn(service, sessions, stored):
+async def test_a_runners_rewind_leaves_memory_at_once(service, sessions, stored):
     agent = Agent(name="a", model=Replies(replies=list("123")), after_agent_callback=save_turn)
     runner = Runner(app_name="app", agent=agent, session_service=sessions, memory_service=service)
     session = await sessions.create_session(**ADA, session_id="chat")
@@ -173,6 +209,7 @@ async def test_a_runners_rewind_leaves_memory_with_the_next_turn(service, sessio
     await runner.rewind_async(
         user_id="ada", session_id="chat", rewind_before_invocation_id=regretted.invocation_id
     )
+    assert stored() == ["One", "1"]
     await take_turn(runner, session, "Three")
     assert stored() == ["One", "1", "Three", "3"]
 

@@ -31,6 +31,7 @@ from wellkept.memory.frameworks.sessions import (
     State,
     users_of,
 )
+from wellkept.memory.frameworks.transcripts import Step
 from wellkept.sizes import Allowance
 from wellkept.telemetry import front_door
 
@@ -104,7 +105,8 @@ class WellkeptSessionService(Service, BaseSessionService):
 
     async def _append(self, session: Session, events: list[Event]) -> None:
         offered = [
-            NewEvent(body=dump_event(e), changes=_scoped(e.actions.state_delta)) for e in events
+            NewEvent(body=dump_event(e), changes=_scoped(e.actions.state_delta), rewind=_rewind(e))
+            for e in events
         ]
         async with _TURNS.setdefault(id(session), asyncio.Lock()):
             with _adk_errors():
@@ -134,6 +136,11 @@ def _adk_errors() -> Iterator[None]:
         raise StaleSessionError(str(error)) from None
     except NotFound as error:
         raise SessionNotFoundError(str(error)) from None
+
+
+def _rewind(event: Event) -> Step | None:
+    undone = event.actions.rewind_before_invocation_id
+    return Step(id=event.id, invocation=event.invocation_id, rewinds=undone) if undone else None
 
 
 def _trimmed(session_id: object) -> str:

@@ -14,6 +14,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
+from wellkept.memory.frameworks.transcripts import Step, Transcript
 from wellkept.storage import items, spaces
 from wellkept.storage.digests import indexable
 from wellkept.storage.items import Row, Selection
@@ -58,6 +59,8 @@ class NewEvent:
 
     body: JsonObject
     changes: State
+    #: Given if the event undoes earlier ones.
+    rewind: Step | None = None
 
 
 def _remove_events(batch: Batch, sessions: list[Row]) -> None:
@@ -132,6 +135,7 @@ class Sessions:
                 return [], _revision(row)
             new = [events[place] for place in places]
             self._share(batch, [event.changes for event in new])
+            Transcript(self._space, id).follow_rewinds(batch, [e.rewind for e in new if e.rewind])
             session = Draft.of(
                 row,
                 state=_merged(row.body["state"], *(event.changes.session for event in new)),

@@ -1,7 +1,8 @@
 """Copying what is said in a session into a conversation, where it can be recalled.
 
 Each event leaves a receipt. So it is copied once however often it is offered, a message that was
-forgotten stays forgotten, and a rewind can tell which messages to take back.
+forgotten stays forgotten, and a rewind can tell which messages to take back. Undoing a rewind
+brings back only those that still have a stand-in, which clearing the conversation removes.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,9 +15,10 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.messages import MESSAGE, message_draft
+from wellkept.memory.conversations import withheld_in
+from wellkept.memory.messages import MESSAGE, WITHHELD, message_draft
 from wellkept.storage.digests import indexable
-from wellkept.storage.items import Selection
+from wellkept.storage.items import Row, Selection
 from wellkept.values import JsonObject
 
 Event = TypeVar("Event")
@@ -67,6 +69,11 @@ class Transcript:
         if steps:
             self._add(steps, None)
 
+    def follow_rewinds(self, batch: Batch, rewinds: list[Step]) -> None:
+        """Take back saved messages as soon as their session is rewound."""
+        if rewinds and any(batch.scan(Selection(kind=RECEIPT.name, parent=self._name), limit=1)):
+            self._rewind(batch, rewinds, [], in_order=False)
+
     def _add(self, steps: Sequence[Step], bookmark: Draft | None) -> None:
         steps = list({step.key: step for step in steps}.values())
         with self._space.read() as reader:
@@ -82,7 +89,7 @@ class Transcript:
 
     def _rewind(self, batch: Batch, steps: list[Step], new: list[Step], in_order: bool) -> None:
         """Work out afresh which events stand, since a rewind can also undo an earlier one."""
-        receipts = list(batch.scan(Selection(kind=RECEIPT.name, parent=self._name)))
+        receipts = batch.scan(Selection(kind=RECEIPT.name, parent=self._name))
         history = {str(row.key): Step(**row.body["step"]) for row in receipts}
         for step in steps:
             if in_order:
@@ -91,11 +98,15 @@ class Transcript:
         standing = _standing(list(history.values()))
         undone = batch.by_keys(MESSAGE, sorted(history.keys() - standing), self._name)
         batch.remove(undone.values())
-        owed = {step.key for step in new} | {row.key for row in receipts if row.body["withheld"]}
-        due = [step for step in steps if step.key in owed and step.key in standing]
-        withheld = (owed | undone.keys()) - {step.key for step in due}
-        batch.put_many(self._messages(due))
-        batch.put_many([self._receipt(step, key in withheld) for key, step in history.items()])
+        withheld = {row.key: row for row in batch.scan(withheld_in(self._name))}
+        owed = {step.key for step in new} | withheld.keys()
+        offered = self._messages([step for step in steps if step.key in owed])
+        due = [message for message in offered if message.key in standing]
+        batch.remove(withheld[message.key] for message in due if message.key in withheld)
+        # An edited message can't come back, since its event has only the old words.
+        unedited = (row for row in undone.values() if row.updated_at == row.created_at)
+        out = [*unedited, *(message for message in offered if message.key not in standing)]
+        batch.put_many([*due, *map(self._stand_in, out), *map(self._receipt, history.values())])
 
     def _unseen(self, reader: Reader, steps: Sequence[Step]) -> list[Step]:
         seen = reader.by_keys(RECEIPT, [step.key for step in steps], self._name)
@@ -104,11 +115,13 @@ class Transcript:
     def _messages(self, steps: Sequence[Step]) -> list[Draft]:
         return [message_draft(self._name, s.message | {"key": s.key}) for s in steps if s.message]
 
-    def _receipt(self, step: Step, withheld: bool = False) -> Draft:
-        """It holds none of the words. A withheld message is out only because of a rewind."""
+    def _receipt(self, step: Step) -> Draft:
+        """It holds none of the words."""
         outline = {"id": step.id, "invocation": step.invocation, "rewinds": step.rewinds}
-        body = {"step": outline, "withheld": withheld}
-        return Draft(RECEIPT, body, key=step.key, parent=self._name)
+        return Draft(RECEIPT, {"step": outline}, key=step.key, parent=self._name)
+
+    def _stand_in(self, message: Row | Draft) -> Draft:
+        return Draft(WITHHELD, {}, message.key, message.metadata, message.at, parent=self._name)
 
 
 def _standing(history: list[Step]) -> set[str]:
