@@ -1,4 +1,4 @@
-"""Uses one extra, named on the command line, in an environment that has no other."""
+"""Uses each extra that is named on the command line."""
 
 import asyncio
 import socket
@@ -84,5 +84,6 @@ def firestore(db):
     import_module("wellkept.transfer.firestore_client")
 
 
-with wellkept.connect(":memory:", embedder="none") as database:
-    globals()[sys.argv[1].replace("-", "_")](database)
+for extra in sys.argv[1:]:
+    with wellkept.connect(":memory:", embedder="none") as database:
+        globals()[extra.replace("-", "_")](database)

@@ -89,7 +89,6 @@ REDIS_VALUE_BYTES = 512 * MIB
 KV_VALUE_BYTES = 18_000_000
 D1_VALUE_BYTES = 1_490_000
 KV_CHECKPOINT_ID_BYTES = 200
-KV_TTL_SECONDS = 24 * 3600
 # How long a process corrects KV's answers with its own writes: twice the usual lag.
 KV_STALE_SECONDS = 120
 
