@@ -105,6 +105,14 @@ def test_a_store_of_format_1_opens_whole(old_store):
         assert [key.name for key in db._keys.all()] == ["laptop"]
 
 
+def test_a_fact_of_format_1_is_filtered_by_its_message(old_store):
+    with wellkept.connect(old_store, embedder="none") as db:
+        ada, public = db.memory("ada"), {"private": {"$ne": True}}
+        [fact] = ada.facts.list(predicate="lands_in", where=public)
+        ada.conversation("trip-Lisbon").update(fact.message_ids[0], metadata={"private": True})
+        assert ada.facts.list(predicate="lands_in", where=public) == []
+
+
 @pytest.mark.parametrize("isolation", ["none", "isolated", "forced"])
 def test_a_plain_owner_migrates_a_store_and_closes_it_to_others(postgres_server, isolation):
     with (

@@ -234,7 +234,7 @@ def test_episodic_memory(engine):
     }
     assert ids() == ids(order_by="timestamp") == [lunch, id]
     assert ids(order_by="importance") == [id, lunch]
-    assert ids(min_importance=0.6, max_results=1) == ids(end_time="2026-05-04") == [id]
+    assert ids(min_importance=0.6, max_results=1) == ids(end_time="2026-05-03") == [id]
     assert ids(start_time="2026-05-04") == ids(query="food", max_results=1) == [lunch]
     assert column(node.update(episode_id=lunch, outcome="full")["data"], "importance") == [0.5]
     node.delete(episode_id=id)

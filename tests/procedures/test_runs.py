@@ -79,7 +79,7 @@ def test_a_report_sums_up_the_selected_runs(library, monkeypatch):
     assert commonest == [("Public", 2), ("No owner", 1), ('{"rule":7}', 1)]
     assert [(c.name, c.violations) for c in report.resources] == [("a", 2), ("b", 1)]
     assert library.report().runs == 5
-    assert library.report(since="2026-05-02", until="2026-05-03").runs == 3
+    assert library.report(since="2026-05-02", until="2026-05-02").runs == 3
     assert library.report(since="2027-01-01").pass_rate is None
 
 
