@@ -56,6 +56,14 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch, options, supaba
     assert server.returncode == 0
 
 
+def test_a_server_that_others_reach_logs_no_sign_in_link(monkeypatch):
+    monkeypatch.setenv("WELLKEPT_EMBEDDER", "none")
+    monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+    command = ["serve", "--db", ":memory:", "--port", "0", "--allow-host", "memory.example.com"]
+    log = CliRunner().invoke(app, command, catch_exceptions=False).stderr
+    assert ("wellkept keys create" in log, "#token=" in log) == (True, False)
+
+
 def test_asking_for_supabase_without_its_variables_is_refused():
     with pytest.raises(InvalidInput, match="set SUPABASE_URL or SUPABASE_JWT_SECRET"):
         CliRunner().invoke(app, ["serve", "--supabase"], catch_exceptions=False)

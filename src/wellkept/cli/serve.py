@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 from typing import Annotated
 
 import typer
@@ -48,8 +49,13 @@ def serve(
             database, credentials, host=host, allowed_hosts=allow_host or (), rate=rate
         )
         url = serving.url_of(listener)
-        say(f"Serving {database._store.storage.location}. To open the inspector, sign in with:")
-        say(f"\n    {url}/#token={credentials.link_token}\n", "bold")
+        location = database._store.storage.location
+        # The link makes an administrator, so it stays out of the log of a server that others reach.
+        if sys.stderr.isatty() or (serving.is_loopback(listener) and not allow_host):
+            say(f"Serving {location}. To open the inspector, sign in with:")
+            say(f"\n    {url}/#token={credentials.link_token}\n", "bold")
+        else:
+            say(f"Serving {location} at {url}. Sign in with a key from `wellkept keys create`.")
         say("The API's docs are at /docs, and MCP is at /mcp. Stop with Ctrl+C.")
         with contextlib.suppress(KeyboardInterrupt):
             serving.create_server(service).run([listener])

@@ -1,5 +1,6 @@
 """Running the service on a socket."""
 
+import ipaddress
 import socket
 
 import uvicorn
@@ -23,6 +24,10 @@ def listen(host: str, port: int) -> socket.socket:
     # Without this, a response's body waits for the client to acknowledge its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
+
+
+def is_loopback(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
 
 
 def url_of(listener: socket.socket) -> str:
