@@ -266,7 +266,34 @@ def test_a_thousand_short_messages_cost_fifty_calls(ada):
 def test_a_long_message_is_read_to_its_end(ada):
     say(ada, "I like tea. " + "So it goes. " * 1500 + "I like jazz.")
     learned = ada.learn()
-    assert (objects(ada), learned.messages, learned.calls) == (["tea", "jazz"], 1, 3)
+    assert (objects(ada), learned.messages, learned.calls) == (["tea", "jazz"], 1, 10)
+
+
+def most_tokens(prompt):
+    """As a poor tokenizer would count: one for each byte, but for short runs of ASCII."""
+    return len(re.findall(rb'(?s) ?[a-z]{1,5}|["{}:,]{1,3}|.', prompt.encode()))
+
+
+@pytest.mark.parametrize(
+    "phrase",
+    ["So it goes. ", "我搬到了里斯本。", "Я переехала. ", "🫠🦩", "9F-3C-", '\x01"'],
+    ids=["English", "Chinese", "Russian", "emoji", "codes", "escapes"],
+)
+def test_a_prompt_leaves_room_for_the_answer_in_4096_tokens(ada, api, phrase):
+    def text(length):
+        return (phrase * length)[:length]
+
+    api.llm = lambda prompt: json.dumps({"facts": [], "summary": text(4000)})
+    for n in range(45):
+        ada.facts.add("Ada", f"said_{n}", text(900 if n % 9 == 0 else 20))
+    said = [f"Ada {text(length)}" for length in [5] * 25 + [400] * 3 + [4000]]
+    ada.conversation().add({"role": "user", "name": text(200), "content": one} for one in said)
+
+    assert ada.learn().errors == {}
+    assert max(map(most_tokens, api.prompts)) <= 4096 - 1024
+    shown = [m["text"] for prompt in api.prompts for m in section(prompt, "New messages")]
+    assert "".join(shown) == "".join(said)
+    assert section(api.prompts[1], "Known facts")
 
 
 def answer(**changes):

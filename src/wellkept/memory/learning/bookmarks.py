@@ -9,6 +9,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
+from wellkept.memory.learning import budget
 from wellkept.memory.turns import said_in, turns_of
 from wellkept.storage.items import Row
 from wellkept.values import JsonObject
@@ -28,7 +29,12 @@ class Part:
     """A message or, if it is too long for one call, some of it."""
 
     message: Row
+    speaker: str
     text: str
+
+    @property
+    def tokens(self) -> int:
+        return budget.ENVELOPE_TOKENS + budget.tokens(self.speaker) + budget.tokens(self.text)
 
 
 @dataclass(frozen=True)
@@ -51,22 +57,26 @@ def next_reading(reader: Reader, conversation: str) -> Reading | None:
     through = before["through"]
     unfinished = {id: before["unfinished"][id] for id in sorted(waiting)}
     parts: list[Part] = []
-    room = limits.LEARN_CHARACTERS
+    room = budget.MESSAGES_TOKENS
     for message in _unread(reader, conversation, waiting, through):
         start = unfinished.get(message.id, 0)
         rest = said_in(message)[start:]
-        if parts and (len(rest) > room or len(parts) == limits.LEARN_MESSAGES):
+        speaker = budget.head(
+            message.body.get("name") or message.body["role"], budget.SPEAKER_TOKENS
+        )
+        fitting = len(budget.head(rest, room - Part(message, speaker, "").tokens))
+        if parts and (fitting < len(rest) or len(parts) == limits.LEARN_MESSAGES):
             break
         through = max(through, message.position or 0)
         unfinished.pop(message.id, None)
-        if len(rest) > room:
-            rest = rest[: _last_break(rest, room)]
+        if fitting < len(rest):
+            rest = rest[: _last_break(rest, fitting)]
             unfinished[message.id] = start + len(rest)
-            parts.append(Part(message, rest))
+            parts.append(Part(message, speaker, rest))
             break
         if rest.strip():
-            parts.append(Part(message, rest))
-            room -= len(rest)
+            parts.append(Part(message, speaker, rest))
+            room -= parts[-1].tokens
     after = {"through": through, "unfinished": unfinished}
     return None if after == before else Reading(conversation, parts, before, after)
 
@@ -119,7 +129,7 @@ def _unread(
 
 
 def _last_break(text: str, most: int) -> int:
-    for separator in ("\n", ". ", " "):
+    for separator in ("\n", ". ", "。", " "):
         if (found := text.rfind(separator, most // 2, most)) >= 0:
             return found + len(separator)
     return most
