@@ -29,14 +29,6 @@ def test_a_dash_remembers_standard_input():
     assert note["text"] == "- tea\n- milk"
 
 
-def test_a_command_says_when_it_has_made_a_store(tmp_path):
-    url = tmp_path / "typo.db"
-    first, second = (run_wellkept("erase", "ada", "--yes", "--db", url) for _ in range(2))
-
-    assert f"Made a new, empty store in {url}." in first.stderr
-    assert second.stderr == "Nothing was stored for the user 'ada'.\n"
-
-
 def test_context_prints_the_quotation_and_then_the_latest_turns(tmp_path):
     with wellkept.connect(url := tmp_path / "agent.db", embedder="none") as db:
         db.memory("default").remember("Allergic to peanuts", at="2026-01-15")
@@ -83,7 +75,7 @@ def test_stored_text_is_neither_markup_nor_a_control_code(db, url):
         (["--db", "x.db", "status"], 2, "Put --db after the command"),
         (["threads", "--user=ada", "list"], 2, "Put --user after the command"),
         (["erase", "ada"], 2, "--yes"),
-        (["forget", "123"], 1, "no item '123'"),
+        (["forget", "123", "--db", ":memory:"], 1, "no item '123'"),
     ],
 )
 def test_a_mistake_gets_a_message_and_no_traceback(arguments, code, cause):

@@ -89,6 +89,20 @@ def test_a_csv_report_holds_no_formula(store):
     assert names == {"'=1+1", "'+1", "'-1", "'@A1", "' =1", "'＝1", 'a,"b" c'}
 
 
+@pytest.mark.parametrize("name", ["report.csv", "report.html"])
+def test_a_report_replaces_only_an_earlier_report(store, name):
+    text("report", "-o", name)
+    empty = (store / name).read_bytes()
+    text("run", "check", "[]")
+    text("report", "-o", name)
+    assert (store / name).read_bytes() != empty
+
+    (store / name).write_text("<!doctype html>My own work")
+    with pytest.raises(InvalidInput, match="not an earlier report"):
+        text("report", "-o", name)
+    assert (store / name).read_text() == "<!doctype html>My own work"
+
+
 def test_reports_show_markup_as_text(store):
     text("run", "check", found(MARKUP))
     page, terminal = text("report", "--format", "html"), text("report")

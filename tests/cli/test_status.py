@@ -39,6 +39,7 @@ def test_stores_without_a_model_or_with_their_own_are_well(tmp_path):
 
 
 def test_a_new_store_is_well(tmp_path):
+    wellkept.connect(tmp_path / "new.db").close()
     assert status(tmp_path / "new.db")[0] == 0
 
 
@@ -53,6 +54,7 @@ def test_entries_with_a_model_of_their_own_are_no_backlog(url):
 
 
 def test_a_model_that_cannot_run_is_a_problem(tmp_path):
+    wellkept.connect(tmp_path / "store.db", embedder="none").close()
     code, found = status(tmp_path / "store.db", WELLKEPT_EMBEDDER=str(tmp_path / "no-model"))
 
     assert code == 1

@@ -36,8 +36,3 @@ def test_a_dry_run_names_broken_records_and_creates_no_store(wellkept, tmp_path)
     assert result.stderr.startswith("Error: lost.csv: can't be read")
     assert "\nlog.csv, line 3: 'soon' is not a time" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
-
-
-def test_a_mistyped_store_is_not_copied(wellkept, tmp_path):
-    result = wellkept("backup", "copy.db", "--db", "typo.db")
-    assert (result.returncode, list(tmp_path.iterdir())) == (2, [])

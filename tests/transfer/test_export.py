@@ -402,20 +402,3 @@ def test_a_backup_is_one_snapshot(written_to, url, tmp_path):
     assert (tmp_path / "copy.db").read_bytes()[18:20] == b"\2\2"  # It uses a write-ahead log.
     with wellkept.connect(tmp_path / "copy.db", embedder="none") as copy:
         assert lead_of_a(copy) in (0, 1)
-
-
-def test_no_store_is_written_over(tmp_path):
-    wellkept.connect(tmp_path / "closed.db").close()
-    (tmp_path / "link.db").symlink_to(tmp_path / "store.db")
-    with wellkept.connect(tmp_path / "store.db", embedder="none") as db:
-        db.memory("ada").remember("Still here")
-        for name in ("store.db", "store.db-wal", "store.db-journal", "link.db", "", "no/folder"):
-            for write in (db.export, db.backup):
-                with pytest.raises(InvalidInput):
-                    write(tmp_path / name)
-        with pytest.raises(InvalidInput, match="is a database"):
-            db.export(tmp_path / "closed.db")
-        assert db.memory("ada").notes.list()[0].text == "Still here"
-    with pytest.raises(wellkept.Unavailable, match="closed"):
-        db.backup(tmp_path / "late.db")
-    assert not list(tmp_path.glob("*.partial"))

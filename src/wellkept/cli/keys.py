@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.options import Db, Json, open_database, open_existing
 from wellkept.cli.output import answer, answer_with_table, say, show_json
 from wellkept.errors import InvalidInput, NotFound
 
@@ -35,7 +35,7 @@ def create(
 @app.command("list")
 def list_(db: Db = None, json: Json = False) -> None:
     """Show each key's id and whom it acts for."""
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         keys = database._keys.all()
     rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
     none = "There are no keys. Make one with: wellkept keys create --user NAME"
@@ -51,7 +51,7 @@ def revoke(
     json: Json = False,
 ) -> None:
     """Make a key useless at once, in running servers too."""
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         if not database._keys.revoke(id):
             raise NotFound("There is no such key. It may have been revoked already.")
     if json:

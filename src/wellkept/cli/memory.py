@@ -8,7 +8,7 @@ import typer
 from rich.text import Text
 
 from wellkept.cli.inputs import parse_labels, read_text
-from wellkept.cli.options import Db, Json, Space, User, Where, open_database
+from wellkept.cli.options import Db, Json, Space, User, Where, open_database, open_existing
 from wellkept.cli.output import answer, counted, plain, progress_bar, say, show, show_json
 from wellkept.errors import NotFound
 
@@ -52,7 +52,7 @@ def recall(
 ) -> None:
     """Find the memories that best answer a query."""
     wanted = parse_labels(where, "--where")
-    with open_database(db) as database:
+    with open_existing(db) as database:
         hits = database.memory(user, space).recall(query, k=k, kinds=kinds, where=wanted)
     if json:
         show_json(hits)
@@ -80,7 +80,7 @@ def context(
     from wellkept.memory.messages import content_text
 
     wanted = parse_labels(where, "--where")
-    with open_database(db) as database:
+    with open_existing(db) as database:
         memory = database.memory(user, space)
         found = memory.context(
             query, tokens=tokens, conversation=conversation, kinds=kinds, where=wanted
@@ -99,7 +99,7 @@ def learn(
     db: Db = None, user: User = "default", space: Space = "default", json: Json = False
 ) -> None:
     """Distil facts from new messages. WELLKEPT_LLM names the LLM."""
-    with open_database(db) as database, progress_bar("Learning"):
+    with open_existing(db) as database, progress_bar("Learning"):
         learned = database.memory(user, space).learn()
     if json:
         show_json(learned)
@@ -124,7 +124,7 @@ def forget(
     json: Json = False,
 ) -> None:
     """Remove one item, and whatever was derived from it."""
-    with open_database(db) as database:
+    with open_existing(db) as database:
         if not database.memory(user, space).forget(id):
             raise NotFound(f"The user {user!r} has no item {id!r} in the space {space!r}.")
     if json:

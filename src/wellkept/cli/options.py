@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept import settings
+from wellkept import settings, values
 from wellkept.cli.output import say
+from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
     from wellkept.database import Database
@@ -36,13 +37,33 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 
 def open_database(url: str | None, *, embedder: str | None = None) -> Database:
-    """Unlike `connect`, this takes the default file without a warning."""
+    """Open the store for a command that adds something, creating it if need be."""
     from wellkept.database import connect, default_store
 
-    if url is None:
-        url = settings.setting("WELLKEPT_URL") or str(default_store())
-    database = connect(url, embedder=embedder)
-    # Else a mistyped name would look like a store that has lost everything.
+    database = connect(_named(url) or default_store(), embedder=embedder)
     if (storage := database._store.storage).is_new and url != ":memory:":
         say(f"Made a new, empty store in {storage.location}.")
     return database
+
+
+def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
+    """Open the store for any other command. A mistyped name must not pass for an empty store."""
+    from wellkept.storage.urls import location_of
+
+    if url != ":memory:" and not store_exists(url):
+        place = location_of(_named(url) or settings.default_store_path())
+        raise InvalidInput(
+            f"There is no store in {place}. Check --db or WELLKEPT_URL. "
+            "A command that adds something, such as remember or import, makes one."
+        )
+    return open_database(url, embedder=embedder)
+
+
+def store_exists(url: str | None) -> bool:
+    from wellkept.storage.urls import holds_store
+
+    return holds_store(_named(url) or settings.default_store_path())
+
+
+def _named(url: str | None) -> str | None:
+    return settings.setting("WELLKEPT_URL") if url is None else values.text(url, "--db")

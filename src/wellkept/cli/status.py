@@ -2,7 +2,7 @@
 
 import typer
 
-from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.options import Db, Json, open_existing
 from wellkept.cli.output import counted, say, show_json, show_table
 
 app = typer.Typer()
@@ -15,7 +15,7 @@ def status(db: Db = None, json: Json = False) -> None:
     """Check the database, its model, its vectors and isolation. Exits with 1 if any is wrong."""
     from wellkept.items.status import store_status
 
-    with open_database(db) as database:
+    with open_existing(db) as database:
         found = store_status(database._store)
     if json:
         show_json(found)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept.cli.options import After, Db, Json, Limit, open_database
+from wellkept.cli.options import After, Db, Json, Limit, open_existing
 from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.values import json_ready
@@ -28,7 +28,7 @@ def list_(
     json: Json = False,
 ) -> None:
     """List threads, in order of their ids."""
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         found = database._threads.page(user=user, limit=limit, after=after)
     headings = ["Thread", "User", "Checkpoints", "Updated (UTC)", "Expires (UTC)"]
     rows = [[t.id, t.user, t.checkpoints, _time(t.updated_at), _time(t.expires_at)] for t in found]
@@ -47,7 +47,7 @@ def show_(
     json: Json = False,
 ) -> None:
     """Show a thread's latest checkpoints, and its state at one of them."""
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         threads = database._threads
         found = _existing(threads, thread)
         history = threads.checkpoints(thread, limit=limit)
@@ -82,7 +82,7 @@ def prune(
     """Drop threads' history, keeping what each needs to go on. Also frees expired threads."""
     if bool(ids) == all_:
         raise InvalidInput("Either name the threads to prune, or give --all.")
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         threads = database._threads
         names = [_existing(threads, id_).id for id_ in ids] if ids else threads.backend.names()
         removed = sum(map(threads.prune, names))
@@ -101,7 +101,7 @@ def delete(
     json: Json = False,
 ) -> None:
     """Remove threads, with all their checkpoints."""
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         threads = database._threads
         deleted = sum(map(threads.delete, [_existing(threads, id_).id for id_ in ids]))
     answer(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'thread')}.")

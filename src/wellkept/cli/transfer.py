@@ -9,13 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from wellkept import settings
-from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.options import Db, Json, open_database, open_existing, store_exists
 from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
 from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from wellkept.database import Database
     from wellkept.transfer.reports import ImportReport
 
 app = typer.Typer()
@@ -51,7 +49,7 @@ def import_(
 
     warnings.simplefilter("ignore", BrokenRecordsWarning)
     # A store that doesn't exist yet is not created by a dry run: an empty one stands in for it.
-    with open_database(":memory:" if dry_run and not _exists(db) else db) as database:
+    with open_database(":memory:" if dry_run and not store_exists(db) else db) as database:
         run = functools.partial(
             database.import_file,
             user=user,
@@ -93,7 +91,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Write everything as JSON Lines. Any store can import them."""
-    with _open_existing(db) as database, progress_bar("Exporting"):
+    with open_existing(db, embedder="none") as database, progress_bar("Exporting"):
         counts = database.export(file, user=user)
     listed = ", ".join(counted(count, kind) for kind, count in counts.items())
     summary = f"Exported {listed or 'nothing'}."
@@ -112,23 +110,9 @@ def backup(
     json: Json = False,
 ) -> None:
     """Copy a SQLite store, even while it is being written."""
-    with _open_existing(db) as database, progress_bar("Copying"):
+    with open_existing(db, embedder="none") as database, progress_bar("Copying"):
         database.backup(file)
     answer(json, {"file": file}, f"Backed up to {file}.")
-
-
-def _exists(db: str | None) -> bool:
-    from wellkept.storage.urls import holds_store
-
-    url = db or settings.setting("WELLKEPT_URL")
-    return holds_store(url) if url else settings.default_store_path().exists()
-
-
-def _open_existing(db: str | None) -> Database:
-    """A mistyped name must not replace last night's copy with that of a new, empty store."""
-    if not _exists(db):
-        raise InvalidInput("There is no store there to copy. Check --db or WELLKEPT_URL.")
-    return open_database(db, embedder="none")
 
 
 def _summary(report: ImportReport, dry_run: bool) -> str:

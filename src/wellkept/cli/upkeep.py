@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from wellkept import settings
-from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.options import Db, Json, open_existing
 from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
 from wellkept.errors import InvalidInput
 
@@ -22,7 +22,7 @@ def erase(
     """Remove everything that is stored about a user."""
     if not yes:
         raise InvalidInput(f"This removes all data of the user {user!r} for good. Add --yes.")
-    with open_database(db, embedder="none") as database:
+    with open_existing(db, embedder="none") as database:
         removed = database.erase(user)
     if json:
         show_json(removed)
@@ -44,7 +44,7 @@ def reindex(
     embedder = embedder or settings.setting("WELLKEPT_EMBEDDER")
     # The store can't be opened with a model that is not yet its own.
     with (
-        open_database(db, embedder="none" if embedder else None) as database,
+        open_existing(db, embedder="none" if embedder else None) as database,
         progress_bar("Embedding") as progress,
     ):
         done = database.reindex(embedder, progress=progress)

@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -10,10 +11,10 @@ from wellkept.errors import InvalidInput, Unavailable, warn
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite import SqliteStorage
 
-#: How every SQLite file begins.
-SIGNATURE = b"SQLite format 3\0"
-
-_COMPANIONS = ("", "-wal", "-shm", "-journal")
+_SIGNATURE = b"SQLite format 3\0"
+_HEADER_BYTES = 100
+_USER_VERSION = slice(60, 64)
+_COMPANION = re.compile(r"(.+)-(?:wal|shm|journal)")
 
 
 def copy_into(storage: Storage, empty_file: Path) -> None:
@@ -32,26 +33,43 @@ def copy_into(storage: Storage, empty_file: Path) -> None:
             raise Unavailable(
                 f"The disk that holds {empty_file.parent} failed or is full, so no backup was made."
             ) from error
+        checksum = _checksum(empty_file)
         with closing(sqlite3.connect(empty_file)) as copy:
+            copy.execute(f"PRAGMA user_version = {checksum}")
             copy.execute("PRAGMA journal_mode = WAL")
 
 
-def check_replaceable(storage: Storage, path: Path, *, by_backup: bool) -> None:
-    """Refuse to write over this store, an open one or, unless with a backup, any database."""
+def is_backup(path: Path) -> bool:
+    """Whether `copy_into` made the file and nothing has been written to it since.
+
+    A backup has its own checksum in its header. Once it is used as a store, that no longer fits.
+    """
+    with path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+    marked = int.from_bytes(header[_USER_VERSION]) if header.startswith(_SIGNATURE) else 0
+    return marked != 0 and marked == _checksum(path)
+
+
+def _checksum(path: Path) -> int:
+    """Of all but the header. It is odd and positive, so no unmarked file has it."""
+    crc = 0
+    with path.open("rb") as file:
+        file.seek(_HEADER_BYTES)
+        while block := file.read(limits.MIB):
+            crc = zlib.crc32(block, crc)
+    return crc >> 1 | 1
+
+
+def check_not_in_use(storage: Storage, path: Path) -> None:
+    """Refuse a path that belongs to this store, to an open database, or to any database's log."""
+    # Nothing is opened here: closing a file drops all this process's locks on it.
     own = storage.path if isinstance(storage, SqliteStorage) else None
-    companions = [Path(f"{own.resolve()}{suffix}") for suffix in _COMPANIONS] if own else []
-    # Compared without opening them: closing a file drops all this process's locks on it.
-    if any(
-        path.resolve() == file or (file.exists() and path.exists() and path.samefile(file))
-        for file in companions
-    ):
-        raise InvalidInput(f"{path} is part of the store itself. Name another file.")
+    if own and own.exists() and path.exists() and path.samefile(own):
+        raise InvalidInput(f"{path} is the store itself. Name another file.")
+    if (companion := _COMPANION.fullmatch(str(path))) and Path(companion[1]).is_file():
+        raise InvalidInput(f"{path} is part of the database {companion[1]}. Name another file.")
     if Path(f"{path}-wal").exists():
         raise InvalidInput(f"{path} is a database that is in use. Name another file.")
-    if not by_backup and path.is_file():
-        with path.open("rb") as file:
-            if file.read(len(SIGNATURE)) == SIGNATURE:
-                raise InvalidInput(f"{path} is a database. Name another file.")
 
 
 def scrub(storage: Storage) -> None:

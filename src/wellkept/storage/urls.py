@@ -31,39 +31,53 @@ def open_storage(url: str | os.PathLike[str]) -> Storage:
 
 def holds_store(url: str | os.PathLike[str]) -> bool:
     """Whether a store is there already. Unlike opening one, this creates nothing."""
+    place = _parse(url)
+    if place is None or (isinstance(place, Path) and not os.path.exists(place)):  # noqa: PTH110
+        return False
+    with closing(_storage_at(url)) as storage, storage.administer() as tx:
+        return storage.is_set_up(tx)
+
+
+def location_of(url: str | os.PathLike[str]) -> str:
+    """What messages call the store: its path, or its URL without the password."""
+    if isinstance(place := _parse(url), Path):
+        return str(place)
     with closing(_storage_at(url)) as storage:
-        if isinstance(storage, SqliteStorage) and not (storage.path and storage.path.exists()):
-            return False
-        with storage.administer() as tx:
-            return storage.is_set_up(tx)
+        return storage.location
 
 
 def _storage_at(url: str | os.PathLike[str]) -> Storage:
+    if isinstance(place := _parse(url), str):
+        from wellkept.storage.postgres import PostgresStorage
+
+        return PostgresStorage(place)
+    return SqliteStorage(place)
+
+
+def _parse(url: str | os.PathLike[str]) -> str | Path | None:
+    """A Postgres URL, the path of a SQLite file, or None for memory."""
     if isinstance(url, os.PathLike):
-        return _sqlite_at(os.fsdecode(url))
+        return _sqlite_file(os.fsdecode(url))
     url = values.text(url, "url").strip()
     if _SQLITE_OPTIONS.match(url):
         raise InvalidInput('An SQLite URL takes no options after "?". Give the path alone.')
     if url.startswith("sqlite:///"):
-        return _sqlite_at(url.removeprefix("sqlite:///"))
+        return _sqlite_file(url.removeprefix("sqlite:///"))
     if (scheme := _SCHEME.match(url)) is None:
-        return _sqlite_at(url)
+        return _sqlite_file(url)
     if scheme[1].lower().partition("+")[0] in ("postgres", "postgresql"):
-        from wellkept.storage.postgres import PostgresStorage
-
-        return PostgresStorage("postgresql" + url[scheme.end(1) :])
+        return "postgresql" + url[scheme.end(1) :]
     # Only the scheme is quoted, since the rest may hold a password.
     raise InvalidInput(f"Can't open a database URL that starts with {scheme[0]}/. Give {_EXPECTED}")
 
 
-def _sqlite_at(path: str) -> Storage:
+def _sqlite_file(path: str) -> Path | None:
     if _MEANT_FOR_A_SERVER.search(path):
         raise InvalidInput(f"The database URL is malformed. Give {_EXPECTED}")
     if "\0" in path:
         raise InvalidInput("The database path must not contain NUL")
     try:
         os.fsencode(path)
-        file = None if path == MEMORY else Path(path).expanduser().absolute()
+        return None if path == MEMORY else Path(path).expanduser().absolute()
     except (UnicodeError, RuntimeError, OSError) as error:
         raise InvalidInput(f"The database path {path!a} can't be used: {error}") from None
-    return SqliteStorage(file)

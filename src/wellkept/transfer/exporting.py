@@ -18,10 +18,12 @@ from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
 from wellkept.transfer.options import Place
-from wellkept.transfer.outputs import open_output, replacing
+from wellkept.transfer.outputs import FileType, open_output, replacing, starts_with
 from wellkept.transfer.paths import STANDARD_STREAM, checked_path
 from wellkept.values import JsonObject
 
+_EXPORT = FileType("an earlier export", starts_with(rb'\{"type": ?"%b"' % form.START.encode()))
+_BACKUP = FileType("an earlier backup that is still as it was made", sqlite_files.is_backup)
 _DERIVED = "derived link"
 _PARTS = (_DERIVED, *threads.PARTS)
 # JSON allows these in strings, but some programs take them for the end of a line.
@@ -31,7 +33,7 @@ _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 def export(storage: Storage, target: object, user: str | None) -> dict[str, int]:
     values.optional_identifier(user, "user")
     counts: Counter[str] = Counter()
-    with open_output(storage, checked_path(target)) as file, storage.administer() as tx:
+    with open_output(storage, checked_path(target), _EXPORT) as file, storage.administer() as tx:
         about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):
@@ -45,7 +47,7 @@ def export(storage: Storage, target: object, user: str | None) -> dict[str, int]
 def backup(storage: Storage, target: object) -> None:
     if (path := checked_path(target)) == Path(STANDARD_STREAM):
         raise InvalidInput("A backup can't go to standard output. Name a file, or use export.")
-    with replacing(storage, path, by_backup=True) as partial:
+    with replacing(storage, path, _BACKUP) as partial:
         sqlite_files.copy_into(storage, partial)
 
 

@@ -1,22 +1,39 @@
 """Writing a file for a user, so that it is whole or not there at all."""
 
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
+from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.storage import sqlite_files
 from wellkept.storage.base import Storage
 from wellkept.transfer.paths import STANDARD_STREAM
 
 
+class FileType(NamedTuple):
+    """What is being written. It may only replace an earlier file of the same type."""
+
+    name: str
+    recognises: Callable[[Path], bool]
+
+
+def starts_with(pattern: bytes) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        with path.open("rb") as file:
+            return re.match(pattern, file.read(limits.KIB), re.DOTALL) is not None
+
+    return recognises
+
+
 @contextmanager
-def open_output(storage: Storage, path: Path) -> Iterator[IO[bytes]]:
-    """Standard output, a pipe or a file, but never the database's own."""
+def open_output(storage: Storage, path: Path, type: FileType) -> Iterator[IO[bytes]]:
+    """Open standard output, a pipe, or a file that is written whole or not at all."""
     with _writing(path):
         if str(path) == STANDARD_STREAM:
             yield sys.stdout.buffer
@@ -24,22 +41,21 @@ def open_output(storage: Storage, path: Path) -> Iterator[IO[bytes]]:
             with path.open("wb") as file:
                 yield file
         else:
-            with replacing(storage, path, by_backup=False) as partial, partial.open("wb") as file:
+            with replacing(storage, path, type) as partial, partial.open("wb") as file:
                 yield file
 
 
 @contextmanager
-def replacing(storage: Storage, path: Path, *, by_backup: bool) -> Iterator[Path]:
+def replacing(storage: Storage, path: Path, type: FileType) -> Iterator[Path]:
     """An empty, private file that takes the path's place once it is whole and on the disk."""
     with _writing(path):
-        if path.exists() and not path.is_file():
-            raise InvalidInput(f"{path} is not a file. Name the file to write.")
-        sqlite_files.check_replaceable(storage, path, by_backup=by_backup)
-        path = path.resolve()
+        path = Path(os.path.realpath(path))
+        _check_replaceable(storage, path, type)
         descriptor, name = tempfile.mkstemp(".partial", ".wellkept-", path.parent)
         try:
             yield Path(name)
             os.fsync(descriptor)
+            _check_replaceable(storage, path, type)  # Again, since writing may have taken long.
         except BaseException:
             Path(name).unlink()
             raise
@@ -47,6 +63,19 @@ def replacing(storage: Storage, path: Path, *, by_backup: bool) -> Iterator[Path
             os.close(descriptor)
         Path(name).replace(path)
         _sync_folder(path.parent)
+
+
+def _check_replaceable(storage: Storage, path: Path, type: FileType) -> None:
+    sqlite_files.check_not_in_use(storage, path)
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise InvalidInput(f"{path} is not a file. Name the file to write.")
+    if path.stat().st_size and not type.recognises(path):
+        raise InvalidInput(
+            f"{path} exists, and is not {type.name}. It was left untouched. "
+            "Name another file, or remove this one first."
+        )
 
 
 def _sync_folder(folder: Path) -> None:

@@ -8,7 +8,7 @@ import typer
 
 from wellkept import values
 from wellkept.cli.inputs import parse_labels, read_text
-from wellkept.cli.options import After, Db, Json, Limit, Where
+from wellkept.cli.options import After, Db, Json, Limit, Where, open_database
 from wellkept.cli.output import (
     answer,
     answer_with_table,
@@ -47,7 +47,8 @@ def save(
 ) -> None:
     """Keep code for everyone to reuse, and print its id."""
     code, labels = read_text(file), parse_labels(metadata, "--metadata")
-    with open_library(db, library, model=True) as shared:
+    with open_database(db) as database:
+        shared = database.procedures(library)
         saved = shared.save(request, code, entry=entry, key=key, author=user, metadata=labels)
     answer(json, saved, saved.id)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept.cli.options import open_database
+from wellkept.cli.options import open_existing
 from wellkept.errors import NotFound
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ Version = Annotated[int | None, typer.Option("--version", help="Default: the lat
 
 @contextmanager
 def open_library(url: str | None, library: str, *, model: bool = False) -> Iterator[Procedures]:
-    with open_database(url, embedder=None if model else "none") as database:
+    with open_existing(url, embedder=None if model else "none") as database:
         yield database.procedures(library)
 
 

@@ -26,6 +26,10 @@ app = typer.Typer()
 
 Since = Annotated[str | None, typer.Option(help="From this ISO date or time, in UTC.")]
 
+_REPORT_START = (
+    rb'\xef\xbb\xbf"section","name","runs",|<!doctype html>.*<title>Procedure report</title>'
+)
+
 
 class Format(StrEnum):
     TEXT = "text"
@@ -104,7 +108,7 @@ def report(
 ) -> None:
     """Sum up runs. Shows the pass rate, each day, and the commonest violations and resources."""
     from wellkept.procedures import report_files
-    from wellkept.transfer.outputs import open_output
+    from wellkept.transfer.outputs import FileType, open_output, starts_with
 
     writers = {"csv": report_files.to_csv, "html": report_files.to_html}
     writer = writers.get(format or (output.suffix[1:].lower() if output else ""))
@@ -115,7 +119,8 @@ def report(
     with open_library(db, library) as shared:
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
-            with open_output(shared._space.store.storage, output or Path("-")) as file:
+            earlier = FileType("an earlier report", starts_with(_REPORT_START))
+            with open_output(shared._space.store.storage, output or Path("-"), earlier) as file:
                 file.write(writer(found))
     if writer and not output:
         return
