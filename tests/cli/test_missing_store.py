@@ -13,7 +13,7 @@ from wellkept.storage.urls import holds_store
 ADDING = [
     "remember tea",
     "import check.py",
-    "procedures save Check check.py",
+    "procedures save It check.py",
     "keys create --admin",
 ]
 OTHERS = [

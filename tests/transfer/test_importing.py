@@ -173,3 +173,12 @@ def test_a_large_record_that_is_broken_off_does_not_swallow_the_next(tmp_path, b
     with open_sources(path, None) as [source]:
         found = list(json_records.records(source, 3_000_000))
     assert sum(isinstance(one, json_records.Record) for one in found) == 3000
+
+
+def test_a_later_log_that_counts_its_ids_anew_replaces_no_message(keyword_db, save):
+    first = save("jan/log.csv", "id,role,content,at\n1,user,Snow,2026-01-05\n")
+    second = save("feb/log.csv", "id,role,content,at\n1,user,Rain,2026-02-05\n")
+    added = [keyword_db.import_file(path).added for path in (first, second, first, second)]
+
+    said = keyword_db.memory("default").conversation("log").messages()
+    assert (added, [message.content for message in said]) == ([1, 1, 0, 0], ["Snow", "Rain"])

@@ -11,7 +11,9 @@ from wellkept.errors import InvalidInput, Unavailable, warn
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite import SqliteStorage
 
-_SIGNATURE = b"SQLite format 3\0"
+#: How every SQLite file begins.
+SIGNATURE = b"SQLite format 3\0"
+
 _HEADER_BYTES = 100
 _USER_VERSION = slice(60, 64)
 _COMPANION = re.compile(r"(.+)-(?:wal|shm|journal)")
@@ -46,7 +48,7 @@ def is_backup(path: Path) -> bool:
     """
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
-    marked = int.from_bytes(header[_USER_VERSION]) if header.startswith(_SIGNATURE) else 0
+    marked = int.from_bytes(header[_USER_VERSION]) if header.startswith(SIGNATURE) else 0
     return marked != 0 and marked == _checksum(path)
 
 

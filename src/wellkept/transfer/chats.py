@@ -17,6 +17,7 @@ from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
+from wellkept.transfer.users import Turn
 from wellkept.values import JsonObject
 
 #: Ours, by the words that other programs have for them.
@@ -35,29 +36,35 @@ TOOL_USE = "use of a tool"
 class Messages:
     """Keys one file's messages, so that importing it again, or a longer copy, repeats none."""
 
-    def __init__(self, place: Place, sightings: Sightings) -> None:
-        self._place = place
+    def __init__(self, options: Options, sightings: Sightings) -> None:
+        self._options = options
         self._sightings = sightings
         self._shared_ids = False
 
     def add(
-        self, conversation: str, message: JsonObject, id: object, at: datetime | None
+        self,
+        user: str | None,
+        conversation: str,
+        message: JsonObject,
+        id: object,
+        at: datetime | None,
     ) -> Iterator[Entry]:
+        place = self._options.place(user)
         draft = message_draft(conversation, message | {"at": at, "key": None})
         said = {name: value for name, value in draft.body.items() if value is not None}
         fields = [conversation, said, draft.metadata, at and at.isoformat()]
         fingerprint = digest(json.dumps(fields, sort_keys=True))
         key = as_identifier(id, "a message's id")
-        if key is not None and not self._claim(conversation, key, fingerprint):
+        if key is not None and not self._claim(place, conversation, key, fingerprint):
             if not self._shared_ids:
                 yield Remark(f"different messages share an id, such as {key!r}. All were kept")
             self._shared_ids, key = True, None
-        draft.key = key or f"{fingerprint}-{self._sightings.count(fingerprint)}"
-        yield Add(self._place, draft)
+        draft.key = key or f"{fingerprint}-{self._sightings.count(place.owner + fingerprint)}"
+        yield Add(place, draft)
 
-    def _claim(self, conversation: str, id: str, fingerprint: str) -> bool:
+    def _claim(self, place: Place, conversation: str, id: str, fingerprint: str) -> bool:
         """An id belongs to the first message in the file that has it, so no other replaces that."""
-        name = digest(repr((conversation, id)))
+        name = digest(repr((place.owner, conversation, id)))
         if self._sightings.count(name) == 0:
             self._sightings.count(name + fingerprint)
             return True
@@ -65,9 +72,9 @@ class Messages:
 
 
 @contextmanager
-def keyed_messages(place: Place) -> Iterator[Messages]:
+def keyed_messages(options: Options) -> Iterator[Messages]:
     with closing(Sightings()) as sightings:
-        yield Messages(place, sightings)
+        yield Messages(options, sightings)
 
 
 def each_chat(
@@ -76,12 +83,19 @@ def each_chat(
     read: Callable[[Messages, Times, Record], Iterator[Entry]],
 ) -> Iterator[Entry]:
     """For a JSON file in which each record is a whole conversation."""
-    with keyed_messages(options.place()) as messages:
+    with keyed_messages(options) as messages:
         yield from json_records.each(source, partial(read, messages, Times(options.date_order)))
 
 
 def role(word: object) -> str:
     return ROLES.get(keyword(word), keyword(word))
+
+
+def turn(conversation: str | None, user: str | None, speaker_role: object) -> Turn:
+    """Where a log gives each row its author's id, that of a reply is "bot", and no user's."""
+    said_by = role(speaker_role)
+    is_the_model = said_by != "user" and keyword(user) in ROLES
+    return Turn(conversation, None if is_the_model else user, said_by)
 
 
 def named_after(source: Source) -> str:

@@ -1,6 +1,6 @@
 """What readers yield."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -25,6 +25,8 @@ class Restore(Add):
     """An item from an export, with its id and times. It never replaces a newer one."""
 
     edited: bool
+    #: The ids of the items that the export's links say it was derived from.
+    sources: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

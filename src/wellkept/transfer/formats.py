@@ -1,7 +1,9 @@
 """Recognising a file by its content."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
+from types import ModuleType
 
 from wellkept.errors import InvalidInput
 from wellkept.items.store import Store
@@ -20,7 +22,7 @@ from wellkept.transfer.readers import (
 )
 from wellkept.transfer.sources import Source
 
-_JSON_READERS = (chatgpt, claude, mcp, mem0, openai)
+_JSON_READERS = (export, chatgpt, claude, mcp, mem0, openai)
 _RECORDS_LOOKED_AT = 100
 
 
@@ -37,17 +39,36 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
         yield Remark("it is not UTF-8, and was read as Windows-1252. --encoding names another")
 
 
+def users_in(source: Source) -> Iterator[object]:
+    """The users whom a file names, with repeats. What is wrong with it is left to `read`."""
+    with suppress(InvalidInput):
+        reader = None if source.left_out or source.is_blank() else _reader_of(source)
+        if reader and reader is not documents:
+            yield from reader.users(source)
+
+
 def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
+    reader = _reader_of(source)
+    if reader is documents:
+        yield from documents.read(source, options, store)
+    elif reader is export:
+        yield from export.read(source, options, store.storage)
+    elif reader:
+        yield from reader.read(source, options)
+
+
+def _reader_of(source: Source) -> ModuleType | None:
+    """The module that reads the file, or None for JSON without any record."""
     starts_as_json = json_records.starts_as_json(source)
     if source.suffix in documents.MARKUP_SUFFIXES or (
         source.suffix in documents.SUFFIXES and starts_as_json and json_records.has_prose(source)
     ):
-        return documents.read(source, options, store)
-    if not starts_as_json and (header := chat_log.header_of(source)):
-        return chat_log.read(source, options, header)
+        return documents
+    if not starts_as_json and chat_log.header_of(source):
+        return chat_log
     if starts_as_json or source.suffix in json_records.SUFFIXES:
         try:
-            return _read_json(source, options, store)
+            return _json_reader_of(source)
         except UnknownFormat:
             if source.suffix not in documents.SUFFIXES:
                 raise
@@ -58,10 +79,10 @@ def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
         )
     if source.found and source.suffix not in documents.SUFFIXES:
         raise UnknownFormat("this is not text or Markdown")
-    return documents.read(source, options, store)
+    return documents
 
 
-def _read_json(source: Source, options: Options, store: Store) -> Iterator[Entry]:
+def _json_reader_of(source: Source) -> ModuleType | None:
     first = None
     for record in islice(json_records.records(source), _RECORDS_LOOKED_AT):
         first = first or record
@@ -69,14 +90,11 @@ def _read_json(source: Source, options: Options, store: Store) -> Iterator[Entry
         value = value[0] if isinstance(value, list) and value else value
         if not isinstance(value, dict):
             continue
-        if export.recognises(value):
-            return export.read(source, options, store.storage)
         for reader in _JSON_READERS:
             if reader.recognises(value):
-                entries: Iterator[Entry] = reader.read(source, options)
-                return entries
+                return reader
     if first is None:
-        return iter(())
+        return None
     if isinstance(first, Broken):
         raise InvalidInput(f"{first.where}: {first.error}")
     raise UnknownFormat(

@@ -37,7 +37,8 @@ def run(
         if isinstance(source, str) and _DATABASE.match(source):
             _from_database(source, library, options, writer, tick)
         else:
-            with open_sources(checked_path(source), options.encoding) as sources:
+            with open_sources(path := checked_path(source), options.encoding) as sources:
+                _refuse_merging(str(path), sources, options)
                 _from_files(sources, store, options, writer, ledger, tick)
         writer.finish()
     if ledger.errors:
@@ -68,6 +69,14 @@ def _from_database(
                 tick(number, None)
         except InvalidInput as error:
             raise located(label, error) from None
+
+
+def _refuse_merging(label: str, sources: list[Source], options: Options) -> None:
+    """Look through all of a folder or an archive before any of it is written."""
+    try:
+        options.refuse_merging(users=(user for one in sources for user in formats.users_in(one)))
+    except InvalidInput as error:
+        raise located(label, error) from None
 
 
 def _from_files(

@@ -17,6 +17,7 @@ from wellkept.memory.statements import FACT
 from wellkept.memory.summaries import SUMMARY
 from wellkept.storage.items import Row, Selection
 from wellkept.storage.links import Edge
+from wellkept.transfer.derivations import Sources
 from wellkept.transfer.entries import Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
 
@@ -24,6 +25,7 @@ _CHANGED_HERE = "item that has been changed here since the export"
 _TAKEN = "item whose key or id belongs to another item here"
 _MOVED = "summary of a conversation that goes on differently here"
 _OTHER_SESSION = "event of a session whose id belongs to another session here"
+_UNSUPPORTED = "item derived from something that is missing or has changed"
 _EXPIRED = "item that has expired"
 
 #: A kind and a parent, within which positions are counted: a conversation, say.
@@ -33,8 +35,8 @@ _Series: TypeAlias = tuple[str, str]
 class Merger:
     """Serves one space, from the first of its items in a file to the last."""
 
-    def __init__(self, reader: Reader, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(self, reader: Reader, ledger: Ledger, sources: Sources) -> None:
+        self._ledger, self._sources = ledger, sources
         self._had_facts = any(reader.scan(Selection(kind=FACT.name), limit=1))
         #: For each subject and predicate, the times and ids of the file's facts.
         self._histories: dict[tuple[str, str], list[tuple[datetime, str]]] = defaultdict(list)
@@ -52,7 +54,10 @@ class Merger:
         known, held = reader.known(drafts), _held_positions(reader, drafts)
         chosen: list[Draft] = []
         claimed: set[object] = set()
-        for restore in map(self._regrounded, restores):
+        written: dict[str | None, Draft] = {}
+        for exported in restores:
+            supported = self._sources.supported(exported)
+            restore = self._regrounded(supported or exported)
             draft, old = restore.draft, known.match(restore.draft)
             if draft.kind in counters():  # Its items are counted as they arrive.
                 draft = replace(draft, body={"count": old.body.get("count", 0) if old else 0})
@@ -63,12 +68,16 @@ class Merger:
                     self._other_sessions.add(draft.key)
             if old and _is_counter(draft, old):
                 chosen += _raised(draft, old)
+                self._sources.note(exported, old)
                 continue
-            outcome = self._objection(draft, reader) or _outcome(restore, known, claimed)
+            objection = self._objection(draft, reader) or (None if supported else _UNSUPPORTED)
+            outcome = objection or _outcome(restore, known, claimed)
             self._position(draft, old, held[draft.kind.name, draft.parent])
             if outcome in (ADDED, UPDATED):
                 claimed.update((draft.id, draft.key and (draft.kind, draft.parent, draft.key)))
                 chosen.append(draft)
+                written[draft.id] = draft
+            self._sources.note(exported, written.get(draft.id, old))
             if not draft.kind.internal:
                 self._ledger.count(outcome)
         for fact in (draft for draft in drafts if draft.kind is FACT):
@@ -86,8 +95,11 @@ class Merger:
 
     def relinked(self, edges: Sequence[Edge]) -> list[Edge]:
         """Links lead to the stand-ins, but none of those comes to rest on anything new."""
-        kept = [edge for edge in edges if not (edge.derived and edge.source in self._stand_ins)]
+        kept = [edge for edge in edges if not edge.derived or self._still_holds(edge)]
         return repointed(kept, self._stand_ins)
+
+    def _still_holds(self, derivation: Edge) -> bool:
+        return derivation.source not in self._stand_ins and derivation.target in self._sources
 
     def _regrounded(self, restore: Restore) -> Restore:
         """A fact rests on the stand-ins of its grounds, so that it goes when they are forgotten."""

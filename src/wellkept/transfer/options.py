@@ -46,7 +46,9 @@ class Options:
         """Where a record goes that names this user and space. The caller's choice wins."""
         return Place(Owner.USER.named(self.user or user or DEFAULT), self.space or space or DEFAULT)
 
-    def refuse_merging(self, *, users: Iterable[object], spaces: Iterable[object] = ()) -> None:
+    def refuse_merging(
+        self, *, users: Iterable[object] = (), spaces: Iterable[object] = ()
+    ) -> None:
         """Several people, or spaces, must not become one. They are read only if one was chosen."""
         for what, chosen, named in (("user", self.user, users), ("space", self.space, spaces)):
             if chosen is None:

@@ -12,6 +12,7 @@ from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.memory.copying import new_edges, repointed
+from wellkept.memory.messages import MESSAGE
 from wellkept.memory.statements import settle
 from wellkept.procedures.records import PARTS, PROCEDURE, remove_parts, version_id
 from wellkept.storage import spaces
@@ -19,6 +20,7 @@ from wellkept.storage.base import chunks
 from wellkept.storage.digests import digest
 from wellkept.storage.links import Edge
 from wellkept.storage.sightings import Sightings
+from wellkept.transfer.derivations import Sources
 from wellkept.transfer.entries import Add, Broken, Done, Entry, Relate, Remark, Restore, Skip
 from wellkept.transfer.merging import Merger
 from wellkept.transfer.options import Place
@@ -46,7 +48,7 @@ class Writer:
         self._waiting: dict[Place, _Waiting] = defaultdict(_Waiting)
         self._count = self._characters = 0
         self._mergers: dict[Place, Merger] = {}
-        self._imagined = Sightings()
+        self._imagined, self._confirmed = Sightings(), Sightings()
         # A procedure can't be read without its latest version, so it is written after that.
         self._procedures: list[Restore] = []
         self._with_parts: dict[Place, set[str]] = defaultdict(set)
@@ -81,6 +83,7 @@ class Writer:
 
     def close(self) -> None:
         self._imagined.close()
+        self._confirmed.close()
 
     def _remove_headless_parts(self) -> None:
         """Nothing could read or delete the versions of a procedure that was passed over."""
@@ -134,6 +137,7 @@ class Writer:
         return space.write([*waiting.drafts, *(restore.draft for restore in waiting.restores)])
 
     def _add(self, reader: Reader, place: Place, drafts: Sequence[Draft]) -> None:
+        _keep_namesakes(reader, [draft for draft in drafts if draft.kind is MESSAGE and draft.at])
         _leave_in_place(reader, [draft for draft in drafts if draft.position is not None])
         if isinstance(reader, Batch):
             reader.put_many(drafts)
@@ -154,7 +158,7 @@ class Writer:
         if not restores:
             return
         if place not in self._mergers:
-            self._mergers[place] = Merger(reader, self._ledger)
+            self._mergers[place] = Merger(reader, self._ledger, Sources(place, self._confirmed))
         whole = [restore for restore in restores if self._is_whole(reader, place, restore.draft)]
         self._ledger.count(_WITHOUT_VERSION, len(restores) - len(whole))
         chosen = self._mergers[place].choose(reader, whole)
@@ -216,6 +220,14 @@ def _claim(reader: Reader, place: Place) -> bool:
     if isinstance(reader, Batch):
         spaces.assign_user(reader.tx, place.space, place.user)
     return True
+
+
+def _keep_namesakes(reader: Reader, messages: Sequence[Draft]) -> None:
+    """Logs count their ids from 1. Other words at another time are no edit of what is here."""
+    known = reader.known(messages)
+    for draft in messages:
+        if (old := known.match(draft)) and old.at != draft.at and old.body != draft.body:
+            draft.key = digest(f"{draft.key} {draft.when.isoformat()}")
 
 
 def _leave_in_place(reader: Reader, positioned: Sequence[Draft]) -> None:

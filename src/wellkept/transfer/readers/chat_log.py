@@ -1,6 +1,6 @@
 """A chat log in CSV, with a row for each message."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Callable, Container, Iterator
 
 from wellkept.errors import InvalidInput
 from wellkept.transfer import chats, csv_records
@@ -10,6 +10,7 @@ from wellkept.transfer.fields import as_identifier, keyword, plain_name, present
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times, with_clock, with_zone
+from wellkept.transfer.users import ID_FIELDS, NAME_FIELDS, LogUsers, Turn, user_id
 
 # Each field's column is the first of its names that the header has.
 _COLUMNS = {
@@ -30,7 +31,8 @@ def header_of(source: Source) -> Header | None:
     def is_header(cells: list[str]) -> bool:
         found = _columns(cells).keys()
         if source.suffix in csv_records.SUFFIXES:
-            return "content" in found and len(found) >= min(2, len(cells))
+            has_users = not set(ID_FIELDS).isdisjoint(_plain_names(cells))
+            return "content" in found and len(found) + has_users >= min(2, len(cells))
         if not cells or not cells[0] or any(":" in cell for cell in cells):
             return False  # A Markdown table, or JSON.
         return "content" in found and bool(found & {"role", "name"})
@@ -43,7 +45,16 @@ def header_of(source: Source) -> Header | None:
     return header if "role" in found or len(found) > 2 else None
 
 
-def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
+def users(source: Source) -> Iterator[str | None]:
+    header = _header(source)
+    turn_of = _turn_reader(source, header)
+    return (turn_of(cells).user for cells in _every_row(source, header)) if turn_of else iter(())
+
+
+def read(source: Source, options: Options) -> Iterator[Entry]:
+    header = _header(source)
+    turn_of = None if options.user else _turn_reader(source, header)
+    log_users = LogUsers(map(turn_of, _every_row(source, header)) if turn_of else ())
     columns = _columns(header.cells)
     others = _other_columns(header.cells, columns.values())
     headings = " ".join(header.cells[columns[name]] for name in ("at", "time") if name in columns)
@@ -56,11 +67,11 @@ def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
         return found | {"at": with_zone(found["at"], headings)}
 
     def every_time() -> Iterator[str]:
-        rows = csv_records.rows(source, header)
-        return (fields(row.cells)["at"] for row in rows if not isinstance(row, Broken))
+        return (fields(cells)["at"] for cells in _every_row(source, header))
 
     def message(cells: list[str]) -> Iterator[Entry]:
         given = fields(cells)
+        user = log_users.whose(turn_of(cells)) if turn_of else None
         if not given["content"]:
             yield chats.WITHOUT_TEXT
             return
@@ -68,6 +79,7 @@ def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
         rest = {name: cells[index] for name, index in others.items()}
         metadata = present({"time": given["time"]}) | present(rest)
         yield from messages.add(
+            user,
             as_identifier(given["conversation"], "conversation") or default,
             said | {"content": given["content"], "metadata": metadata},
             given["id"],
@@ -75,13 +87,51 @@ def read(source: Source, options: Options, header: Header) -> Iterator[Entry]:
         )
 
     times = Times(options.date_order, every_time)
-    with chats.keyed_messages(options.place()) as messages:
+    with chats.keyed_messages(options) as messages:
         for row in csv_records.rows(source, header):
             yield from [row] if isinstance(row, Broken) else attempt(row.where, message, row.cells)
 
 
+def _header(source: Source) -> Header:
+    if (header := header_of(source)) is None:
+        raise InvalidInput("no header was found")
+    return header
+
+
+def _every_row(source: Source, header: Header) -> Iterator[list[str]]:
+    """For a look ahead, which leaves what is broken to the real reading."""
+    return (row.cells for row in csv_records.rows(source, header) if not isinstance(row, Broken))
+
+
+def _turn_reader(source: Source, header: Header) -> Callable[[list[str]], Turn] | None:
+    """A function that tells whose a row is, or None if no column names users."""
+    names, columns = _plain_names(header.cells), _columns(header.cells)
+    column = next((names.index(name) for name in ID_FIELDS + NAME_FIELDS if name in names), None)
+    if column is None:
+        return None
+
+    def turn_of(cells: list[str]) -> Turn:
+        given = {name: cells[index] for name, index in columns.items()}
+        speaker = given.get("name", "")
+        role = given.get("role") or (speaker if keyword(speaker) in chats.ROLES else "user")
+        return chats.turn(given.get("conversation") or None, user_id(cells[column]), role)
+
+    if names[column] in ID_FIELDS or column != columns["name"]:
+        return turn_of
+    # "User" may head a column of speakers. It does unless the replies bear their users' names.
+    if "role" not in columns:
+        return None
+    speakers = {(t.user, t.role == "user") for t in map(turn_of, _every_row(source, header))}
+    names_a_bot = any(name and (name, True) not in speakers for name, _ in speakers)
+    return None if names_a_bot else turn_of
+
+
+def _plain_names(cells: list[str]) -> list[str]:
+    return [plain_name(cell.partition("(")[0]) for cell in cells]
+
+
 def _columns(cells: list[str]) -> dict[str, int]:
-    names = [plain_name(cell.partition("(")[0]) for cell in cells]
+    names = _plain_names(cells)
     columns = {}
     for field, synonyms in _COLUMNS.items():
         if name := next((name for name in synonyms.split() if name in names), None):

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from wellkept import values
-from wellkept.transfer import chats
+from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, present
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
+from wellkept.transfer.users import user_of
 from wellkept.values import JsonObject
 
 _THINKING = ("thoughts", "reasoning_recap")
@@ -22,6 +23,10 @@ _NAMED = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"\\\\]*)"[^\ue200\ue201]
 
 def recognises(record: JsonObject) -> bool:
     return isinstance(record.get("mapping"), dict)
+
+
+def users(source: Source) -> Iterator[str | None]:
+    return map(user_of, json_records.objects(source))
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -39,6 +44,7 @@ def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[En
         return
     at, title = times.read(chat.get("create_time")), chat.get("title")
     name = chats.conversation_name(chat.get("conversation_id") or chat.get("id"), title, at)
+    user = user_of(chat)
 
     def turn(id: str, given: object) -> Iterator[Entry]:
         nonlocal at
@@ -55,7 +61,7 @@ def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[En
             author = an_object(message.get("author"), "author")
             said = {"role": author.get("role"), "content": text, "name": author.get("name")}
             said["metadata"] = present({"title": title})
-            yield from messages.add(name, present(said), message.get("id") or id, at)
+            yield from messages.add(user, name, present(said), message.get("id") or id, at)
         elif not attached:
             yield chats.WITHOUT_TEXT
 

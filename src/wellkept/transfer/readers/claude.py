@@ -1,15 +1,17 @@
 """Claude's export: conversations whose messages are made of blocks."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from wellkept import values
-from wellkept.transfer import chats
+from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, keyword, present
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
+from wellkept.transfer.users import user_id, user_of
 from wellkept.values import JsonObject
 
 _LEFT_OUT = {"thinking": chats.THOUGHTS, "tool_use": chats.TOOL_USE, "tool_result": chats.TOOL_USE}
@@ -19,15 +21,30 @@ def recognises(record: JsonObject) -> bool:
     return isinstance(record.get("chat_messages"), list)
 
 
+def users(source: Source) -> Iterator[str | None]:
+    return (user_of(chat) or _account(chat) for chat in json_records.objects(source))
+
+
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    return chats.each_chat(source, options, _chat)
+    # A team's export has many accounts. In a person's own, the account's id is no useful name.
+    of_a_team = options.user is None and len(set(users(source)) - {None}) > 1
+    return chats.each_chat(source, options, partial(_chat, of_a_team))
 
 
-def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[Entry]:
+def _account(chat: JsonObject) -> str | None:
+    return (
+        user_id(account.get("uuid")) if isinstance(account := chat.get("account"), dict) else None
+    )
+
+
+def _chat(
+    of_a_team: bool, messages: chats.Messages, times: Times, record: Record
+) -> Iterator[Entry]:
     chat = an_object(record.value, "a conversation")
     every = values.sequence(chat.get("chat_messages"), "chat_messages")
     at, title = times.read(chat.get("created_at")), chat.get("name")
     name = chats.conversation_name(chat.get("uuid"), title, at)
+    user = user_of(chat) or (_account(chat) if of_a_team else None)
 
     def turn(message: JsonObject) -> Iterator[Entry]:
         nonlocal at
@@ -38,7 +55,7 @@ def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[En
         if text.strip():
             said = {"role": role, "content": text}
             yield from messages.add(
-                name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
+                user, name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
             )
         elif not left_out:
             yield chats.WITHOUT_TEXT

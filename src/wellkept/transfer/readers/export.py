@@ -1,9 +1,11 @@
 """Our own export. It is read through once before anything is written, to see that it is whole."""
 
 import reprlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import TypeAlias
 
 from wellkept import limits, values
 from wellkept.errors import Conflict, InvalidInput
@@ -12,6 +14,7 @@ from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship, json_records
 from wellkept.transfer import export_format as form
+from wellkept.transfer.derivations import premises_first
 from wellkept.transfer.entries import Broken, Done, Entry, Relate, Restore, Skip, attempt
 from wellkept.transfer.fields import an_object
 from wellkept.transfer.json_records import Record
@@ -20,6 +23,9 @@ from wellkept.transfer.sources import Source
 from wellkept.values import JsonObject
 
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
+
+#: By an item's owner, space and id: the ids of the items that it was derived from.
+_Derivations: TypeAlias = dict[tuple[str, ...], list[str]]
 
 
 class _Rehearsed(Exception):
@@ -33,7 +39,20 @@ def recognises(record: JsonObject) -> bool:
 
 
 def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
-    yield from _survey(source, options)
+    gaps, derivations = _survey(source, options)
+    yield from gaps
+    yield from premises_first(_entries(source, options, storage, derivations))
+
+
+def users(source: Source) -> Iterator[str]:
+    for record in json_records.records(source, limits.EXPORT_LINE_BYTES):
+        if isinstance(record, Record) and _type(record) not in (None, form.START):
+            yield from _people_in(record.value)
+
+
+def _entries(
+    source: Source, options: Options, storage: Storage, derivations: _Derivations
+) -> Iterator[Entry]:
     records = _Records(source)
     while (record := records.take()) is not None:
         if isinstance(record, Broken):
@@ -43,12 +62,13 @@ def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
             yield from attempt(record.where, _thread, record.value, parts, options, storage)
             records.skip_thread_parts()
         else:
-            yield from attempt(record.where, _item_or_link, record.value, options)
+            yield from attempt(record.where, _item_or_link, record.value, options, derivations)
 
 
-def _survey(source: Source, options: Options) -> list[Broken]:
-    """Refuse what must not be imported in part, and notice lines that have gone missing."""
-    users, spaces, gaps = set[object](), set[object](), []
+def _survey(source: Source, options: Options) -> tuple[list[Broken], _Derivations]:
+    """Refuse what must not be imported in part. Find missing lines, and what was derived."""
+    spaces, gaps = set[str](), []
+    derivations: _Derivations = defaultdict(list)
     count: int | None = None  # None, unless between an opening line and its closing one.
     for record in json_records.records(source, limits.EXPORT_LINE_BYTES):
         if isinstance(record, Record) and _type(record) == form.START:
@@ -67,11 +87,11 @@ def _survey(source: Source, options: Options) -> list[Broken]:
         else:
             count += 1
             if isinstance(record, Record) and _type(record):
-                _note_names(record.value, users, spaces)
+                _note(record.value, spaces, derivations)
     if count is not None:
         raise InvalidInput(_TRUNCATED)
-    options.refuse_merging(users=users, spaces=spaces)
-    return gaps
+    options.refuse_merging(spaces=spaces)
+    return gaps, derivations
 
 
 def _check_version(version: object) -> None:
@@ -82,13 +102,23 @@ def _check_version(version: object) -> None:
         )
 
 
-def _note_names(record: JsonObject, users: set[object], spaces: set[object]) -> None:
+def _note(record: JsonObject, spaces: set[str], derivations: _Derivations) -> None:
+    if Owner.USER.tags(str(record.get("owner"))):
+        spaces.add(str(record.get("space")))
+    if record.get("derived") is True:
+        derivations[_address(record, "source")].append(str(record.get("target")))
+
+
+def _address(record: JsonObject, id_field: str) -> tuple[str, ...]:
+    return tuple(str(record.get(name)) for name in ("owner", "space", id_field))
+
+
+def _people_in(record: JsonObject) -> list[str]:
     named = [record.get("user")]
     named += authorship.people_in(record.get("body"), record.get("metadata"), record.get("kind"))
     if Owner.USER.tags(owner := str(record.get("owner"))):
         named.append(name_of(owner))
-        spaces.add(str(record.get("space")))
-    users.update(name for name in named if isinstance(name, str))
+    return [name for name in named if isinstance(name, str)]
 
 
 def _type(record: Record | Broken | None) -> object:
@@ -96,7 +126,7 @@ def _type(record: Record | Broken | None) -> object:
     return value.get("type") if isinstance(value, dict) else None
 
 
-def _item_or_link(value: object, options: Options) -> Iterator[Entry]:
+def _item_or_link(value: object, options: Options, derivations: _Derivations) -> Iterator[Entry]:
     record = an_object(value, "a record")
     if (type := record.get("type")) in (form.START, form.END):
         return
@@ -110,7 +140,9 @@ def _item_or_link(value: object, options: Options) -> Iterator[Entry]:
     draft = form.read_item(record, place, edited=edited)
     if options.user:
         draft = authorship.credited_to(options.user, draft)
-    yield Restore(_moved(place, options), draft, edited)
+    yield Restore(
+        _moved(place, options), draft, edited, derivations.get(_address(record, "id"), ())
+    )
 
 
 def _moved(place: Place, options: Options) -> Place:

@@ -15,6 +15,7 @@ from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, 
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
+from wellkept.transfer.users import user_of
 from wellkept.values import JsonObject
 
 
@@ -22,10 +23,15 @@ def recognises(record: JsonObject) -> bool:
     return keyword(record.get("type")) in ("entity", "relation") or _is_whole_graph(record)
 
 
+def users(source: Source) -> Iterator[str | None]:
+    return map(user_of, json_records.objects(source))
+
+
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    place, observed = options.place(), _observed_of_namesakes(source)
+    observed = _observed_of_namesakes(source, options)
 
     def entities(record: Record) -> Iterator[Entry]:
+        place = options.place(user_of(record.value))
         for entity in _members(record.value, "entity", "entities"):
             yield from attempt(record.where, _entity, place, entity, observed)
 
@@ -37,18 +43,20 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
             and isinstance(record.value, dict)
             and recognises(record.value)
         ):
+            place = options.place(user_of(record.value))
             for relation in _members(record.value, "relation", "relations"):
                 yield from attempt(record.where, _relation, place, relation)
 
 
-def _observed_of_namesakes(source: Source) -> dict[str, list[object]]:
+def _observed_of_namesakes(source: Source, options: Options) -> dict[str, list[object]]:
     """Files that were joined may give an entity twice. It gets all of its observations."""
 
     def entities() -> Iterator[tuple[str, list[object]]]:
         for record in filter(recognises, json_records.objects(source)):
+            place = options.place(user_of(record))
             for one in _members(record, "entity", "entities"):
                 if isinstance(one, dict) and isinstance(one.get("observations") or [], list):
-                    yield str(one.get("name")), one.get("observations") or []
+                    yield repr((place, one.get("name"))), one.get("observations") or []
 
     with closing(Sightings()) as sightings:
         repeated = {name for name, _ in entities() if sightings.count(digest(name))}
@@ -76,7 +84,7 @@ def _entity(place: Place, given: object, observed: dict[str, list[object]]) -> I
     entity = an_object(given, "an entity")
     observations = a_list(entity.get("observations"), "observations")
     name = values.text(entity.get("name"), "name")
-    properties = present({"observations": observed.get(name, observations)})
+    properties = present({"observations": observed.get(repr((place, name)), observations)})
     key = as_identifier(name, "name")
     yield Add(place, entity_draft(name, entity.get("entityType"), properties, key=key))
 

@@ -12,6 +12,7 @@ from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
+from wellkept.transfer.users import user_of
 from wellkept.values import JsonObject
 
 _KEPT_AS_METADATA = ("agent_id", "run_id", "app_id", "actor_id", "role", "categories")
@@ -20,6 +21,10 @@ _DEFAULT_PAGE = 20
 
 def recognises(record: JsonObject) -> bool:
     return "memory" in record and "content" not in record
+
+
+def users(source: Source) -> Iterator[str | None]:
+    return map(user_of, json_records.objects(source))
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -39,9 +44,8 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
             metadata=more | an_object(given.get("metadata"), "metadata"),
             at=times.read(given.get("created_at")),
         )
-        yield Add(options.place(as_identifier(given.get("user_id"), "user_id")), draft)
+        yield Add(options.place(user_of(given)), draft)
 
-    options.refuse_merging(users=column("user_id"))
     times = Times(options.date_order, lambda: column("created_at"))
     count = 0
     for entry in json_records.each(source, memory):

@@ -7,14 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from wellkept import values
+from wellkept.storage.digests import digest
 from wellkept.transfer import json_records
-from wellkept.transfer.chats import ROLES, keyed_messages, named_after
+from wellkept.transfer.chats import ROLES, keyed_messages, named_after, turn
 from wellkept.transfer.entries import Entry, Remark, attempt
 from wellkept.transfer.fields import an_object, as_identifier, keyword, present
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
+from wellkept.transfer.users import LogUsers, Turn, user_of
 from wellkept.values import JsonObject
 
 _TIME = (
@@ -40,20 +42,28 @@ def recognises(record: JsonObject) -> bool:
     return "role" in record or isinstance(record.get("messages"), list)
 
 
+def users(source: Source) -> Iterator[str | None]:
+    return (one.user for one in _every_turn(source))
+
+
 def read(source: Source, options: Options) -> Iterator[Entry]:
     default = named_after(source)
     times = Times(options.date_order, lambda: _every_time(source))
     numbered = (default if number == 1 else f"{default}-{number}" for number in itertools.count(1))
     left_out: set[str] = set()
+    log_users = LogUsers(() if options.user else _every_turn(source))
 
     @functools.lru_cache(maxsize=1)
     def conversation_of(array: int) -> str:
         """Each array of messages is a conversation, and its messages come one after another."""
         return next(numbered) if array else default
 
-    def message(given: object, conversation: str, shared: JsonObject) -> Iterator[Entry]:
+    def message(
+        given: object, conversation: str, shared: JsonObject, around: Turn
+    ) -> Iterator[Entry]:
         """`shared` is what its list of messages says of them all."""
         fields = _fields(given)
+        user = log_users.whose(_turn(fields, around))
         if role := ROLES.get(keyword(fields.get("role"))):
             fields["role"] = role
         named = _take(fields, _CONVERSATION)
@@ -62,12 +72,13 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
         if metadata := shared.get("metadata"):
             fields["metadata"] = metadata | an_object(fields.get("metadata"), "metadata")
         id = fields.get("id") if fields.get("key") is None else fields["key"]
-        yield from messages.add(str(name), fields, id, at)
+        yield from messages.add(user, str(name), fields, id, at)
 
     def message_or_list(record: Record) -> Iterator[Entry]:
         fields = _fields(_unlisted(record.value))
-        if "role" in fields or "messages" not in fields:
-            yield from message(fields, conversation_of(record.array), {})
+        around = _around(record, fields)
+        if _is_message(fields):
+            yield from message(fields, conversation_of(record.array), {}, around)
             return
         unnamed = next(numbered)
         name = as_identifier(_take(fields, (*_CONVERSATION, "id")), "conversation") or unnamed
@@ -75,13 +86,45 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
         metadata = title | an_object(fields.pop("metadata", None), "metadata")
         shared = {"at": times.read(_take(fields, _TIME)), "metadata": metadata}
         for index, given in enumerate(values.sequence(fields.pop("messages"), "messages"), 1):
-            yield from attempt(f"{record.where}, message {index:,}", message, given, name, shared)
-        left_out.update(list(present(fields))[: _FIELDS_NAMED - len(left_out)])
+            where = f"{record.where}, message {index:,}"
+            yield from attempt(where, message, given, name, shared, around)
+        unused = [name for name, value in present(fields).items() if not user_of({name: value})]
+        left_out.update(unused[: _FIELDS_NAMED - len(left_out)])
 
-    with keyed_messages(options.place()) as messages:
+    with keyed_messages(options) as messages:
         yield from json_records.each(source, message_or_list)
     if left_out:
         yield Remark(f"these fields beside its messages were left out: {sorted(left_out)}")
+
+
+def _is_message(fields: JsonObject) -> bool:
+    return "role" in fields or "messages" not in fields
+
+
+def _around(record: Record, fields: JsonObject) -> Turn:
+    """The conversation and the user of a record's messages, unless they name their own."""
+    if _is_message(fields):
+        return Turn(f"array {record.array}" if record.array else None, None, "")
+    # A whole file may be on one line, so a list without a name is known by its content.
+    name = _take(dict(fields), (*_CONVERSATION, "id")) or digest(repr(fields))
+    return Turn(str(name), user_of(fields), "")
+
+
+def _turn(fields: JsonObject, around: Turn) -> Turn:
+    named = _take(dict(fields), _CONVERSATION)
+    conversation = around.conversation if named is None else str(named)
+    return turn(conversation, user_of(fields) or around.user, fields.get("role"))
+
+
+def _every_turn(source: Source) -> Iterator[Turn]:
+    for record in json_records.records(source):
+        if isinstance(record, Record) and isinstance(given := _unlisted(record.value), dict):
+            fields = _fields(given)
+            around = _around(record, fields)
+            within = [fields] if _is_message(fields) else fields["messages"]
+            for one in within if isinstance(within, list) else ():
+                if isinstance(one, dict):
+                    yield _turn(_fields(one), around)
 
 
 def _unlisted(value: object) -> object:
