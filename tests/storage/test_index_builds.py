@@ -16,8 +16,6 @@ from wellkept.storage import space_indexes
 WAITING = (
     "FROM pg_stat_progress_create_index WHERE datname = current_database() AND phase ~ '^wait'"
 )
-    "FROM pg_stat_progress_create_index WHERE datname = current_database() AND phase ~ '^wait'"
-)
 
 
 @pytest.fixture(params=["direct", "session", "transaction"])
