@@ -100,7 +100,9 @@ def report(
     ] = None,
     format: Annotated[Format | None, typer.Option(help="Default: by the file's name.")] = None,
     since: Since = None,
-    until: Annotated[str | None, typer.Option(help="Through this ISO date or time, in UTC.")] = None,
+    until: Annotated[
+        str | None, typer.Option(help="Through this ISO date or time, in UTC.")
+    ] = None,
     where: Where = None,
     library: Library = "default",
     db: Db = None,
