@@ -105,7 +105,10 @@ class Transcript:
         batch.remove(withheld[message.key] for message in due if message.key in withheld)
         # An edited message can't come back, since its event has only the old words.
         unedited = (row for row in undone.values() if row.updated_at == row.created_at)
-        out = [*unedited, *(message for message in offered if message.key not in standing)]
+        out: list[Row | Draft] = [
+            *unedited,
+            *(message for message in offered if message.key not in standing),
+        ]
         batch.put_many([*due, *map(self._stand_in, out), *map(self._receipt, history.values())])
 
     def _unseen(self, reader: Reader, steps: Sequence[Step]) -> list[Step]:
