@@ -6,6 +6,7 @@ import pytest
 
 import wellkept
 from tests.support.fake_apis import error
+from wellkept.integrations.langgraph import WellkeptStore
 
 NOTES = ["Allergic to peanuts", *(f"Takes train {n}" for n in range(30))]
 UUIDS = " ".join(str(uuid.UUID(int=n)) for n in range(24))
@@ -54,6 +55,18 @@ def test_a_refused_text_is_asked_for_again_by_reindex_and_not_by_searches(api, p
         assert db.reindex() == 0
     del api.answer
     assert db.reindex() == 1
+
+
+def test_a_langgraph_search_does_not_ask_for_a_refused_entry_again(api, pauses, db):
+    refuse(api, 400, lambda text: "unspeakable" in text)
+    store = WellkeptStore(db)
+    store.put(("ada",), "allergy", {"text": NOTES[0]})
+    with pytest.warns(wellkept.WellkeptWarning, match="refused 1 of 1"):
+        store.put(("ada",), "secret", {"text": "An unspeakable secret"})
+
+    api.requests.clear()
+    assert store.search(("ada",), query="secret")
+    assert not any(b"unspeakable" in request.body for request in api.requests)
 
 
 @pytest.mark.parametrize("status", [400, 401, 429, 500, 503])

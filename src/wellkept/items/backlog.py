@@ -20,7 +20,7 @@ def catch_up(space: Space, model: str | None = None) -> bool:
     Given a model's label, also embed what another model did. Says whether anything was due.
     """
     deadline, due = time.monotonic() + _CATCH_UP_SECONDS, False
-    for ids in _lacking_vectors(space, model):
+    for ids in _lacking_vectors(space, model, refused=False):
         due = True
         if not space.try_to_embed(ids) or time.monotonic() > deadline:
             break
@@ -60,7 +60,7 @@ def _embed_all(
     done = 0
     for space in every_space:
         keeps_its_own = Owner.NAMESPACE.tags(space.owner) and not changed
-        for ids in _lacking_vectors(space, None if keeps_its_own else model):
+        for ids in _lacking_vectors(space, None if keeps_its_own else model, refused=True):
             if (embedded := space.embed(ids)) is None:
                 raise Unavailable(
                     f"The model failed after {done:,} of {total:,} passages. "
@@ -72,12 +72,12 @@ def _embed_all(
     return done
 
 
-def _lacking_vectors(space: Space, model: str | None) -> Iterator[list[str]]:
+def _lacking_vectors(space: Space, model: str | None, *, refused: bool) -> Iterator[list[str]]:
     after = ""
     while True:
         with space.read() as reader:
             ids = passages.items_lacking_vectors(
-                reader.tx, space.name, model, after=after, limit=_ITEMS_PER_STEP
+                reader.tx, space.name, model, after=after, limit=_ITEMS_PER_STEP, refused=refused
             )
         if not ids:
             return

@@ -15,14 +15,12 @@ from wellkept.providers.refusals import Outcome, embed_each, probe
 from wellkept.settings import DEFAULT_MODEL
 from wellkept.storage import properties
 from wellkept.storage.base import Storage
+from wellkept.storage.passages import REFUSED
 
 EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
 #: Like `Vectors.for_query`.
 EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
-# The label of a refused text's blank vector. It is no model's, so searches neither compare the
-# vector nor ask for it again, but `reindex` does ask.
-_REFUSED = "refused"
 _TEXTS_PER_CALL = 1024
 _SECONDS_BETWEEN_CHECKS = 2.0
 # A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
@@ -36,7 +34,7 @@ class Vector(NamedTuple):
 
     @property
     def refused(self) -> bool:
-        return self.model == _REFUSED
+        return self.model == REFUSED
 
 
 @dataclass(frozen=True)
@@ -93,7 +91,7 @@ class Vectors:
             outcomes, model = embedded
             for text, outcome in zip(some, outcomes, strict=True):
                 found[text] = (
-                    Vector(np.zeros(model.dimensions, "<f2").tobytes(), _REFUSED)
+                    Vector(np.zeros(model.dimensions, "<f2").tobytes(), REFUSED)
                     if isinstance(outcome, Unavailable)
                     else Vector(outcome.astype("<f2").tobytes(), model.label)
                 )

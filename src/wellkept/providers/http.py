@@ -33,6 +33,8 @@ class Refused(Unavailable):
 class _Pool(forks.ProcessLocal):
     """Connections that open on first use. A forked child opens its own."""
 
+    _client: httpx2.Client | None
+
     def get(self, connect: Callable[[], httpx2.Client]) -> httpx2.Client:
         with self._lock:
             self._client = self._client or connect()
@@ -45,7 +47,7 @@ class _Pool(forks.ProcessLocal):
 
     def _start_afresh(self) -> None:
         self._lock = threading.Lock()
-        self._client: httpx2.Client | None = None
+        self._client = None
 
 
 class HttpClient:

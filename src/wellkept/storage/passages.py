@@ -24,6 +24,10 @@ from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
 from wellkept.storage.spaces import SPACE, in_space
 
+#: The `model` of a refused text's blank vector. It is no model's label, so searches neither compare
+#: the vector nor ask for it again, but `reindex` does ask.
+REFUSED = "refused"
+
 _TOMBSTONES_BEFORE_SWEEP = 10_000
 _PAGE = 5000
 
@@ -133,14 +137,16 @@ def _lacks_vector(model: str | None) -> ColumnElement[bool]:
 
 
 def items_lacking_vectors(
-    tx: Transaction, space: str, model: str | None, *, after: str, limit: int
+    tx: Transaction, space: str, model: str | None, *, after: str, limit: int, refused: bool
 ) -> list[str]:
-    """The items that the next `limit` such passages belong to."""
+    """The items that the next `limit` such passages belong to, with or without refused ones."""
     if model is None:
         rows = _IDS_AFTER.where(in_space(passages, "passages_awaiting_vector"))
         rows = rows.order_by(None).order_by(passages.c.model, passages.c.item_id)
     else:
         rows = _IDS_AFTER.where(in_space(passages))
+        if not refused:
+            rows = rows.where(passages.c.model.is_distinct_from(REFUSED))
     statement = rows.where(_lacks_vector(model)).limit(limit)
     return sorted(set(tx.execute(statement, of_space=space, after=after).scalars()))
 
