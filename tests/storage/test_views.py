@@ -99,3 +99,12 @@ def test_a_filter_on_the_user_reads_only_that_users_items(postgres_url):
     plan = str(run_sql(postgres_url, f"EXPLAIN {select}"))
     assert "spaces_by_view" in plan
     assert "Seq Scan" not in plan
+
+
+def test_a_view_leaves_out_an_expired_item_of_any_kind(postgres_url):
+    with wellkept.connect(postgres_url, embedder="none") as db:
+        db.memory("ada").remember("Current")
+        db.memory("ada").remember("Expired", key="old")
+    run_sql(postgres_url, "UPDATE wellkept.items SET expires_at = 1 WHERE key = 'old'")
+
+    assert run_sql(postgres_url, "SELECT content FROM wellkept.embeddings") == [("Current",)]

@@ -13,6 +13,7 @@ from sqlalchemy.schema import CreateColumn
 
 from wellkept.storage import isolation
 from wellkept.storage.base import Transaction
+from wellkept.storage.schema import properties
 
 Step = Callable[[Transaction], None]
 
@@ -46,4 +47,11 @@ def add_index(table: Table, name: str) -> Step:
     return lambda tx: index.create(tx.connection)
 
 
-STEPS: list[Step] = []
+def _drop_isolation_record(tx: Transaction) -> None:
+    """The catalog now says whether there is a restricted role."""
+    tx.execute(properties.delete().where(properties.c.name == "isolation"))
+
+
+STEPS: list[Step] = [
+    _drop_isolation_record,
+]

@@ -1,9 +1,7 @@
 """Connections of psycopg: their URL, their time-outs and their wire format."""
 
 import re
-import selectors
 import time
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from wellkept import limits
@@ -16,7 +14,7 @@ with needs_extra("postgres"):
     from psycopg.abc import PQGen
     from psycopg.adapt import Dumper
     from psycopg.conninfo import conninfo_to_dict
-    from psycopg.pq import ExecStatus, Format
+    from psycopg.pq import Format
 
 Result = TypeVar("Result")
 
@@ -44,21 +42,6 @@ class Driver(psycopg.Connection[Any]):
     def rollback(self) -> None:
         if not self.broken:  # The server has done it, and the next BEGIN replaces the connection.
             super().rollback()
-
-    def run_unless(self, should_leave: Callable[[], bool], statement: str) -> bool:
-        """Run a long statement. False if it was left to the server, which ends this connection."""
-        self.pgconn.send_query(statement.encode())
-        with selectors.DefaultSelector() as selector:
-            selector.register(self.pgconn.socket, selectors.EVENT_READ)
-            while self.pgconn.flush() or self.pgconn.is_busy():
-                if selector.select(0.1):
-                    self.pgconn.consume_input()
-                elif should_leave():
-                    return False
-        for result in list(iter(self.pgconn.get_result, None)):
-            if result.status == ExecStatus.FATAL_ERROR:
-                raise psycopg.errors.error_from_result(result)
-        return True
 
     def _until_silent(self, steps: PQGen[Result], seconds: float) -> PQGen[Result]:
         heard = time.monotonic()

@@ -39,7 +39,8 @@ def _items(kind: str, *, id: str = "i.id", join: str = "", where: str = "", **co
     parsed = f"SELECT {_jsonb('i.body')} AS body, {_jsonb('i.metadata')} AS metadata"
     source = f"{SCHEMA}.items i\nCROSS JOIN LATERAL ({parsed} OFFSET 0) j{join}"
     more = {"metadata": "j.metadata", "updated_at": _time("i.updated_at")}
-    return _select("i", id, columns | more, source, f"i.kind = '{kind}'{where}")
+    live = f"(i.expires_at IS NULL OR {_time('i.expires_at')} > statement_timestamp())"
+    return _select("i", id, columns | more, source, f"i.kind = '{kind}' AND {live}{where}")
 
 
 def _links(kind: str, **columns: str) -> str:
@@ -88,7 +89,6 @@ _SELECTS = {
     ),
     "memory_data": _items(
         "working",
-        where=f" AND (i.expires_at IS NULL OR {_time('i.expires_at')} > statement_timestamp())",
         key="i.key",
         value=_json("value"),
         expires_at=_time("i.expires_at"),
