@@ -157,6 +157,14 @@ def test_two_lambdas_of_one_size_never_share_vectors(keyword_db, vector):
         assert [(item.key, round(item.score)) for item in found] == [("cat", 1), ("dog", 0)]
 
 
+def test_the_first_search_with_a_new_model_ranks_every_item(keyword_db, monkeypatch):
+    monkeypatch.setattr("wellkept.items.backlog._CATCH_UP_SECONDS", 0)
+    puts = [PutOp(HOME, str(n), {"text": f"room {n}"}) for n in range(130)]
+    with_model(keyword_db, Words()).batch(puts)
+    found = with_model(keyword_db, Words("another")).search(HOME, query="room", limit=130)
+    assert len([item for item in found if item.score]) == 130
+
+
 def test_an_unnamed_model_is_recognized_although_its_vectors_vary(keyword_db):
     chance, embedded = random.Random(1), []
 

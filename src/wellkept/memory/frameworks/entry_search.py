@@ -2,6 +2,7 @@
 
 import functools
 import heapq
+import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -13,12 +14,14 @@ from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.memory.frameworks.entries import ENTRY, Entries, Entry
 from wellkept.memory.frameworks.namespaces import Namespace
-from wellkept.storage import spaces
+from wellkept.storage import passages, spaces
+from wellkept.storage.base import chunks
 from wellkept.storage.items import Row
 
 # A filter is first tried on this many times the hits wanted, which spares most searches a scan.
 _SPARE_HITS = 4
 _CHECKS_REMEMBERED = 10_000
+_ENTRIES_PER_STEP = 128
 
 
 class Scored(NamedTuple):
@@ -80,11 +83,24 @@ class EntrySearch:
         """Embed again the entries that another model embedded."""
         with space.read() as reader:
             state = spaces.state(reader.tx, space.name)
-        if self._checked.get(space.owner) == state or backlog.catch_up(space, model):
+        if self._checked.get(space.owner) == state or self._catch_up(space, model):
             return
         if len(self._checked) >= _CHECKS_REMEMBERED:
             self._checked.clear()
         self._checked[space.owner] = state
+
+    def _catch_up(self, space: Space, model: str | None) -> bool:
+        """Embed the entries that lack this model's vectors, and say whether there were any."""
+        if not self._by_similarity:
+            return backlog.catch_up(space, model)  # Keywords find those that it has no time for.
+        with space.read() as reader:
+            ids = passages.items_lacking_vectors(
+                reader.tx, space.name, model, after="", limit=sys.maxsize
+            )
+        for some in chunks(ids, _ENTRIES_PER_STEP):
+            if not space.try_to_embed(some):
+                break
+        return bool(ids)
 
 
 def _left_in(
