@@ -1,10 +1,12 @@
 """A derived item is imported only if its sources still say the same."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import wellkept
+from wellkept.transfer import importing, writer
 
 UNSUPPORTED = "item derived from something that is missing or has changed"
 
@@ -113,3 +115,35 @@ def test_a_conclusion_stays_out_when_its_premise_has_changed(db, tmp_path):
     ada.facts.add("Ada", "has", "a cold", key="illness")
     db.import_file(old)
     assert kinds_that_mention("HIV", db, tmp_path) == []
+
+
+def test_what_an_interrupted_import_derived_goes_with_its_source(db, tmp_path, monkeypatch):
+    def stop_at_the_entity(done, total):
+        if ada.entities.list():
+            raise KeyboardInterrupt
+
+    [said] = tell(db, path := tmp_path / "old.jsonl", "I have HIV")
+    db.erase("ada")
+    ada = db.memory("ada")
+    monkeypatch.setattr(writer, "_BATCH_ENTRIES", 1)
+    monkeypatch.setattr(importing, "_ENTRIES_PER_TICK", 1)
+    with pytest.raises(KeyboardInterrupt):
+        db.import_file(path, progress=stop_at_the_entity)
+    ada.forget(said.id)
+    assert kinds_that_mention("HIV", db, tmp_path) == []
+
+
+def test_an_export_of_format_1_is_held_to_its_sources_too(db):
+    path = Path(__file__).parents[1] / "formats" / "1" / "export.jsonl"
+    db.import_file(path)
+    memory, fact = next(
+        (memory, fact)
+        for memory in (db.memory(user, space) for user in db.users() for space in db.spaces(user))
+        for fact in memory.facts.list()
+        if fact.message_ids
+    )
+    for said in map(memory.get, fact.message_ids):
+        memory.conversation(said.conversation).update(said.id, content="Never mind")
+
+    assert db.import_file(path).added == 0
+    assert memory.get(fact.id) is None

@@ -56,7 +56,8 @@ class Sources:
             return None if self._unconfirmed[str(draft.key)] else restore
         if not all(id in self for id in _premises(draft)):
             return None
-        cited = draft.body["message_ids"] if draft.kind is FACT else restore.sources
+        linked = [edge.target for edge in restore.derivations]
+        cited = draft.body["message_ids"] if draft.kind is FACT else linked
         standing = [id for id in cited if id in self]
         if cited and not standing:
             return None

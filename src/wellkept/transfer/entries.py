@@ -25,8 +25,8 @@ class Restore(Add):
     """An item from an export, with its id and times. It never replaces a newer one."""
 
     edited: bool
-    #: The ids of the items that the export's links say it was derived from.
-    sources: Sequence[str] = ()
+    #: Its links to the items that it was derived from.
+    derivations: Sequence[Edge] = ()
 
 
 @dataclass(frozen=True)

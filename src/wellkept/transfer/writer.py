@@ -166,6 +166,8 @@ class Writer:
             counting = counters()
             reader.put_many([draft for draft in chosen if draft.kind in counting])
             reader.put_many([d for d in chosen if d.kind not in counting], keep_positions=True)
+            # In the same commit, or an interruption would leave items that outlive their sources.
+            self._link(reader, place, [Relate(place, e) for one in whole for e in one.derivations])
         else:
             for draft in chosen:
                 self._imagine(place, draft.id)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 from wellkept import limits, values
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.storage.base import Storage
+from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner, name_of
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship, json_records
@@ -24,8 +25,8 @@ from wellkept.values import JsonObject
 
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
 
-#: By an item's owner, space and id: the ids of the items that it was derived from.
-_Derivations: TypeAlias = dict[tuple[str, ...], list[str]]
+#: By an item's owner, space and id: its links to the items that it was derived from.
+_Derivations: TypeAlias = dict[tuple[str, ...], list[Edge]]
 
 
 class _Rehearsed(Exception):
@@ -106,7 +107,8 @@ def _note(record: JsonObject, spaces: set[str], derivations: _Derivations) -> No
     if Owner.USER.tags(str(record.get("owner"))):
         spaces.add(str(record.get("space")))
     if record.get("derived") is True:
-        derivations[_address(record, "source")].append(str(record.get("target")))
+        with suppress(InvalidInput):  # The real reading reports it.
+            derivations[_address(record, "source")].append(form.read_link(record))
 
 
 def _address(record: JsonObject, id_field: str) -> tuple[str, ...]:
