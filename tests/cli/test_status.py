@@ -76,6 +76,7 @@ def test_isolate_refuses_sqlite(tmp_path):
     done = run_wellkept("isolate", "--db", tmp_path / "store.db")
 
     assert (done.returncode, "needs Postgres" in done.stderr) == (2, True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_a_server_that_is_down_is_reported_without_the_password():

@@ -5,6 +5,7 @@ Commands import the library inside their bodies, so that `--help` loads no datab
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -51,7 +52,7 @@ def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
     from wellkept.storage.urls import location_of
 
     if url != ":memory:" and not store_exists(url):
-        place = location_of(_named(url) or settings.default_store_path())
+        place = location_of(store_url(url))
         raise InvalidInput(
             f"There is no store in {place}. Check --db or WELLKEPT_URL. "
             "A command that adds something, such as remember or import, makes one."
@@ -62,7 +63,11 @@ def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
 def store_exists(url: str | None) -> bool:
     from wellkept.storage.urls import holds_store
 
-    return holds_store(_named(url) or settings.default_store_path())
+    return holds_store(store_url(url))
+
+
+def store_url(url: str | None) -> str | Path:
+    return _named(url) or settings.default_store_path()
 
 
 def _named(url: str | None) -> str | None:

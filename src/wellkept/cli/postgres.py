@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from wellkept.cli.options import Db, Json, open_database
+from wellkept.cli.options import Db, Json, open_database, store_url
 from wellkept.cli.output import answer, say, show_json
-from wellkept.errors import Unavailable
+from wellkept.errors import InvalidInput, Unavailable
 
 app = typer.Typer()
 
@@ -14,6 +14,10 @@ app = typer.Typer()
 @app.command()
 def isolate(db: Db = None, json: Json = False) -> None:
     """Repair row-level security, as after restoring a dump without its roles. Safe to repeat."""
+    from wellkept.storage.urls import is_postgres
+
+    if not is_postgres(store_url(db)):  # Opening it would create a file.
+        raise InvalidInput("Row-level security needs Postgres. Check --db or WELLKEPT_URL.")
     with open_database(db, embedder="none") as database:
         storage = database._store.storage
         storage.isolate()

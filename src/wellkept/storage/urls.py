@@ -38,6 +38,10 @@ def holds_store(url: str | os.PathLike[str]) -> bool:
         return storage.is_set_up(tx)
 
 
+def is_postgres(url: str | os.PathLike[str]) -> bool:
+    return isinstance(_parse(url), str)
+
+
 def location_of(url: str | os.PathLike[str]) -> str:
     """What messages call the store: its path, or its URL without the password."""
     if isinstance(place := _parse(url), Path):
