@@ -30,9 +30,9 @@ from faults_writes import KINDS, USER, Letters, mixed_writes, one_of_each
 
 import wellkept
 from wellkept import limits
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.items.status import store_status
 from wellkept.providers import model_files
-from wellkept.settings import DEFAULT_MODEL
 
 DISK_BYTES = 6 * limits.MIB
 PAGE_BYTES = 4096

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from load_data import made_up_text
 
-from wellkept.memory import graph
+from wellkept.memory.entities import graph
 
 PAGE = 20
 #: Users, threads and namespaces take a commit each, so a scene has this many times fewer of them.

@@ -20,9 +20,9 @@ from growth_data import (
 from load_data import TopicModel
 
 import wellkept
-from wellkept.memory.entities import entity_draft
-from wellkept.memory.rules import rule_draft
-from wellkept.memory.statements import fact_draft, put_facts
+from wellkept.memory.entities.entities import entity_draft
+from wellkept.memory.facts.records import fact_draft, put_facts
+from wellkept.memory.facts.rules import rule_draft
 from wellkept.procedures import history, records
 
 CODE = "def total(prices):\n    return sum(prices)"

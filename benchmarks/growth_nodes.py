@@ -6,8 +6,8 @@ from growth_data import PAGE, constant, fill, hour, linear, link, text, turn, un
 from growth_memory import episode_drafts
 
 from wellkept import nodes
-from wellkept.memory.entities import GRAPH_NODE, entity_draft
-from wellkept.memory.statements import fact_draft
+from wellkept.memory.entities.entities import GRAPH_NODE, entity_draft
+from wellkept.memory.facts.records import fact_draft
 
 
 class Node:

@@ -5,12 +5,13 @@ import zlib
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
-from wellkept.memory import graph, summaries
-from wellkept.memory.entities import GRAPH_NODE, entity_draft
-from wellkept.memory.messages import message_draft
-from wellkept.memory.statements import fact_draft
+from wellkept.common.settings import DEFAULT_MODEL
+from wellkept.memory.conversations import summaries
+from wellkept.memory.conversations.messages import message_draft
+from wellkept.memory.entities import graph
+from wellkept.memory.entities.entities import GRAPH_NODE, entity_draft
+from wellkept.memory.facts.records import fact_draft
 from wellkept.providers.embedders import embed, make_embedder
-from wellkept.settings import DEFAULT_MODEL
 
 NODE = "memory"
 _BUFFER = 100

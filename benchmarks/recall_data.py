@@ -15,10 +15,10 @@ from pathlib import Path
 
 import numpy as np
 
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.providers import model_files
 from wellkept.providers.embedders import embed, make_embedder
-from wellkept.recall.english import STOP_WORDS
-from wellkept.settings import DEFAULT_MODEL
+from wellkept.recall.analysis.english import STOP_WORDS
 
 K = 10
 

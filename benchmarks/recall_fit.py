@@ -13,14 +13,14 @@ from markdown_table import print_table
 from recall_data import K, Model, add_data_arguments, histories
 from scipy.optimize import minimize
 
-from wellkept import values
-from wellkept.recall.analysis import analyse
-from wellkept.recall.index import Index, IndexRow
-from wellkept.recall.query import Query
-from wellkept.recall.question import in_first_person
-from wellkept.recall.ranker import shortlist
-from wellkept.recall.signals import EVIDENCE, FACTORS
-from wellkept.recall.survey import Survey
+from wellkept.common import values
+from wellkept.recall.analysis.analyse import analyse
+from wellkept.recall.index.index import Index, IndexRow
+from wellkept.recall.ranking.query import Query
+from wellkept.recall.ranking.question import in_first_person
+from wellkept.recall.ranking.ranker import shortlist
+from wellkept.recall.ranking.signals import EVIDENCE, FACTORS
+from wellkept.recall.ranking.survey import Survey
 
 SIGNALS = {**EVIDENCE, **FACTORS}
 SPLIT = len(EVIDENCE)

@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 
 from tests.support.processes import run_python
-from wellkept import telemetry
+from wellkept.common import telemetry
 
 SECRET = "s3cret"
 SCRIPT = """
@@ -17,7 +17,7 @@ SCRIPT = """
     from opentelemetry.sdk.trace import TracerProvider
     from opentelemetry.sdk.trace.export import SimpleSpanProcessor
     from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-    from wellkept.telemetry import front_door, observed
+    from wellkept.common.telemetry import front_door, observed
 
     @front_door
     class Door:

@@ -19,8 +19,8 @@ from tests.support.postgres import PostgresServer
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.items.kinds import KINDS
 from wellkept.nodes import GraphMemory
-from wellkept.storage.items import count_by_kind
 from wellkept.storage.migrations import FORMAT
+from wellkept.storage.queries.items import count_by_kind
 
 # What only psql, or only the newest servers, would understand.
 NOT_PORTABLE = re.compile(r"^(\\|SET transaction_timeout|--).*\n", re.MULTILINE)

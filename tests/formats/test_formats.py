@@ -237,7 +237,7 @@ def test_a_migration_that_is_killed_leaves_the_store_whole_for_the_next(old_stor
         from wellkept.storage.format_2 import STEPS
         from wellkept.storage.schema import items
 
-        STEPS.append(lambda tx: tx.execute(items.update().values(body="{}")))
+        STEPS.append(lambda tx: tx.ask(items.update().values(body="{}")))
         STEPS.append(lambda tx: os.kill(os.getpid(), signal.SIGKILL))
         wellkept.connect(sys.argv[1])
     """
@@ -288,6 +288,6 @@ def test_steps_add_tables_columns_and_indexes(old_store, monkeypatch):
     monkeypatch.setattr(format_2, "STEPS", format_2.STEPS + steps)
 
     with closing(open_storage(old_store)) as storage, storage.administer() as tx:
-        assert tx.execute(pets.select()).all() == []
-        assert set(tx.execute(items.select())) == {(None,)}
+        assert tx.ask(pets.select()).rows == []
+        assert set(tx.ask(items.select()).rows) == {(None,)}
     assert "items_by_colour" in str(schema_of(old_store))

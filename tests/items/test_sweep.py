@@ -7,7 +7,8 @@ from langgraph.checkpoint.base import empty_checkpoint
 from sqlalchemy import func, select
 
 import wellkept
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage import schema
 
@@ -21,7 +22,7 @@ def later(monkeypatch):
 
 def stored(db, table=schema.items, *conditions):
     with db._store.storage.administer() as tx:
-        return tx.execute(select(func.count()).select_from(table).where(*conditions)).scalar()
+        return tx.ask(select(func.count()).select_from(table).where(*conditions)).value
 
 
 def expiring(db):
@@ -60,7 +61,8 @@ def test_a_write_does_not_wait_to_sweep_a_busy_space(postgres_url, later):
             db.memory(user).working.set("key", 1, ttl=600)
         later()
 
-        with db.memory("ada")._space.write():
+        with db.memory("ada")._space.write() as batch:
+            batch.tx.flush()
             db.memory("bob").remember("Hello")
             assert expiring(db) == 1
 

@@ -1,6 +1,6 @@
 import pytest
 
-from wellkept.storage import items
+from wellkept.storage.queries import items
 
 
 @pytest.fixture

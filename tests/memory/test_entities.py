@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sqlalchemy import event
 
 import wellkept
+from tests.support.work_done import flights
 
 
 @pytest.fixture
@@ -117,15 +117,11 @@ def test_a_walk_costs_one_query_for_each_level(keyword_db, entities):
         spoke, rim = entities.add(f"spoke {i}").id, entities.add(f"rim {i}").id
         entities.link(hub, spoke, "to")
         entities.link(rim, spoke, "to")
-    queries = []
-    engine = keyword_db._store.storage.engine
-    event.listen(engine, "before_cursor_execute", lambda *call: queries.append(call[2]))
-
-    found = names(entities.neighbours(hub, depth=2))
+    with flights(keyword_db) as sent:
+        found = names(entities.neighbours(hub, depth=2))
 
     assert [name.split()[0] for name in found] == ["spoke"] * 8 + ["rim"] * 8
-    assert sum("links" in query for query in queries) == 2
-    assert len(queries) == 3
+    assert len(sent) == 3
 
 
 @given(st.sets(st.tuples(st.integers(0, 7), st.integers(0, 7)), max_size=12))

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import wellkept
-from wellkept import limits, values
-from wellkept.memory import chaining
-from wellkept.memory.entities import entity_draft
-from wellkept.memory.statements import fact_draft, put_facts
+from wellkept import limits
+from wellkept.common import values
+from wellkept.memory.entities.entities import entity_draft
+from wellkept.memory.facts import chaining
+from wellkept.memory.facts.records import fact_draft, put_facts
 
 TRANSITIVE = [("?a", "in", "?b"), ("?b", "in", "?c")], [("?a", "in", "?c")]
 

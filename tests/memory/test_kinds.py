@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import wellkept
-from wellkept.values import json_ready
+from wellkept.common.values import json_ready
 
 PATTERNS = [("?a", "knows", "?b")], [("?b", "knows", "?a")]
 # For each accessor: the field that takes a text, and the other arguments of `add`.

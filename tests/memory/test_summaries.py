@@ -1,8 +1,8 @@
 import pytest
 
 from wellkept import limits
-from wellkept.memory import extracts
-from wellkept.memory.summaries import write_summary
+from wellkept.memory.conversations import extracts
+from wellkept.memory.conversations.summaries import write_summary
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from contextlib import suppress
 import pytest
 
 import wellkept
-from wellkept.memory.frameworks.stacks import Stack
-from wellkept.memory.frameworks.transcripts import Step, Transcript
+from wellkept.framework_state.openai_items import Stack
+from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.nodes import ConversationBufferMemory, ConversationSummaryMemory
 from wellkept.transfer import writer
 

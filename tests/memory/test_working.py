@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 import wellkept
-from wellkept import values
+from wellkept.common import values
 
 
 @pytest.fixture

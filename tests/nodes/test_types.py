@@ -7,8 +7,8 @@ import pytest
 from numpy.linalg import norm
 
 from tests.support.nodes import SAMPLES, counts, each, store_samples
-from wellkept import values
-from wellkept.items.backlog import count_backlog
+from wellkept.common import values
+from wellkept.items.reindex import count_backlog
 
 
 def column(items, name):

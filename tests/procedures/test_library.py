@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 import wellkept
-from wellkept import InvalidInput, LimitExceeded, NotFound, values
+from wellkept import InvalidInput, LimitExceeded, NotFound
+from wellkept.common import values
 
 DOUBLE = "def double(n):\n    return n * 2\n"
 TRIPLE = "def double(n):\n    return n * 3\n"

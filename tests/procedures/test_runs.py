@@ -3,7 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 import wellkept
-from wellkept import Conflict, values
+from wellkept import Conflict
+from wellkept.common import values
 from wellkept.procedures.history import PastRun, PastVersion, add_procedure, add_runs
 
 ECHO = "def check_policy(found):\n    return found[:]\n"

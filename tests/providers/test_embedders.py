@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.embedders import embed, make_embedder
-from wellkept.settings import DEFAULT_MODEL
 
 
 def returning(answer, name="toy"):

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 
 from tests.support.fake_apis import HANG, FakeApi, Reply, error
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Unavailable
 from wellkept.providers import local, model_files
 from wellkept.providers.embedders import embed, make_embedder
-from wellkept.settings import DEFAULT_MODEL
 
 GRAPH = "onnx/model_quantized.onnx"
 POOLING = "1_Pooling/config.json"

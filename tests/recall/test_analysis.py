@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wellkept.recall.analysis import analyse
+from wellkept.recall.analysis.analyse import analyse
 
 AT = datetime(2024, 5, 15, tzinfo=UTC)
 FRAGMENTS = [
@@ -47,7 +47,7 @@ def test_dates_beyond_the_calendar_are_passed_over(at):
 
 def test_terms_are_the_same_in_another_process():
     script = (
-        "import datetime; from wellkept.recall.analysis import analyse;"
+        "import datetime; from wellkept.recall.analysis.analyse import analyse;"
         "print(analyse('Running to node.js', datetime.datetime.now())[0].terms.hex())"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)

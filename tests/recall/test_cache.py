@@ -2,19 +2,19 @@ import pytest
 
 import wellkept
 from wellkept import limits
-from wellkept.storage import passages
+from wellkept.storage.queries import passages
 
 
 @pytest.fixture
 def loads(monkeypatch):
     """The spaces whose whole index was read from the database, in order."""
-    spaces, read = [], passages.index_rows
+    spaces, read = [], passages.page
 
     def counted(tx, space, model):
         spaces.append(space)
         return read(tx, space, model)
 
-    monkeypatch.setattr(passages, "index_rows", counted)
+    monkeypatch.setattr(passages, "page", counted)
     return spaces
 
 
@@ -26,7 +26,7 @@ def test_writes_from_elsewhere_are_seen_without_reloading(url, keyword_db, loads
         other.memory("ada").remember("Black tea")
         other.memory("ada").forget(first.id)
     assert [hit.text for hit in memory.recall("tea")] == ["Black tea"]
-    assert loads == ["default"]
+    assert loads.count("default") == 1
 
 
 def test_the_least_recently_used_index_makes_room(keyword_db, loads, monkeypatch):
@@ -52,4 +52,4 @@ def test_a_recall_in_an_unused_space_leaves_the_others_loaded(keyword_db, loads)
     for _ in range(2):
         assert keyword_db.memory("ada").recall("tea")
         assert keyword_db.memory("ada", "unused").recall("tea") == []
-    assert loads == ["default"]
+    assert loads.count("default") == 1

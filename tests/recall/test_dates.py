@@ -2,7 +2,7 @@ from datetime import date
 
 import pytest
 
-from wellkept.recall.dates import periods
+from wellkept.recall.analysis.dates import periods
 
 WEDNESDAY = date(2024, 5, 15)
 

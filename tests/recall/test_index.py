@@ -5,13 +5,13 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from wellkept.recall import vectors
-from wellkept.recall.analysis import analyse
-from wellkept.recall.index import Index, IndexRow
-from wellkept.recall.lineage import Lineage
-from wellkept.recall.query import Query
-from wellkept.recall.ranker import rank
-from wellkept.recall.statistics import Statistics
+from wellkept.recall.analysis.analyse import analyse
+from wellkept.recall.index import vector_column as vectors
+from wellkept.recall.index.index import Index, IndexRow
+from wellkept.recall.ranking.lineage import Lineage
+from wellkept.recall.ranking.query import Query
+from wellkept.recall.ranking.ranker import rank
+from wellkept.recall.ranking.statistics import Statistics
 
 AT = datetime(2024, 5, 15, tzinfo=UTC)
 WORDS = ["tea", "coffee", "Ada", "dog", "puppy", "river", "actually", "now", "ran", "yesterday?"]

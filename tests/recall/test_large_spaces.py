@@ -16,8 +16,8 @@ from tests.support.postgres import run_sql
 from tests.support.servers import wait_until
 from tests.support.work_done import rows_read
 from wellkept import limits
-from wellkept.recall import candidates
-from wellkept.storage import index_builder, space_indexes
+from wellkept.search import candidates
+from wellkept.storage.postgres import index_builder, space_indexes
 
 WORDS = [f"{a}{b}{c}x" for a in "bdfgk" for b in "aiou" for c in "lmnprstvz"]
 START = datetime(2024, 1, 1, tzinfo=UTC)
@@ -190,7 +190,7 @@ def test_indexes_of_an_erased_space_or_an_old_model_are_dropped(postgres_url):
 
 def test_a_build_that_starts_after_an_erasure_leaves_no_index(postgres_url):
     with wellkept.connect(postgres_url, embedder="none") as db:
-        db._store.storage.large_spaces._builder.build(
+        db._store.storage._large_spaces._builder.build(
             space_indexes.SpaceIndexes("user:erased", "default", None)
         )
 

@@ -3,8 +3,8 @@ import pytest
 
 import wellkept
 from tests.recall.everyday import CORRECTIONS, PARAPHRASED, PLAIN, UNRELATED
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.providers.embedders import make_embedder
-from wellkept.settings import DEFAULT_MODEL
 
 
 class Crowded:

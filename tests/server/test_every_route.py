@@ -4,7 +4,7 @@ import json
 
 from tests.server.sample import CODE, fill
 from tests.support.service import error_of, result_of, running_service
-from wellkept.access.credentials import Credentials
+from wellkept.auth.credentials import Credentials
 from wellkept.server.app import create_app
 
 OPEN = {"/", "/healthz", "/docs", "/openapi.json", "/static/{name}"}

@@ -11,7 +11,7 @@ import wellkept
 from tests.support.hosted_postgres import hosted_database, pgbouncer
 from tests.support.postgres import run_sql
 from tests.support.servers import wait_until
-from wellkept.storage import space_indexes
+from wellkept.storage.postgres import space_indexes
 
 WAITING = (
     "FROM pg_stat_progress_create_index WHERE datname = current_database() AND phase ~ '^wait'"

@@ -17,7 +17,7 @@ from tests.support.hosted_postgres import (
     temporary_role,
 )
 from tests.support.postgres import empty_store, run_sql, temporary_database
-from wellkept.storage import isolation
+from wellkept.storage.postgres import isolation
 from wellkept.storage.schema import tables
 
 OWNED = [table for table in tables.sorted_tables if "owner" in table.c]
@@ -58,10 +58,12 @@ def filled(postgres_server):
 
 
 @contextmanager
-def raw_sql_as(url, owner, app=None):
+def raw_sql_as(url, owner):
     """Run any SQL inside one of the library's own transactions, and then undo it."""
-    with wellkept.connect(url, embedder="none") as db, db._store.storage.write(owner, app) as tx:
-        driver = tx.connection.connection.driver_connection
+    with wellkept.connect(url, embedder="none") as db, db._store.storage.write(owner) as tx:
+        tx.ask("SELECT 1")
+        tx.flush()
+        driver = tx._queue._session._driver
         with driver.transaction(force_rollback=True):
             yield driver
 
@@ -110,9 +112,11 @@ def test_raw_sql_as_one_user_reaches_no_other_rows(filled, table):
         assert sql.execute(f"DELETE FROM {table}").rowcount == own
 
 
-def test_a_transaction_that_names_an_app_reaches_that_too(filled):
-    with raw_sql_as(filled, ADA, SHOP) as sql:
-        assert owners_in(sql, "wellkept.items") == {ADA, SHOP}
+def test_a_transaction_reaches_one_owner_at_a_time(filled):
+    everyone = "SELECT DISTINCT owner FROM wellkept.items"
+    with wellkept.connect(filled, embedder="none") as db, db._store.storage.read(ADA) as tx:
+        asked = [tx.ask(everyone), tx.as_owner(SHOP).ask(everyone), tx.ask(everyone)]
+        assert [request.column for request in asked] == [[ADA], [SHOP], [ADA]]
 
 
 def test_a_user_cannot_turn_isolation_off(filled):

@@ -118,9 +118,10 @@ def test_the_first_call_after_a_restart_works_directly_and_through_a_pooler(serv
 def test_a_silent_server_is_given_up_on_and_the_next_call_works(server, monkeypatch):
     with wellkept.connect(server.url, embedder="none") as db:
         with db._store.storage.administer() as tx:
-            backend = tx.connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+            backend = tx.ask("SELECT pg_backend_pid()").value
         with frozen(backend), monkeypatch.context() as patch:
-            patch.setattr(limits, "LOCK_WAIT_SECONDS", 0.3)
+            patch.setattr(limits, "STATEMENT_SECONDS", 0.2)
+            patch.setattr(limits, "CONNECT_SECONDS", 0.1)
             with pytest.raises(wellkept.Unavailable, match=r"no answer.*Nothing was changed"):
                 db.memory("eve").remember("Lost")
 
@@ -130,7 +131,8 @@ def test_a_silent_server_is_given_up_on_and_the_next_call_works(server, monkeypa
 def test_a_write_does_not_wait_for_a_lock_for_ever(postgres_url, monkeypatch):
     with wellkept.connect(postgres_url, embedder="none") as db:
         memory = db.memory("ada")
-        with memory._space.write():
+        with memory._space.write() as batch:
+            batch.tx.flush()
             monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 1)
             with pytest.raises(wellkept.Unavailable, match="held a lock for too long"):
                 memory.remember("Blocked")
@@ -142,9 +144,11 @@ def test_a_frozen_writer_loses_its_lock(postgres_url, monkeypatch):
     with wellkept.connect(postgres_url, embedder="none") as db:
         memory = db.memory("ada")
         monkeypatch.setattr(limits, "STATEMENT_SECONDS", 0.5)
-        with pytest.raises(wellkept.Unavailable), memory._space.write():  # noqa: PT012
+        with pytest.raises(wellkept.Unavailable), memory._space.write() as batch:  # noqa: PT012
+            batch.tx.flush()
             monkeypatch.setattr(limits, "STATEMENT_SECONDS", 120)
             memory.remember("Waited")
+            batch.get("any")
 
         assert [note.text for note in memory.notes.list()] == ["Waited"]
 

@@ -13,7 +13,7 @@ from tests.support.hosted_postgres import as_role, hosted_database, isolate, tem
 from tests.support.postgres import empty_store, run_sql
 from tests.support.processes import run_wellkept
 from tests.support.servers import program
-from wellkept.storage import ddl
+from wellkept.storage.postgres import ddl
 from wellkept.storage.schema import tables
 
 OWNED = [table for table in tables.sorted_tables if "owner" in table.c]
@@ -78,7 +78,7 @@ def test_a_role_that_may_not_run_ddl_works_on_it(hosted, role):
 
         assert db.memory("ada").recall("what can't I eat?")[0].text == "Allergic to peanuts"
         with db._store.storage.read("user:ada") as tx:
-            seen = tx.connection.exec_driver_sql("SELECT count(*) FROM wellkept.items").scalar()
+            seen = tx.ask("SELECT count(*) FROM wellkept.items").value
         assert seen == 1
         assert db._store.storage.examine()[1:3] == (True, [])
         assert db.erase("bob") == {"note": 1}

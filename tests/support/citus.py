@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.postgres import run_sql
 from tests.support.servers import program
-from wellkept.storage import ddl
+from wellkept.storage.postgres import ddl
 
 
 def refuse_a_store_in_use(url):

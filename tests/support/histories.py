@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import interrupt
 
+from wellkept.framework_state.sessions import Sessions, State
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
-from wellkept.memory.frameworks.sessions import Sessions, State
 
 MAY_3 = datetime(2025, 5, 3, 9, 30, tzinfo=UTC)
 CHECK = "def check_policy(rows):\n    return []\n"

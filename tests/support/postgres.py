@@ -68,8 +68,12 @@ def run_sql(url, statement, parameters=None):
 
 def skip_before_postgres_17(db):
     """Earlier ones may read a whole space to find a list of its items."""
-    dialect = db._store.storage.engine.dialect
-    if dialect.name == "postgresql" and dialect.server_version_info < (17,):
+    storage = db._store.storage
+    if not storage.location.startswith("postgresql:"):
+        return
+    with storage.administer() as tx:
+        version = int(tx.ask("SHOW server_version_num").value)
+    if version < 170000:
         pytest.skip("query plans are checked on Postgres 17 or later")
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 import httpx2
 
 from tests.support.servers import wait_until
-from wellkept.access.credentials import Credentials
+from wellkept.auth.credentials import Credentials
 from wellkept.server import serving
 from wellkept.server.app import create_app
 

@@ -2,7 +2,10 @@
 
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
 from unittest.mock import patch
+
+from wellkept.storage.transaction import Request
 
 _READ_SO_FAR = """
 SELECT relname::text, pg_stat_get_xact_tuples_returned(oid) FROM pg_class
@@ -13,25 +16,51 @@ _STEPS_PER_ROW = 5
 
 
 @contextmanager
+def _around_each_flight(db, wrapper):
+    storage = db._store.storage
+    open_session = storage.session
+
+    def session(*arguments):
+        opened = open_session(*arguments)
+        opened.exchange = partial(wrapper, opened, opened.exchange)
+        return opened
+
+    with patch.object(storage, "session", session):
+        yield
+
+
+@contextmanager
+def flights(db):
+    """Gives a list, which gains the requests of each round trip."""
+    sent = []
+
+    def noting(_session, exchange, requests, ending):
+        sent.append(requests)
+        exchange(requests, ending)
+
+    with _around_each_flight(db, noting):
+        yield sent
+
+
+@contextmanager
 def rows_read(db):
     """Counts the rows that the store's transactions read, by table or index on Postgres."""
-    storage, counts = db._store.storage, Counter()
-    begin, commit = storage._begin, storage._commit
-    on_postgres = storage.engine.name == "postgresql"
+    counts = Counter()
 
-    def counting_begin(driver, *arguments):
-        begin(driver, *arguments)
-        if on_postgres:
-            counts.subtract(dict(driver.execute(_READ_SO_FAR).fetchall()))
-        else:
-            driver.set_progress_handler(lambda: counts.update(["rows"]), _STEPS_PER_ROW)
+    def on_postgres(_session, exchange, requests, ending):
+        if not requests:
+            return exchange(requests, ending)
+        before, after = (Request(None, requests[i].owner, _READ_SO_FAR, {}) for i in (0, -1))
+        exchange([before, *requests, after], ending)
+        counts.update(dict(after.rows))
+        return counts.subtract(dict(before.rows))
 
-    def counting_commit(driver, *arguments):
-        if on_postgres:
-            counts.update(dict(driver.execute(_READ_SO_FAR).fetchall()))
-        else:
-            driver.set_progress_handler(None, 0)
-        commit(driver, *arguments)
+    def on_sqlite(session, exchange, requests, ending):
+        exchange([], None)
+        session._connection.set_progress_handler(lambda: counts.update(["rows"]), _STEPS_PER_ROW)
+        exchange(requests, ending)
+        session._connection.set_progress_handler(None, 0)
 
-    with patch.multiple(storage, _begin=counting_begin, _commit=counting_commit):
+    is_postgres = db._store.storage.location.startswith("postgresql:")
+    with _around_each_flight(db, on_postgres if is_postgres else on_sqlite):
         yield counts

@@ -69,12 +69,12 @@ def test_a_saver_goes_on_when_the_database_has_lost_its_last_writes(keyword_db, 
     turn = {"messages": ["again"], "held": "a long document " * 50}
     say(graph, "hi")
     with storage.administer() as tx:
-        replica = {table: list(map(dict, tx.execute(select(table)).mappings())) for table in tables}
+        replica = {table: tx.ask(select(table)).rows for table in tables}
     graph.invoke(turn, on_thread())
     with storage.administer(writing=True) as tx:
         for table, rows in replica.items():
-            tx.execute(delete(table))
-            tx.execute(insert(table).values(rows))
+            tx.ask(delete(table))
+            tx.ask(insert(table).values(rows))
 
     state = graph.invoke(turn, on_thread())
 

@@ -19,8 +19,9 @@ from tests.support.histories import (
     turns,
 )
 from tests.support.processes import start_python
-from wellkept import InvalidInput, WellkeptWarning, values
-from wellkept.memory.frameworks.sessions import NewEvent, Sessions, State
+from wellkept import InvalidInput, WellkeptWarning
+from wellkept.common import values
+from wellkept.framework_state.sessions import NewEvent, Sessions, State
 from wellkept.storage import schema
 from wellkept.transfer import writer
 
@@ -29,7 +30,7 @@ def rows_by_table(db):
     """Counts the rows of every table, the store's own properties aside."""
     with db._store.storage.administer() as tx:
         return {
-            table.name: tx.execute(select(func.count()).select_from(table)).scalar()
+            table.name: tx.ask(select(func.count()).select_from(table)).value
             for table in schema.tables.sorted_tables
             if table is not schema.properties
         }
@@ -87,7 +88,7 @@ def test_export_and_erase_cover_every_table(keyword_db, store, tmp_path):
     keyword_db.erase("ada")
     with keyword_db._store.storage.administer() as tx:
         for name in before.keys() | {"passages"}:
-            owners = tx.execute(select(schema.tables.tables[f"wellkept.{name}"].c.owner)).scalars()
+            owners = tx.ask(select(schema.tables.tables[f"wellkept.{name}"].c.owner)).column
             assert set(owners) <= {"library:default", "app:shop"}
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from wellkept import limits
+from wellkept.common.sizes import too_large
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.sizes import too_large
-from wellkept.values import JsonObject
 
 
 def read_text(path: str) -> str:

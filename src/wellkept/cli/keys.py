@@ -11,7 +11,7 @@ from wellkept.cli.output import answer, answer_with_table, say, show_json
 from wellkept.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
-    from wellkept.access.keys import ApiKey
+    from wellkept.auth.keys import ApiKey
 
 app = typer.Typer(name="keys", help="Manage the service's API keys.", no_args_is_help=True)
 

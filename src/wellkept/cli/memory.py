@@ -77,7 +77,7 @@ def context(
     json: Json = False,
 ) -> None:
     """Print what is related to a query, as text for a prompt."""
-    from wellkept.memory.messages import content_text
+    from wellkept.memory.conversations.messages import content_text
 
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:

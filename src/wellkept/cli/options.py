@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept import settings, values
 from wellkept.cli.output import say
+from wellkept.common import settings, values
 from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
-    from wellkept.database import Database
+    from wellkept.api.database import Database
 
 Db = Annotated[
     str | None,
@@ -39,7 +39,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 
 def open_database(url: str | None, *, embedder: str | None = None) -> Database:
     """Open the store for a command that adds something, creating it if need be."""
-    from wellkept.database import connect, default_store
+    from wellkept.api.database import connect, default_store
 
     database = connect(_named(url) or default_store(), embedder=embedder)
     if (storage := database._store.storage).is_new and url != ":memory:":

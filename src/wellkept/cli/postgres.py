@@ -42,7 +42,7 @@ def schema(
     json: Json = False,
 ) -> None:
     """Print the SQL that makes an empty store on Postgres. It connects to nothing."""
-    from wellkept.storage import ddl
+    from wellkept.storage.postgres import ddl
 
     sql = ddl.script(sharded=citus)
     if json:

@@ -10,7 +10,7 @@ import typer
 from wellkept import limits
 from wellkept.cli.options import Db, Space, User, open_database
 from wellkept.cli.output import say
-from wellkept.extras import needs_extra
+from wellkept.common.extras import needs_extra
 
 app = typer.Typer()
 
@@ -37,8 +37,8 @@ def serve(
 ) -> None:
     """Serve the REST API, MCP over HTTP and the inspector."""
     with needs_extra("server"):
-        from wellkept.access.credentials import Credentials
-        from wellkept.access.supabase import SupabaseTokens
+        from wellkept.auth.credentials import Credentials
+        from wellkept.auth.supabase import SupabaseTokens
         from wellkept.server import serving
         from wellkept.server.app import create_app
 
@@ -72,7 +72,7 @@ def mcp(
     import asyncio
 
     with needs_extra("server"):
-        from wellkept.access.procedures import Membership
+        from wellkept.auth.procedures import Membership
         from wellkept.server import stdio, tools
 
     # As an exception, Ctrl+C would wait for the thread that reads, and so for the next line.

@@ -10,8 +10,8 @@ import typer
 
 from wellkept.cli.options import After, Db, Json, Limit, open_existing
 from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
+from wellkept.common.values import json_ready
 from wellkept.errors import InvalidInput, NotFound
-from wellkept.values import json_ready
 
 if TYPE_CHECKING:
     from wellkept.threads.threads import ThreadInfo, Threads

@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from wellkept import settings
 from wellkept.cli.options import Db, Json, open_existing
 from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
+from wellkept.common import settings
 from wellkept.errors import InvalidInput
 
 app = typer.Typer()

@@ -5,12 +5,12 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from wellkept import values
-from wellkept.closing import Closing
-from wellkept.database import Database, as_database
-from wellkept.extras import needs_extra
-from wellkept.memory.frameworks.stacks import Stack
-from wellkept.telemetry import front_door
+from wellkept.api.database import Database, as_database
+from wellkept.common import values
+from wellkept.common.closing import Closing
+from wellkept.common.extras import needs_extra
+from wellkept.common.telemetry import front_door
+from wellkept.framework_state.openai_items import Stack
 
 with needs_extra("openai-agents"):
     from agents import SessionSettings, TResponseInputItem

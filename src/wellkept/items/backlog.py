@@ -1,85 +1,71 @@
 """Giving vectors to passages that were written without them, or by another model."""
 
+from __future__ import annotations
+
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from wellkept import values
-from wellkept.errors import InvalidInput, Unavailable
-from wellkept.items.store import Space, Store
-from wellkept.items.vectors import EmbedderSpec
-from wellkept.storage import passages, spaces
-from wellkept.storage.owners import Owner
+from wellkept.errors import Unavailable, warn
+from wellkept.items.drafts import Draft
+from wellkept.storage.queries import passages
 
-_ITEMS_PER_STEP = 128
-_CATCH_UP_SECONDS = 2.0
+if TYPE_CHECKING:
+    from wellkept.items.store import Space
 
-
-def catch_up(space: Space, model: str | None = None) -> bool:
-    """Embed what was written while there was no model, for as long as a search can wait.
-
-    Given a model's label, also embed what another model did. Says whether anything was due.
-    """
-    deadline, due = time.monotonic() + _CATCH_UP_SECONDS, False
-    for ids in _lacking_vectors(space, model, refused=False):
-        due = True
-        if not space.try_to_embed(ids) or time.monotonic() > deadline:
-            break
-    return due
+ITEMS_PER_STEP = 128
+CATCH_UP_SECONDS = 2.0
 
 
-def count_backlog(store: Store) -> int:
-    """How many passages a plain `reindex` would embed."""
-    with store.storage.administer() as tx:
-        return passages.count_backlog(tx, store.vectors.label)
+def embed(space: Space, ids: Sequence[str]) -> int | None:
+    """Index stored items anew, with vectors. Counts their passages; None if the model fails."""
+    with space.read() as reader:
+        rows = reader.get_many(ids)
+    drafts = [Draft.of(row) for row in rows.values()]
+    texts = [text for draft in drafts for text in draft.texts_to_embed()]
+    vectors = space.store.vectors.for_passages(texts)
+    if len(vectors) < len(set(texts)):
+        return None
+    if drafts:
+        with space.batch(vectors) as batch:
+            current = batch.get_many(ids)
+            batch.rebuild_passages(d for d in drafts if current.get(str(d.id)) == rows[str(d.id)])
+    return sum(not vectors[text].refused for text in texts)
 
 
-def reindex(
-    store: Store, embedder: EmbedderSpec | None, progress: Callable[[int, int], None] | None
-) -> int:
-    """Each step commits, so an interrupted run resumes where it stopped."""
-    if progress is not None and not callable(progress):
-        raise values.wrong_type("progress", "a function of the work done and its total", progress)
-    former, large = store.vectors.label, store.storage.large_spaces
-    model = store.vectors.adopt(embedder)
-    if model is None and large is None:
-        raise InvalidInput('reindex needs a model, but the embedder is "none"')
-    changed = former not in (None, model)
-    done = _embed_all(store, model, progress, changed=changed) if model else 0
-    if large:
-        large.index_all(store.storage, store.vectors.label)
-    return done
+def try_to_embed(space: Space, ids: Sequence[str]) -> None:
+    with _unless_it_must_wait():
+        embed(space, ids)
 
 
-def _embed_all(
-    store: Store, model: str, progress: Callable[[int, int], None] | None, *, changed: bool
-) -> int:
-    """A namespace may have a model of its own, so its vectors stay unless the store's changed."""
-    with store.storage.administer() as tx:
-        total = (passages.count_lacking_vectors if changed else passages.count_backlog)(tx, model)
-        every_space = [Space(store, *key) for key in spaces.every_space(tx)]
-    done = 0
-    for space in every_space:
-        keeps_its_own = Owner.NAMESPACE.tags(space.owner) and not changed
-        for ids in _lacking_vectors(space, None if keeps_its_own else model, refused=True):
-            if (embedded := space.embed(ids)) is None:
-                raise Unavailable(
-                    f"The model failed after {done:,} of {total:,} passages. "
-                    "They are kept; run reindex again to resume."
-                )
-            done += embedded
-            if progress:
-                progress(done, max(done, total))
-    return done
+def catch_up(space: Space) -> None:
+    """Embed what was written while there was no model, for as long as a caller can wait."""
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    with _unless_it_must_wait():
+        for ids in lacking_vectors(space, None):
+            if embed(space, ids) is None or time.monotonic() > deadline:
+                break
 
 
-def _lacking_vectors(space: Space, model: str | None, *, refused: bool) -> Iterator[list[str]]:
+def lacking_vectors(space: Space, model: str | None) -> Iterator[list[str]]:
+    """The ids of the items that have no vectors, or none from a named model, a step at a time."""
     after = ""
     while True:
         with space.read() as reader:
             ids = passages.items_lacking_vectors(
-                reader.tx, space.name, model, after=after, limit=_ITEMS_PER_STEP, refused=refused
+                reader.tx, space.name, model, after=after, limit=ITEMS_PER_STEP
             )
         if not ids:
             return
         yield ids
         after = ids[-1]
+
+
+@contextmanager
+def _unless_it_must_wait() -> Iterator[None]:
+    """For callers whose own work has succeeded, and must not fail over what can wait."""
+    try:
+        yield
+    except Unavailable as error:
+        warn(f"Vectors will be stored later. {error}")

@@ -1,35 +1,76 @@
-"""The one write path. A batch holds its space's lock, and its changes commit together."""
+"""Deciding what a write changes. A batch reads its own changes, and applies them all at its end."""
 
 import itertools
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from types import MappingProxyType
+from typing import Self
 
+from wellkept.common import values
 from wellkept.errors import Conflict
+from wellkept.items.apply import Applier
+from wellkept.items.changes import Changes
+from wellkept.items.counters import Counters, want_counters
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
-from wellkept.items.reader import Known, Reader
+from wellkept.items.known import Known
+from wellkept.items.reader import Reader
+from wellkept.items.stored import Stored
 from wellkept.items.vectors import Vector
-from wellkept.storage import items, links, passages, spaces
-from wellkept.storage.base import Transaction, chunks
-from wellkept.storage.items import Row
-from wellkept.storage.links import Edge
-from wellkept.storage.passages import Passage
+from wellkept.storage.rows import Edge, Row
+from wellkept.storage.transaction import Transaction
+
+_ROWS_HELD = 1000
 
 
 class Batch(Reader):
-    def __init__(self, tx: Transaction, space: str, vectors: Mapping[str, Vector]) -> None:
-        self._version = spaces.lock(tx, space)
+    """Use it in a `with`, inside its transaction's. It locks its space with the first flight."""
+
+    def __init__(
+        self,
+        tx: Transaction,
+        space: str,
+        vectors: Mapping[str, Vector] = MappingProxyType({}),
+        *,
+        dry_run: bool = False,
+    ) -> None:
+        """A dry run decides as any other batch does, but locks and applies nothing."""
         super().__init__(tx, space)
-        self._vectors = vectors
+        self._applier = None if dry_run else Applier(tx, space, vectors)
         self._serials = itertools.count()
-        # Rows fetched since the last change. Under the lock, putting one needn't fetch it again.
-        self._fetched: dict[str | None, Row] = {}
         #: How many drafts were "added", "replaced" or "unchanged", bookkeeping aside.
         self.outcomes: Counter[str] = Counter()
-        #: The items that were written with text for which no vector had been prepared.
-        self.lacking_vectors: set[str] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None and self._applier:
+            self._applier.apply(self._changes)
+
+    @property
+    def lacking_vectors(self) -> Set[str]:
+        """The items that were written with text for which no vector had been prepared."""
+        return self._applier.lacking_vectors if self._applier else set()
+
+    def want_to_put(self, drafts: Sequence[Draft]) -> None:
+        """Ask for what `put_many` will read."""
+        lookups = self._lookups(drafts)
+        for (kind, parent), keys in lookups.keys.items():
+            if not KINDS[kind].internal:
+                self._stored.want_unlinked(kind, parent, keys)
+        self.want_edges_derived_from([d.id for d in drafts if d.id and not d.kind.internal])
+        self._want(lookups)
+        want_counters(self, ((draft.kind, draft.parent) for draft in drafts))
+
+    def want_to_change(self, rows: Collection[Row]) -> None:
+        """Ask for what overwriting these rows will read."""
+        self.want_ids(row.id for row in rows)
+        self.want_edges_derived_from([row.id for row in rows])
+        want_counters(self, ((KINDS[row.kind], row.parent) for row in rows))
+        self._want_for_hooks(_by_kind(rows))
 
     def put(self, draft: Draft) -> Row:
         return self.put_many([draft])[0]
@@ -39,8 +80,11 @@ class Batch(Reader):
 
         With `keep_positions`, the caller has seen to it that the positions it gives are free.
         """
+        if not drafts:
+            return []
+        self.want_to_put(drafts)
         known = self._known(drafts)
-        counters = _Counters(self, keep_positions)
+        counters = Counters(self, keep_positions)
         before: dict[str, Row | None] = {}
         after: dict[str, tuple[Draft, Row]] = {}
         rows = []
@@ -54,74 +98,86 @@ class Batch(Reader):
             if not draft.kind.internal:
                 self.outcomes["unchanged" if row is old else "replaced" if old else "added"] += 1
             rows.append(row)
-        counters.save()
-        self._write_new([change for id, change in after.items() if before[id] is None])
-        self._write_over([(old, *after[id]) for id, old in before.items() if old])
+        self.put_many(counters.drafts())
+        self._add([change for id, change in after.items() if before[id] is None])
+        self._overwrite([(old, *after[id]) for id, old in before.items() if old])
         return [after[row.id][1] if row.id in after else row for row in rows]
 
     def remove(self, rows: Iterable[Row]) -> int:
         """Remove items with their passages and links, and see to what was derived from them."""
-        distinct = list({row.id: row for row in rows}.values())
-        ids = [row.id for row in distinct]
-        counters = _Counters(self)
-        counters.release(distinct)
-        counters.save()
-        edges = self.edges_at(ids)
-        self.unlink(edges)
-        items.remove(self.tx, self.space, ids)
-        self._fetched.clear()
-        searchable = [row.id for row in distinct if KINDS[row.kind].text(row.body)]
-        passages.replace(self.tx, self.space, self._version, searchable, [])
-        for kind, removed in _by_kind(distinct).items():
+        distinct = {row.id: row for row in rows}
+        if not distinct:
+            return 0
+        by_kind = _by_kind(distinct.values())
+        self.want_edges_at(distinct)
+        want_counters(self, ((KINDS[row.kind], row.parent) for row in distinct.values()))
+        self._want_for_hooks(by_kind)
+        counters = Counters(self)
+        counters.release(distinct.values())
+        self.put_many(counters.drafts())
+        edges = self.edges_at(distinct)
+        self.want_ids(_derived(edges, distinct.keys()))
+        self._changes.remove(distinct.keys(), edges)
+        for row in distinct.values():
+            if KINDS[row.kind].text(row.body):
+                self._changes.reindexed[row.id] = None
+        for kind, removed in by_kind.items():
             if kind.on_removed:
                 kind.on_removed(self, removed)
-        self._tell_derived(edges, set(ids))
+        self._tell_derived(edges, distinct.keys())
         return len(distinct)
 
     def remove_all(self, rows: Iterable[Row]) -> int:
-        """Remove what a scan yields without holding all of it."""
+        """Remove what a scan yields, without holding all of it."""
         remaining, count = iter(rows), 0
-        while some := list(itertools.islice(remaining, 1000)):
+        while some := list(itertools.islice(remaining, _ROWS_HELD)):
             count += self.remove(some)
+            if len(some) == _ROWS_HELD and self._applier:
+                self._applier.apply(self._changes)
+                self._changes, self._stored = Changes(), Stored(self.tx, self.space, self.now)
         return count
 
-    def link(self, edges: Sequence[Edge]) -> None:
+    def link(self, edges: Iterable[Edge]) -> None:
         """The caller has checked that both ends exist."""
-        links.put(self.tx, self.space, edges)
+        for edge in edges:
+            self._changes.link(edge)
 
-    def unlink(self, edges: Sequence[Edge]) -> None:
-        links.remove(self.tx, self.space, edges)
+    def unlink(self, edges: Iterable[Edge]) -> None:
+        for edge in edges:
+            self._changes.unlink(edge)
 
     def derive(self, id: str, sources: Iterable[str]) -> None:
         """Record what an item rests on, so that its kind hears when any of that is lost."""
-        self.link([Edge(source=id, target=source, type="", derived=True) for source in sources])
+        self.link(Edge(source=id, target=source, type="", derived=True) for source in sources)
 
-    def rebuild_passages(self, drafts: Sequence[Draft]) -> None:
+    def rebuild_passages(self, drafts: Iterable[Draft]) -> None:
         """Index stored items anew, given `Draft.of` each."""
-        ids = [str(draft.id) for draft in drafts]
-        new = self._passages(zip(ids, drafts, strict=True))
-        passages.replace(self.tx, self.space, self._version, ids, new)
+        self._changes.reindexed.update((str(draft.id), draft) for draft in drafts)
 
-    def _live(self, rows: list[Row]) -> Iterator[Row]:
-        self._fetched.update((row.id, row) for row in rows)
-        return super()._live(rows)
+    def _current(self, stored: list[Row]) -> list[Row]:
+        # Putting a row that was found by key or by a scan then needs no fetch by id.
+        for row in stored:
+            self._stored.ids.learn(row.id, [row])
+        return self._changes.still_stored(stored)
 
     def _known(self, drafts: Sequence[Draft]) -> Known:
-        known, expired = Known(), []
-        fetched = [self._fetched[draft.id] for draft in drafts if draft.id in self._fetched]
-        for row in fetched + self._rows_for([d for d in drafts if d.id not in self._fetched]):
-            if row.has_expired(self.now):
-                expired.append(row)
-            else:
-                known.add(row)
-        self.remove(expired)
-        return known
+        """An expired item that a draft stands for is removed, to free its id and key."""
+        rows = self._rows_for(drafts)
+        self._stored.learn_unlinked()
+        if self.remove(row for row in rows if row.has_expired(self.now)):
+            rows = self._rows_for(drafts)
+        return Known(rows)
 
     def _new_id(self) -> str:
         # A space's version only rises, so its ids sort in the order of their commits.
-        return f"{self._version:013x}{next(self._serials):06x}{secrets.randbits(20):05x}"
+        version = (
+            self._applier.lock().version if self._applier else values.to_microseconds(self.now)
+        )
+        id = f"{version:013x}{next(self._serials):06x}{secrets.randbits(20):05x}"
+        self._changes.new_ids.add(id)
+        return id
 
-    def _new(self, draft: Draft, counters: "_Counters") -> Row:
+    def _new(self, draft: Draft, counters: Counters) -> Row:
         return Row(
             id=draft.id or self._new_id(),
             kind=draft.kind.name,
@@ -152,90 +208,51 @@ class Batch(Reader):
             body_json=draft.body_json,
         )
 
-    def _write_new(self, new: list[tuple[Draft, Row]]) -> None:
-        items.add(self.tx, self.space, [row for _, row in new])
-        # An imported item may bring back an id whose tombstone is still there.
-        passages.remove(self.tx, self.space, [draft.id for draft, _ in new if draft.id])
-        for some in chunks(new):
-            made = self._passages((row.id, draft) for draft, row in some)
-            passages.add(self.tx, self.space, self._version, made)
+    def _add(self, new: list[tuple[Draft, Row]]) -> None:
+        self._stored.learn_unlinked(row.id for _, row in new)
+        for draft, row in new:
+            self._changes.put(row, None)
+            if draft.text:
+                self._changes.reindexed[row.id] = draft
         for kind, added in _by_kind(row for _, row in new).items():
             if kind.on_added:
                 kind.on_added(self, added)
 
-    def _write_over(self, changes: list[tuple[Row, Draft, Row]]) -> None:
-        items.change(self.tx, self.space, [row for _, _, row in changes])
-        self._fetched.clear()
-        touched, rebuilt, reworded = [], {}, set()
-        for old, draft, _ in changes:
+    def _overwrite(self, changes: list[tuple[Row, Draft, Row]]) -> None:
+        if not changes:
+            return
+        reworded = set()
+        for old, draft, new in changes:
+            self._changes.put(new, old)
             if draft.kind.says_otherwise(old.body, draft.body):
                 reworded.add(old.id)
             old_text = draft.kind.text(old.body)
             if old_text and draft.has_passages_of(old):
-                touched.append(old.id)
+                self._changes.touched.add(old.id)
             elif old_text or draft.text:
-                rebuilt[old.id] = draft
-        passages.touch(self.tx, self.space, self._version, touched)
-        made = self._passages(rebuilt.items())
-        passages.replace(self.tx, self.space, self._version, list(rebuilt), made)
-        stale = self.edges_derived_from(list(reworded))
+                self._changes.reindexed[old.id] = draft
+        self._want_for_hooks(_by_kind(old for old, _, _ in changes))
+        stale = self.edges_derived_from(reworded)
         self.unlink(stale)
         self._tell_derived(stale, reworded)
         for kind in dict.fromkeys(draft.kind for _, draft, _ in changes):
             if kind.on_changed:
                 kind.on_changed(self, [(old, new) for old, d, new in changes if d.kind is kind])
 
-    def _passages(self, drafts: Iterable[tuple[str, Draft]]) -> list[Passage]:
-        made = [passage for id, draft in drafts for passage in draft.passages(id, self._vectors)]
-        self.lacking_vectors.update(passage.item_id for passage in made if passage.vector is None)
-        return made
+    def _want_for_hooks(self, by_kind: Mapping[Kind[Item], list[Row]]) -> None:
+        for kind, rows in by_kind.items():
+            if kind.want_for_hooks:
+                kind.want_for_hooks(self, rows)
 
     def _tell_derived(self, edges: list[Edge], lost: Set[str]) -> None:
-        ids = sorted({edge.source for edge in edges if edge.derived and edge.target in lost})
-        for kind, rows in _by_kind(self.get_many(ids).values()).items():
+        for kind, rows in _by_kind(self.get_many(_derived(edges, lost)).values()).items():
             # Read again: seeing to one kind may have changed or removed items of the next.
-            if current := list(self.get_many([row.id for row in rows]).values()):
+            if current := list(self.get_many(row.id for row in rows).values()):
                 kind.on_source_lost(self, current, lost)
 
 
-class _Counters:
-    """A counter's own `position` is the next that it will give. Its body says how many it has."""
-
-    def __init__(self, batch: Batch, keep_positions: bool = False) -> None:
-        self._batch = batch
-        self._keep = keep_positions
-        self._counters: dict[tuple[Kind[Item], str], Draft] = {}
-
-    def take(self, draft: Draft) -> int | None:
-        if (kind := draft.kind.counted_by) is None:
-            return draft.position
-        counter = self._count(kind, draft.parent, 1)
-        unused, position = counter.position or 0, draft.position
-        if position is None or (position < unused and not self._keep):
-            position = unused
-        counter.position = max(unused, position + 1)
-        return position
-
-    def release(self, rows: Iterable[Row]) -> None:
-        for row in rows:
-            if kind := KINDS[row.kind].counted_by:
-                self._count(kind, row.parent, -1)
-
-    def save(self) -> None:
-        if self._counters:
-            # Made anew, since a draft serialises its body when it is made.
-            self._batch.put_many([replace(counter) for counter in self._counters.values()])
-
-    def _count(self, kind: Kind[Item], parent: str, more: int) -> Draft:
-        if (counter := self._counters.get((kind, parent))) is None:
-            row = self._batch.by_key(kind, parent)
-            counter = Draft.of(row) if row else Draft(kind, {"count": 0}, key=parent)
-            counter.position = row.position if row else 0
-            if row and self._keep:  # It is being restored, and stays as it was exported.
-                counter.updated_at = row.updated_at
-            self._counters[kind, parent] = counter
-        counter.body["count"] += more
-        return counter
+def _derived(edges: list[Edge], sources: Set[str]) -> list[str]:
+    return sorted({edge.source for edge in edges if edge.derived and edge.target in sources})
 
 
 def _by_kind(rows: Iterable[Row]) -> dict[Kind[Item], list[Row]]:

@@ -7,7 +7,8 @@ from contextlib import AbstractContextManager
 from itertools import islice
 from typing import Any, Generic
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.items import filters
 from wellkept.items.batch import Batch
@@ -16,8 +17,7 @@ from wellkept.items.filters import Where
 from wellkept.items.kinds import Kind, Record
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.storage.items import Row, Selection
-from wellkept.twins import twin
+from wellkept.storage.rows import Row, Selection
 
 
 class _Keep:

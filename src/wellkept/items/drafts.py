@@ -6,15 +6,16 @@ from datetime import datetime
 from functools import cached_property
 from typing import Self
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.sizes import too_large
+from wellkept.common.values import JsonObject
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
-from wellkept.recall.analysis import Analysed, analyse
-from wellkept.sizes import too_large
+from wellkept.recall.analysis.analyse import Analysed, analyse
 from wellkept.storage.digests import indexable
-from wellkept.storage.items import Row
-from wellkept.storage.passages import Passage
-from wellkept.values import JsonObject
+from wellkept.storage.queries.passages import Passage
+from wellkept.storage.rows import Row
 
 _LABEL_CHARACTERS = 100
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.values import JsonObject
 
 # Each of our operators, with its names elsewhere. Under "" are those that we lack.
 _SYNONYMS = {

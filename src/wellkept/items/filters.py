@@ -4,10 +4,11 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any, TypeAlias
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.filter_spellings import has_operators, refuse_foreign
-from wellkept.values import JsonObject
 
 Where: TypeAlias = Mapping[str, Any]
 Predicate: TypeAlias = Callable[[JsonObject], bool]

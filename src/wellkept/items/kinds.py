@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.common.values import JsonObject
+from wellkept.storage.rows import Row
 
 if TYPE_CHECKING:
     from wellkept.items.batch import Batch
@@ -83,6 +83,8 @@ class Kind(Generic[Record]):
     has_sources: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
+    #: Asks early for what the hooks below will read about items that are about to change or go.
+    want_for_hooks: Callable[[Batch, list[Row]], None] | None = None
     #: Called with items of this kind that have just been added, and those just removed.
     on_added: Callable[[Batch, list[Row]], None] | None = None
     on_removed: Callable[[Batch, list[Row]], None] | None = None

@@ -1,48 +1,40 @@
-"""Reading one space within a transaction. An expired item is never returned."""
+"""Reading one space within a transaction. An expired item is never returned.
+
+Each read costs a round trip, unless it was announced: a `want_` method asks for something without
+waiting, and all that is wanted arrives together with the next read.
+"""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
+from typing import NamedTuple
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.items.changes import Changes
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import Item, Kind
-from wellkept.recall.lineage import Lineage
-from wellkept.storage import items, lineage, links
-from wellkept.storage.base import Transaction
+from wellkept.items.known import Known, goes_by_name
+from wellkept.items.stored import Stored
+from wellkept.recall.ranking.lineage import Lineage
 from wellkept.storage.digests import indexable
-from wellkept.storage.items import Row, Selection
-from wellkept.storage.links import Edge
+from wellkept.storage.queries import lineage, links
+from wellkept.storage.rows import Edge, Mark, Row, Selection
+from wellkept.storage.transaction import Transaction
+
+_PAGE = 1000
+#: For `expected`, from a caller that will keep every row anyway.
+ALL = 20_000
 
 
-class Known:
-    """Rows by everything that can identify them, to tell which one a draft stands for."""
+class _Lookups(NamedTuple):
+    """What identifies some drafts: ids, keys by kind and parent, and names by kind."""
 
-    def __init__(self) -> None:
-        self._rows: dict[tuple[object, ...], Row] = {}
-
-    def add(self, row: Row) -> None:
-        self._rows[row.id,] = row
-        if row.key is None:
-            self._rows[row.kind, row.name] = self._rows[row.kind, row.name, row.at] = row
-        else:
-            self._rows[row.kind, row.parent, row.key] = row
-
-    def match(self, draft: Draft) -> Row | None:
-        if found := self._rows.get((draft.id,)):
-            return found
-        if draft.key is not None:
-            return self._rows.get((draft.kind.name, draft.parent, draft.key))
-        if not _goes_by_name(draft):
-            return None
-        name = draft.kind.name, draft.name
-        return self._rows.get(name if draft.at is None else (*name, draft.when))
-
-
-def _goes_by_name(draft: Draft) -> bool:
-    return draft.kind.distinct and draft.key is None and draft.id is None and draft.name is not None
+    ids: list[str]
+    keys: dict[tuple[str, str], list[str]]
+    names: dict[str, list[str]]
 
 
 class Reader:
@@ -50,20 +42,50 @@ class Reader:
         self.tx = tx
         self.space = space
         self.now = values.now()
+        self._stored = Stored(tx, space, self.now)
+        #: What a batch has decided so far, which its reads must see. A plain reader has none.
+        self._changes = Changes()
+
+    def want_ids(self, ids: Iterable[str]) -> None:
+        self._stored.ids.want(id for id in ids if not self._changes.settles(id))
+
+    def want_keys(self, kind: Kind[Item], keys: Iterable[str], parent: str = "") -> None:
+        self._stored.keys(kind.name, parent).want(keys)
+
+    def want_scan(self, selection: Selection, expected: int | None = None) -> None:
+        """Ask for the first page of a scan."""
+        self._stored.want_page(_indexed(selection), _start(selection), _page_size(expected))
+
+    def want_edges_from(self, ids: Collection[str]) -> None:
+        self._stored.outgoing().want(ids)
+
+    def want_edges_derived_from(self, ids: Collection[str]) -> None:
+        self._stored.incoming(derived=True).want(ids)
+
+    def want_edges_at(self, ids: Collection[str]) -> None:
+        for memo in self._stored.edge_memos():
+            memo.want(ids)
+
+    def want_edges_between(
+        self, pairs: Iterable[tuple[str, str]], *, derived: bool = False
+    ) -> None:
+        self._stored.pairs(derived=derived).want(pairs)
+
+    def want_known(self, drafts: Sequence[Draft]) -> None:
+        self._want(self._lookups(drafts))
 
     def get(self, id: str, kind: Kind[Item] | None = None) -> Row | None:
         row = self.get_many([id]).get(id)
         return row if row and (kind is None or row.kind == kind.name) else None
 
-    def get_many(self, ids: Sequence[str]) -> dict[str, Row]:
-        return {row.id: row for row in self._live(items.by_ids(self.tx, self.space, ids))}
+    def get_many(self, ids: Iterable[str]) -> dict[str, Row]:
+        return {row.id: row for row in self._live(self._by_ids(list(ids)))}
 
     def by_key(self, kind: Kind[Item], key: str, parent: str = "") -> Row | None:
         return self.by_keys(kind, [key], parent).get(key)
 
     def by_keys(self, kind: Kind[Item], keys: Sequence[str], parent: str = "") -> dict[str, Row]:
-        found = items.by_keys(self.tx, self.space, kind.name, parent, keys)
-        return {str(row.key): row for row in self._live(found)}
+        return {str(row.key): row for row in self._live(self._by_keys(kind.name, parent, keys))}
 
     def scan(
         self,
@@ -75,41 +97,51 @@ class Reader:
     ) -> Iterator[Row]:
         """The selected rows that are accepted. Consume them before the transaction ends.
 
-        A caller that will stop early says how many rows it has `expected` to read.
+        They are read in pages, of which the first has as many rows as are `expected`.
         """
-        rows = items.scan(self.tx, self.space, _indexed(selection), self.now, expected or limit)
+        rows = self._paged(_indexed(selection), _page_size(expected or limit))
         return islice(filter(accept, rows), limit)
 
     def matching(self, kind: Kind[Item], matches: Predicate | None) -> Callable[[Row], bool] | None:
-        """A test of a kind's rows: their metadata must match, and so must their sources'."""
+        """Returns a test of a kind's rows: their metadata must match, and so must their sources'.
+
+        The sources travel with the next read.
+        """
         if matches is None:
             return None
         if not kind.has_sources:
             return lambda row: matches(row.metadata)
-        passes = Lineage(lineage.sources(self.tx, self.space)).test(matches)
-        return lambda row: passes(row.id, row.metadata_json)
+        sources = lineage.sources(self.tx, self.space)
+        passes = cache(lambda: Lineage(sources()).test(matches))
+        return lambda row: passes()(row.id, row.metadata_json)
 
-    def edges_from(self, ids: Sequence[str]) -> list[Edge]:
-        return links.outgoing(self.tx, self.space, ids)
+    def edges_from(self, ids: Collection[str]) -> list[Edge]:
+        """The edges that start at any of the items. Edges always come oldest first."""
+        sources = set(ids)
+        edges = self._edges(ids, self._stored.outgoing().get(ids))
+        return [edge for edge in edges if edge.source in sources]
 
-    def edges_at(self, ids: Sequence[str]) -> list[Edge]:
+    def edges_at(self, ids: Collection[str]) -> list[Edge]:
         """The edges that start or end at any of the items."""
-        return links.touching(self.tx, self.space, ids)
+        self.want_edges_at(ids)
+        return self._edges(ids, (e for memo in self._stored.edge_memos() for e in memo.get(ids)))
 
-    def edges_derived_from(self, ids: Sequence[str]) -> list[Edge]:
-        return links.derived_from(self.tx, self.space, ids)
+    def edges_derived_from(self, ids: Collection[str]) -> list[Edge]:
+        targets = set(ids)
+        edges = self._edges(ids, self._stored.incoming(derived=True).get(ids))
+        return [edge for edge in edges if edge.derived and edge.target in targets]
 
     def edges_between(
         self, pairs: Iterable[tuple[str, str]], *, derived: bool = False
     ) -> list[Edge]:
-        return list(links.between(self.tx, self.space, pairs, derived=derived))
+        wanted = dict.fromkeys(pairs)
+        stored = self._stored.pairs(derived=derived).get(wanted)
+        edges = self._edges({source for source, _ in wanted}, stored)
+        return [e for e in edges if e.derived == derived and (e.source, e.target) in wanted]
 
     def known(self, drafts: Sequence[Draft]) -> Known:
         """The stored items that the drafts may stand for."""
-        known = Known()
-        for row in self._live(self._rows_for(drafts)):
-            known.add(row)
-        return known
+        return Known(self._live(self._rows_for(drafts)))
 
     def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
         """The drafts that would add or change something."""
@@ -117,20 +149,76 @@ class Reader:
         return [d for d in drafts if not ((old := known.match(d)) and d.changes_nothing_in(old))]
 
     def _rows_for(self, drafts: Sequence[Draft]) -> list[Row]:
-        """The rows that the drafts may stand for, expired or not, in a few queries."""
-        keys: dict[tuple[str, str], list[str]] = defaultdict(list)
-        names: dict[str, list[str]] = defaultdict(list)
-        for draft in drafts:
-            if draft.key is not None:
-                keys[draft.kind.name, draft.parent].append(draft.key)
-            elif _goes_by_name(draft):
-                names[draft.kind.name].append(str(draft.name))
-        rows = items.by_ids(self.tx, self.space, [draft.id for draft in drafts if draft.id])
-        for (kind, parent), wanted in keys.items():
-            rows += items.by_keys(self.tx, self.space, kind, parent, wanted)
-        for kind, wanted in names.items():
-            rows += items.by_names(self.tx, self.space, kind, wanted)
+        """The rows that the drafts may stand for, expired or not."""
+        self._want(lookups := self._lookups(drafts))
+        rows = self._by_ids(lookups.ids)
+        for (kind, parent), keys in lookups.keys.items():
+            rows += self._by_keys(kind, parent, keys)
+        for kind, names in lookups.names.items():
+            rows += self._current(self._stored.names(kind).get(names))
+            rows += (row for name in names for row in self._changes.rows_with(kind, "name", name))
         return rows
+
+    def _lookups(self, drafts: Sequence[Draft]) -> _Lookups:
+        lookups = _Lookups([d.id for d in drafts if d.id], defaultdict(list), defaultdict(list))
+        for draft in drafts:
+            if draft.key is not None and not (draft.id and self._is_at_hand(draft.id)):
+                lookups.keys[draft.kind.name, draft.parent].append(draft.key)
+            elif goes_by_name(draft):
+                lookups.names[draft.kind.name].append(str(draft.name))
+        return lookups
+
+    def _want(self, lookups: _Lookups) -> None:
+        self.want_ids(lookups.ids)
+        for (kind, parent), keys in lookups.keys.items():
+            self._stored.keys(kind, parent).want(keys)
+        for kind, names in lookups.names.items():
+            self._stored.names(kind).want(names)
+
+    def _is_at_hand(self, id: str) -> bool:
+        is_known = self._changes.settles(id) or self._stored.ids.knows(id)
+        return is_known and self.get(id) is not None
+
+    def _by_ids(self, ids: Sequence[str]) -> list[Row]:
+        changes = self._changes
+        stored = self._stored.ids.get(id for id in ids if not changes.settles(id))
+        return stored + [changes.rows[id] for id in ids if id in changes.rows]
+
+    def _by_keys(self, kind: str, parent: str, keys: Sequence[str]) -> list[Row]:
+        changed = (row for key in keys for row in self._changes.rows_with(kind, "key", key))
+        stored = self._current(self._stored.keys(kind, parent).get(keys))
+        return stored + [row for row in changed if row.parent == parent]
+
+    def _paged(self, selection: Selection, size: int) -> Iterator[Row]:
+        after = _start(selection)
+        while True:
+            stored, has_more = self._stored.page(selection, after, size)
+            last = selection.mark(stored[-1]) if has_more else None
+            yield from self._merged(selection, self._current(stored), after, last)
+            if last is None:
+                return
+            after, size = last, max(size, min(size * 4, _PAGE))
+
+    def _merged(
+        self, selection: Selection, stored: list[Row], after: Mark | None, last: Mark | None
+    ) -> list[Row]:
+        """A page of stored rows, with the changed ones that fall between the same two marks."""
+        changed = [
+            row
+            for row in self._live(self._changes.selected(selection))
+            if (after is None or selection.follows(selection.mark(row), after))
+            and (last is None or not selection.follows(selection.mark(row), last))
+        ]
+        if not changed:
+            return stored
+        return sorted(stored + changed, key=selection.mark, reverse=selection.newest_first)
+
+    def _edges(self, ids: Collection[str], stored: Iterable[Edge]) -> list[Edge]:
+        return links.oldest_first(self._changes.edges_at(ids, stored))
+
+    def _current(self, stored: list[Row]) -> list[Row]:
+        """Those of some stored rows that this transaction has not changed."""
+        return stored
 
     def _live(self, rows: list[Row]) -> Iterator[Row]:
         return (row for row in rows if not row.has_expired(self.now))
@@ -139,3 +227,11 @@ class Reader:
 def _indexed(selection: Selection) -> Selection:
     name = selection.name
     return selection if name is None else replace(selection, name=indexable(name))
+
+
+def _start(selection: Selection) -> Mark | None:
+    return None if selection.after is None else (selection.after,)
+
+
+def _page_size(expected: int | None) -> int:
+    return min(expected or _PAGE, ALL)

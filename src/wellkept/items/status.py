@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
-from wellkept.items.backlog import count_backlog
 from wellkept.items.kinds import counts_for_users
+from wellkept.items.reindex import count_backlog
 from wellkept.items.store import Store
-from wellkept.storage import items, large_spaces, migrations
+from wellkept.storage import migrations
+from wellkept.storage.queries import items
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,18 +29,13 @@ class Status:
 def store_status(store: Store) -> Status:
     """Counts the items, runs the model, and has the database examine itself."""
     storage, vectors = store.storage, store.vectors
-    engine, isolated, problems, notes = storage.examine()
+    engine, isolated, problems, notes = storage.examine(vectors.label)
     if fault := vectors.fault():
         problems.append(fault)
     if (backlog := count_backlog(store)) and vectors.model:
         problems.append("Some passages are found by keyword alone. Run `wellkept reindex`.")
     elif backlog and vectors.embedder:
         notes.append("Nothing has been embedded yet. To recall by meaning, run `wellkept reindex`.")
-    if storage.large_spaces and (slow := len(large_spaces.audit(storage, vectors.label)[0])):
-        notes.append(
-            f"Large spaces that lack an index: {slow}. Their next recall starts building it, "
-            "and `wellkept reindex` waits for it."
-        )
     with storage.administer() as tx:
         return Status(
             database=storage.location,

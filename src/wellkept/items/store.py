@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from wellkept.errors import Unavailable, warn
+from wellkept.items import backlog
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
+from wellkept.items.index_cache import IndexCache
 from wellkept.items.reader import Reader
 from wellkept.items.sweep import Sweeper
 from wellkept.items.vectors import Vector, Vectors
-from wellkept.recall.cache import IndexCache
 from wellkept.storage.base import Storage
-from wellkept.storage.items import Row
+from wellkept.storage.queries import spaces
+from wellkept.storage.rows import Row
 
-# Past this many texts or characters, looking for a repeated write costs less than indexing one.
+# Past this many texts, or characters under a key, a round trip to look for a repeated write costs
+# less than embedding one.
 _TEXTS_WORTH_A_LOOK, _CHARACTERS_WORTH_A_LOOK = 4, 3000
 
 
@@ -28,43 +30,55 @@ class Store:
 
 @dataclass(frozen=True)
 class Space:
-    """One space of one owner. Making it does no I/O. Never open a transaction inside another."""
+    """One space of one owner. Making it does no I/O. Never open a transaction inside a write."""
 
     store: Store
     owner: str
     name: str
-    #: The owner value of one app, whose shared state this space's transactions may also reach.
-    app: str | None = None
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self.store.storage.read(self.owner, self.app) as tx:
+        with self.store.storage.read(self.owner) as tx:
             yield Reader(tx, self.name)
 
     @contextmanager
     def write(self, expected: Sequence[Draft] = ()) -> Iterator[Batch]:
-        """A batch that commits when the block ends.
+        """Open a batch that commits when the block ends.
 
         The model never runs under the lock: the expected drafts are embedded before it is taken,
         and any other new text once it has been released.
         """
         asked = self._texts_to_embed(expected)
         vectors = self.store.vectors.for_passages(asked)
-        with self._batch(vectors) as batch:
+        with self.batch(vectors) as batch:
+            batch.want_to_put(expected)
+            before = spaces.state(batch.tx, self.name) if vectors else lambda: None
             yield batch
         if batch.lacking_vectors and self.store.vectors.embedder and (vectors or not asked):
-            self.try_to_embed(sorted(batch.lacking_vectors))
+            backlog.try_to_embed(self, sorted(batch.lacking_vectors))
+        if (state := before()) and state.awaits_vectors:
+            backlog.catch_up(self)
         self.store.sweeper.after_write(self.store.storage, expected)
+
+    @contextmanager
+    def dry_run(self) -> Iterator[Batch]:
+        """Open a batch that decides as a write would, and changes nothing."""
+        with self.store.storage.read(self.owner) as tx:
+            yield Batch(tx, self.name, dry_run=True)
 
     @contextmanager
     def revise(
         self, find: Callable[[Reader], Row], redraft: Callable[[Row], Draft]
     ) -> Iterator[tuple[Batch, Draft]]:
-        """A batch, and an item's new draft to put. A look ahead lets its vectors commit with it."""
+        """Open a batch for updating one item, and give it with the item's new draft.
+
+        The new text is embedded first, so no lock is held meanwhile.
+        """
         with self.read() as reader:
             seen = find(reader)
         draft = redraft(seen)
         with self.write([] if draft.has_passages_of(seen) else [draft]) as batch:
+            batch.want_to_change([seen])
             yield batch, draft if (row := find(batch)) == seen else redraft(row)
 
     def add(self, drafts: Sequence[Draft]) -> list[Row]:
@@ -73,39 +87,23 @@ class Space:
         with self.write(drafts) as batch:
             return batch.put_many(drafts)
 
-    def embed(self, ids: Sequence[str]) -> int | None:
-        """Index stored items anew, with vectors. Counts their passages; None if the model fails."""
-        with self.read() as reader:
-            rows = reader.get_many(ids)
-        drafts = [Draft.of(row) for row in rows.values()]
-        texts = [text for draft in drafts for text in draft.texts_to_embed()]
-        vectors = self.store.vectors.for_passages(texts)
-        if len(vectors) < len(set(texts)):
-            return None
-        if drafts:
-            with self._batch(vectors) as batch:
-                current = batch.get_many(ids)
-                unchanged = (d for d in drafts if current.get(str(d.id)) == rows[str(d.id)])
-                batch.rebuild_passages(list(unchanged))
-        return sum(not vectors[text].refused for text in texts)
-
-    def try_to_embed(self, ids: Sequence[str]) -> bool:
-        """For callers whose own work has succeeded, and must not fail over what can wait."""
-        try:
-            return self.embed(ids) is not None
-        except Unavailable as error:
-            warn(f"Vectors will be stored later. {error}")
-            return False
-
     @contextmanager
-    def _batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:
-        with self.store.storage.write(self.owner, self.app) as tx:
-            yield Batch(tx, self.name, vectors)
+    def batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:
+        """Open a batch that uses these vectors, and does no embedding of its own."""
+        with self.store.storage.write(self.owner) as tx:
+            with Batch(tx, self.name, usable := dict(vectors)) as batch:
+                model_changed = self.store.vectors.watch(tx)
+                yield batch
+                if model_changed():  # Another process has reindexed the store.
+                    usable.clear()
+            tx.discard_if_unchanged()
 
     def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:
         """Also analyses them, which is better done before the lock is taken."""
-        sizes = [len(draft.text) for draft in drafts if draft.text]
-        if len(sizes) > _TEXTS_WORTH_A_LOOK or sum(sizes) > _CHARACTERS_WORTH_A_LOOK:
+        count = sum(bool(draft.text) for draft in drafts)
+        characters = sum(len(draft.text) for draft in drafts if draft.key or draft.id)
+        is_much = count > _TEXTS_WORTH_A_LOOK or characters > _CHARACTERS_WORTH_A_LOOK
+        if is_much and self.store.vectors.embedder:
             with self.read() as reader:
                 drafts = reader.unstored(drafts)
         texts = [text for draft in drafts for text in draft.texts_to_embed()]

@@ -7,13 +7,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS
-from wellkept.storage import expiry, items
 from wellkept.storage.base import Storage
+from wellkept.storage.queries import expiry, items
 
 # Unless it is behind, a sweeper rests this many times as long as it worked.
 _REST = 20
@@ -78,7 +79,7 @@ def _sweep_batch(storage: Storage, kinds: Collection[str]) -> _Swept:
     for (owner, space), ids in expired.items():
         with storage.write(owner) as tx:
             if expiry.lock_if_free(tx, space):
-                batch = Batch(tx, space, {})
-                rows = items.by_ids(tx, space, ids)
-                removed += batch.remove(row for row in rows if row.has_expired(batch.now))
+                with Batch(tx, space) as batch:
+                    rows = items.by_ids(tx, space, ids)()
+                    removed += batch.remove(row for row in rows if row.has_expired(batch.now))
     return _Swept(removed, due)

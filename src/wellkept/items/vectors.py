@@ -4,32 +4,33 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Conflict, Unavailable, warn
 from wellkept.providers.embedders import Embedder, make_embedder
 from wellkept.providers.refusals import Outcome, embed_each, probe
-from wellkept.settings import DEFAULT_MODEL
-from wellkept.storage import properties
 from wellkept.storage.base import Storage
-from wellkept.storage.passages import REFUSED
+from wellkept.storage.columns import Halves
+from wellkept.storage.queries import properties
+from wellkept.storage.queries.passages import REFUSED
+from wellkept.storage.transaction import Later, Transaction
 
 EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
 #: Like `Vectors.for_query`.
 EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
 _TEXTS_PER_CALL = 1024
-_SECONDS_BETWEEN_CHECKS = 2.0
 # A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
 _SLOW_FAILURE_SECONDS = 1.0
 _PAUSE_PER_FAILED_SECOND = 10
 
 
 class Vector(NamedTuple):
-    halves: bytes
+    halves: Halves
     model: str
 
     @property
@@ -69,10 +70,11 @@ class Vectors:
         self._follows = spec is None
         self._custom = _is_custom(spec)
         self._warned = False
-        self._paused_until = self._next_check = 0.0
+        self._paused_until = 0.0
         self.embedder = make_embedder(DEFAULT_MODEL if spec is None else spec)
         self.model: Model | None = None
-        self._check_recorded_model()
+        with storage.administer() as tx:
+            self.watch(tx)()
         if self.embedder and self.model and self.embedder.name != self.model.name:
             raise _mismatch(repr(self.model.name), repr(self.embedder.name))
 
@@ -81,19 +83,29 @@ class Vectors:
         """That of the store's model, once it has one."""
         return self.model.label if self.model else None
 
-    def for_passages(self, texts: Iterable[str]) -> dict[str, Vector]:
+    def watch(self, tx: Transaction) -> Later[bool]:
+        """Ask which model the store records. The reply says whether another process changed it."""
+        recorded, known = properties.get(tx, "model"), self.model
+
+        def has_changed() -> bool:
+            self._follow(recorded())
+            return self.model != known
+
+        return has_changed
+
+    def for_passages(self, texts: Iterable[str], *, storing: bool = True) -> dict[str, Vector]:
         """Embed the texts. A refused one gets a blank vector; an outage leaves the rest out."""
         distinct, found = list(dict.fromkeys(texts)), {}
         for start in range(0, len(distinct), _TEXTS_PER_CALL):
             some = distinct[start : start + _TEXTS_PER_CALL]
-            if (embedded := self._attempt(some, storing=True)) is None:
+            if (embedded := self._attempt(some, storing)) is None:
                 break
             outcomes, model = embedded
             for text, outcome in zip(some, outcomes, strict=True):
                 found[text] = (
-                    Vector(np.zeros(model.dimensions, "<f2").tobytes(), REFUSED)
+                    Vector(Halves(2 * model.dimensions), REFUSED)
                     if isinstance(outcome, Unavailable)
-                    else Vector(outcome.astype("<f2").tobytes(), model.label)
+                    else Vector(Halves(outcome.astype("<f2").tobytes()), model.label)
                 )
         return found
 
@@ -133,7 +145,6 @@ class Vectors:
     def _attempt(self, texts: list[str], storing: bool) -> tuple[list[Outcome], Model] | None:
         if self.embedder is None or time.monotonic() < self._paused_until:
             return None
-        self._check_recorded_model()
         embedder, started = self.embedder, time.monotonic()
         try:
             outcomes, dimensions = embed_each(embedder, texts)
@@ -159,20 +170,14 @@ class Vectors:
         # Done with the first vector rather than on connecting, so a mistyped name isn't kept.
         with self._storage.administer(writing=True) as tx:
             properties.put_if_absent(tx, "model", asdict(model))
-            self.model = Model(**properties.get(tx, "model"))
+            self.model = Model(**properties.get(tx, "model")())
         return self.model
 
-    def _check_recorded_model(self) -> None:
-        """Notice that another process has reindexed the store."""
-        if time.monotonic() < self._next_check:
-            return
-        with self._storage.administer() as tx:
-            recorded = properties.get(tx, "model")
-        self._next_check = time.monotonic() + _SECONDS_BETWEEN_CHECKS
+    def _follow(self, recorded: dict[str, Any] | None) -> None:
         if recorded is None or (model := Model(**recorded)) == self.model:
             return
         self.model = model
-        if self._follows:
+        if self._follows and self.embedder and (model.custom or model.name != self.embedder.name):
             self.embedder = _NotGiven(model.name) if model.custom else make_embedder(model.name)
             self._custom = model.custom
 
@@ -192,8 +197,8 @@ class UnrecordedVectors(Vectors):
         self.model = model
         return model
 
-    def _check_recorded_model(self) -> None:
-        pass
+    def watch(self, tx: Transaction) -> Later[bool]:
+        return lambda: False
 
 
 def _probed(embedder: Embedder, custom: bool) -> Model:

@@ -8,11 +8,10 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.graph import identity
-from wellkept.memory.statements import FACT, settle
-from wellkept.memory.summaries import SUMMARY
-from wellkept.storage.items import Row
-from wellkept.storage.links import Edge
+from wellkept.memory.conversations.summaries import SUMMARY
+from wellkept.memory.entities.graph import identity
+from wellkept.memory.facts.records import FACT, settle
+from wellkept.storage.rows import Edge, Row
 
 
 def copy_items(

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
-from wellkept.storage.items import Row
-from wellkept.twins import twin
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,14 +6,14 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject, When
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
 from wellkept.memory.wording import joined
-from wellkept.twins import twin
-from wellkept.values import JsonObject, When
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
-from wellkept.items.search import Found, search
 from wellkept.items.store import Space
-from wellkept.memory.conversations import update_summaries
-from wellkept.memory.summaries import SUMMARY, index_summaries, passing_summaries
-from wellkept.values import JsonObject, When
+from wellkept.memory.conversations.conversation import update_summaries
+from wellkept.memory.conversations.summaries import SUMMARY, index_summaries, passing_summaries
+from wellkept.search.search import Found, search
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,14 +8,14 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.storage.digests import digest
-from wellkept.twins import twin
-from wellkept.values import JsonObject, When
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,7 +3,7 @@
 import unicodedata
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
 
 
 def in_words(value: Any) -> str:

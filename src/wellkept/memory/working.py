@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.storage.items import Row
-from wellkept.twins import twin
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 
 @dataclass(frozen=True, kw_only=True)

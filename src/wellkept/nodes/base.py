@@ -7,7 +7,11 @@ from functools import cached_property, partial
 from typing import Any, ClassVar
 from uuid import UUID
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.api.memory import Memory
+from wellkept.common import values
+from wellkept.common.telemetry import front_door
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, NotFound, WellkeptError
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -15,14 +19,11 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory import tokens
-from wellkept.memory.memory import Memory
 from wellkept.memory.quoting import indented, quote
 from wellkept.nodes import rollout
 from wellkept.nodes.fields import Fields, count
 from wellkept.nodes.rollout import DatabaseOrUrl
-from wellkept.storage.items import Row, Selection
-from wellkept.telemetry import front_door
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row, Selection
 
 #: Each type's class. Users may add their own.
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}

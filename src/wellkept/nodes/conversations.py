@@ -4,17 +4,23 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 from uuid import uuid4
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.memory import conversations, summaries
-from wellkept.memory.messages import BUFFERED, MESSAGE, Message, content_text, message_draft
-from wellkept.memory.turns import turns_of
+from wellkept.memory.conversations import conversation, summaries
+from wellkept.memory.conversations.messages import (
+    BUFFERED,
+    MESSAGE,
+    Message,
+    content_text,
+    message_draft,
+)
+from wellkept.memory.conversations.turns import turns_of
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 
 def _content(value: object, field: str) -> Any:
@@ -47,7 +53,7 @@ class _Turns(PersistentMemoryBase):
     def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
         batch.remove(rows)
         if everything:
-            conversations.start_afresh(batch, self._parent)
+            conversation.start_afresh(batch, self._parent)
 
 
 class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
@@ -60,7 +66,7 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
         most = self._options.get("max_messages", count, 100)
         with self._space.write([draft]) as batch:
             row = batch.put(draft)
-            conversations.trim(batch, self._parent, most)
+            conversation.trim(batch, self._parent, most)
         return {"message_order": row.position, "stored_at": "conversation_buffers"}
 
     def _retrieve(self, query: Fields) -> JsonObject:
@@ -98,7 +104,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         with self._space.read() as reader:
             recent, stored = self._recent(reader), summaries.stored_summary(reader, self._parent)
             summary = summaries.folded(reader, self._parent, stored, _last_folded(recent))
-            total = conversations.turn_count(reader, self._parent)
+            total = conversation.turn_count(reader, self._parent)
         messages = [self._show_row(row) for row in recent]
         return {**_show_summary(summary), "messages": messages, "total_count": total}
 
@@ -124,7 +130,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
     def _recent(self, reader: Reader) -> list[Row]:
         window = self._options.get("window", count, 10)
         budget = self._options.get("token_budget", count, 4000)
-        return conversations.recent_turns(reader, self._parent, window, budget)
+        return conversation.recent_turns(reader, self._parent, window, budget)
 
 
 def _last_folded(recent: list[Row]) -> int | None:

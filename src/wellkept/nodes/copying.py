@@ -5,10 +5,11 @@ from collections import Counter
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
-from wellkept import erasure, forks, values
-from wellkept.database import Database
+from wellkept.api import erasure
+from wellkept.api.database import Database
+from wellkept.common import forks, values
 from wellkept.memory.copying import copy_items
-from wellkept.memory.graph import identity
+from wellkept.memory.entities.graph import identity
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of

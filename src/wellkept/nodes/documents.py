@@ -3,16 +3,16 @@
 from collections.abc import Callable, Iterable
 from uuid import uuid4
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items import filters
 from wellkept.items.reader import Reader
 from wellkept.memory.documents import DOCUMENT, Document
-from wellkept.memory.related import related
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count, shown
-from wellkept.storage.items import Row, Selection
-from wellkept.values import JsonObject
+from wellkept.search.related import related
+from wellkept.storage.rows import Row, Selection
 
 _FIELDS = {
     "content": Field("text", values.text, REQUIRED),

@@ -4,12 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.reader import Reader
-from wellkept.memory import graph
-from wellkept.memory.entities import ENTITY, Entity, entities_named, entity_draft, link_entities
-from wellkept.memory.related import related
+from wellkept.memory.entities import graph
+from wellkept.memory.entities.entities import (
+    ENTITY,
+    Entity,
+    entities_named,
+    entity_draft,
+    link_entities,
+)
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase, naming
 from wellkept.nodes.fields import (
@@ -22,9 +28,8 @@ from wellkept.nodes.fields import (
     result_count,
     shown,
 )
-from wellkept.storage.items import Row, Selection
-from wellkept.storage.links import Edge
-from wellkept.values import JsonObject
+from wellkept.search.related import related
+from wellkept.storage.rows import Edge, Row, Selection
 
 _FIELDS = {
     "name": Field("name", values.text, REQUIRED),

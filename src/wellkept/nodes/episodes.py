@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.reader import Reader
 from wellkept.memory.episodes import EPISODE, Episode
-from wellkept.memory.related import related
 from wellkept.nodes.base import PersistentMemoryBase, naming
 from wellkept.nodes.fields import (
     METADATA,
@@ -18,8 +18,8 @@ from wellkept.nodes.fields import (
     result_count,
     shown,
 )
-from wellkept.storage.items import Row, Selection
-from wellkept.values import JsonObject
+from wellkept.search.related import related
+from wellkept.storage.rows import Row, Selection
 
 _FIELDS = {
     "action": Field("action", values.text, REQUIRED),

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.items.collection import KEEP
 

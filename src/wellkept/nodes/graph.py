@@ -3,17 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.items.search import Found
-from wellkept.memory import graph
 from wellkept.memory.copying import new_edges
-from wellkept.memory.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
-from wellkept.memory.related import related
+from wellkept.memory.entities import graph
+from wellkept.memory.entities.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
 from wellkept.nodes.base import PersistentMemoryBase, existing
 from wellkept.nodes.entities import LINK_FIELDS, described
 from wellkept.nodes.fields import (
@@ -26,10 +25,10 @@ from wellkept.nodes.fields import (
     result_count,
     shown,
 )
-from wellkept.recall.terms import fold
-from wellkept.storage.items import Row, Selection
-from wellkept.storage.links import Edge
-from wellkept.values import JsonObject
+from wellkept.recall.analysis.terms import fold
+from wellkept.search.related import related
+from wellkept.search.search import Found
+from wellkept.storage.rows import Edge, Row, Selection
 
 _FIELDS = {
     "label": Field("name", values.text, REQUIRED),

@@ -4,13 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.memory.related import related
-from wellkept.memory.rules import RULE, Rule, any_integer, patterns, rule_draft
-from wellkept.memory.statements import (
+from wellkept.memory.facts.records import (
     FACT,
     Fact,
     fact_draft,
@@ -20,11 +19,12 @@ from wellkept.memory.statements import (
     same_term,
     term,
 )
+from wellkept.memory.facts.rules import RULE, Rule, any_integer, patterns, rule_draft
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase, naming
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, fraction, result_count, shown
-from wellkept.storage.items import Row, Selection
-from wellkept.values import JsonObject
+from wellkept.search.related import related
+from wellkept.storage.rows import Row, Selection
 
 _FACT_FIELDS = {
     "subject": Field("subject", values.text, REQUIRED),

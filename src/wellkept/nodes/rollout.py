@@ -4,8 +4,8 @@ import os
 from collections.abc import Collection
 from typing import TypeAlias
 
-from wellkept import forks, settings
-from wellkept.database import Database, as_database, connect
+from wellkept.api.database import Database, as_database, connect
+from wellkept.common import forks, settings
 from wellkept.errors import InvalidInput
 
 DatabaseOrUrl: TypeAlias = Database | str | os.PathLike[str]

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.items.search import search
 from wellkept.memory.notes import NOTE, Note
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.search.search import search
+from wellkept.storage.rows import Row
 
 _FIELDS = {"text": Field("text", values.text, REQUIRED), "metadata": METADATA}
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.reader import Reader
 from wellkept.memory.working import WORKING, WorkingValue
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, Field, Fields
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 _FIELDS = {
     "value": Field("value", values.json_value),

@@ -1,13 +1,14 @@
 """Removing a person from procedures. The shared requests, code, stars and counts stay."""
 
+from wellkept.common.chunking import chunks
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.procedures.records import RATING, RUN, VERSION, change_head
-from wellkept.storage import spaces
-from wellkept.storage.base import Transaction
-from wellkept.storage.items import Selection
 from wellkept.storage.owners import SOLE_SPACE, Owner
+from wellkept.storage.queries import spaces
+from wellkept.storage.rows import Selection
+from wellkept.storage.transaction import Transaction
 
 _PERSONAL_FIELDS = {
     VERSION.name: ("by",),
@@ -22,14 +23,14 @@ def remove_person(tx: Transaction, user: str) -> None:
     for library in spaces.owner_names(tx, Owner.LIBRARY):
         scoped = tx.as_owner(Owner.LIBRARY.named(library))
         if any(row for one in theirs for row in Reader(scoped, SOLE_SPACE).scan(one, limit=1)):
-            batch = Batch(scoped, SOLE_SPACE, {})
-            for selection in theirs:
-                _clear(batch, selection, user)
+            with Batch(scoped, SOLE_SPACE) as batch:
+                for selection in theirs:
+                    _clear(batch, selection, user)
 
 
 def _clear(batch: Batch, selection: Selection, user: str) -> None:
     cleared = dict.fromkeys(_PERSONAL_FIELDS[str(selection.kind)])
-    while rows := list(batch.scan(selection, limit=500)):
+    for rows in chunks(list(batch.scan(selection))):
         batch.put_many([Draft.of(row, **cleared) for row in rows])
         if selection.kind == VERSION.name:
             for head in batch.get_many([row.parent for row in rows]).values():

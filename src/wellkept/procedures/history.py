@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject, When
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -15,8 +16,7 @@ from wellkept.procedures.records import PROCEDURE, Procedure, Tally
 from wellkept.procedures.runs import checked_status, run_draft
 from wellkept.procedures.sandbox import Outcome
 from wellkept.procedures.source import DEFAULT_ENTRY
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject, When
+from wellkept.storage.rows import Row
 
 
 @dataclass(frozen=True, kw_only=True)

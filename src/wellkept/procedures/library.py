@@ -5,11 +5,12 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
 from wellkept.items.filters import Predicate, Where
-from wellkept.items.search import search
 from wellkept.items.store import Space, Store
 from wellkept.procedures import records
 from wellkept.procedures.ratings import Rating, checked_stars, load_rating, put_rating
@@ -18,10 +19,9 @@ from wellkept.procedures.reports import Report, report_on
 from wellkept.procedures.runs import Run, checked_status, load_run, run_draft
 from wellkept.procedures.sameness import same_request
 from wellkept.procedures.sandbox import Outcome, Sandbox
-from wellkept.storage.items import Row, Selection
+from wellkept.search.search import search
 from wellkept.storage.owners import SOLE_SPACE, Owner
-from wellkept.twins import twin
-from wellkept.values import JsonObject, When
+from wellkept.storage.rows import Row, Selection
 
 _SECONDS_A_DAY = 24 * 60 * 60
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from wellkept.procedures import english
-from wellkept.recall.english import BASE_FORMS
+from wellkept.recall.analysis.english import BASE_FORMS
 
 PLACED = "placed"
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.procedures.records import RATING, Tally
-from wellkept.storage.items import Row, Selection
+from wellkept.storage.rows import Row, Selection
 
 
 @dataclass(frozen=True, kw_only=True)

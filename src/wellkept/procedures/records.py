@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from operator import itemgetter
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
-from wellkept.storage.items import Row, Selection
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row, Selection
 
 
 @dataclass(frozen=True, kw_only=True)

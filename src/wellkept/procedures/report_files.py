@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.procedures.reports import Report, Totals
 
 _TOTALS = ("runs", "success", "violations_found", "failure", "pass_rate")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.procedures.runs import Run
 
 _COMMONEST = 20

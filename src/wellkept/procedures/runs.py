@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, get_args
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.procedures.records import RUN
 from wellkept.procedures.sandbox import Outcome
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 Status: TypeAlias = Literal["success", "violations_found", "failure"]
 

@@ -16,11 +16,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.extras import needs_extra
+from wellkept.common.sizes import Allowance
 from wellkept.errors import InvalidInput, LimitExceeded, Unavailable
-from wellkept.extras import needs_extra
 from wellkept.procedures.source import Source
-from wellkept.sizes import Allowance
 
 if TYPE_CHECKING:
     from pydantic_monty import Monty

@@ -10,11 +10,12 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.calls import as_unavailable, refuse_async
 from wellkept.providers.local import LocalEmbedder
-from wellkept.settings import DEFAULT_MODEL
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _CHOICES = (

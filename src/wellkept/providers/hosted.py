@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.settings import setting
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.calls import Connected, Outage
 from wellkept.providers.http import HttpClient, Refused
-from wellkept.settings import setting
 
 # The APIs' limits are in tokens, and a token is at least a byte. OpenAI takes 8,192 for a text
 # and 300,000 for a request; a third of that keeps a request short on a server without a GPU.

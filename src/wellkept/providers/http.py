@@ -12,7 +12,8 @@ from typing import Any
 
 import httpx2
 
-from wellkept import forks, limits, values
+from wellkept import limits
+from wellkept.common import forks, values
 from wellkept.errors import Unavailable
 
 _FIRST_PAUSE_SECONDS = 0.25

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Callable
 from typing import TypeAlias
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.calls import Connected, as_unavailable, refuse_async, release
 

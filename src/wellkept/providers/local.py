@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from wellkept import forks, values
+from wellkept.common import forks, values
 from wellkept.errors import Unavailable
 from wellkept.providers import model_files
 

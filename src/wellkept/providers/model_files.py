@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from wellkept import limits
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Unavailable
-from wellkept.settings import DEFAULT_MODEL
 
 TOKENIZER = "tokenizer.json"
 POOLING = "1_Pooling/config.json"

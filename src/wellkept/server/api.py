@@ -18,11 +18,11 @@ from fastapi import FastAPI, Query, Request, Response
 from fastapi.dependencies.models import Dependant
 
 from wellkept import limits
+from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound
 from wellkept.items.collection import KEEP
 from wellkept.server import inputs
 from wellkept.server.responses import Json
-from wellkept.values import JsonObject
 
 _AS_JSON = "A filter on metadata, as JSON."
 _AS_TERM = 'Text, a number or a boolean. Quote text that looks like one of those: "30".'

@@ -11,9 +11,9 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from wellkept import limits
-from wellkept.access.callers import Forbidden
-from wellkept.access.credentials import Credentials
-from wellkept.database import Database
+from wellkept.api.database import Database
+from wellkept.auth.callers import Forbidden
+from wellkept.auth.credentials import Credentials
 from wellkept.errors import NotFound, Unavailable
 from wellkept.server import metrics
 from wellkept.server.gate import Gate

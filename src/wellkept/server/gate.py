@@ -10,8 +10,8 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wellkept import limits
-from wellkept.access.callers import Caller, Unauthenticated
-from wellkept.access.credentials import Credentials
+from wellkept.auth.callers import Caller, Unauthenticated
+from wellkept.auth.credentials import Credentials
 from wellkept.errors import Unavailable
 from wellkept.server.metrics import Metrics
 from wellkept.server.rates import Rates

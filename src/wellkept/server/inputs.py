@@ -9,8 +9,8 @@ from urllib.parse import unquote_to_bytes
 
 from starlette.requests import Request
 
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.values import JsonObject
 
 _SCOPES = ("user", "space", "library", "conversation")
 

@@ -8,7 +8,7 @@ import prometheus_client as prometheus
 from starlette.types import Scope
 
 from wellkept import limits
-from wellkept.items.backlog import count_backlog
+from wellkept.items.reindex import count_backlog
 from wellkept.items.store import Store
 
 CONTENT_TYPE = prometheus.CONTENT_TYPE_PLAIN_0_0_4

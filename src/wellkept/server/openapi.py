@@ -5,8 +5,8 @@ import re
 
 from fastapi import FastAPI
 
+from wellkept.common.values import JsonObject
 from wellkept.server.gate import is_open
-from wellkept.values import JsonObject
 
 DESCRIPTION = """\
 Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \

@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 
-from wellkept import values
-from wellkept.access.callers import Forbidden, Unauthenticated
+from wellkept.auth.callers import Forbidden, Unauthenticated
+from wellkept.common import values
 from wellkept.errors import (
     Conflict,
     InvalidInput,

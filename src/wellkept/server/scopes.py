@@ -4,11 +4,11 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from wellkept import values
-from wellkept.access.callers import Caller
-from wellkept.access.procedures import Membership
-from wellkept.database import Database
-from wellkept.memory.memory import Memory
+from wellkept.api.database import Database
+from wellkept.api.memory import Memory
+from wellkept.auth.callers import Caller
+from wellkept.auth.procedures import Membership
+from wellkept.common import values
 
 DEFAULT = "default"
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from starlette.datastructures import Headers
 
-from wellkept.access.callers import Forbidden
+from wellkept.auth.callers import Forbidden
 from wellkept.errors import InvalidInput
 
 RESPONSE_HEADERS = {

@@ -13,7 +13,7 @@ from mcp.shared.message import SessionMessage
 from mcp.types import INVALID_REQUEST, ErrorData, JSONRPCError
 
 from wellkept import limits
-from wellkept.sizes import too_large
+from wellkept.common.sizes import too_large
 
 # Clients write a request's id before its params or after them, so it is near one end of the line.
 _END_BYTES = limits.KIB

@@ -12,11 +12,12 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from wellkept import limits, values
-from wellkept.access.procedures import Membership
+from wellkept import limits
+from wellkept.api.memory import Memory
+from wellkept.auth.procedures import Membership
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound, WellkeptError
-from wellkept.memory.memory import Memory
-from wellkept.values import JsonObject
 
 Arguments = ParamSpec("Arguments")
 ToolContext = Context[Any, Any]

@@ -8,12 +8,11 @@ Views, functions and row-level security need no step: they are renewed after the
 from collections.abc import Callable
 from typing import Any
 
-from sqlalchemy import Column, Table, text
-from sqlalchemy.schema import CreateColumn
+from sqlalchemy import Column, Table
+from sqlalchemy.schema import CreateColumn, CreateIndex
 
-from wellkept.storage import isolation
-from wellkept.storage.base import Transaction
-from wellkept.storage.schema import properties
+from wellkept.storage.schema import creation, properties
+from wellkept.storage.transaction import Transaction
 
 Step = Callable[[Transaction], None]
 
@@ -22,9 +21,8 @@ def add_table(table: Table) -> Step:
     """A step that creates a table of schema.py, with its indexes."""
 
     def step(tx: Transaction) -> None:
-        table.create(tx.connection)
-        if tx.connection.dialect.name == "postgresql":
-            tx.execute(text(isolation.copy_grants_to(table)))
+        tx.change_schema(creation(table))
+        tx.storage.admit_table(tx, table)
 
     return step
 
@@ -33,10 +31,9 @@ def add_column(column: Column[Any]) -> Step:
     """A step that adds a nullable column of schema.py."""
 
     def step(tx: Transaction) -> None:
-        schema = tx.connection.schema_for_object(column.table)
-        table = f"{schema}.{column.table.name}" if schema else column.table.name
-        definition = CreateColumn(column).compile(tx.connection)
-        tx.connection.exec_driver_sql(f"ALTER TABLE {table} ADD COLUMN {definition}")
+        compiler = tx.storage.compiler
+        definition = compiler.text_of(CreateColumn(column))
+        tx.send(f"ALTER TABLE {compiler.name_of(column.table)} ADD COLUMN {definition}")
 
     return step
 
@@ -44,12 +41,12 @@ def add_column(column: Column[Any]) -> Step:
 def add_index(table: Table, name: str) -> Step:
     """A step that creates an index of schema.py."""
     [index] = (index for index in table.indexes if index.name == name)
-    return lambda tx: index.create(tx.connection)
+    return lambda tx: tx.change_schema([CreateIndex(index)])
 
 
 def _drop_isolation_record(tx: Transaction) -> None:
     """The catalog now says whether there is a restricted role."""
-    tx.execute(properties.delete().where(properties.c.name == "isolation"))
+    tx.send(properties.delete().where(properties.c.name == "isolation"))
 
 
 STEPS: list[Step] = [

@@ -6,16 +6,18 @@ from contextlib import ExitStack, contextmanager
 
 from wellkept import limits
 from wellkept.errors import Conflict, Unavailable
-from wellkept.storage import format_2, properties
-from wellkept.storage.base import Storage, Transaction
-from wellkept.storage.schema import tables
+from wellkept.storage import format_2
+from wellkept.storage.base import Storage
+from wellkept.storage.queries import properties
+from wellkept.storage.schema import creation, tables
+from wellkept.storage.transaction import Transaction
 
 FORMAT = 2
 
 
 def stored_format(tx: Transaction) -> int:
     """The store's format, or 0 for an empty database. Raises if it is newer than ours."""
-    found = properties.get(tx, "format") if tx.storage.is_set_up(tx) else 0
+    found = properties.get(tx, "format")() if tx.storage.is_set_up(tx) else 0
     if not isinstance(found, int):
         raise Unavailable(
             f"{tx.storage.location} has wellkept's tables but no record of their format, as if "
@@ -72,7 +74,7 @@ def _bring_up_to_date(tx: Transaction) -> int:
         for step in format_2.STEPS:
             step(tx)
     else:
-        tables.create_all(tx.connection, checkfirst=False)
-    tx.storage.create_views_and_functions(tx)
+        tx.change_schema(change for table in tables.sorted_tables for change in creation(table))
+    tx.storage.renew_views_and_policies(tx)
     properties.put(tx, "format", FORMAT)
     return found

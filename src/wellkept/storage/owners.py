@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from wellkept import values
+from wellkept.common import values
 
 #: The space of an owner that has no use for several: a library, an app or a namespace.
 SOLE_SPACE = "default"

@@ -1,11 +1,13 @@
 """The tables. Times are microseconds since 1970 in UTC, and JSON is text: both stay exact."""
 
+from operator import attrgetter
 from typing import Any
 
 from sqlalchemy import (
     BigInteger,
     BindParameter,
     Boolean,
+    ClauseElement,
     Column,
     ColumnElement,
     Double,
@@ -19,6 +21,7 @@ from sqlalchemy import (
     or_,
     text,
 )
+from sqlalchemy.schema import CreateIndex, CreateTable
 
 from wellkept.storage.columns import Identifier, Vector
 from wellkept.storage.planner import named_index
@@ -36,6 +39,11 @@ def partial_index(name: str, *columns: str, where: str) -> Index:
 def is_live(table: Table) -> ColumnElement[bool]:
     """The condition that a row has not expired, at the time that is bound as `now`."""
     return or_(table.c.expires_at.is_(None), table.c.expires_at > NOW)
+
+
+def creation(table: Table) -> list[ClauseElement]:
+    """The statements that create a table and its indexes."""
+    return [CreateTable(table), *map(CreateIndex, sorted(table.indexes, key=attrgetter("name")))]
 
 
 def _space_key() -> list[Column[Any]]:

@@ -5,11 +5,11 @@ import re
 from contextlib import closing
 from pathlib import Path
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.base import Storage
 from wellkept.storage.migrations import migrate
-from wellkept.storage.sqlite import MEMORY, SqliteStorage
+from wellkept.storage.sqlite.storage import MEMORY, SqliteStorage
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
 # A server's address that lacks its scheme, or that was put in a Path, may hold a password.
@@ -52,7 +52,7 @@ def location_of(url: str | os.PathLike[str]) -> str:
 
 def _storage_at(url: str | os.PathLike[str]) -> Storage:
     if isinstance(place := _parse(url), str):
-        from wellkept.storage.postgres import PostgresStorage
+        from wellkept.storage.postgres.storage import PostgresStorage
 
         return PostgresStorage(place)
     return SqliteStorage(place)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Generic, Protocol, TypeVar
 
 from wellkept import limits
-from wellkept.forks import ProcessLocal
+from wellkept.common.forks import ProcessLocal
 
 #: Roughly what Python adds to each cached piece of bytes, and to each thread.
 PIECE_OVERHEAD = 200

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-from wellkept.forks import ProcessLocal
+from wellkept.common.forks import ProcessLocal
 
 Key = TypeVar("Key")
 Job = TypeVar("Job")

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, repeat
 from typing import NamedTuple
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import LimitExceeded, NotFound, Unavailable
 from wellkept.storage.digests import digest
 from wellkept.storage.kv.base import KeyValues

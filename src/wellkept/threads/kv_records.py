@@ -16,7 +16,8 @@ from typing import NamedTuple, Self
 
 import ormsgpack
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import LimitExceeded
 from wellkept.storage.digests import digest
 

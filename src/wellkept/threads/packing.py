@@ -7,8 +7,8 @@ from typing import Any
 import ormsgpack
 import zstandard
 
+from wellkept.common.forks import ProcessLocal
 from wellkept.errors import Unavailable
-from wellkept.forks import ProcessLocal
 from wellkept.threads.protocol import Checkpoint, Header, Value, Write
 
 #: Stands something else in for a value's pieces on the way in, and puts them back on the way out.

@@ -11,9 +11,9 @@ from operator import sub
 from typing import Any
 
 from wellkept.errors import Unavailable
-from wellkept.storage import thread_tables as tables
-from wellkept.storage.base import Transaction
 from wellkept.storage.owners import name_of
+from wellkept.storage.queries import thread_tables as tables
+from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
 from wellkept.threads.cache import PIECE_OVERHEAD
 from wellkept.threads.protocol import Checkpoint, Value, settled

@@ -6,12 +6,14 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from wellkept import limits, values
-from wellkept.sizes import too_large
-from wellkept.storage import thread_tables as tables
-from wellkept.storage.base import Storage, Transaction
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.sizes import too_large
+from wellkept.storage.base import Storage
 from wellkept.storage.digests import indexable
 from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.queries import thread_tables as tables
+from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.grouping import Groups
@@ -183,7 +185,7 @@ class SqlThreads:
 
     def _read(self, thread: str, count: int, **conditions: str | None) -> list[Checkpoint]:
         owner = Owner.THREAD.named(thread)
-        with self._cache.using(thread) as known, self.storage.read(owner) as tx:
+        with self._cache.using(thread) as known, self.storage.snapshot(owner) as tx:
             return known.assemble(tx, tables.newest(tx, count, **conditions))
 
     def _write(self, writer: _Writer, jobs: list[_Job]) -> None:

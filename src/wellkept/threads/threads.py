@@ -5,15 +5,15 @@ from datetime import datetime
 from itertools import islice
 from typing import Any
 
-from wellkept import values
-from wellkept.storage import thread_tables as tables
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.storage.base import Storage
 from wellkept.storage.owners import Owner
+from wellkept.storage.queries import thread_tables as tables
 from wellkept.threads import retention
 from wellkept.threads.protocol import Checkpoint
 from wellkept.threads.sql import SqlThreads
 from wellkept.threads.view import view
-from wellkept.values import JsonObject
 
 # LangGraph's routing, rather than the graph's own state.
 _ROUTING = ("branch:", "join:")

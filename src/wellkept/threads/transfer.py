@@ -17,15 +17,17 @@ from typing import Any
 
 import zstandard
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.chunking import chunks
+from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput, LimitExceeded
-from wellkept.storage import thread_tables as tables
-from wellkept.storage.base import Transaction, chunks
 from wellkept.storage.owners import Owner
+from wellkept.storage.queries import thread_tables as tables
+from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
 from wellkept.threads.sharing import fetch, numbers_in, referred_to, steps_between
 from wellkept.threads.sql import checkpoint_record
-from wellkept.values import JsonObject
 
 THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint", "thread_writes"
 PARTS = (PIECE, CHECKPOINT, WRITES)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.procedures.records import PROCEDURE, RATING, RUN, TALLY, VERSION
-from wellkept.storage.items import Row, Selection
+from wellkept.storage.rows import Row, Selection
 from wellkept.transfer.fields import a_list
 
 

@@ -6,10 +6,11 @@ from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import partial
 
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.memory.messages import message_draft
+from wellkept.memory.conversations.messages import message_draft
 from wellkept.storage.digests import digest
-from wellkept.storage.sightings import Sightings
+from wellkept.storage.disk_counter import Sightings
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.fields import as_identifier, keyword
@@ -18,7 +19,6 @@ from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.transfer.users import Turn
-from wellkept.values import JsonObject
 
 #: Ours, by the words that other programs have for them.
 ROLES = {

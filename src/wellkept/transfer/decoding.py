@@ -7,7 +7,7 @@ from typing import IO
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
-from wellkept.storage import sqlite_files
+from wellkept.storage.sqlite import sqlite_files
 
 WINDOWS = "cp1252"
 

@@ -7,13 +7,13 @@ from graphlib import CycleError, TopologicalSorter
 
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
+from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.conversations.summaries import SUMMARY
+from wellkept.memory.facts.records import FACT
 from wellkept.memory.learning.bookmarks import BOOKMARK
-from wellkept.memory.messages import MESSAGE
-from wellkept.memory.statements import FACT
-from wellkept.memory.summaries import SUMMARY
 from wellkept.storage.digests import digest
-from wellkept.storage.items import Row
-from wellkept.storage.sightings import Sightings
+from wellkept.storage.disk_counter import Sightings
+from wellkept.storage.rows import Row
 from wellkept.transfer.entries import Entry, Relate, Restore
 from wellkept.transfer.options import Place
 

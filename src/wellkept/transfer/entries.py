@@ -7,7 +7,7 @@ from typing import TypeAlias
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.storage.links import Edge
+from wellkept.storage.rows import Edge
 from wellkept.transfer.options import Place
 from wellkept.transfer.times import DateOrderUnknown
 

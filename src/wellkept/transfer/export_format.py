@@ -9,19 +9,18 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
-from wellkept.memory.graph import relationship
-from wellkept.memory.statements import Fact, fact_draft
+from wellkept.memory.entities.graph import relationship
+from wellkept.memory.facts.records import Fact, fact_draft
 from wellkept.storage.digests import digest
-from wellkept.storage.items import Row
-from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner
+from wellkept.storage.rows import Edge, Row
 from wellkept.transfer.fields import an_object
 from wellkept.transfer.options import Place
-from wellkept.values import JsonObject
 
 VERSION = 1
 START, ITEM, LINK, END = "wellkept_export", "item", "link", "end"

@@ -5,22 +5,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.kinds import counters, counts_for_users
 from wellkept.items.reader import Reader
-from wellkept.memory.messages import MESSAGE
-from wellkept.storage import links, spaces, sqlite_files
-from wellkept.storage.base import Storage, Transaction
-from wellkept.storage.items import Row, Selection
+from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.storage.base import Storage
 from wellkept.storage.owners import SOLE_SPACE, Owner
+from wellkept.storage.queries import links, spaces
+from wellkept.storage.rows import Row, Selection
+from wellkept.storage.sqlite import sqlite_files
+from wellkept.storage.transaction import Transaction
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
 from wellkept.transfer.options import Place
 from wellkept.transfer.outputs import FileType, open_output, replacing, starts_with
 from wellkept.transfer.paths import STANDARD_STREAM, checked_path
-from wellkept.values import JsonObject
 
 _EXPORT = FileType("an earlier export", starts_with(rb'\{"type": ?"%b"' % form.START.encode()))
 _BACKUP = FileType("an earlier backup that is still as it was made", sqlite_files.is_backup)
@@ -33,7 +35,7 @@ _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 def export(storage: Storage, target: object, user: str | None) -> dict[str, int]:
     values.optional_identifier(user, "user")
     counts: Counter[str] = Counter()
-    with open_output(storage, checked_path(target), _EXPORT) as file, storage.administer() as tx:
+    with open_output(storage, checked_path(target), _EXPORT) as file, storage.snapshot() as tx:
         about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
         _write(file, {"type": form.START} | about)
         for record in _records(tx, user):

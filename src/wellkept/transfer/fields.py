@@ -5,9 +5,10 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.storage.digests import digest
-from wellkept.values import JsonObject
 
 
 def an_object(value: object, field: str) -> JsonObject:

@@ -13,7 +13,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.paths import STANDARD_STREAM
 from wellkept.transfer.sources import Source, reading

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 from wellkept import limits
+from wellkept.common.extras import needs_extra
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, Unavailable
-from wellkept.extras import needs_extra
-from wellkept.values import JsonObject
 
 with needs_extra("firestore"):
     from google.api_core import exceptions, retry

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from wellkept.errors import InvalidInput, WellkeptWarning, warn
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
-from wellkept.storage.engine_tables import open_engine_tables
+from wellkept.storage.postgres.engine_tables import open_engine_tables
 from wellkept.transfer import decoding, formats
 from wellkept.transfer.finding import open_sources
 from wellkept.transfer.options import Options

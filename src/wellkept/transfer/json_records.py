@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TextIO
 
 from wellkept import limits
+from wellkept.common.sizes import too_large
 from wellkept.errors import InvalidInput, LimitExceeded
-from wellkept.sizes import too_large
 from wellkept.transfer.entries import Broken, Entry, attempt
 from wellkept.transfer.json_extent import Extent
 from wellkept.transfer.sources import Source

@@ -6,17 +6,17 @@ from dataclasses import replace
 from datetime import datetime
 from typing import TypeAlias
 
+from wellkept.framework_state.sessions import EVENT, SESSION
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
-from wellkept.items.reader import Known, Reader
+from wellkept.items.known import Known
+from wellkept.items.reader import Reader
+from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.conversations.summaries import SUMMARY
 from wellkept.memory.copying import repointed
-from wellkept.memory.frameworks.sessions import EVENT, SESSION
+from wellkept.memory.facts.records import FACT
 from wellkept.memory.learning.bookmarks import BOOKMARK
-from wellkept.memory.messages import MESSAGE
-from wellkept.memory.statements import FACT
-from wellkept.memory.summaries import SUMMARY
-from wellkept.storage.items import Row, Selection
-from wellkept.storage.links import Edge
+from wellkept.storage.rows import Edge, Row, Selection
 from wellkept.transfer.derivations import Sources
 from wellkept.transfer.entries import Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger

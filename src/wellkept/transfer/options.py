@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import get_args
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.owners import Owner
 from wellkept.transfer import decoding

@@ -11,8 +11,8 @@ from typing import IO, NamedTuple
 
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable
-from wellkept.storage import sqlite_files
 from wellkept.storage.base import Storage
+from wellkept.storage.sqlite import sqlite_files
 from wellkept.transfer.paths import STANDARD_STREAM
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 
 STANDARD_STREAM = "-"

@@ -10,7 +10,7 @@ from typing import Literal, TypeAlias
 
 from dateutil import parser, tz
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]

@@ -6,20 +6,20 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from wellkept import limits
+from wellkept.common.chunking import chunks
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
+from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.copying import new_edges, repointed
-from wellkept.memory.messages import MESSAGE
-from wellkept.memory.statements import settle
+from wellkept.memory.facts.records import settle
 from wellkept.procedures.records import PARTS, PROCEDURE, remove_parts, version_id
-from wellkept.storage import spaces
-from wellkept.storage.base import chunks
 from wellkept.storage.digests import digest
-from wellkept.storage.links import Edge
-from wellkept.storage.sightings import Sightings
+from wellkept.storage.disk_counter import Sightings
+from wellkept.storage.queries import spaces
+from wellkept.storage.rows import Edge
 from wellkept.transfer.derivations import Sources
 from wellkept.transfer.entries import Add, Broken, Done, Entry, Relate, Remark, Restore, Skip
 from wellkept.transfer.merging import Merger

@@ -14,7 +14,7 @@ from tests.support.postgres import run_sql, temporary_database
 from tests.support.processes import output_of, start_python
 from tests.support.savers import assert_conforms, chat_graph, contents, on_thread, say
 from wellkept.integrations.langgraph import WellkeptSaver
-from wellkept.storage import thread_tables
+from wellkept.storage.queries import thread_tables
 from wellkept.threads import grouping
 
 # Takes a turn for each line of its input, and reports it once it is saved.

@@ -29,7 +29,8 @@ from tests.support.savers import (
     stored_parts,
     stored_text,
 )
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.integrations.langgraph import WellkeptSaver
 
 

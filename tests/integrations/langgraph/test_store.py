@@ -11,7 +11,8 @@ from langgraph.store.base import GetOp, PutOp
 import wellkept
 from tests.support.hosted_postgres import hosted_database, isolate, pgbouncer
 from tests.support.processes import output_of, start_python
-from wellkept import InvalidInput, LimitExceeded, WellkeptWarning, values
+from wellkept import InvalidInput, LimitExceeded, WellkeptWarning
+from wellkept.common import values
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 
 HOME = ("users", "ada")

@@ -11,8 +11,8 @@ from langgraph.store.base import PutOp
 import wellkept
 from tests.support.fake_apis import word_counts
 from wellkept import WellkeptWarning, limits
+from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.integrations.langgraph import WellkeptStore
-from wellkept.settings import DEFAULT_MODEL
 
 HOME = ("users", "ada")
 
@@ -158,7 +158,7 @@ def test_two_lambdas_of_one_size_never_share_vectors(keyword_db, vector):
 
 
 def test_the_first_search_with_a_new_model_ranks_every_item(keyword_db, monkeypatch):
-    monkeypatch.setattr("wellkept.items.backlog._CATCH_UP_SECONDS", 0)
+    monkeypatch.setattr("wellkept.search.source.CATCH_UP_SECONDS", 0)
     puts = [PutOp(HOME, str(n), {"text": f"room {n}"}) for n in range(130)]
     with_model(keyword_db, Words()).batch(puts)
     found = with_model(keyword_db, Words("another")).search(HOME, query="room", limit=130)

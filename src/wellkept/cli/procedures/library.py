@@ -6,18 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wellkept import values
 from wellkept.cli.inputs import parse_labels, read_text
 from wellkept.cli.options import After, Db, Json, Limit, Where, open_database
-from wellkept.cli.output import (
-    answer,
-    answer_with_table,
-    counted,
-    show,
-    show_json,
-    show_table,
-)
+from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
 from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:

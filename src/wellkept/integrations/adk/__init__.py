@@ -1,6 +1,6 @@
 """Sessions, memory and shared procedures for Google's Agent Development Kit."""
 
-from wellkept.extras import needs_extra
+from wellkept.common.extras import needs_extra
 
 with needs_extra("adk"):
     from wellkept.integrations.adk.memory import WellkeptMemoryService, save_turn

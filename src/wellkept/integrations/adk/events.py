@@ -10,9 +10,10 @@ from google.genai import types
 from pydantic import BaseModel
 from pydantic_core import PydanticSerializationError
 
-from wellkept import limits, values
-from wellkept.sizes import Allowance
-from wellkept.values import JsonObject
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.sizes import Allowance
+from wellkept.common.values import JsonObject
 
 Model = TypeVar("Model", bound=BaseModel)
 

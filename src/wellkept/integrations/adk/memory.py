@@ -18,16 +18,17 @@ from google.adk.memory.memory_entry import MemoryEntry
 from google.adk.sessions import Session
 from google.genai import types
 
-from wellkept import limits, values
-from wellkept.database import Database
+from wellkept import limits
+from wellkept.api.background_learning import BackgroundLearner
+from wellkept.api.database import Database
+from wellkept.common import values
+from wellkept.common.telemetry import front_door
 from wellkept.errors import InvalidInput
+from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.integrations.adk.service import Service
-from wellkept.memory.frameworks.transcripts import Step, Transcript
 from wellkept.memory.hits import Hit
-from wellkept.memory.learning.background import BackgroundLearner
 from wellkept.memory.learning.learner import require_llm
 from wellkept.memory.quoting import Marks, without_quotations
-from wellkept.telemetry import front_door
 
 # PreloadMemoryTool puts every result into every prompt.
 _RESULTS = 10

@@ -3,7 +3,7 @@
 import os
 from typing import Self
 
-from wellkept.database import Database, as_database, connect
+from wellkept.api.database import Database, as_database, connect
 from wellkept.errors import InvalidInput
 
 _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")

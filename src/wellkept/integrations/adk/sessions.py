@@ -18,11 +18,12 @@ from google.adk.sessions import State as Prefixes
 from google.adk.sessions._session_util import extract_json_safe_state_delta
 from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.sizes import Allowance
+from wellkept.common.telemetry import front_door
 from wellkept.errors import NotFound
-from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
-from wellkept.integrations.adk.service import Service
-from wellkept.memory.frameworks.sessions import (
+from wellkept.framework_state.sessions import (
     NewEvent,
     SessionExists,
     Sessions,
@@ -31,9 +32,9 @@ from wellkept.memory.frameworks.sessions import (
     State,
     users_of,
 )
-from wellkept.memory.frameworks.transcripts import Step
-from wellkept.sizes import Allowance
-from wellkept.telemetry import front_door
+from wellkept.framework_state.transcripts import Step
+from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
+from wellkept.integrations.adk.service import Service
 
 # Appends through one Session object take turns, lest it be found stale by its own writes.
 _TURNS: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()

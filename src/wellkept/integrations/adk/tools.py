@@ -12,14 +12,14 @@ from typing import Any, ParamSpec
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
 
-from wellkept import values
-from wellkept.access.callers import Forbidden
-from wellkept.access.procedures import Membership
+from wellkept.auth.callers import Forbidden
+from wellkept.auth.procedures import Membership
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import Run
 from wellkept.procedures.sandbox import RULES
-from wellkept.values import JsonObject
 
 Arguments = ParamSpec("Arguments")
 

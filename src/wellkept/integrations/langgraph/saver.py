@@ -21,21 +21,21 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from wellkept import values
-from wellkept.closing import Closing
-from wellkept.database import Database
+from wellkept.api.database import Database
+from wellkept.common import values
+from wellkept.common.closing import Closing
+from wellkept.common.telemetry import observed
+from wellkept.common.twins import twin
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.integrations.langgraph import checkpoints, copying, transcripts
 from wellkept.integrations.langgraph.checkpoints import Recent, config_of, namespace_of
 from wellkept.integrations.langgraph.deltas import delta_history
 from wellkept.integrations.langgraph.thread import Thread
 from wellkept.integrations.langgraph.users import user_of_run
-from wellkept.telemetry import observed
 from wellkept.threads import retention
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.open import open_threads
 from wellkept.threads.protocol import ThreadStorage
-from wellkept.twins import twin
 
 
 class WellkeptSaver(BaseCheckpointSaver[str], Closing):

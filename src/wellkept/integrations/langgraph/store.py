@@ -25,9 +25,15 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from wellkept import values
-from wellkept.closing import Closing
-from wellkept.database import Database, as_database
+from wellkept.api.database import Database, as_database
+from wellkept.common import values
+from wellkept.common.closing import Closing
+from wellkept.common.telemetry import observed
+from wellkept.common.twins import twin
+from wellkept.framework_state import namespaces
+from wellkept.framework_state.entries import Entries, Entry, entry_draft
+from wellkept.framework_state.entry_search import EntrySearch
+from wellkept.framework_state.namespaces import Namespace
 from wellkept.integrations.langgraph import store_filters
 from wellkept.integrations.langgraph.store_embedders import (
     CALLERS_LOOP,
@@ -38,12 +44,6 @@ from wellkept.integrations.langgraph.store_embedders import (
 from wellkept.integrations.langgraph.users import user_of_namespace
 from wellkept.items.drafts import Draft
 from wellkept.items.vectors import UnrecordedVectors
-from wellkept.memory.frameworks import namespaces
-from wellkept.memory.frameworks.entries import Entries, Entry, entry_draft
-from wellkept.memory.frameworks.entry_search import EntrySearch
-from wellkept.memory.frameworks.namespaces import Namespace
-from wellkept.telemetry import observed
-from wellkept.twins import twin
 
 
 class WellkeptStore(BaseStore, Closing):

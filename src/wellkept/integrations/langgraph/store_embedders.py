@@ -8,8 +8,8 @@ from typing import Any
 
 from langgraph.store.base import ensure_embeddings
 
-from wellkept import values
-from wellkept.memory.frameworks.entry_models import identify
+from wellkept.common import values
+from wellkept.framework_state.entry_models import identify
 from wellkept.storage.base import Storage
 
 #: The event loop of the `abatch` that is running, to which an async `embed` may be tied.

@@ -10,11 +10,12 @@ from typing import Any
 
 from langgraph.store.base import ListNamespacesOp, MatchCondition
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
 from wellkept.errors import InvalidInput
+from wellkept.framework_state import namespaces
+from wellkept.framework_state.namespaces import Namespace
 from wellkept.items.filters import Predicate
-from wellkept.memory.frameworks import namespaces
-from wellkept.memory.frameworks.namespaces import Namespace
 
 _Test = Callable[[Any], bool]
 _ORDERINGS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wellkept import limits
+from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
+from wellkept.memory.conversations.turns import said_in, turns_of
 from wellkept.memory.learning import budget
-from wellkept.memory.turns import said_in, turns_of
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 BOOKMARK = Kind("learning_bookmark", Item, internal=True)
 

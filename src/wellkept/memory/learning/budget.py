@@ -6,7 +6,7 @@ That is Ollama's default context. Past it, Ollama drops the start, where the ins
 import bisect
 import re
 
-from wellkept import values
+from wellkept.common import values
 
 # What is left is for the instructions (about 450 tokens), a chat template and the answer (1,024).
 DATA_TOKENS = 2500

@@ -6,17 +6,17 @@ from dataclasses import dataclass, field
 from wellkept import limits
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.items.reader import Reader
-from wellkept.items.search import search
 from wellkept.items.store import Space
-from wellkept.memory import summaries
-from wellkept.memory.conversations import conversation_names
-from wellkept.memory.entities import ENTITY, Entity
+from wellkept.memory.conversations import summaries
+from wellkept.memory.conversations.conversation import conversation_names
+from wellkept.memory.entities.entities import ENTITY, Entity
+from wellkept.memory.facts.records import FACT, Fact
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
 from wellkept.memory.learning.revising import learn_entity, learn_facts
-from wellkept.memory.statements import FACT, Fact
 from wellkept.providers.llm import Llm
+from wellkept.search.search import search
 
 _KNOWN_FACTS = 40
 # How many turns stand in for a stored summary that can't be used.

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from string import Template
 from typing import Any
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.memory.facts.records import Term, term
 from wellkept.memory.learning import budget
 from wellkept.memory.learning.bookmarks import Part
-from wellkept.memory.statements import Term, term
-from wellkept.storage.items import Row
-from wellkept.values import JsonObject
+from wellkept.storage.rows import Row
 
 _INSTRUCTIONS = Template("""\
 You keep the long-term memory of an assistant. Below are facts that are already known, the summary

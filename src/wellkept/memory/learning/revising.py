@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
-from wellkept import values
+from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
-from wellkept.memory.entities import entities_named, entity_draft
+from wellkept.memory.entities.entities import entities_named, entity_draft
+from wellkept.memory.facts.records import Term, fact_draft, facts_about, has_facts, holds, put_facts
 from wellkept.memory.learning.prompt import NamedEntity, StatedFact
-from wellkept.memory.statements import Term, fact_draft, facts_about, has_facts, holds, put_facts
 from wellkept.memory.wording import plain
-from wellkept.recall import dates
-from wellkept.storage.items import Row
+from wellkept.recall.analysis import dates
+from wellkept.storage.rows import Row
 
 
 def learn_facts(batch: Batch, facts: Sequence[StatedFact]) -> list[str | None]:

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 from fastapi import Depends, FastAPI
 
 from wellkept.items.collection import Collection
-from wellkept.memory.conversations import Conversation
+from wellkept.memory.conversations.conversation import Conversation
 from wellkept.memory.documents import Documents
-from wellkept.memory.entities import Entities
+from wellkept.memory.entities.entities import Entities
 from wellkept.memory.episodes import Episodes
-from wellkept.memory.facts import Facts
+from wellkept.memory.facts.facts import Facts
+from wellkept.memory.facts.rules import Rules
 from wellkept.memory.notes import Notes
-from wellkept.memory.rules import Rules
 from wellkept.memory.working import Working
 from wellkept.server.api import Api
 from wellkept.server.scopes import DEFAULT, TheMemory

@@ -5,9 +5,9 @@ from operator import or_
 
 from fastapi import FastAPI
 
+from wellkept.api.memory import Memory
 from wellkept.items.kinds import Item
-from wellkept.memory.memory import Memory
-from wellkept.memory.summaries import Summary
+from wellkept.memory.conversations.summaries import Summary
 from wellkept.server.api import Api
 from wellkept.server.routes.kinds import KINDS
 from wellkept.server.scopes import TheMemory

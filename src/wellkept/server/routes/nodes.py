@@ -5,11 +5,11 @@ from types import SimpleNamespace
 import anyio.from_thread
 from fastapi import FastAPI
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.nodes import MemoryNodeExecutor, NodeExecutionResult
 from wellkept.server.api import Api
 from wellkept.server.scopes import DEFAULT, TheDatabase, TheUser
-from wellkept.values import JsonObject
 
 
 def execute(

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Depends, FastAPI
 
-from wellkept.access.procedures import Membership
-from wellkept.database import Database
+from wellkept.api.database import Database
+from wellkept.auth.procedures import Membership
 from wellkept.procedures.library import Procedures
 from wellkept.server.api import Api
 from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheMembership

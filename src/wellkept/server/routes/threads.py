@@ -5,11 +5,11 @@ from typing import Annotated
 
 from fastapi import Depends, FastAPI
 
+from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound
 from wellkept.server.api import Api
 from wellkept.server.scopes import TheCaller, TheDatabase, TheUser
 from wellkept.threads.threads import CheckpointInfo, ThreadInfo
-from wellkept.values import JsonObject
 
 
 @dataclass(frozen=True, kw_only=True)

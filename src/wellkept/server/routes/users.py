@@ -10,7 +10,7 @@ from fastapi import FastAPI, Query
 from fastapi.responses import StreamingResponse
 
 from wellkept import limits
-from wellkept.access.callers import Caller
+from wellkept.auth.callers import Caller
 from wellkept.server.api import Api
 from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheUser
 

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from wellkept import settings
+from wellkept.common import settings
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.http import HttpClient, Refused
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from wellkept import limits
+from wellkept.common.chunking import chunks
 from wellkept.providers.http import Refused
-from wellkept.storage.base import chunks
 from wellkept.storage.kv.base import AFTER_ALL, page_sizes
 from wellkept.storage.kv.cloudflare import Api
 

@@ -8,8 +8,8 @@ from itertools import groupby
 from typing import Any
 
 from wellkept import limits
+from wellkept.common.chunking import chunks
 from wellkept.providers.http import Refused
-from wellkept.storage.base import chunks
 from wellkept.storage.kv.base import page_sizes
 from wellkept.storage.kv.cloudflare import Api
 from wellkept.storage.kv.own_writes import OwnWrites

@@ -12,9 +12,9 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from wellkept import limits
+from wellkept.common.chunking import chunks
+from wellkept.common.extras import needs_extra
 from wellkept.errors import InvalidInput, Unavailable
-from wellkept.extras import needs_extra
-from wellkept.storage.base import chunks
 from wellkept.storage.kv.base import AFTER_ALL, page_sizes
 
 with needs_extra("redis"):

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, present
@@ -12,7 +13,6 @@ from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.transfer.users import user_of
-from wellkept.values import JsonObject
 
 _THINKING = ("thoughts", "reasoning_recap")
 # Citations and the like are written between two private-use characters.

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, an_object, keyword, present
@@ -12,7 +13,6 @@ from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.transfer.users import user_id, user_of
-from wellkept.values import JsonObject
 
 _LEFT_OUT = {"thinking": chats.THOUGHTS, "tool_use": chats.TOOL_USE, "tool_result": chats.TOOL_USE}
 

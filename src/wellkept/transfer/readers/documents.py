@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from wellkept import limits
+from wellkept.common.values import JsonObject
 from wellkept.errors import LimitExceeded
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
@@ -15,7 +16,6 @@ from wellkept.transfer.entries import Add, Entry
 from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
-from wellkept.values import JsonObject
 
 MARKUP_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org")
 SUFFIXES = (*MARKUP_SUFFIXES, ".txt", ".text")

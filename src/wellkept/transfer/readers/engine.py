@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.drafts import Draft
-from wellkept.memory.entities import ENTITY, entity_draft
-from wellkept.memory.graph import relationship
-from wellkept.memory.messages import message_draft
+from wellkept.memory.conversations.messages import message_draft
+from wellkept.memory.entities.entities import ENTITY, entity_draft
+from wellkept.memory.entities.graph import relationship
 from wellkept.memory.notes import NOTE
 from wellkept.memory.working import WORKING
-from wellkept.storage.engine_tables import EngineTables
+from wellkept.storage.postgres.engine_tables import EngineTables
 from wellkept.transfer.entries import Add, Entry, Relate, Skip, attempt
 from wellkept.transfer.fields import an_object, as_identifier
 from wellkept.transfer.options import DEFAULT, Options, Place
-from wellkept.values import JsonObject
 
 _NODE = "memory_node_id"
 

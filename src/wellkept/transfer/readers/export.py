@@ -7,11 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeAlias
 
-from wellkept import limits, values
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.storage.base import Storage
-from wellkept.storage.links import Edge
 from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.rows import Edge
 from wellkept.threads import transfer as threads
 from wellkept.transfer import authorship, json_records
 from wellkept.transfer import export_format as form
@@ -21,7 +23,6 @@ from wellkept.transfer.fields import an_object
 from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
-from wellkept.values import JsonObject
 
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import closing
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.memory.entities import ENTITY, entity_draft
-from wellkept.memory.graph import relationship
+from wellkept.memory.entities.entities import ENTITY, entity_draft
+from wellkept.memory.entities.graph import relationship
 from wellkept.storage.digests import digest
-from wellkept.storage.sightings import Sightings
+from wellkept.storage.disk_counter import Sightings
 from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Relate, attempt
 from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
@@ -16,7 +17,6 @@ from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options, Place
 from wellkept.transfer.sources import Source
 from wellkept.transfer.users import user_of
-from wellkept.values import JsonObject
 
 
 def recognises(record: JsonObject) -> bool:

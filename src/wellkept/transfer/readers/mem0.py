@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.items.drafts import Draft
 from wellkept.memory.notes import NOTE
 from wellkept.transfer import json_records
@@ -13,7 +14,6 @@ from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.transfer.users import user_of
-from wellkept.values import JsonObject
 
 _KEPT_AS_METADATA = ("agent_id", "run_id", "app_id", "actor_id", "role", "categories")
 _DEFAULT_PAGE = 20

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.storage.digests import digest
 from wellkept.transfer import json_records
 from wellkept.transfer.chats import ROLES, keyed_messages, named_after, turn
@@ -17,7 +18,6 @@ from wellkept.transfer.options import Options
 from wellkept.transfer.sources import Source
 from wellkept.transfer.times import Times
 from wellkept.transfer.users import LogUsers, Turn, user_of
-from wellkept.values import JsonObject
 
 _TIME = (
     *("at", "timestamp", "created_at", "createdat", "sent_at", "sentat"),

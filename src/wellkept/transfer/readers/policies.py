@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from wellkept import values
+from wellkept.common import values
+from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.procedures import history, records
 from wellkept.procedures.history import PastRun, PastVersion
@@ -17,7 +18,6 @@ from wellkept.transfer.entries import Broken, Done, Entry, Skip, attempt
 from wellkept.transfer.fields import a_list, as_identifier, keyword, present
 from wellkept.transfer.options import Options
 from wellkept.transfer.times import Times
-from wellkept.values import JsonObject
 
 if TYPE_CHECKING:
     from wellkept.transfer.firestore_client import Collections

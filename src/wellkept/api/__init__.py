@@ -1,0 +1,1 @@
+"""The objects that users hold: a database, and a memory in it."""

@@ -1,0 +1,209 @@
+"""Opening a store, and what concerns all of it."""
+
+import asyncio
+import functools
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from wellkept.api import erasure
+from wellkept.api.memory import Memory
+from wellkept.auth.keys import Keys
+from wellkept.common import settings, values
+from wellkept.common.closing import Closing
+from wellkept.common.telemetry import observed
+from wellkept.common.twins import twin
+from wellkept.errors import Unavailable, warn
+from wellkept.framework_state import (
+    entries,  # noqa: F401  (For KINDS.)
+    sessions,  # noqa: F401  (For KINDS.)
+    transcripts,  # noqa: F401  (For KINDS.)
+)
+from wellkept.items.reindex import reindex
+from wellkept.items.store import Space, Store
+from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.procedures.library import Procedures
+from wellkept.procedures.sandbox import Sandbox
+from wellkept.providers.calls import release
+from wellkept.providers.embedders import make_embedder
+from wellkept.providers.llm import Llm, make_llm
+from wellkept.storage.owners import Owner
+from wellkept.storage.queries import namespaces, spaces, thread_tables
+from wellkept.storage.urls import open_storage
+from wellkept.threads.threads import Threads
+from wellkept.transfer import exporting, importing
+from wellkept.transfer.options import Options
+from wellkept.transfer.reports import ImportReport
+from wellkept.transfer.times import DateOrder
+
+
+class Database(Closing):
+    """An open store, made by `connect`. One object serves any number of threads."""
+
+    def __init__(self, store: Store, llm: Llm | None) -> None:
+        self._store = store
+        self._llm = llm
+        self._sandbox = Sandbox()
+        self._threads = Threads(store.storage)
+        store.sweeper.others.append(self._threads.sweep)
+        self._keys = Keys(store)
+
+    def __repr__(self) -> str:
+        return f"Database({self._store.storage.location!r})"
+
+    def memory(self, user: str, space: str = "default") -> Memory:
+        """A user's memory. Spaces keep one user's projects or apps apart."""
+        owner, space = Owner.USER.named(user), values.identifier(space, "space")
+        return Memory(Space(self._store, owner, space), self._llm)
+
+    def procedures(self, library: str = "default") -> Procedures:
+        """Saved code, shared by everyone who uses the library."""
+        return Procedures(self._store, self._sandbox, library)
+
+    def libraries(self) -> list[str]:
+        """The libraries that hold procedures or runs, sorted."""
+        with self._store.storage.administer() as tx:
+            return spaces.owner_names(tx, Owner.LIBRARY)
+
+    def users(self, *, limit: int | None = None, after: str | None = None) -> list[str]:
+        """Everyone who has something stored, sorted. `after` is the last of the page before."""
+        limit = values.optional_integer(limit, "limit")
+        after = values.optional_identifier(after, "after")
+        with self._store.storage.administer() as tx:
+            found = spaces.owner_names(tx, Owner.USER, after=after, limit=limit)
+            found += thread_tables.users(tx, after=after, limit=limit)
+            found += namespaces.users(tx, after=after, limit=limit)
+        return sorted(set(found))[:limit]
+
+    def spaces(self, user: str) -> list[str]:
+        """The spaces in which a user has something stored, sorted."""
+        with self._store.storage.read(Owner.USER.named(user)) as tx:
+            return spaces.names(tx)
+
+    def erase(self, user: str) -> dict[str, int]:
+        """Remove everything of a user's, all or nothing, and count the items by kind."""
+        return erasure.erase(self._store, self._threads.backend, user)
+
+    def import_file(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        user: str | None = None,
+        space: str | None = None,
+        library: str = "default",
+        date_order: DateOrder | None = None,
+        encoding: str | None = None,
+        dry_run: bool = False,
+        progress: importing.Progress | None = None,
+    ) -> ImportReport:
+        """Import a file, folder, archive or database URL, recognised by its content.
+
+        It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
+        `progress` is called with the work done and its total, if that is known.
+        """
+        options = Options(
+            user=user, space=space, date_order=date_order, encoding=encoding, dry_run=dry_run
+        )
+        return importing.run(self._store, self.procedures(library), path, options, progress)
+
+    def export(self, path: str | os.PathLike[str], *, user: str | None = None) -> dict[str, int]:
+        """Write one snapshot of the store, or of a user's data, as JSON Lines. Counts by kind."""
+        return exporting.export(self._store.storage, path, user)
+
+    def backup(self, path: str | os.PathLike[str]) -> None:
+        """Copy a SQLite store, even while it is being written. The copy opens as it is."""
+        exporting.backup(self._store.storage, path)
+
+    def reindex(
+        self,
+        embedder: EmbedderSpec | None = None,
+        *,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> int:
+        """Embed whatever lacks a vector. With an embedder, first make that the store's model.
+
+        `progress` is called with the passages done and their total. Returns the number done.
+        """
+        return reindex(self._store, embedder, progress)
+
+    def close(self) -> None:
+        self._store.storage.close()
+        self._store.indexes.drop()
+        self._threads.backend.close()
+        self._sandbox.close()
+        release(self._store.vectors.embedder, self._llm)
+
+    alibraries = twin(libraries)
+    ausers = twin(users)
+    aspaces = twin(spaces)
+    aerase = twin(erase)
+    aimport_file = twin(import_file)
+    aexport = twin(export)
+    abackup = twin(backup)
+    areindex = twin(reindex)
+
+
+@observed
+def connect(
+    url: str | os.PathLike[str] | None = None,
+    *,
+    embedder: EmbedderSpec | None = None,
+    llm: str | Llm | None = None,
+) -> Database:
+    """Open a store, creating or migrating it as needed.
+
+    `url` is a path, ":memory:", sqlite:///... or postgresql://... `embedder` is a model's name or
+    folder, "openai:MODEL", "google:MODEL", "none", or an object with `name` and `embed(texts)`.
+    They default to WELLKEPT_URL, WELLKEPT_EMBEDDER and WELLKEPT_LLM.
+    """
+    if url is None and (url := settings.setting("WELLKEPT_URL")) is None:
+        url = default_store()
+        _warn_of_default(url)
+    embedder = settings.setting("WELLKEPT_EMBEDDER") if embedder is None else embedder
+    llm = settings.setting("WELLKEPT_LLM") if llm is None else llm
+    checked_llm = None if llm is None else make_llm(llm)
+    if embedder is not None:
+        make_embedder(embedder)  # A mistake in it is refused before a store is created.
+    storage = open_storage(url)
+    try:
+        return Database(Store(storage, Vectors(storage, embedder)), checked_llm)
+    except BaseException:
+        storage.close()
+        raise
+
+
+async def aconnect(
+    url: str | os.PathLike[str] | None = None,
+    *,
+    embedder: EmbedderSpec | None = None,
+    llm: str | Llm | None = None,
+) -> Database:
+    """`connect`, without blocking the event loop."""
+    return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm)
+
+
+def as_database(db: Database | str | os.PathLike[str]) -> Database:
+    """For front doors, which take either an open database or its URL."""
+    if isinstance(db, str | os.PathLike):
+        return connect(db)
+    if not isinstance(db, Database):
+        raise values.wrong_type("db", "a Database or its URL", db)
+    return db
+
+
+def default_store() -> Path:
+    """The file in the user's data folder, which is created if need be."""
+    path = settings.default_store_path()
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise Unavailable(
+            f"Can't create {path.parent} ({error.strerror}). Set WELLKEPT_URL to another place."
+        ) from error
+    return path
+
+
+@functools.cache
+def _warn_of_default(path: Path) -> None:
+    message = f"No database was named, so wellkept uses {path}. Pass a URL or set WELLKEPT_URL."
+    warn(message)

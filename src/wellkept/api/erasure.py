@@ -1,0 +1,52 @@
+"""Removing a user from the whole store, and then every trace of them from around it."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from wellkept.errors import warn
+from wellkept.items.kinds import counts_for_users
+from wellkept.items.store import Store
+from wellkept.procedures.erasure import remove_person
+from wellkept.storage.owners import Owner
+from wellkept.storage.queries import namespaces, spaces, thread_tables
+from wellkept.threads.sql import SqlThreads
+
+#: Each erases a user from a store in this process whose data is on its way to a database.
+STAGING_ERASERS: list[Callable[[str], dict[str, int]]] = []
+
+
+def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
+    """Erase a user from staging first, so that nothing is copied in behind the erasure."""
+    removed: Counter[str] = Counter()
+    for erase_staged in STAGING_ERASERS:
+        removed.update(erase_staged(user))
+    removed.update(erase_stored(store, threads, user))
+    return counts_for_users(removed)
+
+
+def erase_stored(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
+    storage, owners = store.storage, [Owner.USER.named(user)]
+    with storage.administer(writing=True) as tx:
+        owners += spaces.owners_assigned_to(tx, user)
+        scrub = storage.prepare_to_scrub(tx, owners)
+        removed: Counter[str] = Counter()
+        for owner in owners:
+            removed += spaces.erase_owner(tx.as_owner(owner))
+        remove_person(tx, user)
+        removed += Counter(thread=threads.erase_user(tx, user))
+        unassigned = thread_tables.count_without_user(tx), namespaces.count_without_user(tx)
+    for owner in owners:
+        store.indexes.drop(owner)
+    scrub()
+    _warn_of_unassigned(*unassigned)
+    return counts_for_users(removed)
+
+
+def _warn_of_unassigned(threads: int, store_entries: int) -> None:
+    for what, count, remedy in (
+        ("Threads", threads, "Put user_id in each run's config, or give WellkeptSaver a user_of."),
+        ("Store entries", store_entries, "If they are anyone's, give WellkeptStore a user_of."),
+    ):
+        if count:
+            message = f"{what} with no user were not erased, and there are {count:,}. {remedy}"
+            warn(message)

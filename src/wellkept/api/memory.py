@@ -1,0 +1,147 @@
+"""One user's memory in one space."""
+
+from collections.abc import Callable, Iterable
+
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject, When
+from wellkept.context.composing import Context, build_context
+from wellkept.items import filters
+from wellkept.items.filters import Where
+from wellkept.items.kinds import KINDS, Item
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.memory.conversations.conversation import Conversation, conversation_names
+from wellkept.memory.documents import Documents
+from wellkept.memory.entities.entities import Entities
+from wellkept.memory.episodes import Episodes
+from wellkept.memory.facts.facts import Facts
+from wellkept.memory.facts.rules import Rules
+from wellkept.memory.hits import Hit, search_memory, to_hit
+from wellkept.memory.learning.learner import Learned, learn
+from wellkept.memory.notes import Note, Notes
+from wellkept.memory.working import Working
+from wellkept.providers.llm import Llm
+from wellkept.storage.owners import name_of
+from wellkept.storage.rows import Row
+
+
+class Memory:
+    """Made by `Database.memory`. It holds no state, so make one whenever you need it."""
+
+    def __init__(self, space: Space, llm: Llm | None = None) -> None:
+        self._space = space
+        self._llm = llm
+        self.user = name_of(space.owner)
+        self.space = space.name
+        self.notes = Notes(space)
+        self.documents = Documents(space)
+        self.episodes = Episodes(space)
+        self.entities = Entities(space)
+        self.facts = Facts(space)
+        self.rules = Rules(space)
+        self.working = Working(space)
+
+    def __repr__(self) -> str:
+        return f"Memory(user={self.user!r}, space={self.space!r})"
+
+    def remember(
+        self,
+        text: str,
+        *,
+        key: str | None = None,
+        at: When | None = None,
+        metadata: JsonObject | None = None,
+    ) -> Note:
+        """Keep a note. Using a key again replaces the note that had it."""
+        return self.notes.add(text, key=key, at=at, metadata=metadata)
+
+    def recall(
+        self,
+        query: str,
+        *,
+        k: int = 10,
+        kinds: Iterable[str] | None = None,
+        where: Where | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        min_score: float = 0.0,
+    ) -> list[Hit]:
+        """The k items that best answer the query, by meaning and by keyword, best first."""
+        found = search_memory(
+            self._space,
+            query,
+            k=k,
+            kinds=kinds,
+            accepts=filters.predicate(where),
+            since=since,
+            until=until,
+            min_score=min_score,
+        )
+        return [to_hit(one) for one in found]
+
+    def context(
+        self,
+        query: str,
+        *,
+        tokens: int = 2000,
+        conversation: str | None = None,
+        kinds: Iterable[str] | None = None,
+        where: Where | None = None,
+        count_tokens: Callable[[str], int] | None = None,
+    ) -> Context:
+        """What is related to the query, as text for a prompt, within a budget of tokens.
+
+        With `conversation`, also its summary and its latest turns. Tokens are estimated, unless
+        `count_tokens` counts them as your model does.
+        """
+        return build_context(
+            self._space,
+            query,
+            tokens=tokens,
+            conversation=conversation,
+            kinds=kinds,
+            where=where,
+            count_tokens=count_tokens,
+        )
+
+    def learn(self, conversation: str | None = None) -> Learned:
+        """Have the LLM distil facts and entities from the messages not yet learned from.
+
+        It also rewrites summaries. If the LLM fails, the result's `errors` says why.
+        """
+        conversation = values.optional_identifier(conversation, "conversation")
+        return learn(self._space, self._llm, conversation)
+
+    def get(self, id: str) -> Item | None:
+        """The item with this id, of whichever kind, or None."""
+        with self._space.read() as reader:
+            row = _find(reader, id)
+        return None if row is None else KINDS[row.kind].load(row)
+
+    def forget(self, id: str) -> bool:
+        """Remove an item of any kind, and what was derived from it. Says whether there was one."""
+        with self._space.write() as batch:
+            row = _find(batch, id)
+            return row is not None and batch.remove([row]) > 0
+
+    def conversation(self, name: str = "default") -> Conversation:
+        return Conversation(self._space, values.identifier(name, "a conversation's name"))
+
+    def conversations(self) -> list[str]:
+        """The names of the conversations that have messages, oldest first."""
+        with self._space.read() as reader:
+            return conversation_names(reader)
+
+    aremember = twin(remember)
+    arecall = twin(recall)
+    acontext = twin(context)
+    alearn = twin(learn)
+    aget = twin(get)
+    aforget = twin(forget)
+    aconversations = twin(conversations)
+
+
+def _find(reader: Reader, id: str) -> Row | None:
+    row = reader.get(values.identifier(id, "id"))
+    return None if row is None or KINDS[row.kind].internal else row

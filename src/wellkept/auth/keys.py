@@ -1,0 +1,91 @@
+"""API keys. Only a hash is stored, so a copy of the database lets nobody in."""
+
+import hashlib
+import hmac
+import re
+import secrets
+from dataclasses import dataclass
+
+from wellkept.common import values
+from wellkept.errors import InvalidInput
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space, Store
+from wellkept.storage.owners import Owner
+from wellkept.storage.queries import spaces
+
+PREFIX = "wk_"
+
+# A key is its public id, then its secret.
+_KEY = re.compile(rf"({PREFIX}[0-9a-f]{{12}})(_[0-9a-f]{{64}})?")
+_SPACE = "keys"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ApiKey(Item):
+    #: None for an administrator's key.
+    user: str | None
+    name: str | None
+
+
+API_KEY = Kind("api_key", ApiKey, internal=True)
+
+
+class Keys:
+    """Reached as `Database._keys`. Each key has an owner of its own, which goes with its user."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def create(self, user: str | None, *, name: str | None = None) -> tuple[str, ApiKey]:
+        """A new key for a user, or for an administrator if None, and what is stored of it."""
+        id = PREFIX + secrets.token_hex(6)
+        key = f"{id}_{secrets.token_hex(32)}"
+        body = {
+            "user": values.optional_identifier(user, "user"),
+            "name": values.optional_identifier(name, "name"),
+            "hash": _hash(key),
+        }
+        with self._space(id).write() as batch:
+            row = batch.put(Draft(API_KEY, body, id=id))
+            if user is not None:
+                spaces.assign_user(batch.tx, _SPACE, user)
+        return key, API_KEY.load(row)
+
+    def verify(self, key: str) -> ApiKey | None:
+        """What a key stands for, if it is valid. Never cached: revoking works at once."""
+        if (id := _id_of(key)) is None:
+            return None
+        with self._space(id).read() as reader:
+            row = reader.get(id, API_KEY)
+        valid = row is not None and hmac.compare_digest(row.body["hash"], _hash(key))
+        return API_KEY.load(row) if row and valid else None
+
+    def all(self) -> list[ApiKey]:
+        """Oldest first."""
+        with self._store.storage.administer() as tx:
+            rows = [
+                Reader(tx.as_owner(Owner.SYSTEM.named(id)), _SPACE).get(id, API_KEY)
+                for id in spaces.owner_names(tx, Owner.SYSTEM)
+            ]
+        return sorted((API_KEY.load(row) for row in rows if row), key=lambda key: key.created_at)
+
+    def revoke(self, key_or_id: str) -> bool:
+        """Remove a key, and say whether there was one."""
+        if (id := _id_of(key_or_id.strip())) is None:
+            raise InvalidInput(f"That is neither a key nor a key's id. Both start with {PREFIX}.")
+        with self._store.storage.write(Owner.SYSTEM.named(id)) as tx:
+            return bool(spaces.erase_owner(tx))
+
+    def _space(self, id: str) -> Space:
+        return Space(self._store, Owner.SYSTEM.named(id), _SPACE)
+
+
+def _id_of(key: str) -> str | None:
+    return found[1] if (found := _KEY.fullmatch(key)) else None
+
+
+def _hash(key: str) -> str:
+    # 256 random bits can't be guessed, so a slow password hash would add nothing.
+    return hashlib.sha256(key.encode()).hexdigest()

@@ -1,0 +1,63 @@
+"""State that a forked child starts afresh.
+
+A child inherits every lock as it was, but not the thread that would release it, nor finish the
+change that the lock was guarding.
+"""
+
+import os
+import threading
+from abc import ABC, abstractmethod
+from weakref import WeakKeyDictionary
+
+
+class ProcessLocal(ABC):
+    def __init__(self) -> None:
+        self._start_afresh()
+        _instances[self] = None
+
+    @abstractmethod
+    def _start_afresh(self) -> None: ...
+
+    def _before_fork(self) -> None:  # noqa: B027
+        """Called in the order in which the instances were made."""
+
+    def _after_fork_in_parent(self) -> None:  # noqa: B027
+        pass
+
+
+class Lock(ProcessLocal):
+    """For a section that leaves nothing half changed."""
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+
+
+_instances: WeakKeyDictionary[ProcessLocal, None] = WeakKeyDictionary()
+
+
+def _call_each(method: str) -> None:
+    for instance in list(_instances):
+        getattr(instance, method)()
+
+
+def _before_fork() -> None:
+    # The first may wait for other threads, which can make more instances meanwhile.
+    called: set[ProcessLocal] = set()
+    while waiting := [instance for instance in list(_instances) if instance not in called]:
+        called.update(waiting)
+        for instance in waiting:
+            instance._before_fork()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=lambda: _call_each("_after_fork_in_parent"),
+        after_in_child=lambda: _call_each("_start_afresh"),
+    )

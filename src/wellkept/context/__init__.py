@@ -1,0 +1,1 @@
+"""What a prompt can draw on, and fitting it to a budget."""

@@ -1,0 +1,42 @@
+"""A namespace is a path of labels, of any length and characters. Each is an owner of its own."""
+
+from collections.abc import Sequence
+from typing import TypeAlias
+from urllib.parse import quote, unquote
+
+from wellkept import limits
+from wellkept.common import values
+from wellkept.storage.digests import digest
+from wellkept.storage.owners import Owner, name_of
+
+Namespace: TypeAlias = tuple[str, ...]
+
+# A longer name is cut here, and followed by "#" and a digest of the whole.
+_SPELLED = limits.IDENTIFIER_BYTES - 64
+
+
+def checked(namespace: object) -> Namespace:
+    labels = values.sequence(namespace, "namespace")
+    return tuple(values.string(label, "each label of a namespace") for label in labels)
+
+
+def _spelled(namespace: Sequence[str]) -> str:
+    # Ending each label keeps ("foo",) from being a prefix of ("foobar",).
+    return "".join(quote(label, safe="@: ", errors="surrogatepass") + "/" for label in namespace)
+
+
+def owner_of(namespace: Namespace) -> str:
+    name = _spelled(namespace)
+    fits = 0 < len(name) <= _SPELLED
+    return Owner.NAMESPACE.named(name if fits else f"{name[:_SPELLED]}#{digest(name)}")
+
+
+def start_of(prefix: Namespace) -> str:
+    """How the name of every owner under this prefix begins. If it is long, others may too."""
+    return _spelled(prefix)[:_SPELLED]
+
+
+def spelled_by(owner: str) -> Namespace | None:
+    """The owner's namespace, unless its name was cut."""
+    *labels, rest = name_of(owner).split("/")
+    return None if rest else tuple(unquote(label, errors="surrogatepass") for label in labels)

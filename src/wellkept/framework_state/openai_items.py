@@ -1,0 +1,100 @@
+"""A conversation as an agent framework's stack of items, of which only some are messages."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice, takewhile
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.items.store import Space
+from wellkept.memory.conversations.conversation import Conversation
+from wellkept.memory.conversations.messages import CARRIED, as_item, is_tool_result
+from wellkept.memory.conversations.turns import turns_of
+
+_OUR_FIELDS = frozenset(("at", "key", "metadata", CARRIED))
+
+
+class Stack:
+    """Every item comes back exactly as it was pushed."""
+
+    def __init__(self, space: Space, conversation: str) -> None:
+        self._space = space
+        self._conversation = Conversation(space, conversation)
+        self._newest = turns_of(conversation, newest_first=True)
+
+    def push(self, items: Iterable[Mapping[str, object]]) -> None:
+        self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])
+
+    def top(self, count: int | None) -> list[JsonObject]:
+        """The last few items, or all, oldest first. More, if they would start within a step.
+
+        Leaving that step out instead would lose data: a framework takes a short answer for the
+        whole history, and finds whether a write landed by reading the last items back.
+        """
+        with self._space.read() as reader:
+            older: Iterator[JsonObject] = (
+                as_item(row.body) for row in reader.scan(self._newest, expected=count)
+            )
+            items = list(islice(older, count))
+            if items and _is_result(items[-1]):
+                for item in older:
+                    if not (_is_result(items[-1]) or _is_call(item)):
+                        older = chain([item], older)
+                        break
+                    items.append(item)
+            if items and _may_need_reasoning(items[-1]):
+                items += _back_to_reasoning(older)
+        return items[::-1]
+
+    def pop(self) -> JsonObject | None:
+        with self._space.write() as batch:
+            newest = list(batch.scan(self._newest, limit=1))
+            batch.remove(newest)
+        return as_item(newest[0].body) if newest else None
+
+    def clear(self) -> None:
+        self._conversation.clear()
+
+
+def _as_message(item: object) -> Mapping[str, object]:
+    if not isinstance(item, Mapping):
+        raise values.wrong_type("an item", "a dict", item)
+    role, content = item.get("role"), item.get("content")
+    if not (isinstance(role, str) and role.strip() and isinstance(content, str | list)):
+        return {"role": "tool", "content": None, CARRIED: item}  # So it is never recalled.
+    if _OUR_FIELDS.isdisjoint(item) and isinstance(item.get("name"), str | None):
+        return item
+    return {"role": role, "content": content, CARRIED: item}
+
+
+def _is_result(item: JsonObject) -> bool:
+    if isinstance(item.get("role"), str):
+        return is_tool_result(item)
+    return str(item.get("type")).endswith("_output")
+
+
+def _is_call(item: JsonObject) -> bool:
+    return "call_id" in item and not _is_result(item)
+
+
+def _is_reasoning(item: JsonObject) -> bool:
+    return item.get("type") == "reasoning"
+
+
+def _is_from_model(item: JsonObject) -> bool:
+    return item.get("role") in (None, "assistant") and not _is_result(item)
+
+
+def _may_need_reasoning(item: JsonObject) -> bool:
+    """The API refuses a call, or a message of its own, without the reasoning that led to it."""
+    is_known = "id" in item or "call_id" in item
+    return is_known and _is_from_model(item) and not _is_reasoning(item)
+
+
+def _back_to_reasoning(older: Iterator[JsonObject]) -> list[JsonObject]:
+    """The model's items as far back as the reasoning of this step, or none if it has none."""
+    passed = []
+    for item in takewhile(_is_from_model, older):
+        passed.append(item)
+        if _is_reasoning(item):
+            return [*passed, *takewhile(_is_reasoning, older)]
+    return []

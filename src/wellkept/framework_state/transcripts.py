@@ -1,0 +1,140 @@
+"""Copying what is said in a session into a conversation, where it can be recalled.
+
+Each event leaves a receipt. So it is copied once however often it is offered, a message that was
+forgotten stays forgotten, and a rewind can tell which messages to take back. Undoing a rewind
+brings back only those that still have a stand-in, which clearing the conversation removes.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.memory.conversations.conversation import withheld_in
+from wellkept.memory.conversations.messages import MESSAGE, WITHHELD, message_draft
+from wellkept.storage.digests import indexable
+from wellkept.storage.rows import Row, Selection
+
+Event = TypeVar("Event")
+
+RECEIPT = Kind("transcript_receipt", Item, internal=True)
+# How much of the whole session was offered last time, so that only the rest needs a look.
+BOOKMARK = Kind("transcript_bookmark", Item, internal=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """What memory needs to know of an event."""
+
+    id: str
+    invocation: str
+    #: The invocation that this event undoes, along with everything since.
+    rewinds: str | None = None
+    message: JsonObject | None = None
+
+    @property
+    def key(self) -> str:
+        return indexable(self.id)
+
+
+class Transcript:
+    def __init__(self, space: Space, conversation: str) -> None:
+        self._space = space
+        self._name = values.identifier(conversation, "session_id")
+
+    def add_all(self, events: Sequence[Event], step_of: Callable[[Event], Step]) -> None:
+        """Take a session's events from its start. The cost follows those that are new."""
+
+        def bookmark(count: int) -> JsonObject:
+            return {"count": count, "ends": [step_of(events[n]).id for n in (0, count - 1)]}
+
+        with self._space.read() as reader:
+            last = reader.by_key(BOOKMARK, self._name)
+        done = last.body["count"] if last else 0
+        if last and (done > len(events) or last.body != bookmark(done)):
+            done = 0
+        if steps := [step_of(event) for event in events[done:]]:
+            if any(step.rewinds for step in steps):
+                steps = [step_of(event) for event in events]
+            self._add(steps, Draft(BOOKMARK, bookmark(len(events)), key=self._name))
+
+    def add(self, steps: Sequence[Step]) -> None:
+        """Take some events, as following those that were taken before."""
+        if steps:
+            self._add(steps, None)
+
+    def follow_rewinds(self, batch: Batch, rewinds: list[Step]) -> None:
+        """Take back saved messages as soon as their session is rewound."""
+        if rewinds and any(batch.scan(Selection(kind=RECEIPT.name, parent=self._name), limit=1)):
+            self._rewind(batch, rewinds, [], in_order=False)
+
+    def _add(self, steps: Sequence[Step], bookmark: Draft | None) -> None:
+        steps = list({step.key: step for step in steps}.values())
+        with self._space.read() as reader:
+            expected = self._messages(self._unseen(reader, steps))
+        with self._space.write(expected) as batch:
+            new = self._unseen(batch, steps)
+            if any(step.rewinds for step in steps):
+                self._rewind(batch, steps, new, in_order=bookmark is not None)
+            else:
+                batch.put_many([*self._messages(new), *map(self._receipt, new)])
+            if bookmark:
+                batch.put(bookmark)
+
+    def _rewind(self, batch: Batch, steps: list[Step], new: list[Step], in_order: bool) -> None:
+        """Work out afresh which events stand, since a rewind can also undo an earlier one."""
+        receipts = batch.scan(Selection(kind=RECEIPT.name, parent=self._name))
+        history = {str(row.key): Step(**row.body["step"]) for row in receipts}
+        for step in steps:
+            if in_order:
+                history.pop(step.key, None)
+            history[step.key] = step
+        standing = _standing(list(history.values()))
+        undone = batch.by_keys(MESSAGE, sorted(history.keys() - standing), self._name)
+        batch.remove(undone.values())
+        withheld = {row.key: row for row in batch.scan(withheld_in(self._name))}
+        owed = {step.key for step in new} | withheld.keys()
+        offered = self._messages([step for step in steps if step.key in owed])
+        due = [message for message in offered if message.key in standing]
+        batch.remove(withheld[message.key] for message in due if message.key in withheld)
+        # An edited message can't come back, since its event has only the old words.
+        unedited = (row for row in undone.values() if row.updated_at == row.created_at)
+        out: list[Row | Draft] = [
+            *unedited,
+            *(message for message in offered if message.key not in standing),
+        ]
+        batch.put_many([*due, *map(self._stand_in, out), *map(self._receipt, history.values())])
+
+    def _unseen(self, reader: Reader, steps: Sequence[Step]) -> list[Step]:
+        seen = reader.by_keys(RECEIPT, [step.key for step in steps], self._name)
+        return [step for step in steps if step.key not in seen]
+
+    def _messages(self, steps: Sequence[Step]) -> list[Draft]:
+        return [message_draft(self._name, s.message | {"key": s.key}) for s in steps if s.message]
+
+    def _receipt(self, step: Step) -> Draft:
+        """It holds none of the words."""
+        outline = {"id": step.id, "invocation": step.invocation, "rewinds": step.rewinds}
+        return Draft(RECEIPT, {"step": outline}, key=step.key, parent=self._name)
+
+    def _stand_in(self, message: Row | Draft) -> Draft:
+        return Draft(WITHHELD, {}, message.key, message.metadata, message.at, parent=self._name)
+
+
+def _standing(history: list[Step]) -> set[str]:
+    """The keys of the events that no rewind has undone. Later rewinds have the last word."""
+    starts = {step.invocation: place for place, step in reversed(list(enumerate(history)))}
+    standing, place = set(), len(history) - 1
+    while place >= 0:
+        if (step := history[place]).rewinds:
+            place = min(place, starts.get(step.rewinds, place))
+        else:
+            standing.add(step.key)
+        place -= 1
+    return standing

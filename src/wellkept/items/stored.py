@@ -1,0 +1,86 @@
+"""What the database holds of one space, as far as a transaction has asked."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import partial
+from operator import attrgetter
+
+from wellkept.items.memo import Memo
+from wellkept.storage.queries import items, links
+from wellkept.storage.rows import Edge, Mark, Row, Selection
+from wellkept.storage.transaction import Later, Transaction
+
+
+class Stored:
+    """Nothing is fetched twice. Rows are as they were stored, so some may have expired."""
+
+    def __init__(self, tx: Transaction, space: str, now: datetime) -> None:
+        self._tx, self._space, self._now = tx, space, now
+        self.ids: Memo[str, Row] = Memo(partial(items.by_ids, tx, space), attrgetter("id"))
+        self._keys: dict[tuple[str, str], Memo[str, Row]] = {}
+        self._names: dict[str, Memo[str, Row]] = {}
+        self._edges: dict[tuple[str, bool], Memo[str, Edge]] = {}
+        self._pairs: dict[bool, Memo[tuple[str, str], Edge]] = {}
+        self._pages: dict[tuple[Selection, Mark | None], tuple[int, Later[list[Row]]]] = {}
+        self._unlinked: list[Later[list[str]]] = []
+
+    def keys(self, kind: str, parent: str) -> Memo[str, Row]:
+        if (kind, parent) not in self._keys:
+            fetch = partial(items.by_keys, self._tx, self._space, kind, parent)
+            self._keys[kind, parent] = Memo(fetch, attrgetter("key"))
+        return self._keys[kind, parent]
+
+    def names(self, kind: str) -> Memo[str, Row]:
+        if kind not in self._names:
+            fetch = partial(items.by_names, self._tx, self._space, kind)
+            self._names[kind] = Memo(fetch, attrgetter("name"))
+        return self._names[kind]
+
+    def outgoing(self) -> Memo[str, Edge]:
+        return self._edge_memo("source", False)
+
+    def incoming(self, *, derived: bool) -> Memo[str, Edge]:
+        return self._edge_memo("target", derived)
+
+    def edge_memos(self) -> list[Memo[str, Edge]]:
+        """Between them, these have every edge at an item."""
+        return [self.outgoing(), self.incoming(derived=True), self.incoming(derived=False)]
+
+    def pairs(self, *, derived: bool) -> Memo[tuple[str, str], Edge]:
+        if derived not in self._pairs:
+            fetch = partial(links.between, self._tx, self._space, derived=derived)
+            self._pairs[derived] = Memo(fetch, attrgetter("source", "target"))
+        return self._pairs[derived]
+
+    def want_page(self, selection: Selection, after: Mark | None, size: int) -> None:
+        if (selection, after) not in self._pages:
+            self._pages[selection, after] = size, self._ask_page(selection, after, size)
+
+    def page(self, selection: Selection, after: Mark | None, size: int) -> tuple[list[Row], bool]:
+        """Returns the next live rows, and whether more may follow. Only wanted pages are kept."""
+        wanted = self._pages.get((selection, after))
+        size, reply = wanted or (size, self._ask_page(selection, after, size))
+        rows = reply()
+        return rows, len(rows) == size
+
+    def want_unlinked(self, kind: str, parent: str, keys: list[str]) -> None:
+        """Find out which items have no edges. Call it before their keys are first wanted."""
+        if unasked := self.keys(kind, parent).unasked(keys):
+            self._unlinked.append(links.unlinked(self._tx, self._space, kind, parent, unasked))
+
+    def learn_unlinked(self, ids: Iterable[str] = ()) -> None:
+        """Note that no edge is stored at these items, nor at those that `want_unlinked` found."""
+        asked, self._unlinked = self._unlinked, []
+        unlinked = [*ids, *(id for reply in asked for id in reply())]
+        for memo in self.edge_memos() if unlinked else ():
+            for id in unlinked:
+                memo.learn(id, [])
+
+    def _ask_page(self, selection: Selection, after: Mark | None, size: int) -> Later[list[Row]]:
+        return items.page(self._tx, self._space, selection, self._now, after, size)
+
+    def _edge_memo(self, end: str, derived: bool) -> Memo[str, Edge]:
+        if (end, derived) not in self._edges:
+            fetch = links.outgoing if end == "source" else partial(links.incoming, derived=derived)
+            self._edges[end, derived] = Memo(partial(fetch, self._tx, self._space), attrgetter(end))
+        return self._edges[end, derived]

@@ -1,0 +1,1 @@
+"""Messages, and the conversations that hold them."""

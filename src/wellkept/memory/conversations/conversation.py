@@ -1,0 +1,155 @@
+"""A conversation: messages in the order in which they were added."""
+
+import builtins
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from itertools import accumulate, dropwhile
+from typing import Any
+
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject, When
+from wellkept.items import filters
+from wellkept.items.batch import Batch
+from wellkept.items.collection import KEEP, Collection
+from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.memory.conversations.messages import (
+    BUFFERED,
+    CONVERSATION,
+    MESSAGE,
+    WITHHELD,
+    Message,
+    content_text,
+    edited,
+    is_tool_result,
+    message_draft,
+)
+from wellkept.memory.conversations.summaries import Summary, current_summary, stored_summary
+from wellkept.memory.conversations.turns import latest_turns
+from wellkept.memory.tokens import estimate
+from wellkept.storage.rows import Row, Selection
+
+
+class Conversation(Collection[Message]):
+    _kind = MESSAGE
+
+    @property
+    def name(self) -> str:
+        return self._parent
+
+    def add(
+        self, messages: Mapping[str, Any] | Iterable[Mapping[str, Any]]
+    ) -> builtins.list[Message]:
+        """Append a message or several, all or none: `{role, content, name?, at?, key?, ...}`."""
+        one = isinstance(messages, Mapping | Message | str)
+        given = [messages] if one else values.sequence(messages, "messages")
+        drafts = [self._draft(message) for message in given]
+        return [MESSAGE.load(row) for row in self._space.add(drafts)]
+
+    def messages(self, last: int | None = None) -> builtins.list[Message]:
+        """All messages or the last few, oldest first."""
+        last = values.optional_integer(last, "last")
+        with self._space.read() as reader:
+            return [MESSAGE.load(row) for row in window(reader, self.name, last)]
+
+    def summary(self) -> Summary:
+        """The sentences that say the most. No LLM is called, and only new turns are read."""
+        return current_summary(self._space, self.name)
+
+    def update(
+        self,
+        id: str,
+        *,
+        role: str = KEEP,
+        content: str | builtins.list[Any] | None = KEEP,
+        name: str | None = KEEP,
+        at: When = KEEP,
+        metadata: JsonObject | None = KEEP,
+    ) -> Message:
+        return self._update(id, role=role, content=content, name=name, at=at, metadata=metadata)
+
+    def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
+        """Remove messages and count them. Only clearing them all starts positions again at 0."""
+        matches, before = filters.predicate(where), values.optional_moment(before, "before")
+
+        def accept(row: Row) -> bool:
+            return matches is None or matches(row.metadata)
+
+        with self._space.write() as batch:
+            count = batch.remove_all(batch.scan(self._selection(before=before), accept=accept))
+            if matches is None and before is None:
+                start_afresh(batch, self.name)
+            else:
+                batch.remove_all(batch.scan(withheld_in(self.name, before), accept=accept))
+            return count
+
+    aadd = twin(add)
+    amessages = twin(messages)
+    asummary = twin(summary)
+    aupdate = twin(update)
+
+    def _draft(self, message: object) -> Draft:
+        return message_draft(self.name, message)
+
+    def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
+        old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
+        changes = {field: value for field, value in fields.items() if value is not KEEP}
+        return replace(self._draft(edited(old, changes)), id=row.id)
+
+
+def trim(batch: Batch, conversation: str, keep: int) -> None:
+    """Remove all but the newest of the messages that buffer nodes stored."""
+    if turn_count(batch, conversation) > keep:
+        buffered = batch.scan(Selection(kind=MESSAGE.name, name=BUFFERED))
+        own = (row for row in buffered if row.parent == conversation)
+        batch.remove_all(sorted(own, key=lambda row: row.position or 0)[:-keep])
+
+
+def withheld_in(conversation: str, before: datetime | None = None) -> Selection:
+    return Selection(kind=WITHHELD.name, parent=conversation, before=before)
+
+
+def turn_count(reader: Reader, conversation: str) -> int:
+    counter = reader.by_key(CONVERSATION, conversation)
+    return counter.body["count"] if counter else 0
+
+
+def start_afresh(batch: Batch, conversation: str) -> None:
+    """Remove what is left of a conversation that has no messages."""
+    rest = batch.by_key(CONVERSATION, conversation), stored_summary(batch, conversation)
+    batch.remove([*filter(None, rest), *batch.scan(withheld_in(conversation))])
+
+
+def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:
+    """As many of the last messages as fit a budget of tokens, but at least the newest."""
+    rows = latest_turns(reader, conversation, last)
+    costs = accumulate(estimate(content_text(row.body.get("content"))) for row in reversed(rows))
+    return rows[-max(sum(cost <= budget for cost in costs), 1) :]
+
+
+def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
+    """A conversation's last messages, oldest first."""
+    rows = latest_turns(reader, conversation, last)
+    return rows if last is None else without_orphaned_results(rows)
+
+
+def without_orphaned_results(rows: list[Row]) -> list[Row]:
+    """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
+    return list(dropwhile(lambda row: is_tool_result(row.body), rows))
+
+
+def update_summaries(space: Space) -> None:
+    with space.read() as reader:
+        names = conversation_names(reader)
+    for name in names:
+        current_summary(space, name)
+
+
+def conversation_names(reader: Reader) -> list[str]:
+    """Those that have messages, in the order in which they began."""
+    started = reader.scan(Selection(kind=CONVERSATION.name, parent_of=MESSAGE.name))
+    return [str(row.key) for row in started]

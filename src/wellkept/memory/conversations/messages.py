@@ -1,0 +1,152 @@
+"""Messages, kept as they were given, and the conversations that number them."""
+
+import copy
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Self
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.errors import InvalidInput
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.memory.conversations import summaries
+from wellkept.memory.learning import bookmarks
+from wellkept.memory.quoting import without_quotations
+from wellkept.storage.rows import Row
+
+#: The field that carries a framework's item which couldn't be stored as a message itself.
+CARRIED = "carried_item"
+#: Starts the key of each message that a buffer node stored, and so may trim.
+BUFFERED = "buffer:"
+_COMMON = ("at", "key", "metadata")
+_TOOL_ROLES = ("tool", "function")
+_UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
+_TEXT_PARTS = ("text", "input_text", "output_text")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message(Item):
+    conversation: str
+    position: int
+    role: str
+    content: str | list[Any] | None
+    name: str | None
+    at: datetime
+    #: Whatever else was given, such as `tool_calls`.
+    extra: JsonObject
+    _given: JsonObject = field(repr=False, compare=False)
+
+    def to_dict(self) -> JsonObject:
+        """The message as it was given, less `at`, `key` and `metadata`: ready to send."""
+        return copy.deepcopy(self._given)
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        given = row.body
+        return super()._from_row(
+            row,
+            conversation=row.parent,
+            content=given.get("content"),
+            name=given.get("name"),
+            extra={k: v for k, v in given.items() if k not in ("role", "content", "name")},
+            _given=given,
+        )
+
+
+def content_text(content: str | list[Any] | None) -> str:
+    """The words of a message's content, without its images, calls and the like."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(_part_text, content)))
+    return content or ""
+
+
+def _part_text(part: object) -> str | None:
+    if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS:
+        part = part.get("text")
+    return part if isinstance(part, str) else None
+
+
+def spoken_text(message: JsonObject) -> str | None:
+    """What a speaker said in their own words: no instructions, tool output or quoted memory."""
+    if message["role"].lower() in _UNRECALLED_ROLES:
+        return None
+    return without_quotations(content_text(message.get("content")))
+
+
+def is_tool_result(message: JsonObject) -> bool:
+    parts = content if isinstance(content := message.get("content"), list) else []
+    return message["role"].lower() in _TOOL_ROLES or any(
+        isinstance(part, dict) and part.get("type") == "tool_result" for part in parts
+    )
+
+
+def as_item(message: JsonObject) -> JsonObject:
+    """What was pushed, if the message only carries that."""
+    return item if isinstance(item := message.get(CARRIED), dict) else message
+
+
+def edited(message: JsonObject, changes: JsonObject) -> JsonObject:
+    """The message with these changes, which reach an item that it carries too."""
+    new = _with_changes(message, changes)
+    if isinstance(item := message.get(CARRIED), dict):
+        if _speech(item) == _speech(message):
+            own = {name: value for name, value in changes.items() if name not in _COMMON}
+            new[CARRIED] = _with_changes(item, own)
+        elif _speech(new) != _speech(message):
+            raise InvalidInput(
+                "This message only carries an item, such as a tool call, so it has no role or "
+                "content to change. Delete it instead."
+            )
+    return new
+
+
+def _with_changes(message: JsonObject, changes: JsonObject) -> JsonObject:
+    new = message | changes
+    if "name" in changes and new["name"] is None:  # Left out, as from one that never had a name.
+        del new["name"]
+    return new
+
+
+def _speech(message: JsonObject) -> tuple[object, object]:
+    return message.get("role"), message.get("content")
+
+
+def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    summaries.on_turns_changed(batch, changes)
+    bookmarks.reread_edited(batch, changes)
+
+
+CONVERSATION = Kind("conversation", Item, internal=True)
+#: Stands in for a message that a rewind took out, with its key, time and metadata but no words.
+WITHHELD = Kind("withheld_message", Item, internal=True)
+MESSAGE = Kind(
+    "message",
+    Message,
+    text=spoken_text,
+    title=lambda body: body.get("name"),
+    role=lambda body: body["role"],
+    indexed_name=lambda draft: BUFFERED if (draft.key or "").startswith(BUFFERED) else None,
+    counted_by=CONVERSATION,
+    recalled=True,
+    on_removed=summaries.on_turns_removed,
+    on_changed=_on_changed,
+)
+
+
+def message_draft(conversation: str, message: object) -> Draft:
+    if isinstance(message, Message):
+        message = message.to_dict() | {name: getattr(message, name) for name in _COMMON}
+    if not isinstance(message, Mapping):
+        raise values.wrong_type("a message", "a dict with a role and content", message)
+    given = dict(message)
+    common = {name: given.pop(name, None) for name in _COMMON}
+    values.text(given.get("role"), "a message's role")
+    values.optional_string(given.get("name"), "a message's name")
+    if not isinstance(content := given.get("content"), str | list | tuple | None):
+        raise values.wrong_type("a message's content", "text, a list of parts or None", content)
+    if given.keys().isdisjoint(("content", "tool_calls", "function_call")):
+        raise InvalidInput("a message needs content, which may be None")
+    return Draft(MESSAGE, values.json_object(given, "message"), parent=conversation, **common)

@@ -1,0 +1,256 @@
+"""Entities: people, places and things, and the links between them."""
+
+import builtins
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
+from operator import itemgetter
+from typing import Any
+
+from wellkept.common import values
+from wellkept.common.twins import twin
+from wellkept.common.values import JsonObject
+from wellkept.errors import InvalidInput, NotFound
+from wellkept.items.batch import Batch
+from wellkept.items.collection import KEEP, Collection
+from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
+from wellkept.items.kinds import Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.memory.entities import graph, names
+from wellkept.memory.entities.graph import Link
+from wellkept.memory.wording import joined, plain
+from wellkept.storage.rows import Edge, Row, Selection
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entity(Item):
+    name: str
+    type: str | None
+    properties: JsonObject
+    aliases: list[str]
+
+
+def _description(body: JsonObject) -> str:
+    name = f"{body['name']} ({body['type']})" if body["type"] else body["name"]
+    aliases = body["aliases"] and {"Also known as": body["aliases"]}
+    return joined(". ", name, aliases, body["properties"])
+
+
+def _remove_unsupported(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
+    supported = {e.source for e in batch.edges_from([row.id for row in rows]) if e.derived}
+    batch.remove(row for row in rows if row.id not in supported)
+
+
+ENTITY, GRAPH_NODE = (
+    Kind(
+        name,
+        Entity,
+        text=_description,
+        title=itemgetter("name"),
+        indexed_name=lambda draft: plain(draft.body["name"]),
+        on_added=names.index_aliases,
+        on_changed=lambda batch, changes: names.index_aliases(batch, (new for _, new in changes)),
+        on_source_lost=_remove_unsupported,
+        recalled=True,
+        has_sources=True,
+    )
+    for name in ("entity", "graph_node")
+)
+
+
+def entity_draft(
+    name: object,
+    type: object = None,
+    properties: object = None,
+    aliases: object = None,
+    *,
+    kind: Kind[Entity] = ENTITY,
+    **common: Any,
+) -> Draft:
+    """For `batch.put`. One that is given sources with `batch.derive` goes with the last of them."""
+    body = {
+        "name": values.text(name, "name"),
+        "type": values.optional_string(type, "type"),
+        "properties": values.json_object(properties, "properties"),
+        "aliases": values.texts(aliases, "aliases"),
+    }
+    return Draft(kind, body, **common)
+
+
+def entities_named(reader: Reader, name: str) -> list[Row]:
+    """Those that have this name or alias, in any case, oldest first."""
+    return list(names.named(reader, Selection(kind=ENTITY.name, name=name)))
+
+
+def link_entities(batch: Batch, edges: Sequence[Edge], kind: Kind[Entity] = ENTITY) -> None:
+    """Store edges from `graph.relationship`, if all their ends are entities of this space."""
+    ends = list(dict.fromkeys(id for edge in edges for id in (edge.source, edge.target)))
+    found = batch.get_many(ends)
+    for id in ends:
+        if id not in found or found[id].kind != kind.name:
+            raise NotFound(f"There is no {kind.name} with the id {id!r} here")
+    batch.link(edges)
+
+
+class Entities(Collection[Entity]):
+    _kind = ENTITY
+
+    def add(
+        self,
+        name: str,
+        *,
+        type: str | None = None,
+        properties: JsonObject | None = None,
+        aliases: Sequence[str] | None = None,
+        key: str | None = None,
+        metadata: JsonObject | None = None,
+    ) -> Entity:
+        """Names need not be unique. Give a key to keep one entity up to date."""
+        return self._add(self._draft(name, type, properties, aliases, key=key, metadata=metadata))
+
+    def list(
+        self,
+        *,
+        name: str | None = None,
+        type: str | None = None,
+        where: Where | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        newest_first: bool = False,
+    ) -> builtins.list[Entity]:
+        """Entities in the order of their creation. `name` matches aliases too, in any case."""
+        values.optional_string(type, "type")
+        values.optional_string(name, "name")
+
+        def matches(row: Row) -> bool:
+            return type in (None, row.body["type"])
+
+        scan = None if name is None else names.named
+        return self._list(
+            where, limit, after, newest_first, matches, scan, name=name, mentions=type
+        )
+
+    def update(
+        self,
+        id: str,
+        *,
+        name: str = KEEP,
+        type: str | None = KEEP,
+        properties: JsonObject | None = KEEP,
+        aliases: Sequence[str] | None = KEEP,
+        metadata: JsonObject | None = KEEP,
+    ) -> Entity:
+        return self._update(
+            id, name=name, type=type, properties=properties, aliases=aliases, metadata=metadata
+        )
+
+    def link(
+        self,
+        source: str,
+        target: str,
+        type: str,
+        weight: float = 1.0,
+        properties: JsonObject | None = None,
+    ) -> Link:
+        """Relate two entities. Linking them again by the same type replaces that link."""
+        edge = graph.relationship(source, target, type, weight, properties)
+        with self._space.write() as batch:
+            link_entities(batch, [edge], self._kind)
+            # Read back, since one that replaces another keeps its time of creation.
+            stored = batch.edges_between([(edge.source, edge.target)])
+        return graph.to_link(next(one for one in stored if one.type == edge.type))
+
+    def unlink(self, source: str, target: str, type: str | None = None) -> bool:
+        """Remove the link of this type, or of every type, and say whether there was one."""
+        ends = values.identifier(source, "source"), values.identifier(target, "target")
+        values.optional_identifier(type, "type")
+        with self._space.write() as batch:
+            found = batch.edges_between([ends]) if self._find(batch, source) else []
+            edges = [edge for edge in found if type in (None, edge.type)]
+            batch.unlink(edges)
+        return bool(edges)
+
+    def links(self, id: str) -> builtins.list[Link]:
+        """The links from an entity and those to it, oldest first."""
+        values.identifier(id, "id")
+        with self._space.read() as reader:
+            edges = graph.relationships_at(reader, [id]) if self._find(reader, id) else []
+        return list(map(graph.to_link, edges))
+
+    def neighbours(self, id: str, depth: int = 1) -> builtins.list[Entity]:
+        """The entities within `depth` links of this one, in either direction, nearest first."""
+        depth = values.integer(depth, "depth")
+        with self._space.read() as reader:
+            walk = graph.Walk(reader, values.identifier(id, "id")).spread(depth)
+            return self._load(reader, [*walk.reached][1:])
+
+    def path(self, a: str, b: str) -> builtins.list[Entity]:
+        """The entities along a shortest path from a to b, both included. Empty if there is none."""
+        with self._space.read() as reader:
+            ids = graph.shortest_path(reader, values.identifier(a, "a"), values.identifier(b, "b"))
+            return self._load(reader, ids)
+
+    def merge(self, keep: str, drop: str) -> Entity:
+        """Make two entities one. The kept one gains the other's names, links and properties."""
+        if values.identifier(keep, "keep") == values.identifier(drop, "drop"):
+            raise InvalidInput("keep and drop must be two different entities")
+        with self._space.write() as batch:
+            kept, dropped = self._require(batch, keep), self._require(batch, drop)
+            _move_edges(batch, drop, keep)
+            batch.remove([dropped])
+            return self._kind.load(batch.put(_merged(kept, dropped)))
+
+    aadd = twin(add)
+    alist = twin(list)
+    aupdate = twin(update)
+    alink = twin(link)
+    aunlink = twin(unlink)
+    alinks = twin(links)
+    aneighbours = twin(neighbours)
+    apath = twin(path)
+    amerge = twin(merge)
+
+    def _draft(self, *fields: Any, **named: Any) -> Draft:
+        return entity_draft(*fields, kind=self._kind, **named)
+
+    def _load(self, reader: Reader, ids: Sequence[str]) -> builtins.list[Entity]:
+        rows = reader.get_many(ids)
+        found = (rows[id] for id in ids if id in rows)
+        return [self._kind.load(row) for row in found if row.kind == self._kind.name]
+
+
+class GraphNodes(Entities):
+    """A second graph in the same space, apart from its entities."""
+
+    _kind = GRAPH_NODE
+
+
+def _move_edges(batch: Batch, drop: str, keep: str) -> None:
+    """Where both have a link, the kept one's stands. Links between the two go."""
+    edges = batch.edges_at([keep, drop])
+    own = set(map(graph.identity, edges))
+    # What was given outright must not come to depend on the messages that the other came from.
+    both_derived = {edge.source for edge in edges if edge.derived} >= {keep, drop}
+    if not both_derived:
+        batch.unlink([edge for edge in edges if edge.derived and edge.source == keep])
+    moved = []
+    for edge in edges:
+        source, target = (keep if id == drop else id for id in (edge.source, edge.target))
+        between = source == target and edge.source != edge.target
+        if not between and (source, edge.type, target) not in own:
+            moved.append(replace(edge, source=source, target=target))
+    batch.link([edge for edge in moved if both_derived or not edge.derived])
+
+
+def _merged(kept: Row, dropped: Row) -> Draft:
+    spellings: dict[str, str] = {}
+    for row in (kept, dropped):
+        for name in (row.body["name"], *row.body["aliases"]):
+            spellings.setdefault(plain(name), name)
+    draft = Draft.of(
+        kept,
+        type=kept.body["type"] or dropped.body["type"],
+        properties=dropped.body["properties"] | kept.body["properties"],
+        aliases=list(spellings.values())[1:],
+    )
+    return replace(draft, key=kept.key or dropped.key, metadata=dropped.metadata | kept.metadata)

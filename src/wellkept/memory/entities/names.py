@@ -1,0 +1,48 @@
+"""Finding entities by name or alias, in any case.
+
+An item has one indexed name. Each alias is a derived edge to its entity, from a digest that is no
+item's id, so it is indexed too, goes with the entity, and is made anew on import.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from heapq import merge
+from operator import attrgetter
+
+from wellkept.items.batch import Batch
+from wellkept.items.reader import Reader
+from wellkept.memory.wording import plain
+from wellkept.storage.digests import digest
+from wellkept.storage.rows import Edge, Row, Selection
+
+
+def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:
+    """The old ones need no removing: an item whose text changes loses the edges derived from it."""
+    batch.link(
+        [
+            Edge(source=source, target=row.id, type="", derived=True, created_at=row.created_at)
+            for row in rows
+            for source in set(map(_source, row.body["aliases"]))
+        ]
+    )
+
+
+def named(reader: Reader, selection: Selection, expected: int | None = None) -> Iterable[Row]:
+    """The entities that answer to the selection's name, in its order and after its `after`."""
+    name = plain(str(selection.name))
+    aliased = reader.get_many([edge.target for edge in reader.edges_from([_source(name)])])
+    others = selection.arrange(
+        row
+        for row in aliased.values()
+        if row.kind == selection.kind and _is_only_an_alias(name, row)
+    )
+    own = reader.scan(replace(selection, name=name), expected=expected)
+    return merge(own, others, key=attrgetter("id"), reverse=selection.newest_first)
+
+
+def _source(alias: str) -> str:
+    return f"alias:{digest(plain(alias))}"
+
+
+def _is_only_an_alias(name: str, row: Row) -> bool:
+    return name != plain(row.body["name"]) and name in map(plain, row.body["aliases"])

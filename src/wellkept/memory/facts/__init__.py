@@ -1,0 +1,1 @@
+"""Facts, and the rules that infer more."""

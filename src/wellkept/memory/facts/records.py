@@ -1,0 +1,272 @@
+"""How facts are stored: what each rests on, and when each ends."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from datetime import datetime
+from operator import attrgetter, itemgetter
+from typing import Any, Self, TypeAlias
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.errors import NotFound
+from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
+from wellkept.items.kinds import Item, Kind
+from wellkept.items.reader import Reader
+from wellkept.memory.wording import joined
+from wellkept.storage.digests import digest
+from wellkept.storage.rows import Row, Selection
+
+Term: TypeAlias = str | int | float | bool
+
+_IN_TIME = attrgetter("at", "id")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact(Item):
+    subject: str
+    predicate: str
+    object: Term
+    confidence: float
+    #: It holds from `at` until `ended_at`, when the next fact that replaces it begins.
+    at: datetime
+    ended_at: datetime | None
+    source: str | None
+    domain: str | None
+    replaces: bool
+    #: The ids of the messages from which it was learned.
+    message_ids: list[str]
+    #: If it was inferred: its rule's name and id, and the ids of the facts that the rule matched.
+    rule: str | None
+    rule_id: str | None
+    premises: list[str]
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        return super()._from_row(row, ended_at=ended_at(row))
+
+
+def term(value: object, field: str) -> Term:
+    if not isinstance(value, Term):
+        raise values.wrong_type(field, "text, a number, true or false", value)
+    checked: Term = values.json_value(value, field)
+    return values.text(value, field) if isinstance(value, str) else checked
+
+
+def same_term(a: Term, b: Term) -> bool:
+    return a == b and isinstance(a, bool) == isinstance(b, bool)
+
+
+def ended_at(row: Row) -> datetime | None:
+    return values.optional_moment(row.body["ended_at"], "ended_at")
+
+
+def holds(row: Row, moment: datetime) -> bool:
+    end = ended_at(row)
+    return row.at <= moment and (end is None or moment < end)
+
+
+def ending(end: datetime | None, now: datetime) -> JsonObject:
+    """The part of a body that says when it ends. A fact that is past leaves the search index."""
+    return {"ended_at": end and end.isoformat(), "past": end is not None and end <= now}
+
+
+def sentence(body: JsonObject) -> str:
+    return joined(" ", body["subject"], body["predicate"].replace("_", " "), body["object"])
+
+
+def fact_draft(
+    subject: Any,
+    predicate: Any,
+    object: Any,
+    confidence: Any = 1.0,
+    source: Any = None,
+    domain: Any = None,
+    replaces: Any = False,
+    *,
+    message_ids: Iterable[str] = (),
+    **common: Any,
+) -> Draft:
+    """For `put_facts`. A fact that cites `message_ids` is removed with the last of them."""
+    body = {
+        "subject": values.text(subject, "subject"),
+        "predicate": values.text(predicate, "predicate"),
+        "object": term(object, "object"),
+        "confidence": values.number(confidence, "confidence", 0, 1),
+        "source": values.optional_string(source, "source"),
+        "domain": values.optional_string(domain, "domain"),
+        "replaces": values.flag(replaces, "replaces"),
+        "message_ids": list(dict.fromkeys(message_ids)),
+        "rule": None,
+        "rule_id": None,
+        "premises": [],
+        "ended_at": None,
+        "past": False,
+    }
+    return Draft(FACT, body, **common)
+
+
+def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
+    """Store facts, tie them to what they cite, and end the facts that they replace.
+
+    To cite more messages for a stored fact, put `Draft.of(row, message_ids=[...])`.
+    """
+    cited = {id for draft in drafts for id in draft.body["message_ids"]}
+    for id in cited - batch.get_many(sorted(cited)).keys():
+        raise NotFound(f"A fact cites {id!r}, which is not here")
+    by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
+    by_id = batch.get_many([draft.id for draft in drafts if draft.id])
+    old = [*by_key.values(), *by_id.values()]
+    batch.unlink(batch.edges_from([row.id for row in old]))
+    rows = batch.put_many(
+        [_ending_as(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
+    )
+    for row in rows:
+        batch.derive(row.id, sources_of(row))
+    settled = settle(batch, rows, gone=old)
+    return [settled.get(row.id, row) for row in rows]
+
+
+def sources_of(fact: Row) -> list[str]:
+    """The ids of its messages, or of its rule and premises."""
+    body = fact.body
+    return [body["rule_id"], *body["premises"]] if body["rule_id"] else body["message_ids"]
+
+
+def has_facts(reader: Reader, subject: str) -> bool:
+    return any(reader.scan(Selection(kind=FACT.name, name=subject), limit=1))
+
+
+def facts_about(reader: Reader, subject: str, predicate: str) -> list[Row]:
+    """Past, present and inferred facts alike, in the order of their creation."""
+    rows = (row for series in _all_series(subject, predicate) for row in reader.scan(series))
+    return sorted(rows, key=attrgetter("id"))
+
+
+def may_hold(
+    reader: Reader,
+    selection: Selection,
+    expected: int | None,
+    *,
+    predicate: str | None,
+    as_of: datetime | None = None,
+) -> Iterable[Row]:
+    """The selected facts. Given a subject and a predicate, it skips those that were replaced."""
+    if selection.name is not None and predicate is not None:
+        replacing, others, inferred = _all_series(selection.name, predicate)
+        begun = replace(replacing, until=as_of or values.now(), newest_first=True)
+        for latest in reader.scan(begun, limit=1):
+            stated = (replace(s, since=latest.at, until=as_of) for s in (replacing, others))
+            return selection.arrange(r for s in (*stated, inferred) for r in reader.scan(s))
+    return reader.scan(selection, expected=expected)
+
+
+def remove_conclusions(batch: Batch, rows: Sequence[Row]) -> None:
+    """Remove all that was inferred, at any remove, from these facts or by these rules."""
+    batch.remove(_conclusions(batch, {row.id for row in rows}))
+
+
+def _conclusions(reader: Reader, ids: Set[str]) -> list[Row]:
+    # Level by level rather than by recursion, since a chain of inferences may be long.
+    found: set[str] = set()
+    while ids:
+        ids = {edge.source for edge in reader.edges_derived_from(sorted(ids))} - found
+        found |= ids
+    return list(reader.get_many(sorted(found)).values())
+
+
+def _ending_as(draft: Draft, old: Row | None) -> Draft:
+    """So that a repeated write changes nothing, even after the fact has been replaced."""
+    if old is None or old.body["ended_at"] is None:
+        return draft
+    return replace(draft, body=draft.body | {name: old.body[name] for name in ("ended_at", "past")})
+
+
+def settle(batch: Batch, stored: Iterable[Row], gone: Iterable[Row] = ()) -> dict[str, Row]:
+    """Work out the ends of stated facts, given those just stored and the rows that are no more."""
+    chains: dict[tuple[str, str], list[Row]] = defaultdict(list)
+    # A fact that replaced nothing bore on no other.
+    for row in (*stored, *(row for row in gone if row.body["replaces"])):
+        if row.body["rule_id"] is None:
+            chains[row.body["subject"], row.body["predicate"]].append(row)
+    drafts = [draft for changed in chains.values() for draft in _mended(batch, changed)]
+    return {row.id: row for row in batch.put_many(drafts)}
+
+
+def _mended(reader: Reader, changed: list[Row]) -> Iterator[Draft]:
+    """Reads only the stretch of one subject and predicate's history on which the changes bear."""
+    replacing, others, _ = _all_series(changed[0].body["subject"], changed[0].body["predicate"])
+    since: datetime | None = min(row.at for row in changed)
+    until = max(row.at for row in changed)
+    affected = changed
+    if any(row.body["replaces"] for row in changed):
+        earlier = reader.scan(replace(replacing, before=since, newest_first=True), limit=1)
+        since = next((row.at for row in earlier), None)
+        affected = list(reader.scan(replace(others, since=since, until=until)))
+    ends = []
+    for row in reader.scan(replace(replacing, since=since), expected=4):
+        ends.append(row)
+        if row.at > until:
+            break
+    if affected is not changed:
+        affected += (row for row in ends if row.at <= until)
+    for row in affected:
+        following = bisect_right(ends, _IN_TIME(row), key=_IN_TIME)
+        end = ending(ends[following].at if following < len(ends) else None, values.now())
+        if not end.items() <= row.body.items():
+            yield Draft.of(row, **end)
+
+
+def _series(subject: str, predicate: str, replaces: bool, stated: bool) -> int:
+    """A position that facts share if they are alike in all this, so that an index groups them."""
+    return int(digest(values.dump_json([subject, predicate, replaces, stated]))[:13], 16)
+
+
+def _series_of(body: JsonObject) -> int:
+    return _series(body["subject"], body["predicate"], body["replaces"], body["rule_id"] is None)
+
+
+def _all_series(subject: str, predicate: str) -> list[Selection]:
+    """The stated facts that replace, the other stated ones, and the inferred ones."""
+    return [
+        Selection(kind=FACT.name, parent="", position=_series(subject, predicate, *how), order="at")
+        for how in ((True, True), (False, True), (False, False))
+    ]
+
+
+def _on_removed(batch: Batch, rows: list[Row]) -> None:
+    settle(batch, (), gone=rows)
+
+
+def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
+    """A learned fact stands while any of its messages does. An inferred one cites none."""
+    left = {row.id: [id for id in row.body["message_ids"] if id not in lost] for row in rows}
+    batch.put_many([Draft.of(row, message_ids=left[row.id]) for row in rows if left[row.id]])
+    fallen = {id for id, cited in left.items() if not cited}
+    batch.remove([*batch.get_many(sorted(fallen)).values(), *_conclusions(batch, fallen)])
+
+
+def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    claim = itemgetter("subject", "predicate", "object", "confidence", "domain", "ended_at")
+    altered = [
+        new for old, new in changes if (claim(old.body), old.at) != (claim(new.body), new.at)
+    ]
+    remove_conclusions(batch, altered)
+
+
+FACT = Kind(
+    "fact",
+    Fact,
+    text=lambda body: None if body["past"] else sentence(body),
+    title=itemgetter("subject"),
+    indexed_name=lambda draft: draft.body["subject"],
+    position=_series_of,
+    holds=holds,
+    recalled=True,
+    has_sources=True,
+    on_removed=_on_removed,
+    on_changed=_on_changed,
+    on_source_lost=_on_source_lost,
+)

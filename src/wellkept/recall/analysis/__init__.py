@@ -1,0 +1,1 @@
+"""Turning text into passages, terms and traits. What it gives is part of the stored format."""

@@ -1,0 +1,34 @@
+"""The commonest words of some languages besides English, which say nothing of a subject.
+
+A large space learns that they are common. A small one can't, and would match on "ist der".
+"""
+
+from collections.abc import Set
+
+from wellkept.recall.analysis import english
+
+# German, Spanish, French, Italian, Portuguese and Dutch, folded.
+_LANGUAGES = [
+    frozenset(words.split())
+    for words in (
+        """am an auf aus bei bin das dem den der des die du ein eine einem einen einer es fur habe
+        hat ich im in ist mein meine meinem meinen meiner mit nach nicht sich sie sind und von wann
+        war warum was welche welcher welches wer wie wir wo zu zum zur""",
+        """a al como con cual cuando cuanto de del donde el en es esta la las lo los me mi mis no
+        para por que quien se son su un una y yo""",
+        """a au avec ce comment dans de des du en est et il je la le les ma mes mon ne ou pas pour
+        quand que quel quelle qui se sont sur un une""",
+        """a che chi come con cosa da del della di dove e gli ho i il in la le lo mi mia mio non per
+        qual quale quando si sono un una""",
+        """a as com como da de do e em eu meu minha na nao no o onde os para por qual quando que
+        quem se um uma""",
+        """aan dat de een en heb het hoe ik in is met mijn niet op te van voor waar wanneer wat
+        welke wie zijn""",
+    )
+]
+
+
+def among(words: Set[str]) -> Set[str]:
+    """Those of the language that the words seem to be in. In English, "die" is a word like any."""
+    found = max((words & language for language in _LANGUAGES), key=len)
+    return found if len(found) > max(len(words & english.STOP_WORDS), 1) else frozenset()

@@ -1,0 +1,1 @@
+"""A space's passages in memory, as snapshots that never change."""

@@ -1,0 +1,1 @@
+"""Scoring an index's passages for a query."""

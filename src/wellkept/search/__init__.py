@@ -1,0 +1,1 @@
+"""Keeps indexes fresh, and runs a query over one or more spaces."""

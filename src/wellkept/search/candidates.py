@@ -1,0 +1,149 @@
+"""Ranking a space without loading it: the database proposes passages, and the ranker judges."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from datetime import date, timedelta
+from functools import cached_property
+
+import numpy as np
+
+from wellkept.common import values
+from wellkept.recall.index.index import Index, IndexRow
+from wellkept.recall.ranking import statistics
+from wellkept.recall.ranking.query import Query, Ranked
+from wellkept.recall.ranking.question import Question
+from wellkept.recall.ranking.ranker import rank, shortlist
+from wellkept.recall.ranking.statistics import Statistics
+from wellkept.recall.ranking.survey import Survey
+from wellkept.storage.large_space import LargeSpace, Place
+
+# How many passages are taken by meaning, and again by keyword.
+_CANDIDATES = 200
+_MOST_TERMS = 200
+# From each end of the space: they show the cosine of an unrelated passage, and who speaks.
+_SAMPLE = 24
+# The ranker weighs the turns near its best passages, each by the turns around it.
+_TURNS_AROUND = 6
+# A period with more items than this has its share of the other candidates.
+_MOST_IN_PERIOD = 20_000
+_DAYS_TOLD_LATE = timedelta(7)
+
+
+class Candidates:
+    """An index of the passages of a large space that may answer one query."""
+
+    def __init__(self, space: LargeSpace, query: Query) -> None:
+        self._space, self._query = space, query
+        self._accepts = query.accepts or (lambda id, metadata: True)
+        self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
+        self._rows: dict[Place, IndexRow] = {}
+        #: The last proposals, by meaning or by keyword, that the space may have more of.
+        self._cut_short: list[list[Place]] = []
+        self._frequencies: dict[int, int] = {}
+        self._count = max(_CANDIDATES, 4 * query.k)
+        self._sample = space.ends(_SAMPLE)
+        self._propose(self._count, also=self._sample)
+
+    def rank(self) -> list[Ranked]:
+        query = self._query
+        if self._lacks_hits() and self._count < self._space.widest_search:
+            self._propose(self._space.widest_search)
+        if self._lacks_hits():  # The filters let few through, so start from those that they do.
+            self._propose_among(self._passing(query.since, query.until))
+        elif self._question.periods and not query.by_similarity:
+            self._propose_from_periods()
+        known = Statistics(self._space.size, self._frequencies, self._background())
+        if not query.by_similarity and len(index := self.index):
+            best = shortlist(Survey(index, query, known)).rows
+            if len(messages := best[index["position"][best] >= 0]):
+                self._fetch(self._space.around(set(index["item_id"][messages]), _TURNS_AROUND))
+        return rank(self.index, query, known)
+
+    def _propose(
+        self, count: int, among: Sequence[str] | None = None, also: Iterable[Place] = ()
+    ) -> None:
+        """Add the best passages by meaning and by keyword."""
+        query = self._query
+        self._cut_short = []
+        near: list[Place] = []
+        matching: list[Place] = []
+        if query.vector is not None:
+            near = self._space.nearest(query.vector.astype("<f2").tobytes(), count, among)
+            self._cut_short.append(near)  # A search of the graph may stop early.
+        if self._question.keywords and (query.vector is None or not query.by_similarity):
+            matching, frequencies = self._space.matching(self._term_weights(), count, among)
+            if among is None:
+                self._frequencies = frequencies
+            if len(matching) == count:
+                self._cut_short.append(matching)
+        self._fetch([*near, *matching, *also])
+
+    def _propose_among(self, ids: Sequence[str]) -> None:
+        # The newest too, for a query that has only a time or a speaker to go by.
+        self._propose(self._count, ids, also=(Place(id, 0) for id in ids[-self._count :]))
+
+    def _propose_from_periods(self) -> None:
+        """What was said in the days that the query names may rank high on a weaker match."""
+        for period in self._question.periods:
+            first = _start_of(period.first)
+            last = _start_of(min(period.last, date.max - _DAYS_TOLD_LATE) + _DAYS_TOLD_LATE)
+            if 0 < len(ids := self._passing(first, last)) <= _MOST_IN_PERIOD:
+                self._propose_among(ids)
+
+    def _passing(self, since: int | None, until: int | None) -> list[str]:
+        items = self._space.items(self._query.kinds, since, until, self._query.now)
+        return [id for id, metadata in items if self._accepts(id, metadata)]
+
+    def _lacks_hits(self) -> bool:
+        """Whether so few candidates pass the filters that better ones may have been left out."""
+        # Each way answers for itself: matches of a keyword don't make up for the nearest.
+        enough = max(2 * self._query.k, _CANDIDATES // 8)
+        return any(self._count_passing(places) < enough for places in self._cut_short)
+
+    def _count_passing(self, places: Iterable[Place]) -> int:
+        query = self._query
+        passing = {
+            row.item_id
+            for row in filter(None, map(self._rows.get, places))
+            if row.kind in query.kinds
+            and (row.expires_at is None or row.expires_at > query.now)
+            and (query.since is None or row.at >= query.since)
+            and (query.until is None or row.at <= query.until)
+            and self._accepts(row.item_id, row.metadata)
+        }
+        return len(passing)
+
+    def _term_weights(self) -> dict[int, float]:
+        keywords = self._question.keywords[:_MOST_TERMS]
+        return {keyword.term: keyword.emphasis for keyword in keywords}
+
+    def _background(self) -> float:
+        rows = filter(None, map(self._rows.get, self._sample))
+        vectors = [np.frombuffer(row.vector, "<f2") for row in rows if row.vector]
+        if self._query.vector is None or not vectors:
+            return 0.0
+        return statistics.background(np.array(vectors, np.float32) @ self._query.vector)
+
+    def _fetch(self, places: Iterable[Place]) -> None:
+        # The index knows an item by its first passage.
+        wanted = {one for place in places for one in (place, Place(place.item_id, 0))}
+        if missing := sorted(wanted - self._rows.keys()):
+            for row in map(IndexRow._make, self._space.index_rows(missing)):
+                self._rows[Place(row.item_id, row.number)] = row
+            vars(self).pop("index", None)
+
+    @cached_property
+    def index(self) -> Index:
+        """The passages fetched so far. An item's are numbered afresh, since it may have no gaps."""
+        rows, taken = [], Counter[str]()
+        for _, row in sorted(self._rows.items()):
+            number = taken[row.item_id]
+            rows.append(row if row.number == number else row._replace(number=number))
+            taken[row.item_id] += 1
+        index = Index(self._space.model)
+        index.add(rows)
+        return index
+
+
+def _start_of(day: date) -> int:
+    return values.to_microseconds(values.moment(day, "a period"))

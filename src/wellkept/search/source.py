@@ -1,0 +1,120 @@
+"""One space's part in a search."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from wellkept.items.backlog import CATCH_UP_SECONDS
+from wellkept.items.filters import Predicate
+from wellkept.items.kinds import KINDS
+from wellkept.items.reader import Reader
+from wellkept.items.store import Space
+from wellkept.items.vectors import EmbedQuery
+from wellkept.recall.index.index import Index
+from wellkept.recall.ranking.lineage import ItemTest, Lineage
+from wellkept.recall.ranking.query import Query, Ranked
+from wellkept.recall.ranking.question import in_first_person
+from wellkept.recall.ranking.ranker import rank
+from wellkept.search.candidates import Candidates
+from wellkept.search.missing_vectors import fill_in
+from wellkept.search.refresh import Refresh, current_lineage
+from wellkept.storage.large_space import LargeSpace
+from wellkept.storage.owners import Owner
+from wellkept.storage.rows import Row
+from wellkept.storage.transaction import Later, Transaction
+
+_NO_LINEAGE = Lineage()
+
+
+class Source:
+    def __init__(
+        self, space: Space, tx: Transaction, query: Query, accepts: Predicate | None
+    ) -> None:
+        self.space = space
+        self.reader = Reader(tx.as_owner(space.owner), space.name)
+        self._query, self._accepts = query, accepts
+        self._entry = space.store.indexes.entry(space.owner, space.name)
+        #: Once refreshed, all of the space, unless it is too large to load.
+        self.index = self._entry.index or Index(None)
+        self._large: LargeSpace | None = None
+        self._lineage: Lineage | None = None
+        self._passes: ItemTest | None = None
+
+    def wording(self) -> str:
+        """What is embedded for the query, which depends on who speaks in the space."""
+        query = self._query
+        return (
+            query.text if query.by_similarity else in_first_person(query.text, self.index.speaking)
+        )
+
+    def refresh(self, model: str | None, *, embeds: bool) -> Callable[[], None]:
+        """Ask for what has changed. The function that is returned takes the reply in."""
+        refresh, update_filter = Refresh(self.reader, self._entry, model), self._ask_lineage()
+
+        def finish() -> None:
+            update_filter()
+            self._take_in(refresh, model, embeds)
+
+        return finish
+
+    def rank(self, query: Query, embed: EmbedQuery) -> list[Ranked]:
+        if self._large is None and not len(self.index):
+            return []
+        query = replace(query, vector=embed(wording := self.wording())[0], accepts=self._passes)
+        if self._large is None:
+            return rank(self.index, query)
+        candidates = Candidates(self._large, query)
+        self.index = self._entry.sample = candidates.index
+        if self.wording() != wording:
+            candidates = Candidates(self._large, replace(query, vector=embed(self.wording())[0]))
+        self._account()
+        return candidates.rank()
+
+    def read(self, ids: Sequence[str]) -> Later[dict[str, Row]]:
+        """Ask for rows. They may be newer than the index, so the filter is applied again."""
+        self.reader.want_ids(ids)
+        update_filter = self._ask_lineage()
+
+        def rows() -> dict[str, Row]:
+            update_filter()
+            found, passes = self.reader.get_many(ids), self._passes
+            return {
+                i: row for i, row in found.items() if not passes or passes(i, row.metadata_json)
+            }
+
+        return rows
+
+    def _take_in(self, refresh: Refresh, model: str | None, embeds: bool) -> None:
+        space, entry, tx = self.space, self._entry, self.reader.tx
+        if (state := refresh.state()) is None:
+            # A space that was here has been erased, and its owner's others with it.
+            space.store.indexes.drop(space.owner, None if len(self.index) else space.name)
+            self.index = Index(model)
+            return
+        self._large = tx.storage.large_space(tx, space.name, state.epoch, model, refresh.size())
+        if self._large:
+            with entry.lock:
+                entry.snapshot = None
+            return
+        snapshot = refresh.snapshot(state)
+        # No reindex is on its way to a namespace, which may have a model of its own.
+        if embeds and (state.awaits_vectors or Owner.NAMESPACE.tags(space.owner)):
+            # Keywords find what there is no time for, unless similarity alone counts.
+            seconds = math.inf if self._query.by_similarity else CATCH_UP_SECONDS
+            snapshot = fill_in(self.reader, space.store.vectors, entry, snapshot, seconds)
+        self.index = snapshot.index
+        self._account()
+
+    def _ask_lineage(self) -> Callable[[], None]:
+        accepts = self._accepts
+        is_needed = accepts and any(KINDS[kind].has_sources for kind in self._query.kinds)
+        reply = current_lineage(self.reader, self._entry) if is_needed else lambda: _NO_LINEAGE
+
+        def update_filter() -> None:
+            if accepts and (lineage := reply()) is not self._lineage:
+                self._lineage, self._passes = lineage, lineage.test(accepts)
+
+        return update_filter
+
+    def _account(self) -> None:
+        self.space.store.indexes.account_for(self.space.owner, self.space.name, self._entry)

@@ -1,0 +1,179 @@
+"""Connections to one Postgres database: reusing them, and running a flight."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
+
+from wellkept import limits
+from wellkept.common.extras import needs_extra
+from wellkept.common.forks import ProcessLocal
+from wellkept.errors import Unavailable
+from wellkept.storage.postgres import isolation
+from wellkept.storage.postgres.dialect import COMPILER
+from wellkept.storage.postgres.driver import Bound, Driver, NoAnswer, literal
+from wellkept.storage.statements import Put
+from wellkept.storage.transaction import Columns, Ending, Mode, Request
+
+with needs_extra("postgres"):
+    import psycopg
+
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+# An owner's statements each have one right index (see planner.py), whatever the estimates say.
+_PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
+# Well under the protocol's 65,535 parameters.
+_ROWS_PER_INSERT = 1000
+
+
+class Connections(ProcessLocal):
+    def __init__(self, location: str, connect: Callable[[], Driver]) -> None:
+        self.location = location
+        self._connect = connect
+        self._closed = False
+        #: Counts the calls of `discard`. A connection from before the last one is not reused.
+        self._generation = 0
+        self._idle: list[Driver]
+        super().__init__()
+
+    def take(self) -> Driver:
+        """The caller holds one of the `slots`."""
+        while True:
+            try:
+                driver = self._idle.pop()
+            except IndexError:
+                driver = self._connect()
+                driver.generation = self._generation
+                return driver
+            if driver.is_ready():
+                return driver
+            driver.close()
+
+    def give_back(self, driver: Driver) -> None:
+        with suppress(psycopg.Error):
+            driver.roll_back()
+        if driver.is_idle and driver.generation == self._generation and not self._closed:
+            self._idle.append(driver)
+        else:
+            driver.close()
+
+    def discard(self) -> None:
+        """Start again with new connections."""
+        self._generation += 1
+        idle, self._idle = self._idle, []
+        for driver in idle:
+            driver.close()
+
+    def close(self) -> None:
+        self._closed = True
+        self.discard()
+
+    def _start_afresh(self) -> None:
+        self._idle = []
+        self.slots = threading.Semaphore(limits.CONNECTIONS)
+
+
+class PostgresSession:
+    def __init__(self, connections: Connections, mode: Mode, administrative: bool) -> None:
+        self._connections = connections
+        self._mode = mode
+        self._administrative = administrative
+        self._slots: threading.Semaphore | None = None
+        self._driver: Driver | None = None
+        #: The owner whose rows the transaction's policies admit at present.
+        self._owner: str | None = None
+
+    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
+        if self._driver:
+            self._fly(self._driver, [], requests, ending)
+            return
+        slots = self._connections.slots
+        if not slots.acquire(timeout=limits.LOCK_WAIT_SECONDS):
+            raise Unavailable(
+                f"Every connection to {self._connections.location} stayed busy. "
+                "Nothing was changed; try again."
+            )
+        self._slots = slots
+        try:
+            self._begin(requests, ending)
+        except psycopg.Error as error:
+            if not (self._driver and self._driver.closed):
+                raise
+            self._connections.discard()  # The others are most likely lost too.
+            if isinstance(error, NoAnswer):
+                raise
+            # The server has restarted. Nothing can have been committed, so it is safe to repeat.
+            self._begin(requests, ending)
+
+    def release(self) -> None:
+        try:
+            if self._driver:
+                self._connections.give_back(self._driver)
+        finally:
+            if self._slots:
+                self._slots.release()
+
+    def _begin(self, requests: Sequence[Request], ending: Ending | None) -> None:
+        self._driver = driver = self._connections.take()
+        self._owner = None
+        settings = {"lock_timeout": f"{limits.LOCK_WAIT_SECONDS}s"}
+        if self._administrative:
+            settings[isolation.OWNER_SETTING] = isolation.EVERYONE
+        else:
+            settings |= _PLAIN_PLANS | {"statement_timeout": f"{limits.STATEMENT_SECONDS}s"}
+            if self._mode is Mode.WRITE:  # A frozen process must not keep its space locked.
+                settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
+            if role := driver.ask_once(isolation.ROLE_TO_TAKE):
+                settings["role"] = role
+        begin = _BEGIN_WRITE if self._mode is Mode.WRITE else _BEGIN_READ
+        self._fly(driver, [(begin, ()), *map(_set, settings, settings.values())], requests, ending)
+
+    def _fly(
+        self,
+        driver: Driver,
+        flight: list[Bound],
+        requests: Sequence[Request],
+        ending: Ending | None,
+    ) -> None:
+        places = []
+        for request in requests:
+            if not self._administrative and request.owner != self._owner:
+                self._owner = request.owner
+                flight.append(_set(isolation.OWNER_SETTING, str(request.owner)))
+            flight += _bound(request)
+            places.append(len(flight) - 1)
+        if ending:
+            flight.append((ending, ()))
+        is_open_ended = self._administrative and self._mode is not Mode.READ
+        timeout = None if is_open_ended else limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS
+        try:
+            replies = driver.exchange(flight, timeout)
+        except psycopg.Error as error:
+            if driver.closed and self._mode is Mode.WRITE and ending == "COMMIT":
+                self._connections.discard()
+                raise Unavailable(
+                    f"The connection to {self._connections.location} was lost while committing, so "
+                    "the outcome of this write is unknown. A write with a key is safe to repeat."
+                ) from error
+            raise
+        for request, place in zip(requests, places, strict=True):
+            request.reply = replies[place]
+
+
+def _set(name: str, value: str) -> Bound:
+    # Citus passes a setting on to its workers only in this form, and as a statement of its own.
+    return f"SET LOCAL {name} = {literal(value)}", ()
+
+
+def _bound(request: Request) -> Iterator[Bound]:
+    statement = request.statement
+    if not isinstance(statement, Put):
+        yield COMPILER.bind(statement, request.parameters)
+        return
+    rows: list[Columns] = request.parameters
+    width = len(statement.columns)
+    for start in range(0, len(rows), _ROWS_PER_INSERT):
+        arguments = list(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT]))
+        marks = [f"${number}" for number in range(1, len(arguments) + 1)]
+        values = (f"({', '.join(marks[i : i + width])})" for i in range(0, len(marks), width))
+        yield statement.sql(statement.table.fullname, ", ".join(values)), arguments

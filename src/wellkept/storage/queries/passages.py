@@ -1,0 +1,185 @@
+"""SQL on the searchable pieces of items, which are derived and can always be rebuilt."""
+
+from collections.abc import Collection, Iterable
+from operator import itemgetter
+from typing import NamedTuple
+
+from sqlalchemy import and_, bindparam, case, delete, func, or_, select, text, update
+
+from wellkept.storage.columns import Halves
+from wellkept.storage.owners import Owner
+from wellkept.storage.planner import Lookup
+from wellkept.storage.queries.spaces import in_space
+from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
+from wellkept.storage.statements import Put, among
+from wellkept.storage.transaction import Columns, Later, Transaction
+
+#: The `model` of a refused text's blank vector. It is no model's label, so searches neither compare
+#: the vector nor ask for it again, but `reindex` does ask.
+REFUSED = "refused"
+
+_PAGE = 5000
+_LAST_ID = "\U0010ffff"
+
+
+class Passage(NamedTuple):
+    item_id: str
+    number: int = TOMBSTONE
+    start: int | None = None
+    stop: int | None = None
+    role: str | None = None
+    speaker: str | None = None
+    terms: bytes | None = None
+    traits: bytes | None = None
+    vector: Halves | None = None
+    model: str | None = None
+
+
+class Page(NamedTuple):
+    """What an index holds about some whole items. Another model's vector reads as None."""
+
+    rows: list[Columns]
+    #: The last item's id, or None if no more follow.
+    last: str | None
+
+
+class Changed(NamedTuple):
+    """The items that were added, changed or removed, and what an index now holds about them."""
+
+    #: By item, the version that last changed it.
+    versions: dict[str, int]
+    rows: list[Columns]
+
+
+_OF_ITEMS = and_(in_space(passages), among(passages.c.item_id))
+_PUT = Put(passages, ("space", "version", *Passage._fields))
+_DELETE = delete(passages).where(_OF_ITEMS)
+_TOUCH = update(passages).where(_OF_ITEMS).values(version=bindparam("new_version"))
+_SWEEP = delete(passages).where(in_space(passages), passages.c.number == TOMBSTONE)
+
+_item = items.alias("item")
+_INDEXED = (
+    select(
+        *passages.c["item_id", "number", "start", "stop", "terms", "traits"],
+        case((passages.c.model == bindparam("model"), passages.c.vector)),
+        *passages.c["role", "speaker"],
+        *_item.c["kind", "parent", "position", "at", "expires_at", "metadata"],
+    )
+    .select_from(Lookup(passages, _item, and_(in_space(_item), _item.c.id == passages.c.item_id)))
+    .where(passages.c.number > TOMBSTONE)
+)
+INDEXED = _INDEXED.where(in_space(passages))
+_IN_ORDER = INDEXED.order_by(passages.c.item_id, passages.c.number)
+_INDEXED_OF_ITEMS = _IN_ORDER.where(among(passages.c.item_id))
+
+_ahead = passages.alias("ahead")
+_PAGE_END = (
+    select(_ahead.c.item_id)
+    .where(in_space(_ahead), _ahead.c.item_id > bindparam("after"))
+    .order_by(_ahead.c.item_id)
+    .offset(_PAGE)
+    .limit(1)
+)
+_INDEXED_PAGE = _IN_ORDER.where(
+    passages.c.item_id > bindparam("after"),
+    passages.c.item_id <= func.coalesce(_PAGE_END.scalar_subquery(), _LAST_ID),
+)
+
+_BY_VERSION = in_space(passages, "passages_by_version")
+_IS_NEWER = _BY_VERSION, passages.c.version > bindparam("version")
+_VERSIONS = select(passages.c.item_id, passages.c.version)
+_CHANGED = _VERSIONS.where(*_IS_NEWER).limit(_PAGE)
+_LATEST = (
+    _VERSIONS.where(_BY_VERSION, passages.c.version <= bindparam("version"))
+    .order_by(passages.c.version.desc())
+    .limit(bindparam("size"))
+)
+_INDEXED_CHANGED = _INDEXED.where(*_IS_NEWER).limit(_PAGE)
+
+_AWAITS = and_(text(AWAITS_VECTOR))
+_LACKS_MODEL = or_(_AWAITS, passages.c.model != bindparam("model"))
+_IDS_AFTER = (
+    select(passages.c.item_id)
+    .where(passages.c.item_id > bindparam("after"))
+    .limit(bindparam("size"))
+)
+_AWAITING = _IDS_AFTER.where(in_space(passages, "passages_awaiting_vector"), _AWAITS).order_by(
+    passages.c.model, passages.c.item_id
+)
+_LACKING = _IDS_AFTER.where(in_space(passages), _LACKS_MODEL).order_by(passages.c.item_id)
+_COUNT_LACKING = select(func.count()).select_from(passages).where(_LACKS_MODEL)
+_COUNT_BACKLOG = _COUNT_LACKING.where(
+    or_(~passages.c.owner.between(*Owner.NAMESPACE.bounds), passages.c.model.is_(None))
+)
+
+
+def add(tx: Transaction, space: str, version: int, new: Iterable[Passage]) -> None:
+    tx.put(_PUT, [(space, version, *passage) for passage in new])
+
+
+def remove(tx: Transaction, space: str, item_ids: Collection[str]) -> None:
+    if item_ids:
+        tx.send(_DELETE, of_space=space, members=list(item_ids))
+
+
+def remove_tombstones(tx: Transaction, space: str) -> None:
+    tx.send(_SWEEP, of_space=space)
+
+
+def touch(tx: Transaction, space: str, version: int, item_ids: Collection[str]) -> None:
+    """Tell caches that the items changed, though their text did not."""
+    if item_ids:
+        tx.send(_TOUCH, of_space=space, members=list(item_ids), new_version=version)
+
+
+def page(tx: Transaction, space: str, model: str | None, after: str = "") -> Later[Page]:
+    end = tx.ask(_PAGE_END, of_space=space, after=after)
+    found = tx.ask(_INDEXED_PAGE, of_space=space, model=model, after=after)
+    return lambda: Page(found.rows, end.value)
+
+
+def changed_since(
+    tx: Transaction, space: str, model: str | None, version: int
+) -> Later[Changed | None]:
+    """What has changed after a version of the space, or None if that is more than a page."""
+    ids = tx.ask(_CHANGED, of_space=space, version=version)
+    found = tx.ask(_INDEXED_CHANGED, of_space=space, model=model, version=version)
+
+    def changed() -> Changed | None:
+        if len(ids.rows) == _PAGE:
+            return None
+        return Changed(dict(ids.rows), sorted(found.rows, key=itemgetter(0, 1)))
+
+    return changed
+
+
+def latest(tx: Transaction, space: str, version: int, size: int) -> Later[dict[str, int]]:
+    """The items of the last passages that were written up to a version, with their versions."""
+    found = tx.ask(_LATEST, of_space=space, version=version, size=size)
+    return lambda: dict(found.rows)
+
+
+def index_rows_of(
+    tx: Transaction, space: str, model: str | None, item_ids: list[str]
+) -> Later[list[Columns]]:
+    found = tx.ask(_INDEXED_OF_ITEMS, of_space=space, model=model, members=item_ids)
+    return lambda: found.rows
+
+
+def items_lacking_vectors(
+    tx: Transaction, space: str, model: str | None, *, after: str, limit: int
+) -> list[str]:
+    """The items of the next `limit` passages that have no vector, or none from a named model."""
+    statement = _AWAITING if model is None else _LACKING
+    found = tx.ask(statement, of_space=space, model=model, after=after, size=limit)
+    return sorted(set(found.column))
+
+
+def count_lacking_vectors(tx: Transaction, model: str | None) -> int:
+    """Count such passages across the whole store."""
+    return int(tx.ask(_COUNT_LACKING, model=model).value)
+
+
+def count_backlog(tx: Transaction, model: str | None) -> int:
+    """The same, but a namespace may have a model of its own, so there any vector will do."""
+    return int(tx.ask(_COUNT_BACKLOG, model=model).value)

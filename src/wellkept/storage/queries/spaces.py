@@ -1,0 +1,181 @@
+"""SQL on whole spaces: locking one for a write, listing them, erasing them."""
+
+import secrets
+from collections import Counter
+from typing import NamedTuple
+
+from sqlalchemy import (
+    BindParameter,
+    ClauseElement,
+    ColumnElement,
+    FromClause,
+    and_,
+    bindparam,
+    case,
+    delete,
+    func,
+    or_,
+    select,
+    text,
+    update,
+)
+
+from wellkept.common import values
+from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.planner import any_row, by_index
+from wellkept.storage.schema import AWAITS_VECTOR, items, passages, spaces, tables
+from wellkept.storage.statements import OWNER, Upserter, owned
+from wellkept.storage.transaction import Later, Transaction
+
+SPACE: BindParameter[str] = bindparam("of_space")
+
+
+def in_space(table: FromClause, index: str | None = None) -> ColumnElement[bool]:
+    """The space's rows, found by the primary key or else by the index of this name."""
+    if index:
+        return by_index(table, index, owner=OWNER, space=SPACE)
+    return and_(owned(table), table.c.space == SPACE)
+
+
+class SpaceState(NamedTuple):
+    version: int
+    epoch: int
+    awaits_vectors: bool
+
+
+class Lock(NamedTuple):
+    #: The space's new version, which is that of this write.
+    version: int
+    tombstones: int
+
+
+_STATE = select(
+    spaces.c.version,
+    spaces.c.epoch,
+    any_row(passages, in_space(passages, "passages_awaiting_vector"), and_(text(AWAITS_VECTOR))),
+).where(in_space(spaces))
+_USER = select(spaces.c.user_id).where(in_space(spaces))
+_CHANGE = update(spaces).where(in_space(spaces))
+_SET_TOMBSTONES = _CHANGE.values(tombstones=bindparam("count"))
+_START_EPOCH = _CHANGE.values(epoch=bindparam("new_epoch"), tombstones=0)
+_ASSIGN_USER = _CHANGE.values(user_id=bindparam("user"))
+_IN_EVERY_SPACE = [
+    table for table in tables.sorted_tables if "space" in table.c and table is not spaces
+]
+_COUNT_BY_KIND = select(items.c.kind, func.count()).where(in_space(items)).group_by(items.c.kind)
+# The order makes Postgres use the key. For an EXISTS it may read the table from its start.
+_HAS_ITEMS = (
+    select(items.c.id)
+    .where(items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
+    .order_by(items.c.id)
+    .limit(1)
+    .scalar_subquery()
+    .is_not(None)
+)
+
+
+def _lock(insert: Upserter) -> ClauseElement:
+    new = insert(spaces).values(
+        owner=OWNER, space=SPACE, version=bindparam("now"), epoch=bindparam("epoch"), tombstones=0
+    )
+    now, previous = new.excluded.version, spaces.c.version
+    return new.on_conflict_do_update(
+        index_elements=["owner", "space"],
+        set_={"version": case((now > previous, now), else_=previous + bindparam("step"))},
+    ).returning(spaces.c.version, spaces.c.tombstones)
+
+
+def lock(tx: Transaction, space: str) -> Later[Lock]:
+    """Make other writers of the space wait for this transaction."""
+    locked = tx.ask(
+        _lock,
+        of_space=space,
+        now=values.to_microseconds(values.now()),
+        # Random, so that a restored store doesn't repeat its versions even if the clock is behind.
+        step=1 + secrets.randbits(16),
+        epoch=secrets.randbits(62),
+    )
+    return lambda: Lock._make(locked.rows[0])
+
+
+def state(tx: Transaction, space: str) -> Later[SpaceState | None]:
+    found = tx.ask(_STATE, of_space=space)
+    return lambda: next(map(SpaceState._make, found.rows), None)
+
+
+def set_tombstones(tx: Transaction, space: str, count: int) -> None:
+    tx.send(_SET_TOMBSTONES, of_space=space, count=count)
+
+
+def start_epoch(tx: Transaction, space: str) -> None:
+    """Make every cache of the space load it afresh. The caller has removed its tombstones."""
+    tx.send(_START_EPOCH, of_space=space, new_epoch=secrets.randbits(62))
+
+
+def assign_user(tx: Transaction, space: str, user: str) -> None:
+    tx.send(_ASSIGN_USER, of_space=space, user=user)
+
+
+def assigned_user(tx: Transaction, space: str) -> str | None:
+    user: str | None = tx.ask(_USER, of_space=space).value
+    return user
+
+
+def names(tx: Transaction) -> list[str]:
+    """The owner's spaces that hold anything."""
+    statement = select(spaces.c.space).where(owned(spaces), _HAS_ITEMS).order_by(spaces.c.space)
+    return tx.ask(statement).column
+
+
+def owner_names(
+    tx: Transaction, tag: Owner, *, after: str | None = None, limit: int | None = None
+) -> list[str]:
+    """The names of all users, or all libraries and so on, that hold anything."""
+    first, last = tag.bounds
+    statement = (
+        select(spaces.c.owner)
+        .distinct()
+        .where(spaces.c.owner > first + (after or ""), spaces.c.owner < last, _HAS_ITEMS)
+        .order_by(spaces.c.owner)
+        .limit(limit)
+    )
+    return [name_of(owner) for owner in tx.ask(statement).column]
+
+
+def every_space(tx: Transaction) -> list[tuple[str, str]]:
+    """The owner and name of each space in the store."""
+    statement = select(spaces.c.owner, spaces.c.space).order_by(spaces.c.owner, spaces.c.space)
+    return tx.ask(statement).rows
+
+
+def exportable(tx: Transaction, user: str | None) -> list[tuple[str, str, str | None]]:
+    """The owner, name and assigned user of every space, or one user's. Never the store's own."""
+    statement = (
+        select(spaces.c.owner, spaces.c.space, spaces.c.user_id)
+        .where(~spaces.c.owner.between(*Owner.SYSTEM.bounds))
+        .order_by(spaces.c.owner, spaces.c.space)
+    )
+    if user is not None:
+        theirs = or_(spaces.c.owner == Owner.USER.named(user), spaces.c.user_id == user)
+        statement = statement.where(theirs)
+    return tx.ask(statement).rows
+
+
+def owners_assigned_to(tx: Transaction, user: str) -> list[str]:
+    statement = select(spaces.c.owner).distinct().where(spaces.c.user_id == user)
+    return tx.ask(statement).column
+
+
+def erase_owner(tx: Transaction) -> Counter[str]:
+    """Remove all of the owner's spaces, and count their items by kind."""
+    # Deleting the spaces first waits for writes that are under way, and holds back new ones.
+    erased = tx.send(delete(spaces).where(owned(spaces)).returning(spaces.c.space)).column
+    counts = [tx.ask(_COUNT_BY_KIND, of_space=space) for space in erased]
+    for table in _IN_EVERY_SPACE:
+        statement = delete(table).where(in_space(table))
+        for space in erased:
+            tx.send(statement, of_space=space)
+    removed: Counter[str] = Counter()
+    for count in counts:
+        removed.update(dict(count.rows))
+    return removed
