@@ -1,4 +1,4 @@
-"""Input past a limit is refused, whatever its shape. benchmarks/limits.py measures at what cost."""
+"""Input past a limit is refused, whatever its shape. benchmarks/limits/ measures at what cost."""
 
 import asyncio
 import gzip
@@ -51,7 +51,7 @@ def test_every_limit_is_documented_with_its_number():
 
 
 def test_every_limit_on_input_has_a_case_in_the_benchmark():
-    cases = (ROOT / "benchmarks/limits_cases.py").read_text(encoding="utf-8")
+    cases = (ROOT / "benchmarks/limits/cases.py").read_text(encoding="utf-8")
     assert documented("Input").keys() == set(re.findall(r'\*\w+\("([A-Z0-9_]+)"', cases))
 
 

@@ -1,4 +1,4 @@
-"""A limit on the size of files stands for a full disk. benchmarks/faults.py fills a real one."""
+"""A limit on the size of files stands for a full disk. benchmarks/faults/ fills a real one."""
 
 from contextlib import contextmanager
 

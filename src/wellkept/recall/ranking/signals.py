@@ -105,7 +105,7 @@ class Signal(NamedTuple):
     measure: Callable[[Passages], Floats]
 
 
-# benchmarks/recall_fit.py fits these weights, and shows what leaving out each signal costs.
+# benchmarks/recall/fit.py fits these weights, and shows what leaving out each signal costs.
 EVIDENCE: Mapping[str, Signal] = {
     "meaning": Signal(1.0, lambda p: p.of(p.survey.meaning)),
     "keywords": Signal(0.69, _keywords),
