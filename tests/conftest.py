@@ -36,12 +36,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "citus: needs --citus, and is deselected without it")
+    config.addinivalue_line("markers", "single_server(reason): deselected with --citus")
 
 
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if item.get_closest_marker("citus"):
             return bool(config.getoption("citus"))
+        if item.get_closest_marker("single_server") and config.getoption("citus"):
+            return False
         if not (config.getoption("pooled") or config.getoption("citus")):
             return True
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
@@ -71,11 +74,14 @@ def postgres_server():
 
 
 @pytest.fixture(scope="session")
+def _cluster(request):
+    with citus.Cluster(request.config.getoption("citus")) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session")
 def _postgres_database(request):
-    if url := request.config.getoption("citus"):
-        citus.refuse_a_store_in_use(url)
-        yield url
-    elif request.config.getoption("pooled"):
+    if request.config.getoption("pooled"):
         server = request.getfixturevalue("postgres_server")
         with hosted_database(server) as direct, pgbouncer(direct) as url:
             # As on Supabase, so that a test's own SQL can name pgvector's functions.
@@ -87,14 +93,18 @@ def _postgres_database(request):
 
 
 @pytest.fixture
-def postgres_url(request, _postgres_database):
+def postgres_url(request):
     """A Postgres database with no store in it yet, or with --pooled or --citus an empty one."""
     if request.config.getoption("citus"):
-        citus.create_store(_postgres_database)
-    elif request.config.getoption("pooled"):
-        isolate(_postgres_database)
-    yield _postgres_database
-    empty_store(_postgres_database)
+        cluster = request.getfixturevalue("_cluster")
+        cluster.reset()
+        yield cluster.url
+        return
+    url = request.getfixturevalue("_postgres_database")
+    if request.config.getoption("pooled"):
+        isolate(url)
+    yield url
+    empty_store(url)
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

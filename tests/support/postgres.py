@@ -89,9 +89,13 @@ def temporary_database(server_url):
         run_sql(server_url, f"DROP ROLE IF EXISTS wellkept_tenant_{oid}")
 
 
-def empty_store(url):
-    """Remove all that wellkept made, which is much quicker than making another database."""
+def end_open_transactions(url):
     others = "datname = current_database() AND pid <> pg_backend_pid() AND state LIKE 'idle in%'"
     others += " AND usename = current_user"
     run_sql(url, f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+
+
+def empty_store(url):
+    """Remove all that wellkept made, which is much quicker than making another database."""
+    end_open_transactions(url)
     run_sql(url, "DROP SCHEMA IF EXISTS wellkept CASCADE")
