@@ -182,15 +182,6 @@ async def aconnect(
     return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm)
 
 
-def as_database(db: Database | str | os.PathLike[str]) -> Database:
-    """For front doors, which take either an open database or its URL."""
-    if isinstance(db, str | os.PathLike):
-        return connect(db)
-    if not isinstance(db, Database):
-        raise values.wrong_type("db", "a Database or its URL", db)
-    return db
-
-
 def default_store() -> Path:
     """The file in the user's data folder, which is created if need be."""
     path = settings.default_store_path()

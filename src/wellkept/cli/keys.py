@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wellkept.api.internals import keys_of
 from wellkept.cli.options import Db, Json, open_database, open_existing
 from wellkept.cli.output import answer, answer_with_table, say, show_json
 from wellkept.errors import InvalidInput, NotFound
@@ -28,7 +29,7 @@ def create(
     if admin == (user is not None):
         raise InvalidInput("Say whose key this is: either --user NAME or --admin.")
     with open_database(db, embedder="none") as database:
-        key, stored = database._keys.create(user, name=name)
+        key, stored = keys_of(database).create(user, name=name)
     answer(json, _describe(stored) | {"key": key}, key)
 
 
@@ -36,7 +37,7 @@ def create(
 def list_(db: Db = None, json: Json = False) -> None:
     """Show each key's id and whom it acts for."""
     with open_existing(db, embedder="none") as database:
-        keys = database._keys.all()
+        keys = keys_of(database).all()
     rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
     none = "There are no keys. Make one with: wellkept keys create --user NAME"
     answer_with_table(
@@ -52,7 +53,7 @@ def revoke(
 ) -> None:
     """Make a key useless at once, in running servers too."""
     with open_existing(db, embedder="none") as database:
-        if not database._keys.revoke(id):
+        if not keys_of(database).revoke(id):
             raise NotFound("There is no such key. It may have been revoked already.")
     if json:
         show_json({"revoked": True})

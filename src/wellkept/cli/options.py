@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wellkept.api.internals import store_of
 from wellkept.cli.output import say
 from wellkept.common import settings, values
 from wellkept.errors import InvalidInput
@@ -42,7 +43,7 @@ def open_database(url: str | None, *, embedder: str | None = None) -> Database:
     from wellkept.api.database import connect, default_store
 
     database = connect(_named(url) or default_store(), embedder=embedder)
-    if (storage := database._store.storage).is_new and url != ":memory:":
+    if (storage := store_of(database).storage).is_new and url != ":memory:":
         say(f"Made a new, empty store in {storage.location}.")
     return database
 

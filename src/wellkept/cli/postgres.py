@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from wellkept.api.internals import store_of
 from wellkept.cli.options import Db, Json, open_database, store_url
 from wellkept.cli.output import answer, say, show_json
 from wellkept.errors import InvalidInput, Unavailable
@@ -19,7 +20,7 @@ def isolate(db: Db = None, json: Json = False) -> None:
     if not is_postgres(store_url(db)):  # Opening it would create a file.
         raise InvalidInput("Row-level security needs Postgres. Check --db or WELLKEPT_URL.")
     with open_database(db, embedder="none") as database:
-        storage = database._store.storage
+        storage = store_of(database).storage
         storage.isolate()
         found = storage.examine()
     if found.problems:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from wellkept import limits
+from wellkept.api.internals import keys_of, store_of
 from wellkept.cli.options import Db, Space, User, open_database
 from wellkept.cli.output import say
 from wellkept.common.extras import needs_extra
@@ -44,12 +45,12 @@ def serve(
 
     tokens = SupabaseTokens.from_settings() if supabase else None
     with serving.listen(host, port) as listener, open_database(db) as database:
-        credentials = Credentials(database._keys, tokens)
+        credentials = Credentials(keys_of(database), tokens)
         service = create_app(
             database, credentials, host=host, allowed_hosts=allow_host or (), rate=rate
         )
         url = serving.url_of(listener)
-        location = database._store.storage.location
+        location = store_of(database).storage.location
         # The link makes an administrator, so it stays out of the log of a server that others reach.
         if sys.stderr.isatty() or (serving.is_loopback(listener) and not allow_host):
             say(f"Serving {location}. To open the inspector, sign in with:")

@@ -2,6 +2,7 @@
 
 import typer
 
+from wellkept.api.internals import store_of
 from wellkept.cli.options import Db, Json, open_existing
 from wellkept.cli.output import counted, say, show_json, show_table
 
@@ -16,7 +17,7 @@ def status(db: Db = None, json: Json = False) -> None:
     from wellkept.items.status import store_status
 
     with open_existing(db) as database:
-        found = store_status(database._store)
+        found = store_status(store_of(database))
     if json:
         show_json(found)
     else:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wellkept.api.internals import threads_of
 from wellkept.cli.options import After, Db, Json, Limit, open_existing
 from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
 from wellkept.common.values import json_ready
@@ -29,7 +30,7 @@ def list_(
 ) -> None:
     """List threads, in order of their ids."""
     with open_existing(db, embedder="none") as database:
-        found = database._threads.page(user=user, limit=limit, after=after)
+        found = threads_of(database).page(user=user, limit=limit, after=after)
     headings = ["Thread", "User", "Checkpoints", "Updated (UTC)", "Expires (UTC)"]
     rows = [[t.id, t.user, t.checkpoints, _time(t.updated_at), _time(t.expires_at)] for t in found]
     answer_with_table(json, found, headings, rows, "There are no threads.")
@@ -48,7 +49,7 @@ def show_(
 ) -> None:
     """Show a thread's latest checkpoints, and its state at one of them."""
     with open_existing(db, embedder="none") as database:
-        threads = database._threads
+        threads = threads_of(database)
         found = _existing(threads, thread)
         history = threads.checkpoints(thread, limit=limit)
         chosen = threads.checkpoint(thread, checkpoint, namespace=namespace)
@@ -83,7 +84,7 @@ def prune(
     if bool(ids) == all_:
         raise InvalidInput("Either name the threads to prune, or give --all.")
     with open_existing(db, embedder="none") as database:
-        threads = database._threads
+        threads = threads_of(database)
         names = [_existing(threads, id_).id for id_ in ids] if ids else threads.backend.names()
         removed = sum(map(threads.prune, names))
         expired = sum(iter(threads.sweep, 0))
@@ -102,7 +103,7 @@ def delete(
 ) -> None:
     """Remove threads, with all their checkpoints."""
     with open_existing(db, embedder="none") as database:
-        threads = database._threads
+        threads = threads_of(database)
         deleted = sum(map(threads.delete, [_existing(threads, id_).id for id_ in ids]))
     answer(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'thread')}.")
 

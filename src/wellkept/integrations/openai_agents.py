@@ -1,11 +1,11 @@
 """A session for the OpenAI Agents SDK. It is a conversation, so what is said can be recalled."""
 
 import asyncio
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from wellkept.api.database import Database, as_database
+from wellkept.api.database import connect
+from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, space_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
@@ -29,7 +29,7 @@ class WellkeptSession(Closing):
     def __init__(
         self,
         session_id: str,
-        db: Database | str | os.PathLike[str],
+        db: DatabaseOrUrl,
         *,
         user: str = "default",
         space: str = "default",
@@ -37,9 +37,8 @@ class WellkeptSession(Closing):
     ) -> None:
         self.session_id = values.identifier(session_id, "session_id")
         self.session_settings = session_settings
-        self._db = as_database(db)
-        self._owns_db = self._db is not db
-        self._stack = Stack(self._db.memory(user, space)._space, session_id)
+        database, self._release = own_or_borrow(db, connect)
+        self._stack = Stack(space_of(database.memory(user, space)), session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """The last items, reaching back to any call or reasoning that the first depends on."""
@@ -58,8 +57,7 @@ class WellkeptSession(Closing):
 
     def close(self) -> None:
         """Close the database, if this session opened it."""
-        if self._owns_db:
-            self._db.close()
+        self._release()
 
 
 async def _change(write: Callable[..., Result], *arguments: Any) -> Result:

@@ -2,12 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
 from typing import Any, ClassVar
 from uuid import UUID
 
 from wellkept import limits
+from wellkept.api.internals import DatabaseOrUrl, space_of
 from wellkept.api.memory import Memory
 from wellkept.common import values
 from wellkept.common.telemetry import front_door
@@ -22,7 +23,6 @@ from wellkept.memory import tokens
 from wellkept.memory.quoting import indented, quote
 from wellkept.nodes import rollout
 from wellkept.nodes.fields import Fields, count
-from wellkept.nodes.rollout import DatabaseOrUrl
 from wellkept.storage.rows import Row, Selection
 
 #: Each type's class. Users may add their own.
@@ -186,9 +186,13 @@ class PersistentMemoryBase:
 
     def _revise(self, data: Fields, redraft: Callable[[Row], Draft]) -> JsonObject:
         """Update the item that this type's first selector names."""
-        find = partial(self._named, data=data)
-        with self._space.revise(find, redraft) as (batch, draft):
+        with self._revising(data, redraft) as (batch, draft):
             return self._updated(draft.kind.load(batch.put(draft)))
+
+    def _revising(
+        self, data: Fields, redraft: Callable[[Row], Draft]
+    ) -> AbstractContextManager[tuple[Batch, Draft]]:
+        return self._space.revise(partial(self._named, data=data), redraft)
 
     def _named(self, reader: Reader, data: Fields) -> Row:
         field = self._selectors[0]
@@ -201,7 +205,7 @@ class PersistentMemoryBase:
 
     @property
     def _space(self) -> Space:
-        return self.memory._space
+        return space_of(self.memory)
 
 
 def owner_id(value: object, field: str) -> str:

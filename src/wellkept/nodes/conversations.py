@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 from uuid import uuid4
 
+from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
@@ -76,7 +77,7 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
     def _update(self, data: Fields) -> JsonObject:
         changes = data.changes(_FIELDS)
         chat = self.memory.conversation(self._parent)
-        return self._revise(data, lambda row: chat._revised(row, changes))
+        return self._revise(data, lambda row: revised(chat, row, changes))
 
     def _lines(self, query: Fields) -> list[str]:
         return _newest_first(self._retrieve(query)["messages"])

@@ -7,13 +7,13 @@ from weakref import WeakKeyDictionary
 
 from wellkept.api import erasure
 from wellkept.api.database import Database
+from wellkept.api.internals import DatabaseOrUrl, space_of, store_of, threads_of
 from wellkept.common import forks, values
 from wellkept.memory.copying import copy_items
 from wellkept.memory.entities.graph import identity
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of
-from wellkept.nodes.rollout import DatabaseOrUrl
 
 _lock = forks.Lock()
 # What each database has been given, so that a second copy can't bring back what it has deleted.
@@ -34,14 +34,14 @@ def copy_to_database(
     with _lock:
         given = _given.setdefault(target, set())
         for user, space in ((u, space) for u in source.users() for space in source.spaces(u)):
-            with source.memory(user, space)._space.read() as reader:
+            with space_of(source.memory(user, space)).read() as reader:
                 held = {row.id: row for cls in classes for row in cls._holdings(reader)}
                 edges = reader.edges_from(sorted(held))
             new = {(user, space, id, row.updated_at): row for id, row in sorted(held.items())}
             links = {(user, space, *identity(edge), edge.created_at): edge for edge in edges}
             if not given.issuperset([*new, *links]):
                 counts += copy_items(
-                    target.memory(user, space)._space,
+                    space_of(target.memory(user, space)),
                     [row for mark, row in new.items() if mark not in given],
                     [edge for mark, edge in links.items() if mark not in given],
                     [row for mark, row in new.items() if mark in given],
@@ -64,7 +64,7 @@ def _erase_in_memory(user: str) -> dict[str, int]:
             return {}
         for given in _given.values():
             given -= {mark for mark in given if mark[0] == user}
-        return erasure.erase_stored(db._store, db._threads.backend, user)
+        return erasure.erase_stored(store_of(db), threads_of(db).backend, user)
 
 
 erasure.STAGING_ERASERS.append(_erase_in_memory)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from uuid import uuid4
 
+from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items import filters
@@ -51,7 +52,7 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
 
     def _update(self, data: Fields) -> JsonObject:
         changes = kept(_FIELDS) | data.changes(_FIELDS)
-        return self._revise(data, lambda row: self.memory.documents._revised(row, changes))
+        return self._revise(data, lambda row: revised(self.memory.documents, row, changes))
 
     def _listed(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         most, accept = _bounds(query)

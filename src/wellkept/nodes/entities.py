@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
+from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
@@ -67,7 +68,10 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
         """`relationships`, if named, replaces those that start at the entity."""
         id = data.required("entity_id", values.identifier)
         changes = kept(_FIELDS) | data.changes(_FIELDS, others=("relationships",))
-        with naming("entity_id"), self.memory.entities._revising(id, changes) as (batch, draft):
+        with self._revising(data, lambda row: revised(self.memory.entities, row, changes)) as (
+            batch,
+            draft,
+        ):
             row = batch.put(draft)
             if "relationships" in data.given:
                 batch.unlink([edge for edge in batch.edges_from([id]) if not edge.derived])

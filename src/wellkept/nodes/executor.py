@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, ClassVar
 
+from wellkept.api.internals import DatabaseOrUrl
 from wellkept.common.telemetry import front_door
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, WellkeptError
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase, owner_id
 from wellkept.nodes.fields import Fields
-from wellkept.nodes.rollout import DatabaseOrUrl
 
 _OPERATIONS = ("store", "retrieve", "update", "delete")
 # A node's configuration is written by whoever edits the workflow, so it can't choose these.

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
@@ -77,7 +78,7 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
     def _update(self, data: Fields) -> JsonObject:
         fields = _fields(data.required("node_id", values.identifier))
         changes = kept(fields) | data.changes(fields) | {"aliases": KEEP}
-        return self._revise(data, lambda row: GraphNodes(self._space)._revised(row, changes))
+        return self._revise(data, lambda row: revised(GraphNodes(self._space), row, changes))
 
     def _part(self, query: Fields) -> _Part:
         query_type = query.get("query_type", _QUERY_TYPES, "search_nodes")

@@ -2,13 +2,11 @@
 
 import os
 from collections.abc import Collection
-from typing import TypeAlias
 
-from wellkept.api.database import Database, as_database, connect
+from wellkept.api.database import Database, connect
+from wellkept.api.internals import DatabaseOrUrl, Url, own_or_borrow, store_of
 from wellkept.common import forks, settings
 from wellkept.errors import InvalidInput
-
-DatabaseOrUrl: TypeAlias = Database | str | os.PathLike[str]
 
 IN_MEMORY = ":memory:"
 _FLAG = "USE_PERSISTENT_MEMORY"
@@ -33,11 +31,13 @@ def persists(memory_type: str, known: Collection[str]) -> bool:
 
 def database(db: DatabaseOrUrl | None) -> Database:
     """Nodes are made for each execution, so all that name one URL share one connection."""
-    if not isinstance(db, str | os.PathLike | None):
-        return as_database(db)
-    url = _configured_url() if db is None else os.fspath(db)
+    return _shared_at(_configured_url()) if db is None else own_or_borrow(db, _shared_at)[0]
+
+
+def _shared_at(given: Url | None) -> Database:
+    url = None if given is None else os.fspath(given)
     with _lock:
-        if url not in _shared or _shared[url]._store.storage.closed:
+        if url not in _shared or store_of(_shared[url]).storage.closed:
             _shared[url] = connect(url)
         return _shared[url]
 
@@ -45,7 +45,7 @@ def database(db: DatabaseOrUrl | None) -> Database:
 def in_memory_database() -> Database | None:
     """The in-memory store, if a node has opened it."""
     db = _shared.get(IN_MEMORY)
-    return None if db is None or db._store.storage.closed else db
+    return None if db is None or store_of(db).storage.closed else db
 
 
 def _configured_url() -> str | None:

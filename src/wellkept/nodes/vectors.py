@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
@@ -57,7 +58,7 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
         def redraft(row: Row) -> Draft:
             old_type = row.metadata.get("document_type", "text")
             metadata = _typed(changes.get("metadata", row.metadata), data, old_type)
-            return self.memory.notes._revised(row, kept(_FIELDS) | changes | {"metadata": metadata})
+            return revised(self.memory.notes, row, kept(_FIELDS) | changes | {"metadata": metadata})
 
         return self._revise(data, redraft)
 

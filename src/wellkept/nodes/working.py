@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from wellkept.api.internals import upsert_working
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.reader import Reader
@@ -33,7 +34,7 @@ class WorkingMemory(PersistentMemoryBase, memory_type="WORKING_MEMORY"):
         return {"data": {entry.key: _held(entry) for entry in entries}, "total_keys": len(entries)}
 
     def _update(self, data: Fields) -> JsonObject:
-        entry = self.memory.working._upsert(_key(data), **data.changes(_FIELDS))
+        entry = upsert_working(self.memory, _key(data), data.changes(_FIELDS))
         return {"key": entry.key, "expires_at": entry.expires_at, **self._updated(entry)}
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:

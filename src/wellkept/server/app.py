@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from wellkept import limits
 from wellkept.api.database import Database
+from wellkept.api.internals import store_of
 from wellkept.auth.callers import Forbidden
 from wellkept.auth.credentials import Credentials
 from wellkept.errors import NotFound, Unavailable
@@ -56,7 +57,7 @@ def create_app(
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
     app.state.database = database
-    app.state.metrics = metrics.Metrics(database._store)
+    app.state.metrics = metrics.Metrics(store_of(database))
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
     )

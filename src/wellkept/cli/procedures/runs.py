@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from wellkept.api.internals import space_of
 from wellkept.cli.inputs import parse_json, parse_labels
 from wellkept.cli.options import After, Db, Json, Limit, Where
 from wellkept.cli.output import (
@@ -122,7 +123,7 @@ def report(
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
             earlier = FileType("an earlier report", starts_with(_REPORT_START))
-            with open_output(shared._space.store.storage, output or Path("-"), earlier) as file:
+            with open_output(space_of(shared).store.storage, output or Path("-"), earlier) as file:
                 file.write(writer(found))
     if writer and not output:
         return

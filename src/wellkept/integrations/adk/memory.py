@@ -1,7 +1,6 @@
 """ADK's memory service. A session becomes a conversation, and a direct memory a note."""
 
 import asyncio
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -20,7 +19,7 @@ from google.genai import types
 
 from wellkept import limits
 from wellkept.api.background_learning import BackgroundLearner
-from wellkept.api.database import Database
+from wellkept.api.internals import DatabaseOrUrl, llm_of, space_of
 from wellkept.common import values
 from wellkept.common.telemetry import front_door
 from wellkept.errors import InvalidInput
@@ -47,7 +46,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
 
     def __init__(
         self,
-        db: Database | str | os.PathLike[str] | None = None,
+        db: DatabaseOrUrl | None = None,
         *,
         learn: bool = False,
         uri: str | None = None,
@@ -58,10 +57,9 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         super().__init__(db, uri=uri, agents_dir=agents_dir)
         try:
             if learn:
-                require_llm(self._db._llm)
+                require_llm(llm_of(self._db))
         except InvalidInput:
-            if self._owns_db:
-                self._db.close()
+            self._release()
             raise
 
     async def add_session_to_memory(self, session: Session) -> None:
@@ -118,7 +116,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
     @contextmanager
     def _saving(self, app_name: str, user_id: str, session_id: str) -> Iterator[Transcript]:
         memory = self._db.memory(user_id, app_name)
-        yield Transcript(memory._space, session_id)
+        yield Transcript(space_of(memory), session_id)
         if self._learner:
             self._learner.learn_soon(memory, session_id)
 

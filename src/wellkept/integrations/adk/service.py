@@ -1,9 +1,10 @@
 """What both services share: how they come by their database."""
 
-import os
+import asyncio
 from typing import Self
 
-from wellkept.api.database import Database, as_database, connect
+from wellkept.api.database import Database, connect
+from wellkept.api.internals import DatabaseOrUrl, Url, own_or_borrow
 from wellkept.errors import InvalidInput
 
 _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
@@ -12,7 +13,7 @@ _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
 class Service:
     def __init__(
         self,
-        db: Database | str | os.PathLike[str] | None = None,
+        db: DatabaseOrUrl | None = None,
         *,
         uri: str | None = None,
         agents_dir: str | None = None,
@@ -22,13 +23,14 @@ class Service:
             raise InvalidInput(
                 'Give either db or uri. db is a Database or its URL, such as "agent.db".'
             )
-        self._db = connect(_database_url(str(uri))) if db is None else as_database(db)
-        self._owns_db = self._db is not db
+        if db is None:
+            self._db, self._release = own_or_borrow(str(uri), _connect_to_uri)
+        else:
+            self._db, self._release = own_or_borrow(db, connect)
 
     async def close(self) -> None:
         """Close the database, if this service opened it."""
-        if self._owns_db:
-            await self._db.aclose()
+        await asyncio.to_thread(self._release)
 
     # Not `Closing`, whose `close` is synchronous: ADK's services have one that is awaited.
     async def __aenter__(self) -> Self:
@@ -38,11 +40,11 @@ class Service:
         await self.close()
 
 
-def _database_url(uri: str) -> str | None:
+def _connect_to_uri(uri: Url) -> Database:
     """`wellkept://PATH` is a file, `wellkept+URL` that URL, and `wellkept://` is WELLKEPT_URL."""
-    scheme, separator, rest = uri.partition("://")
+    scheme, separator, rest = str(uri).partition("://")
     if not separator:
-        return uri
+        return connect(uri)
     if (scheme := scheme.rpartition("+")[2]) in _DATABASE_SCHEMES:
-        return f"{scheme}://{rest}"
-    return rest or None
+        return connect(f"{scheme}://{rest}")
+    return connect(rest or None)

@@ -19,6 +19,7 @@ from google.adk.sessions._session_util import extract_json_safe_state_delta
 from google.adk.sessions.base_session_service import GetSessionConfig, ListSessionsResponse
 
 from wellkept import limits
+from wellkept.api.internals import store_of
 from wellkept.common import values
 from wellkept.common.sizes import Allowance
 from wellkept.common.telemetry import front_door
@@ -79,7 +80,7 @@ class WellkeptSessionService(Service, BaseSessionService):
         self, *, app_name: str, user_id: str | None = None
     ) -> ListSessionsResponse:
         def load() -> list[Session]:
-            users = users_of(self._db._store, app_name) if user_id is None else [user_id]
+            users = users_of(store_of(self._db), app_name) if user_id is None else [user_id]
             found = [one for user in users for one in self._sessions(app_name, user).all()]
             found.sort(key=lambda one: (one.updated, one.user, one.id))
             return [_session(app_name, one) for one in found]
@@ -124,7 +125,7 @@ class WellkeptSessionService(Service, BaseSessionService):
                 session.last_update_time = event.timestamp
 
     def _sessions(self, app_name: str, user_id: str) -> Sessions:
-        return Sessions(self._db._store, app_name, user_id)
+        return Sessions(store_of(self._db), app_name, user_id)
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import asyncio
 import builtins
-import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any
@@ -22,6 +21,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from wellkept.api.database import Database
+from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, threads_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed
@@ -48,7 +48,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
 
     def __init__(
         self,
-        db: Database | str | os.PathLike[str],
+        db: DatabaseOrUrl,
         *,
         user_of: Callable[[RunnableConfig], object] | None = None,
         serde: SerializerProtocol | None = None,
@@ -60,11 +60,9 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         self._user_of = user_of or user_of_run
         self._ttl = None if ttl is None else values.lifetime(ttl)
         self._recent = ThreadCache(Recent)
-        self._owns_db = not isinstance(db, Database)
-        if not isinstance(db, Database | str | os.PathLike):
-            raise values.wrong_type("db", "a Database or its URL", db)
+        opened, self._release = own_or_borrow(db, open_threads)
         self._storage: ThreadStorage = (
-            db._threads.backend if isinstance(db, Database) else open_threads(db)
+            threads_of(opened).backend if isinstance(opened, Database) else opened
         )
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -207,8 +205,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
 
     def close(self) -> None:
         """Close the database, if this saver opened it from a URL."""
-        if self._owns_db:
-            self._storage.close()
+        self._release()
 
     aget_tuple = twin(get_tuple)
     aput = twin(put)

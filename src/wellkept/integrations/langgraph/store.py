@@ -2,7 +2,6 @@
 
 import asyncio
 import contextvars
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -25,7 +24,8 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from wellkept.api.database import Database, as_database
+from wellkept.api.database import connect
+from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, store_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed
@@ -58,7 +58,7 @@ class WellkeptStore(BaseStore, Closing):
 
     def __init__(
         self,
-        db: Database | str | os.PathLike[str],
+        db: DatabaseOrUrl,
         *,
         user_of: Callable[[tuple[str, ...]], object] | None = None,
         index: IndexConfig | None = None,
@@ -74,9 +74,9 @@ class WellkeptStore(BaseStore, Closing):
         embed = indexing.get("embed")
         self._model = None if embed is None else IndexModel(embed)
 
-        self._db = as_database(db)
-        self._owns_db = self._db is not db
-        store, queries = self._db._store, self._db._store.vectors
+        database, self._release = own_or_borrow(db, connect)
+        store = store_of(database)
+        queries = store.vectors
         if self._model:
             documents = DocumentEmbedder(self._model, store.storage)
             store = replace(store, vectors=UnrecordedVectors(store.storage, documents))
@@ -119,8 +119,7 @@ class WellkeptStore(BaseStore, Closing):
 
     def close(self) -> None:
         """Close the database, if this store opened it from a URL."""
-        if self._owns_db:
-            self._db.close()
+        self._release()
 
     asweep_ttl = twin(sweep_ttl)
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import Depends, FastAPI
 
+from wellkept.api.internals import kind_of
 from wellkept.items.collection import Collection
 from wellkept.memory.conversations.conversation import Conversation
 from wellkept.memory.documents import Documents
@@ -43,7 +44,7 @@ _OWN_ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
 
 def add_routes(app: FastAPI) -> None:
     for name, kind in KINDS.items():
-        api, on, record = Api(app, name), _collection(name), kind._kind.record
+        api, on, record = Api(app, name), _collection(name), kind_of(kind).record
         api.add(f"POST /{name}", kind.set if kind is Working else kind.add, on=on)
         api.add(f"GET /{name}", kind.list, on=on, returns=list[record])  # type: ignore[valid-type]
         api.add(f"POST /{name}/clear", kind.clear, on=on)

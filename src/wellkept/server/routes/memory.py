@@ -5,6 +5,7 @@ from operator import or_
 
 from fastapi import FastAPI
 
+from wellkept.api.internals import kind_of
 from wellkept.api.memory import Memory
 from wellkept.items.kinds import Item
 from wellkept.memory.conversations.summaries import Summary
@@ -12,7 +13,7 @@ from wellkept.server.api import Api
 from wellkept.server.routes.kinds import KINDS
 from wellkept.server.scopes import TheMemory
 
-_ANY_ITEM = reduce(or_, [*(kind._kind.record for kind in KINDS.values()), Summary, Item])
+_ANY_ITEM = reduce(or_, [*(kind_of(kind).record for kind in KINDS.values()), Summary, Item])
 
 
 def add_routes(app: FastAPI) -> None:

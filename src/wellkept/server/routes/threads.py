@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, FastAPI
 
+from wellkept.api.internals import threads_of
 from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound
 from wellkept.server.api import Api
@@ -19,7 +20,7 @@ class CheckpointContent:
 
 
 def _visible_thread(database: TheDatabase, caller: TheCaller, thread: str) -> str:
-    found = database._threads.get(thread)
+    found = threads_of(database).get(thread)
     if found is None or not caller.may_reach(found.user):
         raise NotFound("There is no such thread.")
     return thread
@@ -32,21 +33,21 @@ def threads(
     database: TheDatabase, user: TheUser, limit: int, after: str | None = None
 ) -> list[ThreadInfo]:
     """Your threads, by id. An administrator who names no user sees them all."""
-    return database._threads.page(user=user, limit=limit, after=after)
+    return threads_of(database).page(user=user, limit=limit, after=after)
 
 
 def checkpoints(
     database: TheDatabase, thread: TheThread, limit: int, after: str | None = None
 ) -> list[CheckpointInfo]:
     """A thread's checkpoints, newest first. `after` is the last id of the page before."""
-    return database._threads.checkpoints(thread, limit=limit, before=after)
+    return threads_of(database).checkpoints(thread, limit=limit, before=after)
 
 
 def checkpoint(
     database: TheDatabase, thread: TheThread, id: str, namespace: str = ""
 ) -> CheckpointContent | None:
     """The state at a checkpoint, and what tasks wrote after it."""
-    found = database._threads.checkpoint(thread, id, namespace=namespace)
+    found = threads_of(database).checkpoint(thread, id, namespace=namespace)
     return None if found is None else CheckpointContent(state=found.state(), writes=found.writes())
 
 
