@@ -26,6 +26,14 @@ Columns: TypeAlias = tuple[Any, ...]
 Ending: TypeAlias = Literal["COMMIT", "ROLLBACK"]
 
 
+class GuardFailed(Exception):
+    """A statement given to `Transaction.guard` changed no row, so nothing was written."""
+
+
+class OutcomeUnknown(Unavailable):
+    """The connection was lost during a commit, which may or may not have taken effect."""
+
+
 class Mode(Enum):
     #: Each flight sees one snapshot, and no connection is held between two.
     READ = auto()
@@ -37,7 +45,7 @@ class Mode(Enum):
 class Request:
     """A statement, and in time its reply. Reading the reply sends whatever is queued."""
 
-    __slots__ = "_flush", "owner", "parameters", "reply", "statement"
+    __slots__ = "_flush", "is_guard", "owner", "parameters", "reply", "statement"
 
     def __init__(
         self,
@@ -52,6 +60,7 @@ class Request:
         #: Values by name or, for a `Put`, its rows.
         self.parameters = parameters
         self.reply: list[Columns] | None = None
+        self.is_guard = False
 
     @property
     def rows(self) -> list[Columns]:
@@ -166,6 +175,13 @@ class Transaction:
         """Queue a statement that changes something."""
         self._queue.has_writes = True
         return self.ask(statement, **parameters)
+
+    def guard(self, statement: Statement, **parameters: Any) -> None:
+        """Queue a change that must return a row, or else the transaction raises GuardFailed.
+
+        The database checks this itself, so what depends on it can travel in the same flight.
+        """
+        self.send(statement, **parameters).is_guard = True
 
     def put(self, statement: Put, rows: Sequence[Columns]) -> None:
         """Queue rows to store. No two of them may have the same primary key."""

@@ -13,7 +13,7 @@ from wellkept.storage.postgres import isolation
 from wellkept.storage.postgres.dialect import COMPILER
 from wellkept.storage.postgres.driver import Bound, Driver, NoAnswer, literal
 from wellkept.storage.statements import Put
-from wellkept.storage.transaction import Columns, Ending, Mode, Request
+from wellkept.storage.transaction import Columns, Ending, GuardFailed, Mode, OutcomeUnknown, Request
 
 with needs_extra("postgres"):
     import psycopg
@@ -22,6 +22,8 @@ _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
 # An owner's statements each have one right index (see planner.py), whatever the estimates say.
 _PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
+# Only an error stops the rest of a flight, and plain SQL has no other way to raise one.
+_GUARD = "WITH guard AS ({}) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM guard"
 # Well under the protocol's 65,535 parameters.
 _ROWS_PER_INSERT = 1000
 
@@ -149,9 +151,13 @@ class PostgresSession:
         try:
             replies = driver.exchange(flight, timeout)
         except psycopg.Error as error:
+            if isinstance(error, psycopg.errors.DivisionByZero) and any(
+                request.is_guard for request in requests
+            ):
+                raise GuardFailed from None
             if driver.closed and self._mode is Mode.WRITE and ending == "COMMIT":
                 self._connections.discard()
-                raise Unavailable(
+                raise OutcomeUnknown(
                     f"The connection to {self._connections.location} was lost while committing, so "
                     "the outcome of this write is unknown. A write with a key is safe to repeat."
                 ) from error
@@ -168,7 +174,8 @@ def _set(name: str, value: str) -> Bound:
 def _bound(request: Request) -> Iterator[Bound]:
     statement = request.statement
     if not isinstance(statement, Put):
-        yield COMPILER.bind(statement, request.parameters)
+        sql, arguments = COMPILER.bind(statement, request.parameters)
+        yield _GUARD.format(sql) if request.is_guard else sql, arguments
         return
     rows: list[Columns] = request.parameters
     width = len(statement.columns)

@@ -14,7 +14,7 @@ from wellkept.common.forks import ProcessLocal
 from wellkept.errors import Unavailable
 from wellkept.storage.sqlite.fork_gate import GATE
 from wellkept.storage.statements import Compiler, Put
-from wellkept.storage.transaction import Columns, Ending, Request
+from wellkept.storage.transaction import Columns, Ending, GuardFailed, Request
 
 COMPILER = Compiler(sqlite.dialect(), sqlite.insert, has_schemas=False)
 _MOST_IDLE = 8
@@ -67,6 +67,8 @@ class SqliteSession:
             connection.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
         for request in requests:
             request.reply = _run(connection, request)
+            if request.is_guard and not request.reply:
+                raise GuardFailed
         if ending:
             connection.execute(ending)
 
