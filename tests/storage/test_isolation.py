@@ -69,10 +69,10 @@ def raw_sql_as(url, owner):
 
 
 @contextmanager
-def request_as(url, role, subject=None):
+def request_as(url, role, subject=None, **more):
     """As Supabase runs a request."""
     with psycopg.connect(url) as connection:
-        claims = json.dumps({"role": role} | ({"sub": subject} if subject else {}))
+        claims = json.dumps({"role": role} | more | ({"sub": subject} if subject else {}))
         connection.execute("SELECT set_config('request.jwt.claims', %s, true)", [claims])
         connection.execute(f"SET LOCAL ROLE {role}")
         yield connection
@@ -159,6 +159,15 @@ def test_a_token_reads_its_own_rows_and_writes_none(filled):
 def test_a_token_without_a_subject_reads_nothing(filled):
     with request_as(filled, "authenticated") as sql:
         assert not any(owners_in(sql, table) for table in OWNED)
+
+
+@pytest.mark.parametrize(
+    ("is_anonymous", "seen"), [(True, set()), ("false", set()), (1, set()), (False, {ADA})]
+)
+def test_an_anonymous_sign_in_reads_nothing(filled, is_anonymous, seen):
+    with request_as(filled, "authenticated", "ada", is_anonymous=is_anonymous) as sql:
+        assert [owners_in(sql, table) for table in OWNED] == [seen] * len(OWNED)
+        assert bool(sql.execute("SELECT FROM wellkept.entities").fetchall()) == bool(seen)
 
 
 def test_anon_gets_nothing_even_if_it_is_granted_everything(filled):

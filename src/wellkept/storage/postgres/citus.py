@@ -1,33 +1,51 @@
 """Sharding on Citus. All rows of an owner share a node, so its transactions never leave it."""
 
+from sqlalchemy import Table
+
 from wellkept.storage.postgres.isolation import TENANT
 from wellkept.storage.schema import spaces, tables
 
 INSTALL = "CREATE EXTENSION IF NOT EXISTS citus"
+#: Citus changes functions and tables in one transaction only if it uses one connection per worker.
+#: Any other server ignores the setting.
+ONE_CONNECTION_PER_WORKER = "SET LOCAL citus.multi_shard_modify_mode = sequential"
 
-# Workers learn a transaction's owner only if SET LOCAL is passed on, and they are reached by
-# logging in as the current role.
-_CARRY_ISOLATION = f"""DO $$
-DECLARE tenant text := {TENANT};
-BEGIN
-  EXECUTE format('ALTER DATABASE %I SET citus.propagate_set_commands = local', current_database());
-  IF to_regrole(tenant) IS NOT NULL THEN
-    EXECUTE format('ALTER ROLE %I LOGIN', tenant);
+
+def _if_sharded(body: str) -> str:
+    return f"""DO $$ BEGIN IF to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL THEN
+  IF '{spaces}'::regclass IN (SELECT logicalrelid FROM pg_dist_partition) THEN
+    {body};
   END IF;
+END IF; END $$"""
+
+
+#: The coordinator logs in to its workers as the current role.
+LET_TENANT_LOG_IN = _if_sharded(f"""IF EXISTS (
+      SELECT FROM pg_roles WHERE rolname = {TENANT} AND NOT rolcanlogin
+    ) THEN
+      EXECUTE format('ALTER ROLE %I LOGIN', {TENANT});
+    END IF""")
+# Workers learn a transaction's owner only if SET LOCAL is passed on to them.
+_PASS_SETTINGS_ON = """DO $$ BEGIN
+  EXECUTE format('ALTER DATABASE %I SET citus.propagate_set_commands = local', current_database());
 END $$"""
 
 
 def statements() -> list[str]:
-    """Distribute each table that has an owner, and copy the others to every node."""
-    made = [
-        _CARRY_ISOLATION,
-        f"SELECT create_distributed_table('{spaces}', 'owner', colocate_with => 'none')",
-    ]
-    for table in tables.sorted_tables:
-        if "owner" not in table.c:
-            made.append(f"SELECT create_reference_table('{table}')")
-        elif table is not spaces:
-            made.append(
-                f"SELECT create_distributed_table('{table}', 'owner', colocate_with => '{spaces}')"
-            )
-    return made
+    """Returns the SQL that shards a new store."""
+    ordered = sorted(tables.sorted_tables, key=lambda table: table is not spaces)
+    placing = [f"SELECT {_placement(table)}" for table in ordered]
+    return [_PASS_SETTINGS_ON, *placing, LET_TENANT_LOG_IN]
+
+
+def place_if_sharded(table: Table) -> str:
+    """Returns SQL that shards a table added by a migration, if the store is sharded."""
+    return _if_sharded(f"PERFORM {_placement(table)}")
+
+
+def _placement(table: Table) -> str:
+    """A table is distributed by its owner column or, if it has none, copied to every node."""
+    if "owner" not in table.c:
+        return f"create_reference_table('{table}')"
+    beside = "none" if table is spaces else spaces
+    return f"create_distributed_table('{table}', 'owner', colocate_with => '{beside}')"

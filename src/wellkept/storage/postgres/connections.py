@@ -167,6 +167,10 @@ class PostgresSession:
 
 
 def _set(name: str, value: str) -> Bound:
+    if name == "role":
+        # Citus logs in to workers as the current role. If the setting reached them too, it would
+        # override the owner's rights that the search of a large space runs with.
+        return "SELECT set_config('role', $1, true)", [value]
     # Citus passes a setting on to its workers only in this form, and as a statement of its own.
     return f"SET LOCAL {name} = {literal(value)}", ()
 

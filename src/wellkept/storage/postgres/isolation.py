@@ -27,7 +27,11 @@ ROLE_TO_TAKE = f"""SELECT rolname::text FROM pg_roles WHERE rolname = {TENANT}
   AND has_table_privilege(oid, '{items}', 'INSERT')"""
 
 _BOUND = f"current_setting('{OWNER_SETTING}', true)"
-_SUBJECT = "nullif(current_setting('request.jwt.claims', true), '')::jsonb ->> 'sub'"
+_CLAIMS = "nullif(current_setting('request.jwt.claims', true), '')::jsonb"
+# Anyone can sign in anonymously with a project's public key, so `serve` refuses such tokens too.
+_TOKEN_OWNS = f"""owner = '{Owner.USER}:' || ({_CLAIMS} ->> 'sub')
+      AND coalesce({_CLAIMS} -> 'is_anonymous', 'null')
+        IN ('false', 'null')"""
 
 _CREATE_ROLE = f"""DO $$
 DECLARE
@@ -83,7 +87,7 @@ _IS_BOUND = text(f"SELECT row_security_active('{items}')")
 
 
 def steps() -> list[list[str]]:
-    """Statements that turn isolation on. Running them again repairs whatever has been undone.
+    """Returns the statements that turn isolation on, or repair it.
 
     Each step may commit alone. It locks one table at most, so it can't deadlock with a writer.
     """
@@ -94,7 +98,7 @@ def steps() -> list[list[str]]:
 
 
 def copy_grants_to(table: Table) -> str:
-    """SQL that gives each role the rights on a new table that it has on the table of items."""
+    """Returns SQL that grants each role the same rights on a new table as it has on `items`."""
     return f"""DO $$ DECLARE given record; BEGIN
   FOR given IN SELECT privilege_type, rolname FROM pg_class, aclexplode(relacl), pg_roles
     WHERE pg_class.oid = '{items}'::regclass AND pg_roles.oid = grantee
@@ -105,13 +109,14 @@ END $$"""
 
 
 def check(tx: Transaction) -> tuple[list[str], list[str]]:
-    """The problems with isolation, and notes on it, as an owner's transaction finds them."""
+    """Check isolation from within an owner's transaction. Returns problems, and notes."""
+    unguarded, is_bound = tx.ask(_UNGUARDED), tx.ask(_IS_BOUND)
     problems = [
         f"Isolation does not hold in the table {table}. "
         "Drop any policy that you added to it, and run `wellkept isolate`."
-        for table in tx.ask(_UNGUARDED).column
+        for table in unguarded.column
     ]
-    if problems or tx.ask(_IS_BOUND).value:
+    if problems or is_bound.value:
         return problems, []
     return [], [
         "Isolation holds for other roles, but this one has no restricted role to switch to. "
@@ -142,10 +147,11 @@ END IF; END $$"""
 
 def _admit_tokens(table: Table) -> str:
     # A restrictive policy is joined to the others by AND, which lets a token's reads use an index.
-    own = f"owner = '{Owner.USER}:' || ({_SUBJECT})"
     policies = [
         *_policy(table, "token_reads", "FOR SELECT TO authenticated USING (true)"),
-        *_policy(table, "token_owns", f"AS RESTRICTIVE TO authenticated\n    USING ({own})"),
+        *_policy(
+            table, "token_owns", f"AS RESTRICTIVE TO authenticated\n    USING ({_TOKEN_OWNS})"
+        ),
     ]
     body = "".join(f"  {statement};\n" for statement in policies)
     return f"DO $$ BEGIN IF to_regrole('authenticated') IS NOT NULL THEN\n{body}END IF; END $$"

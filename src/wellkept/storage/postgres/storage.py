@@ -11,7 +11,7 @@ from wellkept.errors import Unavailable, WellkeptError
 from wellkept.storage.base import Findings, Storage
 from wellkept.storage.large_space import LargeSpace
 from wellkept.storage.owners import Owner
-from wellkept.storage.postgres import ddl, driver, isolation, space_indexes
+from wellkept.storage.postgres import citus, ddl, driver, isolation, space_indexes
 from wellkept.storage.postgres.connections import Connections, PostgresSession
 from wellkept.storage.postgres.dialect import COMPILER
 from wellkept.storage.postgres.index_builder import IndexBuilder
@@ -73,19 +73,19 @@ class PostgresStorage(Storage):
                         "CREATE EXTENSION vector"
                     ) from error
                 raise
-            tx.change_schema([ddl.CHECK_VERSIONS, ddl.PREPARE])
+            tx.change_schema([ddl.CHECK_VERSIONS, citus.ONE_CONNECTION_PER_WORKER, ddl.PREPARE])
             yield tx
 
     def admit_table(self, tx: Transaction, table: Table) -> None:
-        tx.send(isolation.copy_grants_to(table))
+        tx.change_schema([isolation.copy_grants_to(table), citus.place_if_sharded(table)])
 
     def renew_views_and_policies(self, tx: Transaction) -> None:
-        tx.change_schema(ddl.VIEWS_AND_FUNCTIONS)
+        tx.change_schema([*ddl.VIEWS_AND_FUNCTIONS, citus.LET_TENANT_LOG_IN])
 
     def isolate(self) -> None:
         for step in isolation.steps():
             with self.migrating() as tx:
-                tx.change_schema(step)
+                tx.change_schema([*step, citus.LET_TENANT_LOG_IN])
         self._connections.discard()  # Each has asked whether there is a role to take.
 
     def examine(self, model: str | None = None) -> Findings:
