@@ -13,6 +13,7 @@ from .errors import WellkeptWarning as WellkeptWarning
 from .items.kinds import Item as Item
 from .memory.conversations.conversation import Conversation as Conversation
 from .memory.conversations.messages import Message as Message
+from .memory.conversations.recent import ConversationInfo as ConversationInfo
 from .memory.conversations.summaries import Summary as Summary
 from .memory.documents import Document as Document
 from .memory.entities.entities import Entity as Entity

@@ -64,6 +64,8 @@ def test_messages_belong_to_a_conversation_and_a_space(service, client, user):
     assert result_of(client.get("/v1/messages", params=where)) == added
     assert result_of(client.get("/v1/messages")) == []
     assert result_of(client.get("/v1/conversations?space=work")) == ["trips/2026"]
+    [latest] = result_of(client.get("/v1/conversations/recent?space=work&limit=5"))
+    assert (latest["name"], latest["title"], latest["messages"]) == ("trips/2026", "Hi", 2)
     assert result_of(client.get("/v1/spaces")) == ["work"]
 
 

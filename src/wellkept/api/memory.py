@@ -12,6 +12,7 @@ from wellkept.items.kinds import KINDS, Item
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.conversations.conversation import Conversation, conversation_names
+from wellkept.memory.conversations.recent import ConversationInfo, recent
 from wellkept.memory.documents import Documents
 from wellkept.memory.entities.entities import Entities
 from wellkept.memory.episodes import Episodes
@@ -133,6 +134,12 @@ class Memory:
         with self._space.read() as reader:
             return conversation_names(reader)
 
+    def recent_conversations(self, *, limit: int = 20, offset: int = 0) -> list[ConversationInfo]:
+        """Conversations with their titles and times, the latest to have had a message first."""
+        limit, offset = values.integer(limit, "limit"), values.integer(offset, "offset")
+        with self._space.read() as reader:
+            return recent(reader, limit, offset)()
+
     aremember = twin(remember)
     arecall = twin(recall)
     acontext = twin(context)
@@ -140,6 +147,7 @@ class Memory:
     aget = twin(get)
     aforget = twin(forget)
     aconversations = twin(conversations)
+    arecent_conversations = twin(recent_conversations)
 
 
 def _find(reader: Reader, id: str) -> Row | None:

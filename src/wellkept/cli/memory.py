@@ -9,7 +9,16 @@ from rich.text import Text
 
 from wellkept.cli.inputs import parse_labels, read_text
 from wellkept.cli.options import Db, Json, Space, User, Where, open_database, open_existing
-from wellkept.cli.output import answer, counted, plain, progress_bar, say, show, show_json
+from wellkept.cli.output import (
+    answer,
+    answer_with_table,
+    counted,
+    plain,
+    progress_bar,
+    say,
+    show,
+    show_json,
+)
 from wellkept.errors import NotFound
 
 if TYPE_CHECKING:
@@ -92,6 +101,23 @@ def context(
         show("\n".join(filter(None, [found.text, *turns])))
     else:
         say("Nothing related was found that fits.")
+
+
+@app.command()
+def conversations(
+    limit: Annotated[int, typer.Option(help="How many to show.")] = 20,
+    offset: Annotated[int, typer.Option(help="How many of the latest to pass over.")] = 0,
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """List conversations by their last message, newest first."""
+    with open_existing(db, embedder="none") as database:
+        found = database.memory(user, space).recent_conversations(limit=limit, offset=offset)
+    rows = [(one.name, f"{one.last_at:%Y-%m-%d %H:%M}", one.messages, one.title) for one in found]
+    headings = ["Name", "Last message", "Messages", "Title"]
+    answer_with_table(json, found, headings, rows, "No conversations.")
 
 
 @app.command()

@@ -23,3 +23,4 @@ def add_routes(app: FastAPI) -> None:
     api.add("GET /items/{id}", Memory.get, on=TheMemory, returns=_ANY_ITEM)
     api.add("DELETE /items/{id}", Memory.forget, on=TheMemory)
     api.add("GET /conversations", Memory.conversations, on=TheMemory)
+    api.add("GET /conversations/recent", Memory.recent_conversations, on=TheMemory)
