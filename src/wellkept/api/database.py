@@ -5,6 +5,7 @@ import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Protocol, TypeAlias, TypeVar
 
 from wellkept.api import erasure
 from wellkept.api.memory import Memory
@@ -143,6 +144,15 @@ class Database(Closing):
     areindex = twin(reindex)
 
 
+class _Closable(Protocol):
+    def close(self) -> None: ...
+
+
+Opened = TypeVar("Opened", bound=_Closable)
+Url: TypeAlias = str | os.PathLike[str]
+DatabaseOrUrl: TypeAlias = Database | Url
+
+
 @observed
 def connect(
     url: str | os.PathLike[str] | None = None,
@@ -180,6 +190,21 @@ async def aconnect(
 ) -> Database:
     """`connect`, without blocking the event loop."""
     return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm)
+
+
+def own_or_borrow(
+    db: DatabaseOrUrl, open: Callable[[Url], Opened]
+) -> tuple[Database | Opened, Callable[[], None]]:
+    """Open a URL, or borrow an open database. Returns it with the function that releases it.
+
+    Releasing closes what was opened here, and leaves a borrowed database open.
+    """
+    if isinstance(db, Database):
+        return db, lambda: None
+    if not isinstance(db, str | os.PathLike):
+        raise values.wrong_type("db", "a Database or its URL", db)
+    opened = open(db)
+    return opened, opened.close
 
 
 def default_store() -> Path:

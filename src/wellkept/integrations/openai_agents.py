@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from wellkept.api.database import connect
-from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, space_of
+from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
+from wellkept.api.internals import space_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra

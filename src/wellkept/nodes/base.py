@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from wellkept import limits
-from wellkept.api.internals import DatabaseOrUrl, space_of
+from wellkept.api.database import DatabaseOrUrl
+from wellkept.api.internals import space_of
 from wellkept.api.memory import Memory
 from wellkept.common import values
 from wellkept.common.telemetry import front_door

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from weakref import WeakKeyDictionary
 
 from wellkept.api import erasure
-from wellkept.api.database import Database
-from wellkept.api.internals import DatabaseOrUrl, space_of, store_of, threads_of
+from wellkept.api.database import Database, DatabaseOrUrl
+from wellkept.api.internals import space_of, store_of, threads_of
 from wellkept.common import forks, values
 from wellkept.memory.copying import copy_items
 from wellkept.memory.entities.graph import identity

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, StrEnum
 from typing import Any, ClassVar
 
-from wellkept.api.internals import DatabaseOrUrl
+from wellkept.api.database import DatabaseOrUrl
 from wellkept.common.telemetry import front_door
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, WellkeptError

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Collection
 
-from wellkept.api.database import Database, connect
-from wellkept.api.internals import DatabaseOrUrl, Url, own_or_borrow, store_of
+from wellkept.api.database import Database, DatabaseOrUrl, Url, connect, own_or_borrow
+from wellkept.api.internals import store_of
 from wellkept.common import forks, settings
 from wellkept.errors import InvalidInput
 

@@ -19,7 +19,8 @@ from google.genai import types
 
 from wellkept import limits
 from wellkept.api.background_learning import BackgroundLearner
-from wellkept.api.internals import DatabaseOrUrl, llm_of, space_of
+from wellkept.api.database import DatabaseOrUrl
+from wellkept.api.internals import llm_of, space_of
 from wellkept.common import values
 from wellkept.common.telemetry import front_door
 from wellkept.errors import InvalidInput

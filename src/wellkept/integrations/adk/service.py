@@ -3,8 +3,7 @@
 import asyncio
 from typing import Self
 
-from wellkept.api.database import Database, connect
-from wellkept.api.internals import DatabaseOrUrl, Url, own_or_borrow
+from wellkept.api.database import Database, DatabaseOrUrl, Url, connect, own_or_borrow
 from wellkept.errors import InvalidInput
 
 _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")

@@ -20,8 +20,8 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
-from wellkept.api.database import Database
-from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, threads_of
+from wellkept.api.database import Database, DatabaseOrUrl, own_or_borrow
+from wellkept.api.internals import threads_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed

@@ -24,8 +24,8 @@ from langgraph.store.base import (
     get_text_at_path,
 )
 
-from wellkept.api.database import connect
-from wellkept.api.internals import DatabaseOrUrl, own_or_borrow, store_of
+from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
+from wellkept.api.internals import store_of
 from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed
