@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import wellkept
 from tests.support.histories import SAMPLES, chatgpt_chat, counts, json_lines
 from wellkept import InvalidInput, LimitExceeded, limits
-from wellkept.transfer import json_records
-from wellkept.transfer.finding import open_sources
-from wellkept.transfer.sources import Source
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.finding import open_sources
+from wellkept.transfer.parsing.sources import Source
 
 
 def zipped(files):

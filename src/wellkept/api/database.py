@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol, TypeAlias, TypeVar
 
@@ -34,8 +34,8 @@ from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
 from wellkept.transfer import exporting, importing
 from wellkept.transfer.options import Options
+from wellkept.transfer.parsing.times import DateOrder
 from wellkept.transfer.reports import ImportReport
-from wellkept.transfer.times import DateOrder
 
 
 class Database(Closing):
@@ -94,16 +94,23 @@ class Database(Closing):
         library: str = "default",
         date_order: DateOrder | None = None,
         encoding: str | None = None,
+        columns: Mapping[str, str] | None = None,
         dry_run: bool = False,
         progress: importing.Progress | None = None,
     ) -> ImportReport:
         """Import a file, folder, archive or database URL, recognised by its content.
 
         It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
+        `columns` names a log's columns where they can't be told, as in {"time": "Sent On"}.
         `progress` is called with the work done and its total, if that is known.
         """
         options = Options(
-            user=user, space=space, date_order=date_order, encoding=encoding, dry_run=dry_run
+            user=user,
+            space=space,
+            date_order=date_order,
+            encoding=encoding,
+            columns={} if columns is None else columns,
+            dry_run=dry_run,
         )
         return importing.run(self._store, self.procedures(library), path, options, progress)
 

@@ -8,7 +8,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.procedures.records import PROCEDURE, RATING, RUN, TALLY, VERSION
 from wellkept.storage.rows import Row, Selection
-from wellkept.transfer.fields import a_list
+from wellkept.transfer.parsing.fields import a_list
 
 
 def share_of(reader: Reader, user: str) -> Iterator[Row]:

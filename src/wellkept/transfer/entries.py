@@ -9,7 +9,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.storage.rows import Edge
 from wellkept.transfer.options import Place
-from wellkept.transfer.times import DateOrderUnknown
+from wellkept.transfer.parsing.times import DateOrderUnknown
 
 
 @dataclass(frozen=True)

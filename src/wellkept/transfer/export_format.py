@@ -19,8 +19,8 @@ from wellkept.memory.facts.records import Fact, fact_draft
 from wellkept.storage.digests import digest
 from wellkept.storage.owners import Owner
 from wellkept.storage.rows import Edge, Row
-from wellkept.transfer.fields import an_object
 from wellkept.transfer.options import Place
+from wellkept.transfer.parsing.fields import an_object
 
 VERSION = 1
 START, ITEM, LINK, END = "wellkept_export", "item", "link", "end"

@@ -9,13 +9,13 @@ from wellkept.errors import InvalidInput, WellkeptWarning, warn
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
 from wellkept.storage.postgres.engine_tables import open_engine_tables
-from wellkept.transfer import decoding, formats
-from wellkept.transfer.finding import open_sources
 from wellkept.transfer.options import Options
+from wellkept.transfer.parsing import decoding
+from wellkept.transfer.parsing.finding import open_sources
+from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.paths import checked_path
-from wellkept.transfer.readers import engine, policies
+from wellkept.transfer.readers import engine, formats, policies
 from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
-from wellkept.transfer.sources import Source
 from wellkept.transfer.writer import Writer
 
 #: Called with the bytes read and their total or, for a database, with its records and None.

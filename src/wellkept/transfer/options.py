@@ -1,14 +1,14 @@
 """What the caller of an import chose, and the place to which that sends a record."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import get_args
 
 from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.owners import Owner
-from wellkept.transfer import decoding
-from wellkept.transfer.times import DateOrder
+from wellkept.transfer.parsing import decoding
+from wellkept.transfer.parsing.times import DateOrder
 
 DEFAULT = "default"
 
@@ -31,6 +31,8 @@ class Options:
     space: str | None = None
     date_order: DateOrder | None = None
     encoding: str | None = None
+    #: The names of a log's columns, by what they hold. An empty name means that it has none.
+    columns: Mapping[str, str] = field(default_factory=dict)
     dry_run: bool = False
 
     def __post_init__(self) -> None:

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Container, Iterator
 
 from wellkept.errors import InvalidInput
-from wellkept.transfer import chats, csv_records
-from wellkept.transfer.csv_records import Header
 from wellkept.transfer.entries import Broken, Entry, attempt
-from wellkept.transfer.fields import as_identifier, keyword, plain_name, present
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times, with_clock, with_zone
-from wellkept.transfer.users import ID_FIELDS, NAME_FIELDS, LogUsers, Turn, user_id
+from wellkept.transfer.parsing import csv_records
+from wellkept.transfer.parsing.csv_records import Header
+from wellkept.transfer.parsing.fields import as_identifier, keyword, plain_name, present
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times, with_clock, with_zone
+from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.users import ID_FIELDS, NAME_FIELDS, LogUsers, Turn, user_id
 
 # Each field's column is the first of its names that the header has.
 _COLUMNS = {

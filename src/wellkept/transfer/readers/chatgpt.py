@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
-from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
-from wellkept.transfer.fields import a_list, an_object, present
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
-from wellkept.transfer.users import user_of
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import a_list, an_object, present
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times
+from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.users import user_of
 
 _THINKING = ("thoughts", "reasoning_recap")
 # Citations and the like are written between two private-use characters.

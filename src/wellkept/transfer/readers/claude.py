@@ -5,14 +5,15 @@ from functools import partial
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
-from wellkept.transfer import chats, json_records
 from wellkept.transfer.entries import Entry, Skip, attempt
-from wellkept.transfer.fields import a_list, an_object, keyword, present
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
-from wellkept.transfer.users import user_id, user_of
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import a_list, an_object, keyword, present
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times
+from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.users import user_id, user_of
 
 _LEFT_OUT = {"thinking": chats.THOUGHTS, "tool_use": chats.TOOL_USE, "tool_result": chats.TOOL_USE}
 

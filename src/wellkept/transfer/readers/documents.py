@@ -13,9 +13,9 @@ from wellkept.items.store import Space, Store
 from wellkept.memory.documents import DOCUMENT
 from wellkept.storage.digests import digest
 from wellkept.transfer.entries import Add, Entry
-from wellkept.transfer.fields import as_identifier
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
+from wellkept.transfer.parsing.fields import as_identifier
+from wellkept.transfer.parsing.sources import Source
 
 MARKUP_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".org")
 SUFFIXES = (*MARKUP_SUFFIXES, ".txt", ".text")

@@ -13,8 +13,8 @@ from wellkept.memory.notes import NOTE
 from wellkept.memory.working import WORKING
 from wellkept.storage.postgres.engine_tables import EngineTables
 from wellkept.transfer.entries import Add, Entry, Relate, Skip, attempt
-from wellkept.transfer.fields import an_object, as_identifier
 from wellkept.transfer.options import DEFAULT, Options, Place
+from wellkept.transfer.parsing.fields import an_object, as_identifier
 
 _NODE = "memory_node_id"
 

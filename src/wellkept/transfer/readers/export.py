@@ -15,14 +15,15 @@ from wellkept.storage.base import Storage
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.rows import Edge
 from wellkept.threads import transfer as threads
-from wellkept.transfer import authorship, json_records
+from wellkept.transfer import authorship
 from wellkept.transfer import export_format as form
 from wellkept.transfer.derivations import premises_first
 from wellkept.transfer.entries import Broken, Done, Entry, Relate, Restore, Skip, attempt
-from wellkept.transfer.fields import an_object
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options, Place
-from wellkept.transfer.sources import Source
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import an_object
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
 
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
 

@@ -10,13 +10,13 @@ from wellkept.memory.entities.entities import ENTITY, entity_draft
 from wellkept.memory.entities.graph import relationship
 from wellkept.storage.digests import digest
 from wellkept.storage.disk_counter import Sightings
-from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Relate, attempt
-from wellkept.transfer.fields import a_list, an_object, as_identifier, keyword, present
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options, Place
-from wellkept.transfer.sources import Source
-from wellkept.transfer.users import user_of
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import a_list, an_object, as_identifier, keyword, present
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.readers.users import user_of
 
 
 def recognises(record: JsonObject) -> bool:

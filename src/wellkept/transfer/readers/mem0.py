@@ -6,14 +6,14 @@ from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.drafts import Draft
 from wellkept.memory.notes import NOTE
-from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
-from wellkept.transfer.fields import an_object, as_identifier, present
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
-from wellkept.transfer.users import user_of
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import an_object, as_identifier, present
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times
+from wellkept.transfer.readers.users import user_of
 
 _KEPT_AS_METADATA = ("agent_id", "run_id", "app_id", "actor_id", "role", "categories")
 _DEFAULT_PAGE = 20

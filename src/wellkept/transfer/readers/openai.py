@@ -9,15 +9,15 @@ from typing import Any
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.storage.digests import digest
-from wellkept.transfer import json_records
-from wellkept.transfer.chats import ROLES, keyed_messages, named_after, turn
 from wellkept.transfer.entries import Entry, Remark, attempt
-from wellkept.transfer.fields import an_object, as_identifier, keyword, present
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import Options
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
-from wellkept.transfer.users import LogUsers, Turn, user_of
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import an_object, as_identifier, keyword, present
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times
+from wellkept.transfer.readers.chats import ROLES, keyed_messages, named_after, turn
+from wellkept.transfer.readers.users import LogUsers, Turn, user_of
 
 _TIME = (
     *("at", "timestamp", "created_at", "createdat", "sent_at", "sentat"),

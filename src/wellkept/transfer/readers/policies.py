@@ -15,9 +15,9 @@ from wellkept.procedures.history import PastRun, PastVersion
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import checked_status
 from wellkept.transfer.entries import Broken, Done, Entry, Skip, attempt
-from wellkept.transfer.fields import a_list, as_identifier, keyword, present
 from wellkept.transfer.options import Options
-from wellkept.transfer.times import Times
+from wellkept.transfer.parsing.fields import a_list, as_identifier, keyword, present
+from wellkept.transfer.parsing.times import Times
 
 if TYPE_CHECKING:
     from wellkept.transfer.firestore_client import Collections

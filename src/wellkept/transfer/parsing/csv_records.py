@@ -9,7 +9,7 @@ from typing import NamedTuple, TextIO
 from wellkept import limits
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.entries import Broken
-from wellkept.transfer.sources import Source
+from wellkept.transfer.parsing.sources import Source
 
 SUFFIXES = (".csv", ".tsv")
 

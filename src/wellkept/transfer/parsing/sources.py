@@ -12,7 +12,7 @@ from typing import IO, TextIO
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
-from wellkept.transfer import decoding
+from wellkept.transfer.parsing import decoding
 
 _HEAD_CHARACTERS = 64 * limits.KIB
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wellkept.transfer.fields import as_identifier, plain_name
+from wellkept.transfer.parsing.fields import as_identifier, plain_name
 
 #: Fields and columns that hold a user's id, by their plain names, best first.
 ID_FIELDS = ("userid", "useruuid", "enduserid", "customerid", "useremail")

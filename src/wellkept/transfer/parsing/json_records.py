@@ -13,8 +13,8 @@ from wellkept import limits
 from wellkept.common.sizes import too_large
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.entries import Broken, Entry, attempt
-from wellkept.transfer.json_extent import Extent
-from wellkept.transfer.sources import Source
+from wellkept.transfer.parsing.json_extent import Extent
+from wellkept.transfer.parsing.sources import Source
 
 SUFFIXES = (".json", ".jsonl", ".ndjson")
 

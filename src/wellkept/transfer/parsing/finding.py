@@ -16,8 +16,8 @@ from typing import IO, cast
 from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.transfer.parsing.sources import Source, reading
 from wellkept.transfer.paths import STANDARD_STREAM
-from wellkept.transfer.sources import Source, reading
 
 _CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
 _KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")

@@ -7,9 +7,10 @@ from types import ModuleType
 
 from wellkept.errors import InvalidInput
 from wellkept.items.store import Store
-from wellkept.transfer import csv_records, decoding, json_records
 from wellkept.transfer.entries import Broken, Entry, Remark, Skip
 from wellkept.transfer.options import Options
+from wellkept.transfer.parsing import csv_records, decoding, json_records
+from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.readers import (
     chat_log,
     chatgpt,
@@ -20,7 +21,6 @@ from wellkept.transfer.readers import (
     mem0,
     openai,
 )
-from wellkept.transfer.sources import Source
 
 _JSON_READERS = (export, chatgpt, claude, mcp, mem0, openai)
 _RECORDS_LOOKED_AT = 100

@@ -11,14 +11,14 @@ from wellkept.errors import InvalidInput
 from wellkept.memory.conversations.messages import message_draft
 from wellkept.storage.digests import digest
 from wellkept.storage.disk_counter import Sightings
-from wellkept.transfer import json_records
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
-from wellkept.transfer.fields import as_identifier, keyword
-from wellkept.transfer.json_records import Record
 from wellkept.transfer.options import DEFAULT, Options, Place
-from wellkept.transfer.sources import Source
-from wellkept.transfer.times import Times
-from wellkept.transfer.users import Turn
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import as_identifier, keyword
+from wellkept.transfer.parsing.json_records import Record
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import Times
+from wellkept.transfer.readers.users import Turn
 
 #: Ours, by the words that other programs have for them.
 ROLES = {

@@ -1,0 +1,1 @@
+"""From a path to text, records and times, whichever program wrote them."""
