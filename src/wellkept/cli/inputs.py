@@ -15,7 +15,7 @@ from wellkept.errors import InvalidInput
 
 def read_text(path: str) -> str:
     """A file in any usual encoding and with any line endings, or standard input for "-"."""
-    from wellkept.transfer import decoding
+    from wellkept.transfer.parsing import decoding
 
     try:
         with sys.stdin.buffer if path == "-" else Path(path).open("rb") as file:
