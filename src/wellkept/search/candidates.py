@@ -16,6 +16,7 @@ from wellkept.recall.ranking.ranker import rank, shortlist
 from wellkept.recall.ranking.statistics import Statistics
 from wellkept.recall.ranking.survey import Survey
 from wellkept.storage.large_space import LargeSpace, Place
+from wellkept.storage.transaction import Columns, Later
 
 # How many passages are taken by meaning, and again by keyword.
 _CANDIDATES = 200
@@ -42,57 +43,64 @@ class Candidates:
         self._frequencies: dict[int, int] = {}
         self._count = max(_CANDIDATES, 4 * query.k)
         self._sample = space.ends(_SAMPLE)
-        self._propose(self._count, also=self._sample)
+        self._fetch(self._propose(self._count), self._sample)
 
     def rank(self) -> list[Ranked]:
         query = self._query
         if self._lacks_hits() and self._count < self._space.widest_search:
-            self._propose(self._space.widest_search)
+            self._fetch(self._propose(self._space.widest_search))
         if self._lacks_hits():  # The filters let few through, so start from those that they do.
-            self._propose_among(self._passing(query.since, query.until))
+            self._fetch(self._propose_among(self._passing(query.since, query.until)()))
         elif self._question.periods and not query.by_similarity:
-            self._propose_from_periods()
+            self._fetch(*self._propose_from_periods())
         known = Statistics(self._space.size, self._frequencies, self._background())
         if not query.by_similarity and len(index := self.index):
             best = shortlist(Survey(index, query, known)).rows
             if len(messages := best[index["position"][best] >= 0]):
-                self._fetch(self._space.around(set(index["item_id"][messages]), _TURNS_AROUND))
+                self._add(self._space.rows_around(set(index["item_id"][messages]), _TURNS_AROUND))
         return rank(self.index, query, known)
 
-    def _propose(
-        self, count: int, among: Sequence[str] | None = None, also: Iterable[Place] = ()
-    ) -> None:
-        """Add the best passages by meaning and by keyword."""
-        query = self._query
-        self._cut_short = []
-        near: list[Place] = []
-        matching: list[Place] = []
+    def _propose(self, count: int, among: Sequence[str] | None = None) -> Later[list[Place]]:
+        """Ask for the best passages by meaning and by keyword."""
+        query, space = self._query, self._space
+        nearest = matching = None
         if query.vector is not None:
-            near = self._space.nearest(query.vector.astype("<f2").tobytes(), count, among)
-            self._cut_short.append(near)  # A search of the graph may stop early.
+            nearest = space.nearest(query.vector.astype("<f2").tobytes(), count, among)
         if self._question.keywords and (query.vector is None or not query.by_similarity):
-            matching, frequencies = self._space.matching(self._term_weights(), count, among)
+            matching = space.matching(self._term_weights(), count, among)
+
+        def proposals() -> list[Place]:
+            near = nearest() if nearest else []
+            matches, frequencies = matching() if matching else ([], {})
+            self._cut_short = [near] if nearest else []  # A search of the graph may stop early.
+            if len(matches) == count:
+                self._cut_short.append(matches)
             if among is None:
                 self._frequencies = frequencies
-            if len(matching) == count:
-                self._cut_short.append(matching)
-        self._fetch([*near, *matching, *also])
+            return near + matches
 
-    def _propose_among(self, ids: Sequence[str]) -> None:
-        # The newest too, for a query that has only a time or a speaker to go by.
-        self._propose(self._count, ids, also=(Place(id, 0) for id in ids[-self._count :]))
+        return proposals
 
-    def _propose_from_periods(self) -> None:
-        """What was said in the days that the query names may rank high on a weaker match."""
-        for period in self._question.periods:
-            first = _start_of(period.first)
-            last = _start_of(min(period.last, date.max - _DAYS_TOLD_LATE) + _DAYS_TOLD_LATE)
-            if 0 < len(ids := self._passing(first, last)) <= _MOST_IN_PERIOD:
-                self._propose_among(ids)
+    def _propose_among(self, ids: Sequence[str]) -> Later[list[Place]]:
+        """Ask for the best of some items, and the newest, for a query with no words to match."""
+        best = self._propose(self._count, ids)
+        return lambda: best() + [Place(id, 0) for id in ids[-self._count :]]
 
-    def _passing(self, since: int | None, until: int | None) -> list[str]:
+    def _propose_from_periods(self) -> list[Later[list[Place]]]:
+        """Ask for the best of each period that the query names, where a weaker match may win."""
+        asked = [
+            self._passing(
+                _start_of(period.first),
+                _start_of(min(period.last, date.max - _DAYS_TOLD_LATE) + _DAYS_TOLD_LATE),
+            )
+            for period in self._question.periods
+        ]
+        found = (passing() for passing in asked)
+        return [self._propose_among(ids) for ids in found if 0 < len(ids) <= _MOST_IN_PERIOD]
+
+    def _passing(self, since: int | None, until: int | None) -> Later[list[str]]:
         items = self._space.items(self._query.kinds, since, until, self._query.now)
-        return [id for id, metadata in items if self._accepts(id, metadata)]
+        return lambda: [id for id, metadata in items if self._accepts(id, metadata)]
 
     def _lacks_hits(self) -> bool:
         """Whether so few candidates pass the filters that better ones may have been left out."""
@@ -118,19 +126,22 @@ class Candidates:
         return {keyword.term: keyword.emphasis for keyword in keywords}
 
     def _background(self) -> float:
-        rows = filter(None, map(self._rows.get, self._sample))
+        rows = filter(None, map(self._rows.get, self._sample()))
         vectors = [np.frombuffer(row.vector, "<f2") for row in rows if row.vector]
         if self._query.vector is None or not vectors:
             return 0.0
         return statistics.background(np.array(vectors, np.float32) @ self._query.vector)
 
-    def _fetch(self, places: Iterable[Place]) -> None:
-        # The index knows an item by its first passage.
-        wanted = {one for place in places for one in (place, Place(place.item_id, 0))}
-        if missing := sorted(wanted - self._rows.keys()):
-            for row in map(IndexRow._make, self._space.index_rows(missing)):
-                self._rows[Place(row.item_id, row.number)] = row
-            vars(self).pop("index", None)
+    def _fetch(self, *proposals: Later[list[Place]]) -> None:
+        places = {place for proposed in proposals for place in proposed()}
+        places |= {Place(place.item_id, 0) for place in places}  # The index knows items by these.
+        if missing := sorted(places - self._rows.keys()):
+            self._add(self._space.rows_at(missing))
+
+    def _add(self, rows: Later[list[Columns]]) -> None:
+        for row in map(IndexRow._make, rows()):
+            self._rows.setdefault(Place(row.item_id, row.number), row)
+        vars(self).pop("index", None)
 
     @cached_property
     def index(self) -> Index:

@@ -1,7 +1,9 @@
 """What a database offers for searching a space that is too large to load."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
+
+from wellkept.storage.transaction import Columns, Later
 
 
 class Place(NamedTuple):
@@ -10,29 +12,32 @@ class Place(NamedTuple):
 
 
 class LargeSpace(Protocol):
+    """Queries on one space. Each is queued when it is called, so several share a round trip."""
+
     model: str | None
     #: About how many passages it has.
     size: int
     #: The most passages that `nearest` finds quickly.
     widest_search: int
 
-    def nearest(self, vector: bytes, count: int, among: Sequence[str] | None) -> list[Place]:
-        """The passages closest in meaning or, among given items, the closest of each."""
+    def nearest(self, vector: bytes, count: int, among: Sequence[str] | None) -> Later[list[Place]]:
+        """Find the passages closest in meaning. With `among`, each of those items gives one."""
 
     def matching(
         self, weights: Mapping[int, float], count: int, among: Sequence[str] | None
-    ) -> tuple[list[Place], dict[int, int]]:
-        """The passages that best cover the weighted terms, and how many use each term."""
+    ) -> Later[tuple[list[Place], dict[int, int]]]:
+        """Find the passages that best match weighted terms, and each term's frequency."""
 
-    def ends(self, count: int) -> list[Place]:
-        """The first passages of the oldest and of the newest items."""
-
-    def around(self, item_ids: Collection[str], count: int) -> list[Place]:
-        """The first passages of the turns on either side of these messages."""
+    def ends(self, count: int) -> Later[list[Place]]:
+        """Find the first passages of the oldest and the newest items."""
 
     def items(
         self, kinds: Collection[str], since: int | None, until: int | None, now: int
     ) -> Iterator[Sequence[str]]:
-        """The id and metadata of each live item of these kinds and times, oldest first."""
+        """List the id and metadata of each live item of these kinds and times, oldest first."""
 
-    def index_rows(self, places: Collection[Place]) -> Sequence[Sequence[Any]]: ...
+    def rows_at(self, places: Collection[Place]) -> Later[list[Columns]]:
+        """Read passages, as rows for an index."""
+
+    def rows_around(self, item_ids: Collection[str], count: int) -> Later[list[Columns]]:
+        """Read the first passages of `count` turns on either side of each of these messages."""

@@ -30,7 +30,7 @@ _COLLATION = "POSIX"
 
 
 def named_index(name: str, *columns: str, where: str | None = None, unique: bool = False) -> Index:
-    """An index within a space, which on Postgres serves only the statements that name it."""
+    """Define an index within a space. Postgres uses it only for statements that name it."""
     named = f"owner NOT LIKE '{name}'"
     return Index(
         name,
@@ -43,7 +43,7 @@ def named_index(name: str, *columns: str, where: str | None = None, unique: bool
 
 
 def by_index(table: FromClause, index: str, **equal: ColumnElement[Any]) -> ColumnElement[bool]:
-    """The condition that these columns have these values, to be met by a `named_index`."""
+    """Build the condition that columns equal these values, using a `named_index`."""
     return _ByDatabase(
         and_(*(table.c[name] == value for name, value in equal.items())),
         and_(
@@ -55,7 +55,7 @@ def by_index(table: FromClause, index: str, **equal: ColumnElement[Any]) -> Colu
 
 
 def any_row(table: FromClause, *conditions: ColumnElement[bool]) -> ColumnElement[bool]:
-    """An EXISTS that is looked up for each outer row: the offset keeps it from becoming a join."""
+    """Build an EXISTS that runs once for each outer row. The offset prevents a join."""
     rows = select(true()).select_from(table).where(*conditions)
     return exists(rows.offset(literal_column("0")))
 

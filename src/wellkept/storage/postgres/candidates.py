@@ -1,22 +1,17 @@
 """SQL that finds the promising passages of a Postgres space too large to load."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any
+from functools import cache, partial
 
-from sqlalchemy import Integer, Text, bindparam, cast, func, select, text, true
-from sqlalchemy.dialects.postgresql import ARRAY
+from sqlalchemy import ClauseElement, TextClause, column, select, text, true
 
 from wellkept.storage.columns import Halves
 from wellkept.storage.large_space import Place
-from wellkept.storage.postgres import space_indexes
 from wellkept.storage.postgres.space_indexes import DIGEST, SpaceIndexes
 from wellkept.storage.queries import passages as passage_rows
 from wellkept.storage.schema import SCHEMA, TOMBSTONE, items, passages
-from wellkept.storage.transaction import Transaction
+from wellkept.storage.transaction import Columns, Later, Request, Transaction
 
-#: The most that one search of an HNSW index keeps in view.
-WIDEST_SEARCH = 1000
 # A term with more uses than this says little, and is followed no further.
 _MOST_USES = 20_000
 _PAGE = 20_000
@@ -32,10 +27,6 @@ _OF_ITEMS = f"""unnest(CAST(:among AS text[])) AS among (id),
   LATERAL (SELECT * FROM {passages} WHERE {_IN_SPACE} AND item_id = among.id OFFSET 0) p"""
 
 _COUNT = text(f"SELECT count(*) FROM {passages} WHERE {_IN_SPACE} AND number > {TOMBSTONE}")
-_WIDEN = text(
-    "SELECT set_config('hnsw.ef_search', :count, true), "
-    "set_config('hnsw.iterative_scan', 'relaxed_order', true)"
-)
 _BY_GRAPH = f"""SELECT item_id, number FROM {passages}
 WHERE {_NOT_BY_KEY} AND {DIGEST} = :digest AND md5(model) = md5(:model)
 ORDER BY {_DISTANCE} LIMIT :count"""
@@ -82,7 +73,7 @@ WHERE {_NOT_BY_KEY} AND owner NOT LIKE 'items_by_position'
   AND EXISTS (
     SELECT FROM {passages} WHERE {_IN_SPACE} AND item_id = turn.id AND number = 0 OFFSET 0)
 ORDER BY position {{direction}} LIMIT :count"""
-_AROUND = text(f"""SELECT DISTINCT near.id FROM {items} said, LATERAL (
+_AROUND = text(f"""SELECT DISTINCT near.id AS item_id, 0 AS number FROM {items} said, LATERAL (
   ({_TURNS.format(beyond="<", direction="DESC")})
   UNION ALL ({_TURNS.format(beyond=">", direction="ASC")})
 ) near WHERE {_IN_SPACE} AND said.id = ANY (:ids) AND said.position IS NOT NULL""")
@@ -90,70 +81,69 @@ _ITEMS = text(f"""SELECT id, metadata FROM {items} WHERE {_IN_SPACE} AND id > :a
   AND kind = ANY (:kinds) AND at BETWEEN :since AND :until AND coalesce(expires_at > :now, true)
 ORDER BY id LIMIT {_PAGE}""")
 
-_wanted = (
-    func.unnest(cast(bindparam("ids"), ARRAY(Text)), cast(bindparam("numbers"), ARRAY(Integer)))
-    .table_valued("item_id", "number")
-    .render_derived("wanted")
+_GIVEN = text(
+    "SELECT * FROM unnest(CAST(:ids AS text[]), CAST(:numbers AS integer[])) AS _ (item_id, number)"
 )
-_row = (
-    passage_rows.INDEXED.where(*(passages.c[name] == _wanted.c[name] for name in Place._fields))
-    .offset(0)
-    .lateral()
-)
-_ROWS = select(_row).select_from(_wanted.join(_row, true()))
 
 
-def count(tx: Transaction, space: str) -> int:
-    return int(tx.ask(_COUNT, of_space=space).value)
+def _rows_at(places: TextClause) -> ClauseElement:
+    wanted = places.columns(*map(column, Place._fields)).subquery("wanted")
+    matches = (passages.c[name] == wanted.c[name] for name in Place._fields)
+    row = passage_rows.INDEXED.where(*matches).offset(0).lateral()
+    return select(row).select_from(wanted.join(row, true()))
+
+
+_ROWS_AT, _ROWS_AROUND = _rows_at(_GIVEN), _rows_at(_AROUND)
+
+
+def count(tx: Transaction, space: str) -> Request:
+    return tx.ask(_COUNT, of_space=space)
 
 
 class IndexedSpace:
-    """The `LargeSpace` of Postgres. Until an index is finished, a scan stands in."""
+    """The `LargeSpace` of Postgres. It scans wherever an index is not among those `finished`."""
 
-    widest_search = WIDEST_SEARCH
+    widest_search = 1000  # The most that pgvector allows for hnsw.ef_search.
 
-    def __init__(self, tx: Transaction, indexes: SpaceIndexes, size: int) -> None:
-        self._tx, self._indexes = tx, indexes
-        self._finished = space_indexes.finished(tx)
+    def __init__(
+        self, tx: Transaction, indexes: SpaceIndexes, finished: Collection[str], size: int
+    ) -> None:
+        self._tx, self._indexes, self._finished = tx, indexes, finished
+        self._ask = partial(tx.ask, of_space=indexes.space, model=indexes.model)
         self.model = indexes.model
-        #: About how many passages it has.
         self.size = size
 
-    @property
-    def is_indexed(self) -> bool:
-        return self._finished.issuperset(self._indexes.names)
-
-    def nearest(self, vector: bytes, count: int, among: Sequence[str] | None) -> list[Place]:
-        statement = _BY_SCAN if among is None else _BEST_OF_ITEMS
-        if (
-            among is None
-            and count <= WIDEST_SEARCH
-            and self._indexes.vectors_name in self._finished
-        ):
-            self._tx.ask(_WIDEN, count=str(count))
+    def nearest(self, vector: bytes, count: int, among: Sequence[str] | None) -> Later[list[Place]]:
+        if among is not None:
+            statement = _BEST_OF_ITEMS
+        elif count <= self.widest_search and self._indexes.vectors_name in self._finished:
+            self._tx.ask(f"SET LOCAL hnsw.ef_search = {count:d}")
+            self._tx.ask("SET LOCAL hnsw.iterative_scan = relaxed_order")
             statement = _BY_GRAPH
-        found = self._run(
+        else:
+            statement = _BY_SCAN
+        return self._ask(
             _text(statement),
             vector=Halves(vector),
             dimensions=len(vector) // 2,
-            model=self.model,
             digest=self._indexes.digest,
             count=count,
             among=among and list(among),
-        )
-        return list(map(Place._make, found))
+        ).each(Place._make)
 
     def matching(
         self, weights: Mapping[int, float], count: int, among: Sequence[str] | None
-    ) -> tuple[list[Place], dict[int, int]]:
+    ) -> Later[tuple[list[Place], dict[int, int]]]:
         if among is not None:
             uses, best = _SCANNED_USES.format(rows=_OF_ITEMS), _ONE_FOR_EACH_ITEM
         elif self._indexes.terms_name in self._finished:
+            # GIN needs this, and a function's own settings would not reach Citus's workers.
+            self._tx.ask("SET LOCAL enable_bitmapscan = on")
             uses, best = _INDEXED_USES, "scored"
         else:
             uses, best = _SCANNED_USES.format(rows=_OF_SPACE), "scored"
         terms = list(weights)
-        found = self._run(
+        found = self._ask(
             _text(_BY_TERMS.format(uses=uses, best=best)),
             terms=[term.to_bytes(4, "little") for term in terms],
             weights=[float(weights[term]) for term in terms],
@@ -161,33 +151,32 @@ class IndexedSpace:
             count=count,
             among=among and list(among),
         )
-        frequencies = {terms[place - 1]: frequency for place, frequency, *_ in found if place}
-        return [Place(*row[2:]) for row in found if not row[0]], frequencies
+        self._tx.ask("SET LOCAL enable_bitmapscan = off")
+        return lambda: (
+            [Place(*place) for term, _, *place in found.rows if not term],
+            {terms[term - 1]: frequency for term, frequency, *_ in found.rows if term},
+        )
 
-    def ends(self, count: int) -> list[Place]:
-        return list(map(Place._make, self._run(_ENDS, count=count)))
-
-    def around(self, item_ids: Collection[str], count: int) -> list[Place]:
-        return [Place(id, 0) for (id,) in self._run(_AROUND, ids=list(item_ids), count=count)]
+    def ends(self, count: int) -> Later[list[Place]]:
+        return self._ask(_ENDS, count=count).each(Place._make)
 
     def items(
         self, kinds: Collection[str], since: int | None, until: int | None, now: int
     ) -> Iterator[Sequence[str]]:
-        bounds = {
-            "since": -(2**62) if since is None else since,
-            "until": 2**62 if until is None else until,
-        }
-        after = ""
-        while True:
-            page = self._run(_ITEMS, kinds=list(kinds), now=now, after=after, **bounds)
-            yield from page
-            if len(page) < _PAGE:
-                return
-            after = page[-1][0]
+        since, until = -(2**62) if since is None else since, 2**62 if until is None else until
+        ask = partial(self._ask, _ITEMS, kinds=list(kinds), since=since, until=until, now=now)
 
-    def index_rows(self, places: Collection[Place]) -> Sequence[Sequence[Any]]:
+        def pages(page: Request) -> Iterator[Sequence[str]]:
+            yield from page.rows
+            while len(page.rows) == _PAGE:
+                page = ask(after=page.rows[-1][0])
+                yield from page.rows
+
+        return pages(ask(after=""))
+
+    def rows_at(self, places: Collection[Place]) -> Later[list[Columns]]:
         ids, numbers = [place.item_id for place in places], [place.number for place in places]
-        return self._run(_ROWS, ids=ids, numbers=numbers, model=self.model)
+        return self._ask(_ROWS_AT, ids=ids, numbers=numbers).each(tuple)
 
-    def _run(self, statement: Any, **parameters: Any) -> Sequence[Any]:
-        return self._tx.ask(statement, of_space=self._indexes.space, **parameters).rows
+    def rows_around(self, item_ids: Collection[str], count: int) -> Later[list[Columns]]:
+        return self._ask(_ROWS_AROUND, ids=list(item_ids), count=count).each(tuple)

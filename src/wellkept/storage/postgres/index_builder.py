@@ -30,7 +30,10 @@ _MAY_BUILD = (
 _TAKE_TURN = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
 SELECT pg_try_advisory_xact_lock({int.from_bytes(b"wellhnsw")}) AND NOT EXISTS (
   SELECT FROM pg_stat_progress_create_index
-  WHERE datname = current_database() AND coalesce(relid = '{passages}'::regclass, true))"""
+  WHERE datname = current_database() AND coalesce(relid = '{passages}'::regclass, true)
+  -- Citus builds on its workers, so the coordinator shows no progress.
+  UNION ALL SELECT FROM pg_stat_activity WHERE datname = current_database() AND state = 'active'
+    AND query ~ '^CREATE INDEX CONCURRENTLY \\w+ ON {passages} ')"""
 _PGVECTOR = "SELECT extnamespace::regnamespace::text FROM pg_extension WHERE extname = 'vector'"
 
 
@@ -46,7 +49,7 @@ class IndexBuilder:
         self.has_failed = False
 
     def request(self, wanted: SpaceIndexes) -> None:
-        """Start on what the space lacks, unless there is work under way. Returns at once."""
+        """Start building missing indexes in the background, unless a build is under way."""
         self._threads = [thread for thread in self._threads if thread.is_alive()]
         if self._threads or self._closing or time.monotonic() < self._next_try:
             return
@@ -92,7 +95,7 @@ class IndexBuilder:
             warn(f"A large space could not be indexed, so it is slow to search. {error}")
 
     def _attempt(self, plan: _Plan, should_leave: Callable[[], bool]) -> bool:
-        """False if it is another builder's turn, or this one left early."""
+        """Run a plan. Returns False if it is another builder's turn, or this one left early."""
         with self._our_errors(), closing(self._connect()) as guard:
             if not run_script(guard, _MAY_BUILD):
                 raise Unavailable("Run `wellkept reindex` as the role that owns the tables.")
@@ -121,7 +124,7 @@ def _dropping_unfinished(driver: Driver) -> Iterator[str]:
 
 
 def _survey(driver: Driver) -> tuple[dict[str, bool], set[str]]:
-    """Whether each index is finished, and the digests among them whose space still exists."""
+    """Returns whether each index is finished, and the digests of those whose space exists."""
     existing: dict[str, bool] = dict(driver.execute(EXISTING).fetchall())
     digests = list(map(digest_in, existing))
     living = f"SELECT {DIGEST} FROM {spaces} WHERE {DIGEST} = ANY (%s)"

@@ -2,56 +2,55 @@
 
 import time
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from wellkept import limits
 from wellkept.errors import Unavailable, warn
 from wellkept.storage.base import Storage
 from wellkept.storage.postgres import candidates, space_indexes
 from wellkept.storage.postgres.candidates import IndexedSpace
+from wellkept.storage.postgres.index_builder import IndexBuilder
 from wellkept.storage.postgres.space_indexes import SpaceIndexes
 from wellkept.storage.transaction import Transaction
-
-if TYPE_CHECKING:
-    from wellkept.storage.postgres.index_builder import IndexBuilder
 
 _SECONDS_BETWEEN_COUNTS = 60
 _LOADED_WITHOUT_INDEX = 8
 
 
-class _Size(NamedTuple):
+class _Survey(NamedTuple):
     passages: int
+    #: The names of the finished indexes.
+    finished: set[str]
     epoch: int
-    counted_at: float
+    taken_at: float
 
 
 class LargeSpaces:
-    def __init__(self, builder: "IndexBuilder") -> None:
+    def __init__(self, builder: IndexBuilder) -> None:
         self._builder = builder
-        self._sizes: dict[tuple[str, str], _Size] = {}
+        self._surveys: dict[SpaceIndexes, _Survey] = {}
 
     def find(
-        self, tx: Transaction, space: str, epoch: int, model: str | None, known: int | None
+        self, tx: Transaction, space: str, epoch: int, model: str | None, size: int | None
     ) -> IndexedSpace | None:
-        """None, if the space should be loaded. `known` is its size, if the caller knows that."""
-        key, threshold = (str(tx.owner), space), space_indexes.threshold(model)
-        size = self._sizes.pop(key, None)
-        if known is not None and known < threshold:
+        """Returns a way to search a space, or None if it should be loaded. Asks for its indexes."""
+        indexes, threshold = (
+            SpaceIndexes(str(tx.owner), space, model),
+            space_indexes.threshold(model),
+        )
+        survey = self._surveys.pop(indexes, None)
+        if size is not None and size < threshold:
             return None
-        now = time.monotonic()
-        if size is None or size.epoch != epoch or now - size.counted_at > _SECONDS_BETWEEN_COUNTS:
-            size = _Size(candidates.count(tx, space), epoch, now)
-        if size.passages < threshold:
+        survey = _updated(survey, tx, indexes, epoch)
+        if survey.passages < threshold:
             return None
-        self._sizes[key] = size
-        indexes = SpaceIndexes(*key, model)
-        large = IndexedSpace(tx, indexes, size.passages)
-        if large.is_indexed:
-            return large
-        self._builder.request(indexes)
-        # With no index to come, loading once beats scanning every time.
-        fits = size.passages < threshold * _LOADED_WITHOUT_INDEX
-        return None if self._builder.has_failed and fits else large
+        self._surveys[indexes] = survey
+        if not survey.finished.issuperset(indexes.names):
+            self._builder.request(indexes)
+            # With no index to come, loading once beats scanning every time.
+            if self._builder.has_failed and survey.passages < threshold * _LOADED_WITHOUT_INDEX:
+                return None
+        return IndexedSpace(tx, indexes, survey.finished, survey.passages)
 
     def index_all(self, storage: Storage, model: str | None) -> None:
         """Give each large space its indexes, and take them from those that are no longer large."""
@@ -64,7 +63,7 @@ class LargeSpaces:
         """Drop the indexes of erased spaces, since their digest would confirm a guess at a user."""
         try:
             with storage.administer() as tx:
-                existing = space_indexes.existing(tx)
+                existing = tx.ask(space_indexes.EXISTING).column
             names = [name for name in existing if space_indexes.digest_in(name) in digests]
             self._builder.drop(names, seconds=limits.LOCK_WAIT_SECONDS)
         except Unavailable as error:
@@ -77,11 +76,23 @@ class LargeSpaces:
         self._builder.close()
 
 
+def _updated(last: _Survey | None, tx: Transaction, indexes: SpaceIndexes, epoch: int) -> _Survey:
+    """Survey a space in one round trip, or in none if it was recently found to be indexed."""
+    now = time.monotonic()
+    if last is None or last.epoch != epoch or now - last.taken_at > _SECONDS_BETWEEN_COUNTS:
+        count = candidates.count(tx, indexes.space)
+        finished = space_indexes.finished(tx)
+        return _Survey(count.value, finished, epoch, now)
+    if last.finished.issuperset(indexes.names):
+        return last
+    return last._replace(finished=space_indexes.finished(tx))
+
+
 def audit(storage: Storage, model: str | None) -> tuple[list[SpaceIndexes], list[str]]:
-    """The large spaces that lack an index, and the indexes that belong to no large space."""
+    """Returns the large spaces that lack an index, and the indexes that no large space needs."""
     with storage.administer() as tx:
-        existing = space_indexes.existing(tx)
-        large = space_indexes.of_large_spaces(tx, model)
+        found = tx.ask(space_indexes.EXISTING)
+        large, existing = space_indexes.of_large_spaces(tx, model), dict(found.rows)
     digests = {indexes.digest for indexes in large}
     return (
         [indexes for indexes in large if not all(map(existing.get, indexes.names))],

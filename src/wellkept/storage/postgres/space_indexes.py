@@ -35,7 +35,6 @@ RETURN halfvec(stored, dimensions, true) <#> sought""",
 RETURNS TABLE (place bigint, item_id text, number integer, length integer)
 LANGUAGE plpgsql STABLE SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp
-SET enable_bitmapscan = on
 SET plan_cache_mode = force_custom_plan
 AS $$
 DECLARE
@@ -88,7 +87,7 @@ class SpaceIndexes:
         return list(filter(None, (self.terms_name, self.vectors_name)))
 
     def definition(self, name: str, pgvector: str) -> str:
-        """What follows `CREATE INDEX name`, given the schema that holds pgvector."""
+        """Returns what follows `CREATE INDEX name`, given the schema that holds pgvector."""
         of_space = f"WHERE {DIGEST} = '{self.digest}'"
         if name == self.terms_name:
             # Every search would have to read a list of pending entries whole.
@@ -109,27 +108,23 @@ def dimensions(model: str | None) -> int:
 
 
 def threshold(model: str | None) -> int:
-    """The number of passages from which a space is large."""
+    """Returns the number of passages from which a space is large."""
     return limits.LOADED_SPACE_BYTES // (_PASSAGE_BYTES + 2 * dimensions(model))
 
 
-def existing(tx: Transaction) -> dict[str, bool]:
-    return dict(tx.ask(EXISTING).rows)
-
-
 def finished(tx: Transaction) -> set[str]:
-    return {name for name, is_finished in existing(tx).items() if is_finished}
+    return {name for name, is_finished in tx.ask(EXISTING).rows if is_finished}
 
 
 def digests_of(tx: Transaction, owners: list[str]) -> Later[set[str]]:
-    """What the indexes of these owners' spaces would be known by."""
+    """Find the digests that name any indexes of these owners' spaces."""
     statement = text(f"SELECT {DIGEST} FROM {spaces} WHERE owner = ANY (:owners)")
     found = tx.ask(statement, owners=owners)
     return lambda: set(found.column)
 
 
 def of_large_spaces(tx: Transaction, model: str | None) -> list[SpaceIndexes]:
-    """What the store's large spaces should have, the largest first. Reads every passage."""
+    """List the indexes that large spaces need, the largest first. Reads every passage."""
     place, size = passages.c["owner", "space"], func.count()
     large = select(*place).group_by(*place).having(size >= threshold(model)).order_by(size.desc())
     return [SpaceIndexes(owner, space, model) for owner, space in tx.ask(large).rows]
