@@ -34,10 +34,11 @@ class Batch(Reader):
         space: str,
         vectors: Mapping[str, Vector] = MappingProxyType({}),
         *,
-        dry_run: bool = False,
+        dry_run: Changes | None = None,
     ) -> None:
-        """A dry run decides as any other batch does, but locks and applies nothing."""
+        """A dry run decides as any other batch does, on top of these changes, and applies none."""
         super().__init__(tx, space)
+        self._changes = dry_run or self._changes
         self._applier = None if dry_run else Applier(tx, space, vectors)
         self._serials = itertools.count()
         #: How many drafts were "added", "replaced" or "unchanged", bookkeeping aside.

@@ -1,40 +1,56 @@
 """A change set: what a write will put and remove, held in memory until it is applied."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator, Set
+from contextlib import contextmanager
 from dataclasses import replace
+from math import inf
 
 from wellkept.items.drafts import Draft
 from wellkept.storage.rows import Edge, Row, Selection
+from wellkept.storage.scratch import Key, Scratch, Shelf, Value
 
 _Identity = tuple[str, str, str]
+
+
+class _Tagged(dict[Key, Value]):
+    """A `Shelf` in memory. Tags are only added to, so what they find has to be checked again."""
+
+    def __init__(self) -> None:
+        self._keys: dict[Hashable, dict[Key, int]] = defaultdict(dict)
+
+    def tag(self, key: Key, tags: Iterable[Hashable], rank: int = 0) -> None:
+        for tag in tags:
+            self._keys[tag][key] = rank
+
+    def tagged(self, tag: Hashable, above: float = -inf) -> list[Value]:
+        ranks = self._keys.get(tag, {})
+        return [self[key] for key, rank in ranks.items() if rank > above and key in self]
 
 
 class Changes:
     def __init__(self) -> None:
         #: Rows to store, by id, once those in `deleted` have gone.
-        self.rows: dict[str, Row] = {}
+        self.rows: _Tagged[str, Row] | Shelf[str, Row] = _Tagged()
         self.deleted: set[str] = set()
         #: Ids that were made for this write, under which nothing can be stored yet.
         self.new_ids: set[str] = set()
         #: Edges to store, once those in `unlinked` have gone, and all at the items in `detached`.
-        self.edges: dict[_Identity, Edge] = {}
+        self.edges: _Tagged[_Identity, Edge] | Shelf[_Identity, Edge] = _Tagged()
         self.unlinked: dict[_Identity, Edge] = {}
         self.detached: set[str] = set()
         #: Items whose passages are to be made anew from a draft or, given None, removed.
         self.reindexed: dict[str, Draft | None] = {}
         #: Items that have changed, though their passages have not.
         self.touched: set[str] = set()
-        # These are only added to, so whatever is found through them is checked again.
-        self._ids_by_group: dict[tuple[object, ...], dict[str, None]] = defaultdict(dict)
-        self._edges_by_end: dict[str, set[_Identity]] = defaultdict(set)
 
     def put(self, row: Row, old: Row | None) -> None:
         if old and old.key != row.key:  # Another row of this write may be taking the old key.
             self.deleted.add(row.id)
         self.rows[row.id] = row
-        for field in ("kind", "parent", "name", "position", "key"):
-            self._ids_by_group[row.kind, field, getattr(row, field)][row.id] = None
+        fields = {field: getattr(row, field) for field in ("kind", "parent", "name", "position")}
+        tags = [(row.kind, field, value) for field, value in fields.items() if value is not None]
+        self.rows.tag(row.id, [*tags, (row.kind, "key", row.parent, row.key)], row.position or 0)
 
     def remove(self, ids: Set[str], edges: Iterable[Edge]) -> None:
         """Remove rows, given all the edges at them."""
@@ -49,8 +65,7 @@ class Changes:
         if earlier := self.edges.get(edge.identity):
             edge = replace(edge, created_at=earlier.created_at)
         self.edges[edge.identity] = edge
-        for end in (edge.source, edge.target):
-            self._edges_by_end[end].add(edge.identity)
+        self.edges.tag(edge.identity, (edge.source, edge.target))
 
     def unlink(self, edge: Edge) -> None:
         self.edges.pop(edge.identity, None)
@@ -63,17 +78,23 @@ class Changes:
     def still_stored(self, rows: Iterable[Row]) -> list[Row]:
         return [row for row in rows if not self.settles(row.id)]
 
-    def rows_with(self, kind: str, field: str, value: object) -> Iterator[Row]:
-        rows = map(self.rows.get, self._ids_by_group.get((kind, field, value), ()))
-        return (row for row in rows if row and (row.kind, getattr(row, field)) == (kind, value))
+    def rows_with(self, kind: str, field: str, value: object, above: float = -inf) -> Iterator[Row]:
+        rows = self.rows.tagged((kind, field, value), above)
+        return (row for row in rows if (row.kind, getattr(row, field)) == (kind, value))
+
+    def with_key(self, kind: str, parent: str, key: str) -> Iterator[Row]:
+        rows = self.rows.tagged((kind, "key", parent, key))
+        return (row for row in rows if (row.kind, row.parent, row.key) == (kind, parent, key))
 
     def selected(self, selection: Selection) -> list[Row]:
         """The rows to store that the selection admits, in no order."""
         rows: Iterable[Row] = self.rows.values()
-        if rows and selection.kind:
+        if selection.kind:
             fields = "position", "name", "parent", "kind"
             narrowest = next(name for name in fields if getattr(selection, name) is not None)
-            rows = self.rows_with(selection.kind, narrowest, getattr(selection, narrowest))
+            after = None if selection.newest_first else selection.after
+            above = after if isinstance(after, int) else -inf
+            rows = self.rows_with(selection.kind, narrowest, getattr(selection, narrowest), above)
         return list(filter(selection.admits, rows))
 
     def edges_at(self, ids: Iterable[str], stored: Iterable[Edge]) -> Iterable[Edge]:
@@ -84,8 +105,20 @@ class Changes:
             if edge.identity not in self.unlinked
             and self.detached.isdisjoint((edge.source, edge.target))
         }
-        for identity in {one for id in ids for one in self._edges_by_end.get(id, ())}:
-            if new := self.edges.get(identity):
-                old = edges.get(identity)
-                edges[identity] = replace(new, created_at=old.created_at) if old else new
+        for identity, new in {e.identity: e for id in ids for e in self.edges.tagged(id)}.items():
+            old = edges.get(identity)
+            edges[identity] = replace(new, created_at=old.created_at) if old else new
         return edges.values()
+
+
+@contextmanager
+def shelved(scratch: Scratch, owner: str, space: str) -> Iterator[Changes]:
+    """Resume a space's unapplied changes. They are kept on disk, from one dry run to the next."""
+    changes = Changes()
+    changes.rows = Shelf(scratch, owner, space, "rows")
+    changes.edges = Shelf(scratch, owner, space, "edges")
+    removals: Shelf[str, tuple[set[str], set[str], dict[_Identity, Edge]]] = Shelf(scratch, owner)
+    if earlier := removals.get(space):
+        changes.deleted, changes.detached, changes.unlinked = earlier
+    yield changes
+    removals[space] = changes.deleted, changes.detached, changes.unlinked

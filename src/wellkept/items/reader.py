@@ -185,9 +185,8 @@ class Reader:
         return stored + [changes.rows[id] for id in ids if id in changes.rows]
 
     def _by_keys(self, kind: str, parent: str, keys: Sequence[str]) -> list[Row]:
-        changed = (row for key in keys for row in self._changes.rows_with(kind, "key", key))
-        stored = self._current(self._stored.keys(kind, parent).get(keys))
-        return stored + [row for row in changed if row.parent == parent]
+        changed = (row for key in keys for row in self._changes.with_key(kind, parent, key))
+        return [*self._current(self._stored.keys(kind, parent).get(keys)), *changed]
 
     def _paged(self, selection: Selection, size: int) -> Iterator[Row]:
         after = _start(selection)

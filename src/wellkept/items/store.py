@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from wellkept.items import backlog
 from wellkept.items.batch import Batch
+from wellkept.items.changes import shelved
 from wellkept.items.drafts import Draft
 from wellkept.items.index_cache import IndexCache
 from wellkept.items.reader import Reader
@@ -14,6 +15,7 @@ from wellkept.items.vectors import Vector, Vectors
 from wellkept.storage.base import Storage
 from wellkept.storage.queries import spaces
 from wellkept.storage.rows import Row
+from wellkept.storage.scratch import Scratch
 
 # Past this many texts, or characters under a key, a round trip to look for a repeated write costs
 # less than embedding one.
@@ -61,10 +63,14 @@ class Space:
         self.store.sweeper.after_write(self.store.storage, expected)
 
     @contextmanager
-    def dry_run(self) -> Iterator[Batch]:
-        """Open a batch that decides as a write would, and changes nothing."""
-        with self.store.storage.read(self.owner) as tx:
-            yield Batch(tx, self.name, dry_run=True)
+    def dry_run(self, scratch: Scratch) -> Iterator[Batch]:
+        """Open a batch that decides as a write would, but takes no lock and changes nothing.
+
+        It sees what earlier dry runs with the same `scratch` would have changed.
+        """
+        changes = shelved(scratch, self.owner, self.name)
+        with self.store.storage.read(self.owner) as tx, changes as earlier:
+            yield Batch(tx, self.name, dry_run=earlier)
 
     @contextmanager
     def revise(

@@ -24,6 +24,7 @@ from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput, LimitExceeded
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import thread_tables as tables
+from wellkept.storage.scratch import Scratch, Shelf
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
 from wellkept.threads.sharing import fetch, numbers_in, referred_to, steps_between
@@ -33,6 +34,7 @@ THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint
 PARTS = (PIECE, CHECKPOINT, WRITES)
 _TIMES = ("created_at", "updated_at", "expires_at")
 _PAGE = 200
+_Identity = tuple[str, str, bytes | None]
 
 
 def dump(tx: Transaction, user: str | None = None) -> Iterator[JsonObject]:
@@ -71,48 +73,87 @@ def load(
     `tx` is an administrative transaction that writes. `user` replaces the record's. Counts
     checkpoints as "added" or "present". Raises Conflict if the thread here is another user's.
     """
-    name = values.identifier(thread.get("id"), "a thread's id")
-    user = values.optional_identifier(thread.get("user") if user is None else user, "user")
-    times = {key: values.optional_moment(thread.get(key), key) for key in _TIMES}
+    name, user, times = _header(thread, user)
     tx = tx.as_owner(Owner.THREAD.named(name))
     before = tables.describe(tx)
     locked = tables.lock(tx, 0, user, None)
-    if locked.user not in (None, user):
-        raise Conflict(f"Thread {name!r} already exists, and belongs to another user")
+    _check_user(name, locked.user, user)
     loader = _Loader(tx, locked.counter)
-    for part in parts:
-        try:
-            loader.add(part)
-        except InvalidInput:
-            raise
-        except (AttributeError, KeyError, TypeError, ValueError, packing.Damaged) as error:
-            raise InvalidInput(f"A record of thread {name!r} is damaged") from error
-    kept = {key: values.to_microseconds(at) for key, at in times.items() if at is not None}
-    if before is not None:
-        kept = {key: getattr(before, key) for key in _TIMES}
+    loader.read_stored()
+    loader.add_all(name, parts)
+    kept = times if before is None else {key: getattr(before, key) for key in _TIMES}
     tables.change(tx, counter=next(loader.numbers), user_id=user, **kept)
     loader.drop_unused()
     return loader.counts
 
 
+def dry_run(
+    tx: Transaction,
+    thread: JsonObject,
+    parts: Iterable[JsonObject],
+    user: str | None,
+    scratch: Scratch,
+) -> Counter[str]:
+    """Count or raise as `load` would after the earlier dry runs in `scratch`. Only reads."""
+    name, user, _ = _header(thread, user)
+    earlier: Shelf[str, tuple[str | None, set[_Identity]]] = Shelf(scratch, THREAD)
+    tx = tx.as_owner(Owner.THREAD.named(name))
+    loader = _Loader(tx, 0, writing=False)
+    if name in earlier:
+        holder, loader.present = earlier[name]
+    elif stored := tables.describe(tx):
+        holder, loader.present = stored.user, {(*at, None) for at in tables.places(tx, None)}
+    else:
+        holder = None
+    _check_user(name, holder, user)
+    loader.add_all(name, parts)
+    earlier[name] = user, loader.present
+    return loader.counts
+
+
+def _header(thread: JsonObject, user: str | None) -> tuple[str, str | None, dict[str, int]]:
+    name = values.identifier(thread.get("id"), "a thread's id")
+    user = values.optional_identifier(thread.get("user") if user is None else user, "user")
+    times = {key: values.optional_moment(thread.get(key), key) for key in _TIMES}
+    return name, user, {key: values.to_microseconds(at) for key, at in times.items() if at}
+
+
+def _check_user(name: str, holder: str | None, user: str | None) -> None:
+    if holder not in (None, user):
+        raise Conflict(f"Thread {name!r} already exists, and belongs to another user")
+
+
 class _Loader:
     """Gives the file's pieces the numbers that they have, or get, in this store."""
 
-    def __init__(self, tx: Transaction, counter: int) -> None:
+    def __init__(self, tx: Transaction, counter: int, *, writing: bool = True) -> None:
         self.numbers = itertools.count(counter)
         self.counts: Counter[str] = Counter()
-        self._tx = tx
+        self.present: set[_Identity] = set()
+        self._tx, self._writing = tx, writing
         self._renumbered: dict[int, int] = {}
         self._unused: set[int] = set()
         self._by_digest: dict[bytes, int] = {}
         # The same piece may be here twice, so records are compared by its first number.
         self._first: dict[int, int] = {}
+
+    def read_stored(self) -> None:
+        tx = self._tx
         for numbers in chunks(tables.piece_numbers(tx), _PAGE):
             for number, piece in zip(numbers, fetch(tx, numbers), strict=True):
                 self._first[number] = self._by_digest.setdefault(_digest(piece), number)
-        self._present = {self._identity(record) for record in tables.every_record(tx)}
+        self.present = {self._identity(record) for record in tables.every_record(tx)}
 
-    def add(self, part: JsonObject) -> None:
+    def add_all(self, name: str, parts: Iterable[JsonObject]) -> None:
+        for part in parts:
+            try:
+                self._add(part)
+            except InvalidInput:
+                raise
+            except (AttributeError, KeyError, TypeError, ValueError, packing.Damaged) as error:
+                raise InvalidInput(f"A record of thread {name!r} is damaged") from error
+
+    def _add(self, part: JsonObject) -> None:
         data = base64.b64decode(part["data"], validate=True)
         if not 0 <= zstandard.frame_content_size(data) <= limits.THREAD_PIECE_BYTES:
             raise LimitExceeded(
@@ -143,13 +184,17 @@ class _Loader:
             new = next(self.numbers)
             self._by_digest[digest] = self._first[new] = new
             self._unused.add(new)
-            tables.add_pieces(self._tx, [new], [data])
+            if self._writing:
+                tables.add_pieces(self._tx, [new], [data])
         self._renumbered[number] = self._by_digest[digest]
 
     def _add_record(self, record: tables.Record) -> bool:
-        if self._identity(record) in self._present:
+        if (identity := self._identity(record)) in self.present:
             return False
-        tables.put_records(self._tx, [record])
+        if record.number == tables.CHECKPOINT:
+            self.present.add(identity)
+        if self._writing:
+            tables.put_records(self._tx, [record])
         if self._unused:
             self._unused -= referred_to(record)
         return True
@@ -157,7 +202,7 @@ class _Loader:
     def _renumber(self, stored: list[Any]) -> list[Any]:
         return _translated(stored, self._renumbered)
 
-    def _identity(self, record: tables.Record) -> tuple[str, str, bytes | None]:
+    def _identity(self, record: tables.Record) -> _Identity:
         if record.number == tables.CHECKPOINT:
             return record.namespace, record.checkpoint_id, None
         writes = packing.unpack_writes(record.body, lambda s: _translated(s, self._first))
