@@ -35,23 +35,24 @@ def test_a_summary_keeps_what_matters_within_its_budget(memory):
     assert limits.SUMMARY_CHARACTERS * 0.9 < len(text) <= limits.SUMMARY_CHARACTERS
 
 
-def test_only_new_turns_are_read(memory, monkeypatch):
+@pytest.mark.parametrize("at_once", [1, 7, 200])
+def test_a_read_goes_through_the_latest_turns_alone(memory, monkeypatch, at_once):
     chat, read, split = memory.conversation(), [], extracts.split
+    texts = ["I keep bees in Porto.", *["Okay."] * 198, "I sell honey."]
+    for start in range(0, len(texts), at_once):
+        say(chat, *texts[start : start + at_once])
     monkeypatch.setattr(extracts, "split", lambda text: read.append(text) or split(text))
-    say(chat, "I keep bees.")
-    assert read == []
 
-    first = chat.summary()
-    say(chat, "I sell honey.")
-    assert chat.summary().id == chat.summary().id == first.id
-    assert read == ["I keep bees.", "I sell honey."]
+    assert chat.summary().text == "user: I keep bees in Porto.\nuser: I sell honey."
+    assert len(read) < 32
 
 
 @pytest.mark.parametrize("written", [None, "Ada banks at Zurich and keeps bees."])
 @pytest.mark.parametrize("edit", [False, True])
-def test_forgetting_or_editing_a_message_takes_its_words_out_at_once(memory, written, edit):
+@pytest.mark.parametrize("more", [0, 50])
+def test_forgetting_or_editing_a_message_takes_its_words_out_at_once(memory, written, edit, more):
     chat = memory.conversation()
-    secret, _ = say(chat, "My account is in Zurich.", "I keep bees.")
+    secret, *_ = say(chat, "My account is in Zurich.", "I keep bees.", *["Okay."] * more)
     if written:
         with memory._space.write() as batch:
             write_summary(batch, chat.name, written)
@@ -79,8 +80,7 @@ def test_a_written_summary_is_followed_by_later_turns_and_outlives_them(memory):
 
 def test_clearing_a_conversation_removes_its_summary(keyword_db, memory):
     chat = memory.conversation()
-    say(chat, "I keep bees.")
-    chat.summary()
+    say(chat, *["I keep bees."] * 40)
     chat.clear()
     assert keyword_db.users() == []
 
@@ -88,26 +88,25 @@ def test_clearing_a_conversation_removes_its_summary(keyword_db, memory):
     assert chat.summary().text == "user: I keep goats."
 
 
-def test_recall_finds_a_summary_but_never_in_place_of_a_message(memory):
+def test_recall_finds_a_current_summary_if_it_is_asked_for(memory):
     say(memory.conversation("hobby"), "I keep bees.", "Bees make honey.")
+    say(memory.conversation("work"), "I mend clocks.")
 
     (hit,) = memory.recall("bees honey", kinds=["summary"])
     assert (hit.kind, hit.conversation) == ("summary", "hobby")
-    assert [hit.kind for hit in memory.recall("keep bees honey", k=2)] == ["message"] * 2
-    assert "summary" in [hit.kind for hit in memory.recall("keep bees honey", k=3)]
+    assert hit.text == memory.get(hit.id).text == memory.conversation("hobby").summary().text
+    assert [hit.kind for hit in memory.recall("keep bees honey")] == ["message"] * 2
 
 
-def test_reads_work_while_the_summary_cannot_be_written(memory, monkeypatch):
+def test_recall_finds_a_written_summary_by_its_own_words(memory):
     chat = memory.conversation()
-    say(chat, "My flight to Lisbon leaves on 3 May.")
-    chat.summary()
-    say(chat, "Our hotel is the Avenida Palace.")
-    with memory._space.write(), monkeypatch.context() as patch:
-        patch.setattr(limits, "LOCK_WAIT_SECONDS", 0.05)
-        context = memory.context("hotel", conversation="default")
-        assert "Avenida Palace" in chat.summary().text
-    assert context.messages[-1]["content"] == "Our hotel is the Avenida Palace."
-    assert "Avenida Palace" in chat.summary().text
+    say(chat, "I keep bees.")
+    with memory._space.write() as batch:
+        write_summary(batch, chat.name, "An apiarist.")
+    say(chat, *["I sell honey."] * 50)
+
+    (hit,) = memory.recall("apiarist", kinds=["summary"])
+    assert hit.text == "An apiarist.\nuser: I sell honey."
 
 
 @pytest.mark.parametrize("only", [{"where": {"private": None}}, {"since": "2024-01-01"}])

@@ -9,10 +9,11 @@ from wellkept.context.composing import Context, build_context
 from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
-from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.conversations.conversation import Conversation, conversation_names
+from wellkept.memory.conversations.messages import CONVERSATION
 from wellkept.memory.conversations.recent import ConversationInfo, recent
+from wellkept.memory.conversations.summaries import SUMMARY, current_summary
 from wellkept.memory.documents import Documents
 from wellkept.memory.entities.entities import Entities
 from wellkept.memory.episodes import Episodes
@@ -24,7 +25,6 @@ from wellkept.memory.notes import Note, Notes
 from wellkept.memory.working import Working
 from wellkept.providers.llm import Llm
 from wellkept.storage.owners import name_of
-from wellkept.storage.rows import Row
 
 
 class Memory:
@@ -117,14 +117,17 @@ class Memory:
     def get(self, id: str) -> Item | None:
         """The item with this id, of whichever kind, or None."""
         with self._space.read() as reader:
-            row = _find(reader, id)
-        return None if row is None else KINDS[row.kind].load(row)
+            row = reader.get(values.identifier(id, "id"))
+            if row and row.kind in (SUMMARY.name, CONVERSATION.name):
+                row = current_summary(reader, str(row.key))()
+        return KINDS[row.kind].load(row) if row and not KINDS[row.kind].internal else None
 
     def forget(self, id: str) -> bool:
         """Remove an item of any kind, and what was derived from it. Says whether there was one."""
         with self._space.write() as batch:
-            row = _find(batch, id)
-            return row is not None and batch.remove([row]) > 0
+            batch.want_edges_at([values.identifier(id, "id")])
+            row = batch.get(id)
+            return row is not None and not KINDS[row.kind].internal and batch.remove([row]) > 0
 
     def conversation(self, name: str = "default") -> Conversation:
         return Conversation(self._space, values.identifier(name, "a conversation's name"))
@@ -148,8 +151,3 @@ class Memory:
     aforget = twin(forget)
     aconversations = twin(conversations)
     arecent_conversations = twin(recent_conversations)
-
-
-def _find(reader: Reader, id: str) -> Row | None:
-    row = reader.get(values.identifier(id, "id"))
-    return None if row is None or KINDS[row.kind].internal else row

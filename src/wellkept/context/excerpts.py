@@ -8,14 +8,17 @@ from datetime import datetime, timedelta
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.turns import said_in, turns_of
-from wellkept.memory.hits import Hit
+from wellkept.memory.hits import Hit, to_hit
 from wellkept.memory.quoting import indented
 from wellkept.memory.wording import asks, plain
-from wellkept.storage.rows import Row
+from wellkept.search.search import Found
+from wellkept.storage.rows import Row, Selection
 
 _NEIGHBOUR_CHARACTERS = 400
 # A shorter turn, such as "Yes, the blue one", means little without the one before it.
 _SELF_CONTAINED_CHARACTERS = 30
+# Enough to look past a few tool calls and their results.
+_NEIGHBOURS_FETCHED = 6
 _TIME_TO_ANSWER = timedelta(days=1)
 
 
@@ -113,17 +116,25 @@ def in_order(lines: Iterable[Line]) -> list[Line]:
     return sorted(by_place, key=lambda line: times[line.id])
 
 
+def want_neighbours(reader: Reader, matches: Sequence[Found]) -> None:
+    """Ask for the turns that `excerpts` will read."""
+    for turn in (match.row for match in matches if match.row.kind == MESSAGE.name):
+        reader.want_scan(_onward(turn, earlier=True), _NEIGHBOURS_FETCHED)
+        if asks(said_in(turn)):
+            reader.want_scan(_onward(turn, earlier=False), _NEIGHBOURS_FETCHED)
+
+
 def excerpts(
-    reader: Reader, hits: Sequence[Hit], accept: Callable[[Row], bool] | None
+    reader: Reader, matches: Sequence[Found], accept: Callable[[Row], bool] | None
 ) -> list[Excerpt]:
-    """The best first."""
-    turns = reader.get_many([hit.id for hit in hits if hit.kind == MESSAGE.name])
+    """Returns an excerpt for each match, best first."""
+    turns = {match.row.id: match.row for match in matches if match.row.kind == MESSAGE.name}
     found: dict[str, Excerpt] = {}
-    for hit in hits:
+    for hit in map(to_hit, matches):
         if turn := turns.get(hit.id):
             after = _adjacent(reader, turn, accept, earlier=False) if asks(said_in(turn)) else None
             found[hit.id] = Excerpt(hit, turn_line(turn, hit.text), answer=after and _start(after))
-        elif hit.kind != MESSAGE.name:
+        else:
             found[hit.id] = Excerpt(hit, Line(hit.at, hit.id, _source(hit), hit.text.strip(), None))
     found = _latest_of_each_wording(found)
     quoted_turns = in_order(one.line for one in found.values() if one.line.place)
@@ -164,11 +175,14 @@ def _end(line: Line) -> Line:
     return replace(line, text=f"…{line.text[-_NEIGHBOUR_CHARACTERS:]}") if cut else line
 
 
+def _onward(turn: Row, *, earlier: bool) -> Selection:
+    return turns_of(turn.parent, after=turn.position, newest_first=earlier)
+
+
 def _adjacent(
     reader: Reader, turn: Row, accept: Callable[[Row], bool] | None, *, earlier: bool
 ) -> Line | None:
-    onward = turns_of(turn.parent, after=turn.position, newest_first=earlier)
-    row = next(reader.scan(onward, accept=lambda row: bool(said_in(row)), limit=1), None)
+    row = next(reader.scan(_onward(turn, earlier=earlier), accept=lambda r: bool(said_in(r))), None)
     if row is None or (accept and not accept(row)):
         return None
     return turn_line(row, said_in(row))

@@ -83,6 +83,8 @@ class Kind(Generic[Record]):
     has_sources: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
+    #: Asks early for what storing these drafts will read.
+    want_for_drafts: Callable[[Batch, list[Draft]], None] | None = None
     #: Asks early for what the hooks below will read about items that are about to change or go.
     want_for_hooks: Callable[[Batch, list[Row]], None] | None = None
     #: Called with items of this kind that have just been added, and those just removed.

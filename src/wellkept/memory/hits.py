@@ -3,17 +3,19 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
+from itertools import islice
 
+from wellkept import limits
 from wellkept.common import values
 from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import update_summaries
-from wellkept.memory.conversations.summaries import SUMMARY, index_summaries, passing_summaries
-from wellkept.search.search import Found, search
+from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.conversations.summaries import SUMMARY, all_turns_pass, current_summary
+from wellkept.search.search import Found, Search
+from wellkept.storage.transaction import Later
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +43,7 @@ def to_hit(found: Found) -> Hit:
         id=row.id,
         kind=row.kind,
         key=row.key,
-        text=found.text,
+        text=row.body["text"] if kind is SUMMARY else found.text,
         score=found.ranked.score,
         at=row.at,
         metadata=row.metadata,
@@ -65,35 +67,55 @@ def search_memory(
 ) -> list[Found]:
     """Search the kinds that recall looks at, best first.
 
-    Summaries repeat messages, so unless they are asked for they take only places left over, and
-    none under a filter.
+    Summaries repeat messages, so they are searched only if `kinds` names them.
     """
-    wanted = set(recalled_kinds(kinds))
+    wanted = recalled_kinds(kinds)
     first, last = values.optional_moment(since, "since"), values.optional_end(until, "until")
-    find = partial(search, space, query, k=k, min_score=min_score)
-    filtered = bool(accepts or first or last)
-    if summaries_asked := kinds is not None and SUMMARY in wanted:
-        update_summaries(space)
-        index_summaries(space)
-        if not filtered:
-            return find(kinds=wanted)
-    found = find(kinds=wanted - {SUMMARY}, accepts=accepts, since=first, until=last)
-    if summaries_asked:
-        with space.read() as reader:
-            passing = set(passing_summaries(reader, accepts, since=first, until=last))
-        found += find(kinds=[SUMMARY], accepts_row=passing.__contains__)
-    elif kinds is None and len(found) < k and not filtered and index_summaries(space):
-        found += find(kinds=[SUMMARY], k=k - len(found))
-    else:
-        return found
+    others = [kind for kind in wanted if kind is not SUMMARY]
+    search = Search(
+        [space], query, kinds=wanted, accepts=accepts, since=first, until=last, min_score=min_score
+    )
+    if SUMMARY not in wanted:
+        return search.best(k)
+    summaries = _best_summaries(search, k, accepts, first, last)
+    found = (search.best(k, kinds=others) if others else []) + summaries()
     return sorted(found, key=lambda one: -one.ranked.score)[:k]
 
 
+def _best_summaries(
+    search: Search,
+    k: int,
+    accepts: Predicate | None,
+    since: datetime | None,
+    until: datetime | None,
+) -> Later[list[Found]]:
+    """Ask for summaries. Each ranks as its written text or its best message does."""
+    k = values.integer(k, "k", 1, limits.HITS)
+    ranking = search.rank(limits.HITS, [MESSAGE, SUMMARY])
+    best = {ranked.parent: ranked for _, ranked in reversed(ranking)}
+    names = list(dict.fromkeys(ranked.parent for _, ranked in ranking))
+    (source,) = search.sources
+    asked = [
+        (
+            best[name],
+            current_summary(source.reader, name),
+            all_turns_pass(source.reader, name, accepts, since, until),
+        )
+        for name in names[: None if accepts or since or until else k]
+    ]
+
+    def found() -> list[Found]:
+        passing = ((ranked, summary()) for ranked, summary, passes in asked if passes())
+        return list(islice((Found(source.space, row, r) for r, row in passing if row), k))
+
+    return found
+
+
 def recalled_kinds(names: Iterable[str] | None) -> list[Kind[Item]]:
-    """The kinds with these names, or all that recall looks at."""
+    """The kinds with these names, or those that recall looks at by default."""
     known = {name: kind for name, kind in KINDS.items() if kind.recalled}
     if names is None:
-        return list(known.values())
+        return [kind for kind in known.values() if kind is not SUMMARY]
     wanted = values.texts([names] if isinstance(names, str) else names, "kinds")
     for name in wanted:
         if name not in known:

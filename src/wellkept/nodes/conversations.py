@@ -97,7 +97,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         with self._space.write(drafts) as batch:
             rows = batch.put_many(drafts)
             through = None if forced else _last_folded(self._recent(batch))
-            summaries.fold_turns(batch, self._parent, through, indexed=False)
+            summaries.fold_turns(batch, self._parent, through)
         order = rows[0].position if rows else None
         return {"message_order": order, "stored_at": "conversation_summaries"}
 

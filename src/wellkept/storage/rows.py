@@ -19,6 +19,8 @@ ORDERS = {
     "rank": ("position", "at", "id"),
     "at": ("at", "id"),
 }
+#: A conversation's positions are divided into runs of this length.
+RUN = 16
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,6 +86,9 @@ class Selection:
     parent_of: str | None = None
     #: A hint, which spares parsing most bodies that have no string equal to this. Some remain.
     mentions: str | None = None
+    #: The last two runs of a conversation, if this many more messages would complete one.
+    #: Otherwise nothing, so a write can ask every time for what it seldom needs.
+    completing: int | None = None
     #: "position" is for those that a parent counted out, and "rank" for those that items may
     #: share. "at" is for episodes, or for the items of one position.
     order: Literal["id", "position", "rank", "at"] = "id"

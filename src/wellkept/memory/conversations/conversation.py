@@ -16,7 +16,6 @@ from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
-from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import (
     BUFFERED,
     CONVERSATION,
@@ -28,7 +27,13 @@ from wellkept.memory.conversations.messages import (
     is_tool_result,
     message_draft,
 )
-from wellkept.memory.conversations.summaries import Summary, current_summary, stored_summary
+from wellkept.memory.conversations.summaries import (
+    SUMMARY,
+    Summary,
+    current_summary,
+    empty_summary,
+    stored_summary,
+)
 from wellkept.memory.conversations.turns import latest_turns
 from wellkept.memory.tokens import estimate
 from wellkept.storage.rows import Row, Selection
@@ -57,8 +62,10 @@ class Conversation(Collection[Message]):
             return [MESSAGE.load(row) for row in window(reader, self.name, last)]
 
     def summary(self) -> Summary:
-        """The sentences that say the most. No LLM is called, and only new turns are read."""
-        return current_summary(self._space, self.name)
+        """The sentences that say the most. No LLM is called."""
+        with self._space.read() as reader:
+            row = current_summary(reader, self.name)()
+        return SUMMARY.load(row) if row else empty_summary(self.name)
 
     def update(
         self,
@@ -140,13 +147,6 @@ def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
 def without_orphaned_results(rows: list[Row]) -> list[Row]:
     """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
     return list(dropwhile(lambda row: is_tool_result(row.body), rows))
-
-
-def update_summaries(space: Space) -> None:
-    with space.read() as reader:
-        names = conversation_names(reader)
-    for name in names:
-        current_summary(space, name)
 
 
 def conversation_names(reader: Reader) -> list[str]:

@@ -1,6 +1,7 @@
 """Messages, kept as they were given, and the conversations that number them."""
 
 import copy
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -114,8 +115,19 @@ def _speech(message: JsonObject) -> tuple[object, object]:
     return message.get("role"), message.get("content")
 
 
+def _want_for_drafts(batch: Batch, drafts: list[Draft]) -> None:
+    summaries.want_for_new_turns(batch, Counter(draft.parent for draft in drafts))
+    batch.want_keys(bookmarks.BOOKMARK, (draft.parent for draft in drafts if draft.key))
+
+
+def _want_for_hooks(batch: Batch, turns: list[Row]) -> None:
+    for conversation in {turn.parent for turn in turns}:
+        batch.want_keys(summaries.SUMMARY, [conversation], conversation)
+        batch.want_keys(bookmarks.BOOKMARK, [conversation])
+
+
 def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    summaries.on_turns_changed(batch, changes)
+    summaries.retract(batch, (old for old, new in changes if old.body != new.body))
     bookmarks.reread_edited(batch, changes)
 
 
@@ -131,7 +143,10 @@ MESSAGE = Kind(
     indexed_name=lambda draft: BUFFERED if (draft.key or "").startswith(BUFFERED) else None,
     counted_by=CONVERSATION,
     recalled=True,
-    on_removed=summaries.on_turns_removed,
+    want_for_drafts=_want_for_drafts,
+    want_for_hooks=_want_for_hooks,
+    on_added=summaries.on_turns_added,
+    on_removed=summaries.retract,
     on_changed=_on_changed,
 )
 

@@ -1,27 +1,29 @@
-"""A conversation's summary. It is brought up to date when asked for, from the new turns alone."""
+"""A conversation's summary.
 
-import math
+Writes fold older turns into a stored summary, a run at a time. Reads fold in the latest turns in
+memory, so they write nothing and cost the same however long the conversation is.
+"""
+
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, Self
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
-from wellkept.errors import Unavailable, warn
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Predicate
-from wellkept.items.kinds import Item, Kind
-from wellkept.items.reader import Reader
-from wellkept.items.store import Space
+from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.reader import ALL, Reader
 from wellkept.memory.conversations import extracts
 from wellkept.memory.conversations.extracts import Sentence
 from wellkept.memory.conversations.turns import last_position, said_in, turns_of
 from wellkept.storage.queries import lineage
-from wellkept.storage.rows import Row, Selection
+from wellkept.storage.rows import RUN, Row, Selection
+from wellkept.storage.transaction import Later
 
 _NO_SUMMARY: JsonObject = {
     # What a person or an LLM wrote, and the position of the last turn that it may speak of.
@@ -30,12 +32,13 @@ _NO_SUMMARY: JsonObject = {
     # Sentences from the turns after that one, and the position of the last turn that was read.
     "sentences": [],
     "through": -1,
-    # Whether turns have been forgotten or edited, so that the others have to be read again.
+    # Whether the sentences have to be picked anew, from all turns after `written_through`.
     "stale": False,
-    # False spares a summary that changes at every turn its vectors, until a recall looks for it.
-    "indexed": True,
+    # Whether it is searched. Quoted sentences need not be: their messages are.
+    "indexed": False,
 }
-_UNINDEXED = "unindexed"
+# The summary node folds this conversation itself, since its window says which turns are recent.
+_NODE_CONVERSATION = "summary"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +77,7 @@ def rendered(body: JsonObject) -> JsonObject:
 SUMMARY = Kind(
     "summary",
     Summary,
-    text=lambda body: body["text"] if body["indexed"] else None,
-    indexed_name=lambda draft: None if draft.body["indexed"] else _UNINDEXED,
+    text=lambda body: (body["written"] or body["text"]) if body["indexed"] else None,
     recalled=True,
 )
 
@@ -84,64 +86,33 @@ def stored_summary(reader: Reader, conversation: str) -> Row | None:
     return reader.by_key(SUMMARY, conversation, conversation)
 
 
-def passing_summaries(
-    reader: Reader,
-    matches: Predicate | None,
-    *,
-    conversation: str | None = None,
-    since: datetime | None = None,
-    until: datetime | None = None,
-) -> list[Row]:
-    """The stored summaries of the conversations whose messages all pass the filters."""
-    passes: dict[str, bool] = {}
-    for name, metadata, *ends in lineage.spans(reader.tx, reader.space, "message", conversation):
-        first, last = map(values.from_microseconds, ends)
-        passes[name] = (
-            passes.get(name, True)
-            and (matches is None or matches(values.load_json(metadata)))
-            and (since is None or since <= first)
-            and (until is None or last <= until)
+def current_summary(reader: Reader, conversation: str) -> Later[Row | None]:
+    """Ask for the summary of all turns so far. If none is stored, it takes its counter's id."""
+    newest = turns_of(conversation, newest_first=True)
+    reader.want_keys(SUMMARY, [conversation], conversation)
+    reader.want_keys(KINDS["conversation"], [conversation])
+    reader.want_scan(newest, 2 * RUN + 1)
+
+    def summary() -> Row | None:
+        stored = stored_summary(reader, conversation)
+        body = _fresh(stored.body if stored else _NO_SUMMARY)
+        unread = list(takewhile(lambda t: _position(t) > body["through"], reader.scan(newest)))
+        counter = reader.by_key(KINDS["conversation"], conversation) if unread else None
+        if (row := stored or counter) is None:
+            return None
+        body = _with_turns(body, reversed(unread))
+        return replace(
+            row,
+            kind=SUMMARY.name,
+            parent=conversation,
+            at=max([row.updated_at, *(turn.updated_at for turn in unread)]),
+            body_json=values.dump_json(body | rendered(body)),
         )
-    summaries = reader.scan(Selection(kind=SUMMARY.name, parent=conversation))
-    return [row for row in summaries if passes.get(row.parent)]
+
+    return summary
 
 
-def index_summaries(space: Space) -> bool:
-    """Make every summary searchable, and say whether there are any."""
-    unindexed = Selection(kind=SUMMARY.name, name=_UNINDEXED)
-    with space.read() as reader:
-        if not any(reader.scan(Selection(kind=SUMMARY.name), limit=1)):
-            return False
-        drafts = [Draft.of(row, indexed=True) for row in reader.scan(unindexed)]
-    if drafts:
-        try:
-            with space.write(drafts) as batch:
-                batch.put_many([Draft.of(row, indexed=True) for row in batch.scan(unindexed)])
-        except Unavailable as error:  # A recall must work on a full or locked store.
-            warn(f"Some summaries were not searched. {error}")
-    return True
-
-
-def current_summary(space: Space, conversation: str) -> Summary:
-    """The summary of all turns so far. It is written to only if there are new ones."""
-    with space.read() as reader:
-        row = stored_summary(reader, conversation)
-        last = last_position(reader, conversation)
-    if last is not None and (row is None or _lags(row.body, last)):
-        try:
-            with space.write() as batch:
-                row = fold_turns(batch, conversation)
-        except Unavailable:  # Storing it only saves work, so a full or locked store can do without.
-            with space.read() as reader:
-                row = stored_summary(reader, conversation)
-                body = folded(reader, conversation, row, None)
-            return replace(_summary_in(row, conversation), **rendered(body))
-    return _summary_in(row, conversation)
-
-
-def _summary_in(row: Row | None, conversation: str) -> Summary:
-    if row is not None:
-        return SUMMARY.load(row)
+def empty_summary(conversation: str) -> Summary:
     now = values.now()
     return Summary(
         id="",
@@ -154,39 +125,37 @@ def _summary_in(row: Row | None, conversation: str) -> Summary:
     )
 
 
-def fold_turns(
-    batch: Batch, conversation: str, through: int | None = None, *, indexed: bool = True
-) -> Row | None:
+def all_turns_pass(
+    reader: Reader,
+    conversation: str,
+    matches: Predicate | None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> Later[bool]:
+    """Ask whether a conversation's summary passes the filters, as all its messages must."""
+    if not (matches or since or until):
+        return lambda: True
+    spans = lineage.spans(reader.tx, reader.space, "message", conversation)
+    return lambda: (
+        bool(spans())
+        and all(
+            (matches is None or matches(values.load_json(metadata)))
+            and (since is None or since <= values.from_microseconds(first))
+            and (until is None or values.from_microseconds(last) <= until)
+            for metadata, first, last in spans()
+        )
+    )
+
+
+def fold_turns(batch: Batch, conversation: str, through: int | None = None) -> None:
     """Bring the stored summary up to a position, or up to date."""
     row = stored_summary(batch, conversation)
-    body = folded(batch, conversation, row, through)
-    if body == (row.body if row else _NO_SUMMARY):
-        return row
-    return batch.put(_draft(conversation, body | {"indexed": indexed}))
+    _store(batch, conversation, folded(batch, conversation, row, through))
 
 
 def folded(reader: Reader, conversation: str, row: Row | None, through: int | None) -> JsonObject:
     """The body of a summary, with the turns up to a position, or all, folded in."""
     return _folded(reader, conversation, row.body if row else _NO_SUMMARY, through)
-
-
-def _folded(reader: Reader, conversation: str, body: JsonObject, through: int | None) -> JsonObject:
-    if through is not None and not _lags(body, through):
-        return body
-    kept, read = (
-        ([], body["written_through"]) if body["stale"] else (_sentences(body), body["through"])
-    )
-    last = math.inf if through is None else max(through, body["through"], read)
-    turns = reader.scan(
-        turns_of(conversation, after=read), limit=None if through is None else int(last - read)
-    )
-    while some := [turn for turn in islice(turns, 1000) if (turn.position or 0) <= last]:
-        kept, read = extracts.best_of(kept, _spoken(some)), some[-1].position
-    return body | {
-        "sentences": [list(astuple(sentence)) for sentence in kept],
-        "through": max(read, body["through"]),
-        "stale": False,
-    }
 
 
 def of_stretch(reader: Reader, conversation: str, after: int, through: int) -> JsonObject:
@@ -207,37 +176,93 @@ def write_summary(
     return batch.put(_draft(conversation, _NO_SUMMARY | written))
 
 
-def on_turns_removed(batch: Batch, turns: list[Row]) -> None:
-    _retract(batch, turns, edited=False)
+def want_for_new_turns(batch: Batch, counts: Mapping[str, int]) -> None:
+    for conversation, count in counts.items():
+        batch.want_keys(SUMMARY, [conversation], conversation)
+        batch.want_scan(_last_runs(conversation, count))
 
 
-def on_turns_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    edited = [old for old, new in changes if old.body != new.body]
-    _retract(batch, edited, edited=True)
+def on_turns_added(batch: Batch, turns: list[Row]) -> None:
+    """Whenever a run of turns is complete, fold in the run before it."""
+    # Restored turns are left alone, since they may be followed by their own summary.
+    new = (turn for turn in turns if turn.created_at == batch.now)
+    for conversation, added in _by_conversation(new).items():
+        run = (_position(added[-1]) + 1) // RUN
+        if run < 2 or run == _position(added[0]) // RUN or conversation == _NODE_CONVERSATION:
+            continue
+        row, through = stored_summary(batch, conversation), (run - 1) * RUN - 1
+        body = _fresh(row.body if row else _NO_SUMMARY)
+        due = range(body["through"] + 1, through + 1)
+        latest = batch.scan(_last_runs(conversation, len(added)))
+        at_hand = [turn for turn in latest if _position(turn) in due]
+        if len(at_hand) == len(due):
+            _store(batch, conversation, _with_turns(body, at_hand))
+        else:
+            fold_turns(batch, conversation, through)
 
 
-def _retract(batch: Batch, turns: Sequence[Row], *, edited: bool) -> None:
-    """Take the turns' words out at once. Other sentences take their place on the next reading."""
-    by_conversation = defaultdict(list)
-    for turn in turns:
-        by_conversation[turn.parent].append(turn)
-    for conversation, lost in by_conversation.items():
+def retract(batch: Batch, turns: Iterable[Row]) -> None:
+    """Take out the words of turns that were removed or edited, and fold in their new ones."""
+    for conversation, lost in _by_conversation(turns).items():
         if (row := stored_summary(batch, conversation)) is None:
             continue
-        if last_position(batch, conversation) is None:
+        counter = batch.by_key(KINDS["conversation"], conversation)
+        body, ids = row.body, {turn.id for turn in lost}
+        if not (counter and counter.body["count"]):
             batch.remove([row])
-            continue
-        ids, earliest = {turn.id for turn in lost}, min(turn.position or 0 for turn in lost)
-        body = dict(row.body)
-        body["sentences"] = [fields for fields in body["sentences"] if fields[0] not in ids]
-        if earliest <= body["written_through"]:
-            body |= {"written": None, "written_through": -1}
-        if body != row.body or (edited and earliest <= body["through"]):
-            batch.put(_draft(conversation, body | {"stale": True}))
+        elif min(map(_position, lost)) <= body["written_through"]:
+            _store(batch, conversation, _folded(batch, conversation, _NO_SUMMARY, body["through"]))
+        else:
+            kept = [sentence for sentence in _sentences(body) if sentence.message not in ids]
+            edited = (t for t in batch.get_many(ids).values() if _position(t) <= body["through"])
+            if new := list(_spoken(edited)):
+                kept = extracts.best_of([], sorted(kept + new, key=lambda one: one.message))
+            _store(batch, conversation, body | {"sentences": [list(astuple(s)) for s in kept]})
 
 
-def _lags(body: JsonObject, position: int) -> bool:
-    return bool(body["stale"] or body["through"] < position)
+def _folded(reader: Reader, conversation: str, body: JsonObject, through: int | None) -> JsonObject:
+    body = _fresh(body)
+    if through is not None and through <= body["through"]:
+        return body
+    most = None if through is None else through - body["through"]
+    turns = reader.scan(turns_of(conversation, after=body["through"]), expected=most or ALL)
+    due = takewhile(lambda t: through is None or _position(t) <= through, islice(turns, most))
+    return _with_turns(body, due)
+
+
+def _with_turns(body: JsonObject, turns: Iterable[Row]) -> JsonObject:
+    kept, through, remaining = _sentences(body), body["through"], iter(turns)
+    while some := list(islice(remaining, 1000)):
+        kept, through = extracts.best_of(kept, _spoken(some)), some[-1].position
+    return body | {"sentences": [list(astuple(sentence)) for sentence in kept], "through": through}
+
+
+def _fresh(body: JsonObject) -> JsonObject:
+    restart = {"sentences": [], "through": body["written_through"], "stale": False}
+    return body | restart if body["stale"] else body
+
+
+def _store(batch: Batch, conversation: str, body: JsonObject) -> None:
+    row = stored_summary(batch, conversation)
+    if body != (row.body if row else _NO_SUMMARY):
+        # With the same time and written text it keeps its vectors.
+        body = body | {"indexed": body["indexed"] and bool(body["written"])}
+        batch.put(_draft(conversation, body, at=row.at if row else None))
+
+
+def _last_runs(conversation: str, added: int) -> Selection:
+    return turns_of(conversation, completing=min(added, RUN))
+
+
+def _by_conversation(turns: Iterable[Row]) -> dict[str, list[Row]]:
+    grouped = defaultdict(list)
+    for turn in turns:
+        grouped[turn.parent].append(turn)
+    return grouped
+
+
+def _position(turn: Row) -> int:
+    return turn.position or 0
 
 
 def _spoken(turns: Iterable[Row]) -> Iterable[Sentence]:
@@ -247,5 +272,5 @@ def _spoken(turns: Iterable[Row]) -> Iterable[Sentence]:
         )
 
 
-def _draft(conversation: str, body: JsonObject) -> Draft:
-    return Draft(SUMMARY, body | rendered(body), key=conversation, parent=conversation)
+def _draft(conversation: str, body: JsonObject, at: datetime | None = None) -> Draft:
+    return Draft(SUMMARY, body | rendered(body), key=conversation, parent=conversation, at=at)

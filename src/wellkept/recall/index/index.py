@@ -89,7 +89,7 @@ class Index:
         self.postings = Postings()
         self.kinds: Codes[str] = Codes()
         self.voices: Codes[tuple[str | None, str | None]] = Codes()
-        self._conversations: Codes[str] = Codes()
+        self.conversations: Codes[str] = Codes()
         self._columns = {name: np.empty(0, dtype) for name, dtype in _COLUMN_TYPES.items()}
         self._last_rows: dict[str, int] = {}
         self._rows = self._dead = self._metadata_bytes = 0
@@ -150,7 +150,7 @@ class Index:
             voice=self.voices.of(zip(given["role"], given["speaker"], strict=True)),
             by_assistant=[role == "assistant" for role in given["role"]],
             kind=self.kinds.of(given["kind"]),
-            conversation=self._conversations.of(given["parent"]),
+            conversation=self.conversations.of(given["parent"]),
             position=[
                 -1 if role is None or position is None else position
                 for role, position in zip(given["role"], given["position"], strict=True)

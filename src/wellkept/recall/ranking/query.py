@@ -31,6 +31,7 @@ class Ranked:
     """One item that answers a query, and its best passage."""
 
     item_id: str
+    parent: str
     start: int
     end: int
     score: float

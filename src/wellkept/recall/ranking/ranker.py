@@ -117,7 +117,9 @@ def _effects(evidence: dict[str, Floats], factors: dict[str, Floats]) -> dict[st
 def _ranked(
     survey: Survey, rows: Rows, scores: Floats, shares: list[dict[str, float]]
 ) -> list[Ranked]:
-    places = (survey.index[column][rows].tolist() for column in ("item_id", "start", "end"))
+    columns = "item_id", "conversation", "start", "end"
+    ids, codes, starts, ends = (survey.index[column][rows].tolist() for column in columns)
+    parents = map(list(survey.index.conversations).__getitem__, codes)
     cosines = (None if math.isnan(c) else c for c in survey.similarities(rows).tolist())
     given = ({name: share for name, share in parts.items() if share} for parts in shares)
-    return list(map(Ranked, *places, scores.tolist(), cosines, given))
+    return list(map(Ranked, ids, parents, starts, ends, scores.tolist(), cosines, given))

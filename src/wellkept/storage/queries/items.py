@@ -19,7 +19,7 @@ from wellkept.common.values import (
 )
 from wellkept.storage.planner import any_row
 from wellkept.storage.queries.spaces import in_space
-from wellkept.storage.rows import ORDERS, Mark, Row, Selection
+from wellkept.storage.rows import ORDERS, RUN, Mark, Row, Selection
 from wellkept.storage.schema import IS_EPISODE, is_live, items
 from wellkept.storage.statements import Put, among
 from wellkept.storage.transaction import Columns, Later, Transaction
@@ -42,7 +42,14 @@ _PUT = Put(items, ("space", *_FIXED, *_CHANGING), updating=_CHANGING)
 _DELETE = delete(items).where(in_space(items), among(items.c.id))
 _COUNT_BY_KIND = select(items.c.kind, func.count()).group_by(items.c.kind).order_by(items.c.kind)
 
-_children = items.alias("children")
+_children, _counter = items.alias("children"), items.alias("counter")
+_START_OF_LAST_RUNS = select(_counter.c.position - 2 * RUN).where(
+    in_space(_counter, "items_by_key"),
+    _counter.c.kind == "conversation",
+    _counter.c.parent == "",
+    _counter.c.key == bindparam("parent"),
+    _counter.c.position - _counter.c.position // RUN * RUN + bindparam("completing") >= RUN,
+)
 _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "kind": _OF_KIND,
     "parent": items.c.parent == bindparam("parent"),
@@ -52,6 +59,7 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "until": items.c.at <= bindparam("until"),
     "before": items.c.at < bindparam("before"),
     "mentions": items.c.body.like(bindparam("mentions"), escape="/"),
+    "completing": items.c.position >= _START_OF_LAST_RUNS.scalar_subquery(),
     "parent_of": any_row(
         _children,
         in_space(_children, "items_by_parent"),

@@ -1,8 +1,5 @@
 """SQL on the sources of derived items."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from sqlalchemy import and_, bindparam, func, select, true
 
 from wellkept.storage.planner import Lookup
@@ -19,11 +16,11 @@ _SOURCES = (
 _VERSION = select(spaces.c.version).where(in_space(spaces)).scalar_subquery()
 _SOURCES_IF_CHANGED = _SOURCES.where(bindparam("version") != _VERSION)
 _SPANS = (
-    select(items.c.parent, items.c.metadata, func.min(items.c.at), func.max(items.c.at))
+    select(items.c.metadata, func.min(items.c.at), func.max(items.c.at))
     .where(in_space(items, "items_by_parent"), items.c.kind == bindparam("kind"))
-    .group_by(items.c.parent, items.c.metadata)
+    .where(items.c.parent == bindparam("parent"))
+    .group_by(items.c.metadata)
 )
-_SPANS_OF_PARENT = _SPANS.where(items.c.parent == bindparam("parent"))
 
 
 def sources(tx: Transaction, space: str, *, unless_at: int = 0) -> Later[list[Columns]]:
@@ -35,8 +32,6 @@ def sources(tx: Transaction, space: str, *, unless_at: int = 0) -> Later[list[Co
     return lambda: found.rows
 
 
-def spans(tx: Transaction, space: str, kind: str, parent: str | None) -> Sequence[Sequence[Any]]:
-    """Items grouped by parent and metadata: those two, and the group's first and last time."""
-    if parent is None:
-        return tx.ask(_SPANS, of_space=space, kind=kind).rows
-    return tx.ask(_SPANS_OF_PARENT, of_space=space, kind=kind, parent=parent).rows
+def spans(tx: Transaction, space: str, kind: str, parent: str) -> Later[list[Columns]]:
+    """A parent's items grouped by metadata: that, and the group's first and last time."""
+    return tx.ask(_SPANS, of_space=space, kind=kind, parent=parent).each(tuple)
