@@ -43,7 +43,7 @@ from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.integrations.openai_agents import WellkeptSession
 from wellkept.limits import MIB
 from wellkept.nodes import MemoryNodeExecutor
-from wellkept.transfer.export_format import sealed
+from wellkept.transfer.exports.records import sealed
 
 CAP = 64 * MIB
 HELLO = {"role": "user", "content": "Hello"}

@@ -12,7 +12,7 @@ import wellkept
 from wellkept.framework_state.openai_items import Stack
 from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.nodes import ConversationBufferMemory, ConversationSummaryMemory
-from wellkept.transfer import writer
+from wellkept.transfer.storing import writer
 
 # The summary node tells its conversation's count, and the buffer node acts on its own.
 NAMES = ("summary", "default")

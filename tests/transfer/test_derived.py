@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import wellkept
-from wellkept.transfer import importing, writer
+from wellkept.transfer import importing
+from wellkept.transfer.storing import writer
 
 UNSUPPORTED = "item derived from something that is missing or has changed"
 

@@ -22,8 +22,9 @@ from tests.support.processes import start_python
 from wellkept import InvalidInput, WellkeptWarning
 from wellkept.common import values
 from wellkept.framework_state.sessions import NewEvent, Sessions, State
+from wellkept.integrations.langgraph import WellkeptStore
 from wellkept.storage import schema
-from wellkept.transfer import writer
+from wellkept.transfer.storing import writer
 
 
 def rows_by_table(db):
@@ -115,12 +116,49 @@ def test_importing_under_another_user(keyword_db, exports):
     assert keyword_db.procedures().list(author="cy")[0].author == "cy"
 
     report = keyword_db.import_file(exports["ada"], user="di")
-    assert report.reasons == {
-        "thread 'ada-trip', which belongs to another user here": 1,
-        "entry in a namespace that belongs to another user here": 1,
-    }
+    assert report.reasons == {"thread 'ada-trip', which belongs to another user here": 1}
     assert "thread" not in keyword_db.erase("di")
     assert keyword_db.erase("cy").keys() >= {"thread", "store_entry"}
+
+
+def export_entry(store, path, namespace, user, assigned=True):
+    store.memory(user).remember("Hello")
+    WellkeptStore(store, user_of=lambda _: user if assigned else None).put(namespace, "k", {"a": 1})
+    store.export(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("user", "assigned", "namespace", "renamed"),
+    [
+        ("ada", True, ("memories", "ada"), ("memories", "cy")),
+        ("ada", True, ("user_ada", "canada", "x" * 900), ("user_cy", "canada", "x" * 900)),
+        ("ada", False, ("memories", "ada"), ("memories", "cy")),
+        ("7", True, ("user:7", "v17"), ("user:cy", "v17")),
+        ("7", False, ("projects", "7"), ("projects", "7")),
+    ],
+)
+def test_namespaces_follow_a_user_who_is_renamed(
+    keyword_db, store, tmp_path, user, assigned, namespace, renamed
+):
+    path = export_entry(store, tmp_path / "old.jsonl", namespace, user, assigned)
+    keyword_db.import_file(path, user="cy")
+    entries = WellkeptStore(keyword_db)
+    assert entries.list_namespaces() == [renamed]
+    assert entries.get(renamed, "k").namespace == renamed
+
+
+def test_a_namespace_that_can_not_be_renamed_is_refused(keyword_db, store, tmp_path):
+    path = export_entry(store, tmp_path / "old.jsonl", ("ada-notes",), "ada")
+    with pytest.warns(WellkeptWarning, match="'ada-notes'.* can't be renamed"):
+        keyword_db.import_file(path, user="cy")
+    assert WellkeptStore(keyword_db).list_namespaces() == []
+
+
+def test_a_namespace_is_not_taken_from_its_user(keyword_db, store, tmp_path):
+    keyword_db.import_file(path := export_entry(store, tmp_path / "old.jsonl", ("f3a9",), "ada"))
+    report = keyword_db.import_file(path, user="cy")
+    assert report.reasons == {"entry in a namespace that belongs to another user here": 1}
 
 
 def test_a_truncated_export_is_reported_and_nothing_is_imported(store, exports, save):

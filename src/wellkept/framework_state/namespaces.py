@@ -1,5 +1,6 @@
 """A namespace is a path of labels, of any length and characters. Each is an owner of its own."""
 
+import re
 from collections.abc import Sequence
 from typing import TypeAlias
 from urllib.parse import quote, unquote
@@ -18,6 +19,11 @@ _SPELLED = limits.IDENTIFIER_BYTES - 64
 def checked(namespace: object) -> Namespace:
     labels = values.sequence(namespace, "namespace")
     return tuple(values.string(label, "each label of a namespace") for label in labels)
+
+
+def names_user(label: str, user: str) -> bool:
+    """Whether a label is a user's id, as "cy" and "user_cy" are. "team_1" is not user 1's."""
+    return re.fullmatch(r"(?i:user(s|_?id)?[-_:=/ ]?)?" + re.escape(user), label) is not None
 
 
 def _spelled(namespace: Sequence[str]) -> str:

@@ -9,11 +9,10 @@ from wellkept.api import erasure
 from wellkept.api.database import Database, DatabaseOrUrl
 from wellkept.api.internals import space_of, store_of, threads_of
 from wellkept.common import forks, values
-from wellkept.memory.copying import copy_items
-from wellkept.memory.entities.graph import identity
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of
+from wellkept.transfer.storing.copying import copy_items
 
 _lock = forks.Lock()
 # What each database has been given, so that a second copy can't bring back what it has deleted.
@@ -37,14 +36,14 @@ def copy_to_database(
             with space_of(source.memory(user, space)).read() as reader:
                 held = {row.id: row for cls in classes for row in cls._holdings(reader)}
                 edges = reader.edges_from(sorted(held))
-            new = {(user, space, id, row.updated_at): row for id, row in sorted(held.items())}
-            links = {(user, space, *identity(edge), edge.created_at): edge for edge in edges}
+            new = {(user, space, id, row.updated_at): row for id, row in held.items()}
+            links = {(user, space, *edge.identity, edge.created_at): edge for edge in edges}
             if not given.issuperset([*new, *links]):
                 counts += copy_items(
                     space_of(target.memory(user, space)),
-                    [row for mark, row in new.items() if mark not in given],
+                    list(held.values()),
                     [edge for mark, edge in links.items() if mark not in given],
-                    [row for mark, row in new.items() if mark in given],
+                    {row.id for mark, row in new.items() if mark in given},
                 )
                 given.update(new, links)
     return dict(counts)

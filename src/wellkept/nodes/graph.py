@@ -11,7 +11,6 @@ from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.memory.copying import new_edges
 from wellkept.memory.entities import graph
 from wellkept.memory.entities.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
 from wellkept.nodes.base import PersistentMemoryBase, existing
@@ -143,9 +142,9 @@ def _relate(batch: Batch, relationships: list[Fields]) -> int:
     for given, pair in zip(relationships, ends, strict=True):
         ids = (existing(nodes.get(key), f"{end} id", key).id for end, key in pair.items())
         edges.append(graph.relationship(*ids, **given.arguments(LINK_FIELDS)))
-    created = len(new_edges(batch, edges))
+    stored = batch.edges_between((edge.source, edge.target) for edge in edges)
     batch.link(edges)
-    return created
+    return len({edge.identity for edge in edges} - {edge.identity for edge in stored})
 
 
 def _around(reader: Reader, query: Fields) -> _Part:

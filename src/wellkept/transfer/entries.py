@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -40,6 +41,17 @@ class Relate:
 
 
 @dataclass(frozen=True)
+class Thread:
+    """A thread from an export. Its parts must be read before the next entry is."""
+
+    where: str
+    record: JsonObject
+    parts: Iterator[JsonObject]
+    #: If given, it replaces the record's.
+    user: str | None
+
+
+@dataclass(frozen=True)
 class Done:
     """What was written in a transaction of its own: a thread, a procedure or some runs."""
 
@@ -69,7 +81,7 @@ class Broken:
     error: InvalidInput
 
 
-Entry: TypeAlias = Add | Relate | Done | Skip | Remark | Broken
+Entry: TypeAlias = Add | Relate | Thread | Done | Skip | Remark | Broken
 
 
 def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -> Iterator[Entry]:

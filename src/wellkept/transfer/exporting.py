@@ -18,8 +18,8 @@ from wellkept.storage.rows import Row, Selection
 from wellkept.storage.sqlite import sqlite_files
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import transfer as threads
-from wellkept.transfer import authorship
-from wellkept.transfer import export_format as form
+from wellkept.transfer.exports import authorship
+from wellkept.transfer.exports import records as form
 from wellkept.transfer.options import Place
 from wellkept.transfer.outputs import FileType, open_output, replacing, starts_with
 from wellkept.transfer.paths import STANDARD_STREAM, checked_path
@@ -67,11 +67,13 @@ def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:
 
 
 def _rows(reader: Reader) -> Iterator[Row]:
-    """Counters come first, or importing what they count would make new ones.
+    """Yields a space's items: counters, then messages, then the rest.
 
-    Messages follow, so that an import has placed them before it meets what speaks of them.
+    An import needs the counters before what they count, and messages before what cites them.
     """
     first = [*sorted(kind.name for kind in counters()), MESSAGE.name]
+    for name in (*first, None):
+        reader.want_scan(Selection(kind=name))
     for name in first:
         yield from reader.scan(Selection(kind=name))
     yield from reader.scan(Selection(), accept=lambda row: row.kind not in first)

@@ -16,7 +16,7 @@ from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.paths import checked_path
 from wellkept.transfer.readers import engine, formats, policies
 from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
-from wellkept.transfer.writer import Writer
+from wellkept.transfer.storing.writer import Writer
 
 #: Called with the bytes read and their total or, for a database, with its records and None.
 Progress: TypeAlias = Callable[[int, int | None], None]

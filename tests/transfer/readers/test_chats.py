@@ -25,8 +25,9 @@ def test_identical_messages_are_all_kept_and_a_longer_file_adds_only_its_end(key
 
 
 def test_a_message_goes_by_its_id_so_an_edit_replaces_it(store, save):
-    store.import_file(save("chat.jsonl", json_lines(OK | {"id": 7, "conversation": "trip"})))
-    edited = json_lines({"id": 7, "role": "user", "content": "fine", "conversation": "trip"})
+    said = OK | {"id": 7, "conversation": "trip", "at": "2026-01-05T12:00"}
+    store.import_file(save("chat.jsonl", json_lines(said)))
+    edited = json_lines(said | {"content": "fine"})
     assert store.import_file(save("other.jsonl", edited)).updated == 1
     assert store.memory("default").conversation("trip").get(key="7").content == "fine"
 

@@ -1,10 +1,11 @@
 """Finding the user of a run, and of a store namespace."""
 
-import re
 from collections.abc import Mapping
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
+
+from wellkept.framework_state.namespaces import names_user
 
 # Where LangGraph keeps a run's `context=`. Its public `get_runtime` works only inside a node.
 _RUNTIME = "__pregel_runtime"
@@ -26,9 +27,7 @@ def user_of_namespace(namespace: tuple[str, ...]) -> object:
         return None
     if user is None:
         return None
-    # Not any label that contains the id: erasing user 1 must leave "team_1" alone.
-    names_user = re.compile(r"(?i:user(s|_?id)?[-_:=/ ]?)?" + re.escape(str(user)))
-    return user if any(map(names_user.fullmatch, namespace)) else None
+    return user if any(names_user(label, str(user)) for label in namespace) else None
 
 
 def _user_id(holder: object) -> object:

@@ -1,38 +1,50 @@
 """Our own export. It is read through once before anything is written, to see that it is whole."""
 
 import reprlib
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import TypeAlias
+from dataclasses import dataclass, field, replace
 
 from wellkept import limits
 from wellkept.common import values
 from wellkept.common.values import JsonObject
-from wellkept.errors import Conflict, InvalidInput
-from wellkept.storage.base import Storage
+from wellkept.errors import InvalidInput
+from wellkept.framework_state.entries import ENTRY
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.rows import Edge
 from wellkept.threads import transfer as threads
-from wellkept.transfer import authorship
-from wellkept.transfer import export_format as form
-from wellkept.transfer.derivations import premises_first
-from wellkept.transfer.entries import Broken, Done, Entry, Relate, Restore, Skip, attempt
+from wellkept.transfer.entries import Broken, Entry, Relate, Restore, Skip, Thread, attempt
+from wellkept.transfer.exports import authorship
+from wellkept.transfer.exports import records as form
 from wellkept.transfer.options import Options, Place
 from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.fields import an_object
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.storing.derivations import premises_first
 
 _TRUNCATED = "the export is truncated: it lacks its closing line. Nothing was imported"
 
-#: By an item's owner, space and id: its links to the items that it was derived from.
-_Derivations: TypeAlias = dict[tuple[str, ...], list[Edge]]
 
+@dataclass
+class _Survey:
+    """What a first pass over the file finds."""
 
-class _Rehearsed(Exception):
-    """Rolls back the transaction of a dry run."""
+    gaps: list[Broken] = field(default_factory=list)
+    spaces: set[str] = field(default_factory=set)
+    #: The first user whom it names. Under `--user` there is no other.
+    user: str | None = None
+    #: By an item's owner, space and id: its links to the items that it was derived from.
+    derivations: dict[tuple[str, ...], list[Edge]] = field(default_factory=dict)
+
+    def note(self, record: JsonObject) -> None:
+        self.user = self.user or next(iter(_people_in(record)), None)
+        if Owner.USER.tags(str(record.get("owner"))):
+            self.spaces.add(str(record.get("space")))
+        if record.get("derived") is True:
+            with suppress(InvalidInput):  # The second pass reports it.
+                link = form.read_link(record)
+                self.derivations.setdefault(_address(record, "source"), []).append(link)
 
 
 def recognises(record: JsonObject) -> bool:
@@ -41,10 +53,10 @@ def recognises(record: JsonObject) -> bool:
     )
 
 
-def read(source: Source, options: Options, storage: Storage) -> Iterator[Entry]:
-    gaps, derivations = _survey(source, options)
-    yield from gaps
-    yield from premises_first(_entries(source, options, storage, derivations))
+def read(source: Source, options: Options) -> Iterator[Entry]:
+    survey = _survey(source, options)
+    yield from survey.gaps
+    yield from premises_first(_entries(source, options, survey))
 
 
 def users(source: Source) -> Iterator[str]:
@@ -53,25 +65,22 @@ def users(source: Source) -> Iterator[str]:
             yield from _people_in(record.value)
 
 
-def _entries(
-    source: Source, options: Options, storage: Storage, derivations: _Derivations
-) -> Iterator[Entry]:
+def _entries(source: Source, options: Options, survey: _Survey) -> Iterator[Entry]:
     records = _Records(source)
     while (record := records.take()) is not None:
         if isinstance(record, Broken):
             yield record
         elif _type(record) == threads.THREAD:
-            parts = records.thread_parts()
-            yield from attempt(record.where, _thread, record.value, parts, options, storage)
+            thread = Thread(record.where, record.value, records.thread_parts(), options.user)
+            yield from attempt(record.where, _unless_expired, thread)
             records.skip_thread_parts()
         else:
-            yield from attempt(record.where, _item_or_link, record.value, options, derivations)
+            yield from attempt(record.where, _item_or_link, record.value, options, survey)
 
 
-def _survey(source: Source, options: Options) -> tuple[list[Broken], _Derivations]:
+def _survey(source: Source, options: Options) -> _Survey:
     """Refuse what must not be imported in part. Find missing lines, and what was derived."""
-    spaces, gaps = set[str](), []
-    derivations: _Derivations = defaultdict(list)
+    survey = _Survey()
     count: int | None = None  # None, unless between an opening line and its closing one.
     for record in json_records.records(source, limits.EXPORT_LINE_BYTES):
         if isinstance(record, Record) and _type(record) == form.START:
@@ -85,16 +94,16 @@ def _survey(source: Source, options: Options) -> tuple[list[Broken], _Derivation
         elif isinstance(record, Record) and _type(record) == form.END:
             if isinstance(written := record.value.get("records"), int) and written > count:
                 lost = f"the export had {written:,} records, and only {count:,} are left"
-                gaps.append(Broken(record.where, InvalidInput(lost)))
+                survey.gaps.append(Broken(record.where, InvalidInput(lost)))
             count = None
         else:
             count += 1
             if isinstance(record, Record) and _type(record):
-                _note(record.value, spaces, derivations)
+                survey.note(record.value)
     if count is not None:
         raise InvalidInput(_TRUNCATED)
-    options.refuse_merging(spaces=spaces)
-    return gaps, derivations
+    options.refuse_merging(spaces=survey.spaces)
+    return survey
 
 
 def _check_version(version: object) -> None:
@@ -103,14 +112,6 @@ def _check_version(version: object) -> None:
             f"the export is in version {version} of the format, and this wellkept reads version "
             f"{form.VERSION}. Upgrade wellkept"
         )
-
-
-def _note(record: JsonObject, spaces: set[str], derivations: _Derivations) -> None:
-    if Owner.USER.tags(str(record.get("owner"))):
-        spaces.add(str(record.get("space")))
-    if record.get("derived") is True:
-        with suppress(InvalidInput):  # The real reading reports it.
-            derivations[_address(record, "source")].append(form.read_link(record))
 
 
 def _address(record: JsonObject, id_field: str) -> tuple[str, ...]:
@@ -130,7 +131,7 @@ def _type(record: Record | Broken | None) -> object:
     return value.get("type") if isinstance(value, dict) else None
 
 
-def _item_or_link(value: object, options: Options, derivations: _Derivations) -> Iterator[Entry]:
+def _item_or_link(value: object, options: Options, survey: _Survey) -> Iterator[Entry]:
     record = an_object(value, "a record")
     if (type := record.get("type")) in (form.START, form.END):
         return
@@ -144,9 +145,10 @@ def _item_or_link(value: object, options: Options, derivations: _Derivations) ->
     draft = form.read_item(record, place, edited=edited)
     if options.user:
         draft = authorship.credited_to(options.user, draft)
-    yield Restore(
-        _moved(place, options), draft, edited, derivations.get(_address(record, "id"), ())
-    )
+        if draft.kind is ENTRY and survey.user not in (None, options.user):
+            place, draft = authorship.renamed_entry(place, draft, str(survey.user), options.user)
+    derivations = survey.derivations.get(_address(record, "id"), ())
+    yield Restore(_moved(place, options), draft, edited, derivations)
 
 
 def _moved(place: Place, options: Options) -> Place:
@@ -155,23 +157,9 @@ def _moved(place: Place, options: Options) -> Place:
     return replace(place, user=place.user and (options.user or place.user))
 
 
-def _thread(
-    thread: JsonObject, parts: Iterator[JsonObject], options: Options, storage: Storage
-) -> Iterator[Entry]:
-    expires_at = values.optional_moment(thread.get("expires_at"), "expires_at")
-    if expires_at and expires_at <= values.now():
-        yield Skip("thread that has expired")
-        return
-    try:
-        with suppress(_Rehearsed), storage.administer(writing=True) as tx:
-            counts = threads.load(tx, thread, parts, options.user)
-            if options.dry_run:
-                raise _Rehearsed
-    except Conflict:
-        name = values.identifier(thread["id"], "a thread's id")
-        yield Skip(f"thread {name!r}, which belongs to another user here")
-    else:
-        yield Done(counts["added"], counts["present"])
+def _unless_expired(thread: Thread) -> Iterator[Entry]:
+    expires_at = values.optional_moment(thread.record.get("expires_at"), "expires_at")
+    yield Skip("thread that has expired") if expires_at and expires_at <= values.now() else thread
 
 
 class _Records:

@@ -52,7 +52,7 @@ def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     if reader is documents:
         yield from documents.read(source, options, store)
     elif reader is export:
-        yield from export.read(source, options, store.storage)
+        yield from export.read(source, options)
     elif reader:
         yield from reader.read(source, options)
 

@@ -1,17 +1,22 @@
-"""A person's share of the libraries: what they wrote, ran and rated, without others' names."""
+"""A user's name outside their own spaces: in procedure libraries and in namespaces."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from wellkept.common import values
+from wellkept.errors import InvalidInput
+from wellkept.framework_state import namespaces
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.procedures.records import PROCEDURE, RATING, RUN, TALLY, VERSION
 from wellkept.storage.rows import Row, Selection
+from wellkept.transfer.options import Place
 from wellkept.transfer.parsing.fields import a_list
 
 
 def share_of(reader: Reader, user: str) -> Iterator[Row]:
+    """Yields what a user wrote, ran and rated in a library, without others' names."""
     written = reader.scan(Selection(kind=VERSION.name, name=user))
     for _, head in sorted(reader.get_many([version.parent for version in written]).items()):
         yield replace(head, metadata_json=values.dump_json(head.metadata | {"authors": [user]}))
@@ -24,7 +29,7 @@ def share_of(reader: Reader, user: str) -> Iterator[Row]:
 
 
 def people_in(body: object, metadata: object, kind: object) -> list[object]:
-    """Whom a record of an export names."""
+    """Returns the authors whom a record of an export names."""
     if kind == PROCEDURE.name and isinstance(metadata, dict):
         return authors if isinstance(authors := metadata.get("authors"), list) else []
     by_person = kind in (VERSION.name, RUN.name, RATING.name)
@@ -32,10 +37,28 @@ def people_in(body: object, metadata: object, kind: object) -> list[object]:
 
 
 def credited_to(user: str, draft: Draft) -> Draft:
-    """The item under another name, given that its export names only one person."""
+    """Credit an item to another user. Its export must name only one."""
     metadata = draft.metadata or {}
     if draft.kind is PROCEDURE and a_list(metadata.get("authors"), "authors"):
         return replace(draft, metadata=metadata | {"authors": [user]})
     if draft.kind in (VERSION, RUN, RATING) and draft.body.get("by"):
         return replace(draft, body=draft.body | {"by": user})
     return draft
+
+
+def renamed_entry(place: Place, entry: Draft, old: str, new: str) -> tuple[Place, Draft]:
+    """Move a store entry from a namespace that names one user to the same one of another."""
+    labels = tuple(entry.body["namespace"])
+    # In a namespace that isn't known to be the user's, a number may be anything's id.
+    is_theirs = place.user is not None or not old.isdigit()
+    renamed = tuple(
+        label.removesuffix(old) + new if is_theirs and namespaces.names_user(label, old) else label
+        for label in labels
+    )
+    mentions = re.compile(rf"(?<![^\W_]){re.escape(old)}(?![^\W_])").search
+    if is_theirs and any(mentions(a) for a, b in zip(labels, renamed, strict=True) if a == b):
+        raise InvalidInput(
+            f"the namespace {labels!r} may name the user {old!r}, in a way that can't be renamed"
+        )
+    moved = replace(entry, body=entry.body | {"namespace": list(renamed)})
+    return replace(place, owner=namespaces.owner_of(renamed)), moved

@@ -28,7 +28,7 @@ class Sources:
         self._place, self._confirmed = place, sightings
         self._contradicted: set[str] = set()
         #: For each conversation, how many of its exported messages are not confirmed.
-        self._unconfirmed: Counter[str] = Counter()
+        self.unconfirmed: Counter[str] = Counter()
 
     def __contains__(self, id: str) -> bool:
         return id not in self._contradicted and self._name(id) in self._confirmed
@@ -37,12 +37,12 @@ class Sources:
         """Compare an exported item with what the store will hold in its place, if anything."""
         draft, id = restore.draft, str(restore.draft.id)
         if draft.kind is MESSAGE.counted_by:
-            self._unconfirmed[str(draft.key)] = draft.body.get("count", 0)
+            self.unconfirmed[str(draft.key)] = draft.body.get("count", 0)
         if draft.kind in counters() or (not restore.edited and kept and _agree(draft, kept)):
             self._contradicted.discard(id)
             self._confirmed.count(self._name(id))
             if draft.kind is MESSAGE:
-                self._unconfirmed[draft.parent] -= 1
+                self.unconfirmed[draft.parent] -= 1
         else:
             self._contradicted.add(id)
 
@@ -53,7 +53,7 @@ class Sources:
         """
         draft = restore.draft
         if draft.kind in (SUMMARY, BOOKMARK):
-            return None if self._unconfirmed[str(draft.key)] else restore
+            return None if self.unconfirmed[str(draft.key)] else restore
         if not all(id in self for id in _premises(draft)):
             return None
         linked = [edge.target for edge in restore.derivations]

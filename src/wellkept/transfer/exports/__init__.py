@@ -1,0 +1,1 @@
+"""Our own export format: its records, and the names of users in them."""

@@ -1,0 +1,1 @@
+"""Deciding what a store takes from an import or a copy, and writing it."""
