@@ -92,7 +92,7 @@ def test_update_keeps_the_other_fields(chat):
     [
         ("hello", "dict with a role and content"),
         ({"content": "hello"}, "role"),
-        ({"role": "user", "text": "hello"}, "needs content"),
+        ({"role": "user", "body": "hello"}, "needs content"),
         (said(42), "content"),
         (said("hello", at="last week"), "at must be an ISO time"),
         (said("hello", when=datetime(2026, 1, 1, tzinfo=UTC)), "'when'"),

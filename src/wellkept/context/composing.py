@@ -20,8 +20,9 @@ from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import without_orphaned_results
-from wellkept.memory.conversations.messages import MESSAGE, as_item, content_text, is_tool_result
+from wellkept.memory.conversations.conversation import sendable
+from wellkept.memory.conversations.messages import MESSAGE, content_text, is_tool_result
+from wellkept.memory.conversations.shapes import as_item
 from wellkept.memory.conversations.summaries import all_turns_pass, current_summary
 from wellkept.memory.conversations.turns import turns_of
 from wellkept.memory.hits import Hit, search_memory
@@ -139,7 +140,7 @@ class _Composer:
                     return [turn], [start]
                 break
             turns.append(turn)
-        turns = without_orphaned_results(turns[::-1])
+        turns = sendable(turns[::-1])
         return turns, [as_item(turn.body) for turn in turns]
 
     def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:

@@ -7,7 +7,8 @@ from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.store import Space
 from wellkept.memory.conversations.conversation import Conversation
-from wellkept.memory.conversations.messages import CARRIED, as_item, is_tool_result
+from wellkept.memory.conversations.messages import is_tool_result, message_draft
+from wellkept.memory.conversations.shapes import CARRIED, as_item, carrying
 from wellkept.memory.conversations.turns import turns_of
 
 _OUR_FIELDS = frozenset(("at", "key", "metadata", CARRIED))
@@ -22,7 +23,9 @@ class Stack:
         self._newest = turns_of(conversation, newest_first=True)
 
     def push(self, items: Iterable[Mapping[str, object]]) -> None:
-        self._conversation.add([_as_message(item) for item in values.sequence(items, "items")])
+        """Append every item, even one whose id is already here."""
+        messages = map(_as_message, values.sequence(items, "items"))
+        self._space.add([message_draft(self._conversation.name, one) for one in messages])
 
     def top(self, count: int | None) -> list[JsonObject]:
         """The last few items, or all, oldest first. More, if they would start within a step.
@@ -60,7 +63,7 @@ def _as_message(item: object) -> Mapping[str, object]:
         raise values.wrong_type("an item", "a dict", item)
     role, content = item.get("role"), item.get("content")
     if not (isinstance(role, str) and role.strip() and isinstance(content, str | list)):
-        return {"role": "tool", "content": None, CARRIED: item}  # So it is never recalled.
+        return carrying(item)
     if _OUR_FIELDS.isdisjoint(item) and isinstance(item.get("name"), str | None):
         return item
     return {"role": role, "content": content, CARRIED: item}

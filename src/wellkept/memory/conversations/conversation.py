@@ -16,6 +16,8 @@ from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import Reader
+from wellkept.memory.conversations import shapes
+from wellkept.memory.conversations.adding import add_messages
 from wellkept.memory.conversations.messages import (
     BUFFERED,
     CONVERSATION,
@@ -49,11 +51,14 @@ class Conversation(Collection[Message]):
     def add(
         self, messages: Mapping[str, Any] | Iterable[Mapping[str, Any]]
     ) -> builtins.list[Message]:
-        """Append a message or several, all or none: `{role, content, name?, at?, key?, ...}`."""
-        one = isinstance(messages, Mapping | Message | str)
+        """Append a message or several, all or none: `{role, content, name?, at?, key?, ...}`.
+
+        OpenAI's, Anthropic's, Gemini's and LangChain's shapes are read too. A message whose `id`
+        is already here replaces that one.
+        """
+        one = isinstance(messages, Mapping | Message | str) or shapes.is_object(messages)
         given = [messages] if one else values.sequence(messages, "messages")
-        drafts = [self._draft(message) for message in given]
-        return [MESSAGE.load(row) for row in self._space.add(drafts)]
+        return [MESSAGE.load(row) for row in add_messages(self._space, self.name, given)]
 
     def messages(self, last: int | None = None) -> builtins.list[Message]:
         """All messages or the last few, oldest first."""
@@ -147,6 +152,17 @@ def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
 def without_orphaned_results(rows: list[Row]) -> list[Row]:
     """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
     return list(dropwhile(lambda row: is_tool_result(row.body), rows))
+
+
+def sendable(rows: list[Row]) -> list[Row]:
+    """The turns less every tool result that has no call before it, which models refuse."""
+    kept, called = [], set[str]()
+    for row in without_orphaned_results(rows):
+        # A result that names no call can answer any.
+        if all(id in called or (called and not id) for id in shapes.results_in(row.body)):
+            kept.append(row)
+            called |= shapes.calls_in(row.body)
+    return kept
 
 
 def conversation_names(reader: Reader) -> list[str]:

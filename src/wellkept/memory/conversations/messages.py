@@ -14,17 +14,15 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.memory.conversations import summaries
+from wellkept.memory.conversations.shapes import CARRIED, SAYING, TOOL_ROLES
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.quoting import without_quotations
 from wellkept.storage.rows import Row
 
-#: The field that carries a framework's item which couldn't be stored as a message itself.
-CARRIED = "carried_item"
 #: Starts the key of each message that a buffer node stored, and so may trim.
 BUFFERED = "buffer:"
 _COMMON = ("at", "key", "metadata")
-_TOOL_ROLES = ("tool", "function")
-_UNRECALLED_ROLES = ("system", "developer", *_TOOL_ROLES)
+_UNRECALLED_ROLES = ("system", "developer", *TOOL_ROLES)
 _TEXT_PARTS = ("text", "input_text", "output_text")
 
 
@@ -66,7 +64,8 @@ def content_text(content: str | list[Any] | None) -> str:
 
 def _part_text(part: object) -> str | None:
     if isinstance(part, dict) and part.get("type", "text") in _TEXT_PARTS:
-        part = part.get("text")
+        text = part.get("text")
+        part = text.get("value") if isinstance(text, dict) else text  # As Assistants nest it.
     return part if isinstance(part, str) else None
 
 
@@ -79,14 +78,9 @@ def spoken_text(message: JsonObject) -> str | None:
 
 def is_tool_result(message: JsonObject) -> bool:
     parts = content if isinstance(content := message.get("content"), list) else []
-    return message["role"].lower() in _TOOL_ROLES or any(
+    return message["role"].lower() in TOOL_ROLES or any(
         isinstance(part, dict) and part.get("type") == "tool_result" for part in parts
     )
-
-
-def as_item(message: JsonObject) -> JsonObject:
-    """What was pushed, if the message only carries that."""
-    return item if isinstance(item := message.get(CARRIED), dict) else message
 
 
 def edited(message: JsonObject, changes: JsonObject) -> JsonObject:
@@ -162,6 +156,6 @@ def message_draft(conversation: str, message: object) -> Draft:
     values.optional_string(given.get("name"), "a message's name")
     if not isinstance(content := given.get("content"), str | list | tuple | None):
         raise values.wrong_type("a message's content", "text, a list of parts or None", content)
-    if given.keys().isdisjoint(("content", "tool_calls", "function_call")):
+    if given.keys().isdisjoint(SAYING):
         raise InvalidInput("a message needs content, which may be None")
     return Draft(MESSAGE, values.json_object(given, "message"), parent=conversation, **common)
