@@ -94,7 +94,8 @@ def context(
         found = memory.context(
             query, tokens=tokens, conversation=conversation, kinds=kinds, where=wanted
         )
-    turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in found.messages]
+    spoken = [turn for turn in found.messages if "role" in turn]  # Not a Responses item.
+    turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in spoken]
     if json:
         show_json(found)
     elif found.text or turns:
