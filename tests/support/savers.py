@@ -122,7 +122,7 @@ def stored_parts(db):
     """Every record and piece of every thread in a Database, as it is stored."""
     with db._store.storage.administer() as tx:
         tables = (schema.thread_records, schema.thread_pieces)
-        return [body for table in tables for body in tx.ask(select(table.c.body)).column]
+        return sorted(body for table in tables for body in tx.ask(select(table.c.body)).column)
 
 
 def stored_text(db):

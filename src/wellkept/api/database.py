@@ -29,7 +29,7 @@ from wellkept.providers.calls import release
 from wellkept.providers.embedders import make_embedder
 from wellkept.providers.llm import Llm, make_llm
 from wellkept.storage.owners import Owner
-from wellkept.storage.queries import namespaces, spaces, thread_tables
+from wellkept.storage.queries import spaces, users
 from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
 from wellkept.transfer import exporting, importing
@@ -71,10 +71,7 @@ class Database(Closing):
         limit = values.optional_integer(limit, "limit")
         after = values.optional_identifier(after, "after")
         with self._store.storage.administer() as tx:
-            found = spaces.owner_names(tx, Owner.USER, after=after, limit=limit)
-            found += thread_tables.users(tx, after=after, limit=limit)
-            found += namespaces.users(tx, after=after, limit=limit)
-        return sorted(set(found))[:limit]
+            return users.names(tx, after=after, limit=limit)
 
     def spaces(self, user: str) -> list[str]:
         """The spaces in which a user has something stored, sorted."""

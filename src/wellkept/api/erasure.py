@@ -7,8 +7,7 @@ from wellkept.errors import warn
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
 from wellkept.procedures.erasure import remove_person
-from wellkept.storage.owners import Owner
-from wellkept.storage.queries import namespaces, spaces, thread_tables
+from wellkept.storage.queries import users
 from wellkept.threads.sql import SqlThreads
 
 #: Each erases a user from a store in this process whose data is on its way to a database.
@@ -25,21 +24,19 @@ def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
 
 
 def erase_stored(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
-    storage, owners = store.storage, [Owner.USER.named(user)]
-    with storage.administer(writing=True) as tx:
-        owners += spaces.owners_assigned_to(tx, user)
-        scrub = storage.prepare_to_scrub(tx, owners)
-        removed: Counter[str] = Counter()
-        for owner in owners:
-            removed += spaces.erase_owner(tx.as_owner(owner))
+    with store.storage.administer(writing=True) as tx:
+        owners, of_threads = users.owners_of(tx, user)()
+        scrub = store.storage.prepare_to_scrub(tx, owners)
+        removed = users.erase(tx, user, owners, of_threads)
+        unassigned = users.count_unassigned(tx)
         remove_person(tx, user)
-        removed += Counter(thread=threads.erase_user(tx, user))
-        unassigned = thread_tables.count_without_user(tx), namespaces.count_without_user(tx)
     for owner in owners:
         store.indexes.drop(owner)
+    for owner in of_threads:
+        threads.uncache(owner)
     scrub()
-    _warn_of_unassigned(*unassigned)
-    return counts_for_users(removed)
+    _warn_of_unassigned(*unassigned())
+    return counts_for_users(removed())
 
 
 def _warn_of_unassigned(threads: int, store_entries: int) -> None:

@@ -75,8 +75,8 @@ class Keys:
         """Remove a key, and say whether there was one."""
         if (id := _id_of(key_or_id.strip())) is None:
             raise InvalidInput(f"That is neither a key nor a key's id. Both start with {PREFIX}.")
-        with self._store.storage.write(Owner.SYSTEM.named(id)) as tx:
-            return bool(spaces.erase_owner(tx))
+        with self._store.storage.write(owner := Owner.SYSTEM.named(id)) as tx:
+            return bool(spaces.erase_owners(tx, [owner])())
 
     def _space(self, id: str) -> Space:
         return Space(self._store, Owner.SYSTEM.named(id), _SPACE)

@@ -1,5 +1,7 @@
 """Removing a person from procedures. The shared requests, code, stars and counts stay."""
 
+from itertools import product
+
 from wellkept.common.chunking import chunks
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -20,10 +22,13 @@ _PERSONAL_FIELDS = {
 def remove_person(tx: Transaction, user: str) -> None:
     """In every library, within the given administrative transaction."""
     theirs = [Selection(kind=kind, name=user) for kind in _PERSONAL_FIELDS]
-    for library in spaces.owner_names(tx, Owner.LIBRARY):
-        scoped = tx.as_owner(Owner.LIBRARY.named(library))
-        if any(row for one in theirs for row in Reader(scoped, SOLE_SPACE).scan(one, limit=1)):
-            with Batch(scoped, SOLE_SPACE) as batch:
+    libraries = spaces.owners_tagged(tx, Owner.LIBRARY).column
+    readers = [Reader(tx.as_owner(library), SOLE_SPACE) for library in libraries]
+    for reader, selection in product(readers, theirs):
+        reader.want_scan(selection, 1)
+    for reader in readers:
+        if any(row for one in theirs for row in reader.scan(one, limit=1)):
+            with Batch(reader.tx, SOLE_SPACE) as batch:
                 for selection in theirs:
                     _clear(batch, selection, user)
 

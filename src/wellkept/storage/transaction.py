@@ -7,7 +7,7 @@ everything first, and read the replies afterwards.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypeVar
 
@@ -85,6 +85,14 @@ class Request:
 
     def each(self, convert: Callable[[Columns], Value]) -> Later[list[Value]]:
         return lambda: list(map(convert, self.rows))
+
+    def paged(self, size: int, ask_after: Callable[[Columns], Request]) -> Iterator[Columns]:
+        """Yield these rows and, after each full page, those that follow its last row."""
+        page = self
+        while len(page.rows) == size:
+            yield from page.rows
+            page = ask_after(page.rows[-1])
+        yield from page.rows
 
 
 class Session(Protocol):

@@ -152,13 +152,8 @@ class SqlThreads:
         self._cache = ThreadCache(KnownPieces)
         self.storage.close()
 
-    def erase_user(self, tx: Transaction, user: str) -> int:
-        """Remove a user's threads inside an administrative transaction, and count them."""
-        erased = 0
-        for owner in tables.owners_assigned_to(tx, user):
-            erased += tables.erase(tx.as_owner(owner), user=user)
-            self._cache.drop(name_of(owner))
-        return erased
+    def uncache(self, owner: str) -> None:
+        self._cache.drop(name_of(owner))
 
     def sweep(self) -> int:
         """Free the space of a bounded number of expired threads, and count them."""
@@ -169,7 +164,7 @@ class SqlThreads:
     def _erase(self, owner: str, *, if_expired: bool = False) -> bool:
         with self.storage.write(owner) as tx:
             erased = tables.erase(tx, if_expired=if_expired)
-        self._cache.drop(name_of(owner))
+        self.uncache(owner)
         return erased
 
     def _history(

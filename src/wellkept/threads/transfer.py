@@ -13,19 +13,20 @@ import hashlib
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 import zstandard
 
 from wellkept import limits
 from wellkept.common import values
-from wellkept.common.chunking import chunks
+from wellkept.common.chunking import chunks, chunks_by_weight
 from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput, LimitExceeded
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.scratch import Scratch, Shelf
-from wellkept.storage.transaction import Transaction
+from wellkept.storage.transaction import Columns, Transaction
 from wellkept.threads import packing
 from wellkept.threads.sharing import fetch, numbers_in, referred_to, steps_between
 from wellkept.threads.sql import checkpoint_record
@@ -34,6 +35,7 @@ THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint
 PARTS = (PIECE, CHECKPOINT, WRITES)
 _TIMES = ("created_at", "updated_at", "expires_at")
 _PAGE = 200
+_PARTS_HELD = 2000
 _Identity = tuple[str, str, bytes | None]
 
 
@@ -41,22 +43,30 @@ def dump(tx: Transaction, user: str | None = None) -> Iterator[JsonObject]:
     """The records of every thread, or one user's, as an administrative transaction sees them."""
     after = None
     while page := tables.page(tx, user=user, after=after, limit=_PAGE):
-        for row in page:
-            yield from _dump_thread(tx.as_owner(Owner.THREAD.named(row.id)), row)
+        sizes = tables.sizes(tx, [row.id for row in page])
+        # Small threads are read together, in one round trip.
+        for some in chunks_by_weight(zip(page, sizes, strict=True), itemgetter(1), _PARTS_HELD):
+            yield from itertools.chain(*(_dump_thread(tx, row) for row, _ in some))
         after = page[-1].id
 
 
 def _dump_thread(tx: Transaction, row: tables.ThreadRow) -> Iterator[JsonObject]:
+    """Queue the first reads of a thread, and return an iterator over its records."""
+    tx = tx.as_owner(Owner.THREAD.named(row.id))
+    return _as_json(row, tables.every_piece(tx), tables.every_record(tx))
+
+
+def _as_json(
+    row: tables.ThreadRow, pieces: Iterable[Columns], records: Iterable[tables.Record]
+) -> Iterator[JsonObject]:
     times = {name: getattr(row, name) for name in _TIMES}
     yield {"type": THREAD, "id": row.id, "user": row.user} | {
         name: None if at is None else values.from_microseconds(at).isoformat()
         for name, at in times.items()
     }
-    for numbers in chunks(tables.piece_numbers(tx), _PAGE):
-        stored = tables.read_pieces(tx, numbers)
-        for number in numbers:
-            yield {"type": PIECE, "number": number, "data": _text(stored[number])}
-    for record in tables.every_record(tx):
+    for number, body in pieces:
+        yield {"type": PIECE, "number": number, "data": _text(body)}
+    for record in records:
         yield {
             "type": CHECKPOINT if record.number == tables.CHECKPOINT else WRITES,
             "namespace": record.namespace,

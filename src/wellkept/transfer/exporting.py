@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
 from wellkept.common import values
+from wellkept.common.chunking import chunks_by_weight
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.kinds import counters, counts_for_users
@@ -14,7 +16,7 @@ from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.storage.base import Storage
 from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.storage.queries import links, spaces
-from wellkept.storage.rows import Row, Selection
+from wellkept.storage.rows import Selection
 from wellkept.storage.sqlite import sqlite_files
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import transfer as threads
@@ -26,6 +28,7 @@ from wellkept.transfer.paths import STANDARD_STREAM, checked_path
 
 _EXPORT = FileType("an earlier export", starts_with(rb'\{"type": ?"%b"' % form.START.encode()))
 _BACKUP = FileType("an earlier backup that is still as it was made", sqlite_files.is_backup)
+_ITEMS_HELD = 1000
 _DERIVED = "derived link"
 _PARTS = (_DERIVED, *threads.PARTS)
 # JSON allows these in strings, but some programs take them for the end of a line.
@@ -54,29 +57,36 @@ def backup(storage: Storage, target: object) -> None:
 
 
 def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:
-    for owner, space, assigned in spaces.exportable(tx, user):
-        place, reader = Place(owner, space, assigned), Reader(tx.as_owner(owner), space)
-        yield from (form.item_record(place, row) for row in _rows(reader))
-        yield from (form.link_record(place, edge) for edge in links.every(reader.tx, space))
+    # Small spaces are read together, in one round trip.
+    for some in chunks_by_weight(spaces.exportable(tx, user), lambda s: 1 + s.items, _ITEMS_HELD):
+        yield from chain(*(_space_records(tx, Place(*space[:3])) for space in some))
     if user is not None:
-        for owner in map(Owner.LIBRARY.named, spaces.owner_names(tx, Owner.LIBRARY)):
-            share = authorship.share_of(Reader(tx.as_owner(owner), SOLE_SPACE), user)
+        libraries = spaces.owners_tagged(tx, Owner.LIBRARY).column
+        shares = [authorship.share_of(Reader(tx.as_owner(o), SOLE_SPACE), user) for o in libraries]
+        for owner, share in zip(libraries, shares, strict=True):
             yield from (form.item_record(Place(owner, SOLE_SPACE), row) for row in share)
     for record in threads.dump(tx, user):
         yield record if record["type"] == threads.THREAD else form.sealed(record)
 
 
-def _rows(reader: Reader) -> Iterator[Row]:
-    """Yields a space's items: counters, then messages, then the rest.
+def _space_records(tx: Transaction, place: Place) -> Iterator[JsonObject]:
+    """Queue the first reads of a space, and return an iterator over its records.
 
     An import needs the counters before what they count, and messages before what cites them.
     """
+    reader = Reader(tx.as_owner(place.owner), place.space)
     first = [*sorted(kind.name for kind in counters()), MESSAGE.name]
-    for name in (*first, None):
-        reader.want_scan(Selection(kind=name))
-    for name in first:
-        yield from reader.scan(Selection(kind=name))
-    yield from reader.scan(Selection(), accept=lambda row: row.kind not in first)
+    for kind in (*first, None):
+        reader.want_scan(Selection(kind=kind))
+    rows = chain(
+        *(reader.scan(Selection(kind=kind)) for kind in first),
+        reader.scan(Selection(), accept=lambda row: row.kind not in first),
+    )
+    edges = links.every(reader.tx, place.space)
+    return chain(
+        (form.item_record(place, row) for row in rows),
+        (form.link_record(place, edge) for edge in edges),
+    )
 
 
 def _write(file: IO[bytes], record: JsonObject) -> None:

@@ -165,14 +165,7 @@ class IndexedSpace:
     ) -> Iterator[Sequence[str]]:
         since, until = -(2**62) if since is None else since, 2**62 if until is None else until
         ask = partial(self._ask, _ITEMS, kinds=list(kinds), since=since, until=until, now=now)
-
-        def pages(page: Request) -> Iterator[Sequence[str]]:
-            yield from page.rows
-            while len(page.rows) == _PAGE:
-                page = ask(after=page.rows[-1][0])
-                yield from page.rows
-
-        return pages(ask(after=""))
+        return ask(after="").paged(_PAGE, lambda last: ask(after=last[0]))
 
     def rows_at(self, places: Collection[Place]) -> Later[list[Columns]]:
         ids, numbers = [place.item_id for place in places], [place.number for place in places]

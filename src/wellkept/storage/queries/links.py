@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import groupby
+from operator import attrgetter
 
-from sqlalchemy import bindparam, delete, select
+from sqlalchemy import bindparam, delete, select, tuple_
 
 from wellkept.common import values
 from wellkept.storage.planner import any_row
@@ -28,13 +31,8 @@ _UNLINKED = select(items.c.id).where(
     ~any_row(links, in_space(links), links.c.source == items.c.id),
     ~any_row(links, _BY_TARGET, links.c.target == items.c.id),
 )
-_SOURCES = (
-    select(links.c.source)
-    .distinct()
-    .where(in_space(links), links.c.source > bindparam("after"))
-    .order_by(links.c.source)
-    .limit(500)
-)
+_PAGE = 2000
+_IN_ORDER = _SELECT.where(in_space(links)).order_by(*links.c[_COLUMNS[:3]]).limit(_PAGE)
 _PUT = Put(links, ("space", *_COLUMNS), updating=_CHANGING)
 _DELETE = delete(links).where(
     in_space(links),
@@ -79,10 +77,11 @@ def unlinked(
 
 
 def every(tx: Transaction, space: str) -> Iterator[Edge]:
-    after = ""
-    while sources := tx.ask(_SOURCES, of_space=space, after=after).column:
-        yield from oldest_first(outgoing(tx, space, sources)())
-        after = sources[-1]
+    """Iterate over the edges by source, and then oldest first."""
+    key, ask = tuple_(*links.c[_COLUMNS[:3]]), partial(tx.ask, of_space=space)
+    rows = ask(_IN_ORDER).paged(_PAGE, lambda last: ask(_IN_ORDER.where(key > last[:3])))
+    by_source = groupby(map(_edge, rows), attrgetter("source"))
+    return (edge for _, edges in by_source for edge in oldest_first(edges))
 
 
 def oldest_first(edges: Iterable[Edge]) -> list[Edge]:

@@ -5,7 +5,7 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 from wellkept.common import values
 from wellkept.storage.owners import Owner
 from wellkept.storage.schema import is_live, items, spaces
-from wellkept.storage.transaction import Transaction
+from wellkept.storage.transaction import Request, Transaction
 
 _LAST_CHARACTER = "\U0010ffff"
 
@@ -32,18 +32,18 @@ def _bound(start: str = "") -> dict[str, str | int]:
 
 
 def owners(tx: Transaction, start: str) -> list[str]:
-    """Those with live entries whose names begin with `start`, by the age of their oldest entry."""
+    """List the namespaces that begin with `start` and have live entries, oldest first."""
     found = tx.ask(_OWNERS, **_bound(start)).rows
     return [owner for _, owner in sorted((oldest, owner) for oldest, owner in found if oldest)]
 
 
-def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
+def users(tx: Transaction, *, after: str | None, limit: int | None) -> Request:
     user = spaces.c.user_id
     # Not as a range, or later SQLites read every namespace instead of going by user.
     holds = spaces.c.owner.startswith(Owner.NAMESPACE.bounds[0]), _OLDEST.is_not(None)
     statement = select(user).distinct().where(user > (after or ""), *holds).order_by(user)
-    return tx.ask(statement.limit(limit), **_bound()).column
+    return tx.ask(statement.limit(limit), **_bound())
 
 
-def count_without_user(tx: Transaction) -> int:
-    return int(tx.ask(_WITHOUT_USER, **_bound()).value or 0)
+def count_without_user(tx: Transaction) -> Request:
+    return tx.ask(_WITHOUT_USER, **_bound())

@@ -25,13 +25,13 @@ from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.planner import any_row, by_index
 from wellkept.storage.schema import AWAITS_VECTOR, items, passages, spaces, tables
 from wellkept.storage.statements import OWNER, Upserter, owned
-from wellkept.storage.transaction import Later, Transaction
+from wellkept.storage.transaction import Later, Request, Transaction
 
 SPACE: BindParameter[str] = bindparam("of_space")
 
 
 def in_space(table: FromClause, index: str | None = None) -> ColumnElement[bool]:
-    """The space's rows, found by the primary key or else by the index of this name."""
+    """Build the condition for the space's rows, using the primary key or the named index."""
     if index:
         return by_index(table, index, owner=OWNER, space=SPACE)
     return and_(owned(table), table.c.space == SPACE)
@@ -41,6 +41,13 @@ class SpaceState(NamedTuple):
     version: int
     epoch: int
     awaits_vectors: bool
+
+
+class Listed(NamedTuple):
+    owner: str
+    space: str
+    assigned_user: str | None
+    items: int
 
 
 class Lock(NamedTuple):
@@ -59,19 +66,18 @@ _CHANGE = update(spaces).where(in_space(spaces))
 _SET_TOMBSTONES = _CHANGE.values(tombstones=bindparam("count"))
 _START_EPOCH = _CHANGE.values(epoch=bindparam("new_epoch"), tombstones=0)
 _ASSIGN_USER = _CHANGE.values(user_id=bindparam("user"))
-_IN_EVERY_SPACE = [
-    table for table in tables.sorted_tables if "space" in table.c and table is not spaces
+_ERASE = delete(spaces).where(owned(spaces)).returning(spaces.c.owner, spaces.c.space)
+_ERASE_CONTENTS = [
+    delete(table).where(in_space(table))
+    for table in tables.sorted_tables
+    if "space" in table.c and table is not spaces
 ]
 _COUNT_BY_KIND = select(items.c.kind, func.count()).where(in_space(items)).group_by(items.c.kind)
+_ITS_ITEMS = items.c.owner == spaces.c.owner, items.c.space == spaces.c.space
+_SIZE = select(func.count()).where(*_ITS_ITEMS).scalar_subquery()
 # The order makes Postgres use the key. For an EXISTS it may read the table from its start.
-_HAS_ITEMS = (
-    select(items.c.id)
-    .where(items.c.owner == spaces.c.owner, items.c.space == spaces.c.space)
-    .order_by(items.c.id)
-    .limit(1)
-    .scalar_subquery()
-    .is_not(None)
-)
+_FIRST_ITEM = select(items.c.id).where(*_ITS_ITEMS).order_by(items.c.id).limit(1)
+_HAS_ITEMS = _FIRST_ITEM.scalar_subquery().is_not(None)
 
 
 def _lock(insert: Upserter) -> ClauseElement:
@@ -122,60 +128,56 @@ def assigned_user(tx: Transaction, space: str) -> str | None:
 
 
 def names(tx: Transaction) -> list[str]:
-    """The owner's spaces that hold anything."""
+    """List the owner's spaces that hold anything."""
     statement = select(spaces.c.space).where(owned(spaces), _HAS_ITEMS).order_by(spaces.c.space)
     return tx.ask(statement).column
 
 
-def owner_names(
+def owners_tagged(
     tx: Transaction, tag: Owner, *, after: str | None = None, limit: int | None = None
-) -> list[str]:
-    """The names of all users, or all libraries and so on, that hold anything."""
+) -> Request:
+    """Ask for the owners of one sort, such as libraries, that hold anything."""
     first, last = tag.bounds
-    statement = (
+    return tx.ask(
         select(spaces.c.owner)
         .distinct()
         .where(spaces.c.owner > first + (after or ""), spaces.c.owner < last, _HAS_ITEMS)
         .order_by(spaces.c.owner)
         .limit(limit)
     )
-    return [name_of(owner) for owner in tx.ask(statement).column]
+
+
+def owner_names(tx: Transaction, tag: Owner) -> list[str]:
+    return [name_of(owner) for owner in owners_tagged(tx, tag).column]
 
 
 def every_space(tx: Transaction) -> list[tuple[str, str]]:
-    """The owner and name of each space in the store."""
+    """List the owner and name of each space in the store."""
     statement = select(spaces.c.owner, spaces.c.space).order_by(spaces.c.owner, spaces.c.space)
     return tx.ask(statement).rows
 
 
-def exportable(tx: Transaction, user: str | None) -> list[tuple[str, str, str | None]]:
-    """The owner, name and assigned user of every space, or one user's. Never the store's own."""
+def exportable(tx: Transaction, user: str | None) -> list[Listed]:
+    """List every space or one user's, but never the store's own."""
     statement = (
-        select(spaces.c.owner, spaces.c.space, spaces.c.user_id)
+        select(spaces.c.owner, spaces.c.space, spaces.c.user_id, _SIZE)
         .where(~spaces.c.owner.between(*Owner.SYSTEM.bounds))
         .order_by(spaces.c.owner, spaces.c.space)
     )
     if user is not None:
         theirs = or_(spaces.c.owner == Owner.USER.named(user), spaces.c.user_id == user)
         statement = statement.where(theirs)
-    return tx.ask(statement).rows
+    return tx.ask(statement).each(Listed._make)()
 
 
-def owners_assigned_to(tx: Transaction, user: str) -> list[str]:
-    statement = select(spaces.c.owner).distinct().where(spaces.c.user_id == user)
-    return tx.ask(statement).column
-
-
-def erase_owner(tx: Transaction) -> Counter[str]:
-    """Remove all of the owner's spaces, and count their items by kind."""
+def erase_owners(tx: Transaction, owners: list[str]) -> Later[Counter[str]]:
+    """Delete these owners' spaces from every table, and count their items by kind."""
     # Deleting the spaces first waits for writes that are under way, and holds back new ones.
-    erased = tx.send(delete(spaces).where(owned(spaces)).returning(spaces.c.space)).column
-    counts = [tx.ask(_COUNT_BY_KIND, of_space=space) for space in erased]
-    for table in _IN_EVERY_SPACE:
-        statement = delete(table).where(in_space(table))
-        for space in erased:
-            tx.send(statement, of_space=space)
-    removed: Counter[str] = Counter()
-    for count in counts:
-        removed.update(dict(count.rows))
-    return removed
+    deletions = [tx.as_owner(owner).send(_ERASE) for owner in owners]
+    counts = []
+    for owner, space in [row for deletion in deletions for row in deletion.rows]:
+        scoped = tx.as_owner(owner)
+        counts.append(scoped.ask(_COUNT_BY_KIND, of_space=space))
+        for statement in _ERASE_CONTENTS:
+            scoped.send(statement, of_space=space)
+    return lambda: sum((Counter(dict(count.rows)) for count in counts), Counter())

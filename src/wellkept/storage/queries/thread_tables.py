@@ -26,7 +26,7 @@ from wellkept.storage.schema import NOW, is_live, threads
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
 from wellkept.storage.statements import OWNER, Put, Upserter, among, owned
-from wellkept.storage.transaction import Transaction
+from wellkept.storage.transaction import Columns, Transaction
 
 #: The number of a checkpoint's own record. Its writes follow, numbered as they arrived.
 CHECKPOINT = 0
@@ -139,11 +139,9 @@ def change(tx: Transaction, **columns: object) -> None:
     tx.send(_CHANGE.values(columns))
 
 
-def erase(tx: Transaction, *, user: str | None = None, if_expired: bool = False) -> bool:
-    """Remove the thread, unless it has since become another user's or been started afresh."""
+def erase(tx: Transaction, *, if_expired: bool = False) -> bool:
+    """Remove the thread, unless it has since been started afresh."""
     statement = delete(threads).where(owned(threads))
-    if user is not None:
-        statement = statement.where(threads.c.user_id == user)
     if if_expired:
         statement = statement.where(threads.c.expires_at <= now())
     # Its own row goes first: that waits for writes under way, and holds back new ones.
@@ -222,10 +220,13 @@ def places(tx: Transaction, before: str | None) -> list[tuple[str, str]]:
 def every_record(tx: Transaction) -> Iterator[Record]:
     key = _RECORD_COLUMNS[:3]
     first = select(*_RECORD_COLUMNS).where(owned(records)).order_by(*key).limit(_PAGE)
-    statement = first
-    while page := tx.ask(statement).rows:
-        yield from map(Record._make, page)
-        statement = first.where(tuple_(*key) > tuple_(*page[-1][:3]))
+    rows = tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(tuple_(*key) > last[:3])))
+    return map(Record._make, rows)
+
+
+def every_piece(tx: Transaction) -> Iterator[Columns]:
+    first = _PIECES.order_by(pieces.c.number).limit(_PAGE)
+    return tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(pieces.c.number > last[0])))
 
 
 def remove_records(tx: Transaction, keys: Sequence[tuple[str, str]]) -> None:
@@ -260,21 +261,12 @@ def page(
     return [_thread_row(row) for row in found]
 
 
-def users(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
-    user = threads.c.user_id
-    statement = select(user).distinct().where(user > (after or ""), _LIVE).order_by(user)
-    return tx.ask(statement.limit(limit), now=now()).column
-
-
-def count_without_user(tx: Transaction) -> int:
-    statement = select(func.count()).where(threads.c.user_id.is_(None), _LIVE)
-    return int(tx.ask(statement, now=now()).value)
-
-
-def owners_assigned_to(tx: Transaction, user: str) -> list[str]:
-    """Expired threads too: until they are swept, they still hold the user's text."""
-    statement = select(threads.c.owner).where(threads.c.user_id == user).order_by(threads.c.owner)
-    return tx.ask(statement).column
+def sizes(tx: Transaction, names: list[str]) -> list[int]:
+    """Returns an upper bound on each thread's pieces and records, or 0 if it has gone."""
+    statement = select(threads.c.owner, threads.c.counter).where(among(threads.c.owner))
+    owners = list(map(Owner.THREAD.named, names))
+    found = dict(tx.ask(statement, members=owners).rows)
+    return [found.get(owner, 0) for owner in owners]
 
 
 def expired_owners(tx: Transaction, limit: int) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 from wellkept.common import values
 from wellkept.errors import InvalidInput
@@ -16,9 +17,18 @@ from wellkept.transfer.parsing.fields import a_list
 
 
 def share_of(reader: Reader, user: str) -> Iterator[Row]:
+    """Queue the first reads, and return an iterator over the user's rows."""
+    for kind in (VERSION, RUN, RATING):
+        reader.want_scan(Selection(kind=kind.name, name=user))
+    return _share_of(reader, user)
+
+
+def _share_of(reader: Reader, user: str) -> Iterator[Row]:
     """Yields what a user wrote, ran and rated in a library, without others' names."""
-    written = reader.scan(Selection(kind=VERSION.name, name=user))
-    for _, head in sorted(reader.get_many([version.parent for version in written]).items()):
+    written = {row.parent for row in reader.scan(Selection(kind=VERSION.name, name=user))}
+    for id, name in product(written, (VERSION.name, TALLY.name)):
+        reader.want_scan(Selection(kind=name, parent=id))
+    for _, head in sorted(reader.get_many(written).items()):
         yield replace(head, metadata_json=values.dump_json(head.metadata | {"authors": [user]}))
         for version in reader.scan(Selection(kind=VERSION.name, parent=head.id)):
             by = user if version.body["by"] == user else None
