@@ -102,11 +102,61 @@ def test_annotating_an_inferred_fact_keeps_it_tied_to_its_premises(ada):
     assert ada.facts.list() == []
 
 
-def test_an_inferred_fact_that_is_restated_stands_alone(ada):
+@pytest.mark.parametrize(
+    "edit",
+    [{"subject": "Bo"}, {"predicate": "takes"}, {"at": "2020-01-01"}, {"replaces": True}],
+    ids=str,
+)
+def test_a_corrected_inferred_fact_stays_tied_to_its_premises(ada, edit):
+    told = say(ada, "insulin", PRIVATE)
+    derive(ada)
+    fact = ada.facts.update(ada.facts.list(predicate="recalls")[0].id, **edit)
+    assert ada.facts.list(subject=fact.subject, predicate=fact.predicate) == [fact]
+    assert (fact.rule, kinds_that_show(ada, "insulin", PUBLIC)) == (None, set())
+    ada.forget(told.id)
+    assert ada.facts.list() == []
+
+
+def test_an_inferred_fact_that_is_wholly_restated_stands_alone(ada):
     say(ada, "insulin", PRIVATE)
     derive(ada)
-    stated = ada.facts.update(ada.facts.list(predicate="recalls")[0].id, object="tea")
+    inferred = ada.facts.list(predicate="recalls")[0]
+    stated = ada.facts.update(inferred.id, subject="Bo", predicate="likes", object="tea")
     assert (stated.premises, ada.facts.list(where=PUBLIC)) == ([], [stated])
+
+
+def test_a_correction_can_not_end_its_own_premise(ada):
+    say(ada, "insulin")
+    derive(ada)
+    before = ada.facts.list()
+    with pytest.raises(wellkept.InvalidInput, match="own premises"):
+        ada.facts.update(before[-1].id, predicate="said", replaces=True)
+    assert ada.facts.list() == before
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["stated kept", "learned kept"])
+def test_a_merged_entity_hides_and_forgets_only_what_it_learned(ada, order):
+    told = say(ada, "insulin", PRIVATE)
+    ada.learn()
+    [learned] = ada.entities.list()
+    stated = ada.entities.add("Medicine", aliases=["Pills"])
+    merged = ada.entities.merge(*[stated.id, learned.id][::order])
+    ada.entities.update(merged.id, properties={"dose": 2})
+    assert [entity.id for entity in ada.entities.list(name="insulin")] == [merged.id]
+    assert kinds_that_show(ada, "insulin", PUBLIC) == set()
+
+    ada.forget(told.id)
+    [left] = ada.entities.list(name="pills", where=PUBLIC)
+    assert (left.name, left.aliases, left.type) == ("Medicine", ["Pills"], None)
+    assert (left.properties, kinds_that_show(ada, "insulin", None)) == ({"dose": 2}, set())
+
+
+def test_a_stated_entity_that_gains_nothing_from_a_merge_stays_public(ada):
+    say(ada, "tea", PRIVATE)
+    ada.learn()
+    [learned] = ada.entities.list()
+    merged = ada.entities.merge(ada.entities.add("Tea", type="drink").id, learned.id)
+    assert ada.entities.list(where=PUBLIC) == [merged]
 
 
 def test_hidden_facts_take_no_places_from_the_others(ada):

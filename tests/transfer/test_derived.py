@@ -96,6 +96,20 @@ def test_a_fact_comes_back_on_the_messages_that_still_say_it(db, tmp_path):
     assert kinds_that_mention("HIV", db, tmp_path) == []
 
 
+def test_merged_entities_and_corrected_facts_lose_only_what_their_sources_said(db, tmp_path):
+    ada = db.memory("ada")
+    tell(db, path := tmp_path / "old.jsonl", "I have HIV", "Thanks")
+    [learned] = ada.entities.list()
+    ada.entities.merge(learned.id, ada.entities.add("Diagnosis").id)
+    ada.facts.update(ada.facts.list(predicate="tests_for")[0].id, subject="Bo")
+    db.export(path)
+    db.erase("ada")
+    rewrite(path, lambda lines: [line for line in lines if '"content":"I have HIV"' not in line])
+    db.import_file(path)
+    assert kinds_that_mention("HIV", db, tmp_path) == []
+    assert [entity.name for entity in ada.entities.list()] == ["Diagnosis"]
+
+
 def test_conclusions_may_stand_before_their_premises(db, tmp_path):
     def facts_backwards(lines):
         facts = [line for line in lines if '"kind":"fact"' in line]

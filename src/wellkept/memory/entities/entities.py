@@ -1,7 +1,7 @@
 """Entities: people, places and things, and the links between them."""
 
 import builtins
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
@@ -16,7 +16,7 @@ from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
-from wellkept.memory.entities import graph, names
+from wellkept.memory.entities import graph, learned, names
 from wellkept.memory.entities.graph import Link
 from wellkept.memory.wording import joined, plain
 from wellkept.storage.rows import Edge, Row, Selection
@@ -36,9 +36,9 @@ def _description(body: JsonObject) -> str:
     return joined(". ", name, aliases, body["properties"])
 
 
-def _remove_unsupported(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
-    supported = {e.source for e in batch.edges_from([row.id for row in rows]) if e.derived}
-    batch.remove(row for row in rows if row.id not in supported)
+def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
+    names.index_aliases(batch, (new for _, new in changes))
+    learned.keep_through_edits(batch, changes)
 
 
 ENTITY, GRAPH_NODE = (
@@ -49,8 +49,8 @@ ENTITY, GRAPH_NODE = (
         title=itemgetter("name"),
         indexed_name=lambda draft: plain(draft.body["name"]),
         on_added=names.index_aliases,
-        on_changed=lambda batch, changes: names.index_aliases(batch, (new for _, new in changes)),
-        on_source_lost=_remove_unsupported,
+        on_changed=_on_changed,
+        on_source_lost=learned.on_source_lost,
         recalled=True,
         has_sources=True,
     )
@@ -196,9 +196,13 @@ class Entities(Collection[Entity]):
             raise InvalidInput("keep and drop must be two different entities")
         with self._space.write() as batch:
             kept, dropped = self._require(batch, keep), self._require(batch, drop)
+            derived = {edge.source for edge in batch.edges_from([keep, drop]) if edge.derived}
             _move_edges(batch, drop, keep)
+            draft = _merged(kept, dropped)
+            if derived:
+                draft = learned.marked(batch, draft, [kept, dropped], derived)
             batch.remove([dropped])
-            return self._kind.load(batch.put(_merged(kept, dropped)))
+            return self._kind.load(batch.put(draft))
 
     aadd = twin(add)
     alist = twin(list)
@@ -229,17 +233,13 @@ def _move_edges(batch: Batch, drop: str, keep: str) -> None:
     """Where both have a link, the kept one's stands. Links between the two go."""
     edges = batch.edges_at([keep, drop])
     own = set(map(graph.identity, edges))
-    # What was given outright must not come to depend on the messages that the other came from.
-    both_derived = {edge.source for edge in edges if edge.derived} >= {keep, drop}
-    if not both_derived:
-        batch.unlink([edge for edge in edges if edge.derived and edge.source == keep])
     moved = []
     for edge in edges:
         source, target = (keep if id == drop else id for id in (edge.source, edge.target))
         between = source == target and edge.source != edge.target
         if not between and (source, edge.type, target) not in own:
             moved.append(replace(edge, source=source, target=target))
-    batch.link([edge for edge in moved if both_derived or not edge.derived])
+    batch.link(moved)
 
 
 def _merged(kept: Row, dropped: Row) -> Draft:

@@ -21,13 +21,14 @@ from wellkept.memory.facts.records import (
     fact_draft,
     holds,
     may_hold,
+    premises_of,
     put_facts,
     same_term,
     term,
 )
 from wellkept.storage.rows import Row
 
-_CLAIM = "subject", "predicate", "object", "replaces"
+_TRIPLE = "subject", "predicate", "object"
 _GROUNDS = "rule", "rule_id", "premises"
 
 
@@ -102,7 +103,10 @@ class Facts(Collection[Fact]):
         replaces: bool = KEEP,
         metadata: JsonObject | None = KEEP,
     ) -> Fact:
-        """Correct a fact in place. An inferred one becomes stated if its claim or time changes."""
+        """Correct a fact in place. An inferred one becomes stated if its claim or time changes.
+
+        It goes on resting on its premises, unless its subject, predicate and object all change.
+        """
         fields = {
             "subject": subject,
             "predicate": predicate,
@@ -116,7 +120,10 @@ class Facts(Collection[Fact]):
             "message_ids": KEEP,
         }
         with self._revising(id, fields) as (batch, draft):
-            return FACT.load(put_facts(batch, [draft])[0])
+            [row] = put_facts(batch, [draft])
+            if batch.get(row.id) is None:
+                raise InvalidInput("This would end one of the fact's own premises. Add a new fact.")
+            return FACT.load(row)
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
         """Remove all facts, past ones too, or those that match and began before `before`."""
@@ -137,10 +144,14 @@ class Facts(Collection[Fact]):
 
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         draft = super()._revised(row, fields)
-        if draft.when != row.at or any(draft.body[name] != row.body[name] for name in _CLAIM):
+        changed = [not same_term(draft.body[name], row.body[name]) for name in _TRIPLE]
+        if all(changed):
             return draft
-        # It still says what was inferred, so it is still filtered and forgotten with its premises.
-        return replace(draft, body=draft.body | {name: row.body[name] for name in _GROUNDS})
+        # Some of it still comes from its premises, so it is filtered and forgotten with them.
+        grounds = {name: row.body[name] for name in _GROUNDS}
+        if any(changed) or (draft.when, draft.body["replaces"]) != (row.at, row.body["replaces"]):
+            grounds = {"premises": premises_of(row.body)}
+        return replace(draft, body=draft.body | grounds)
 
     def _draft(self, *fields: Any, **named: Any) -> Draft:
         return fact_draft(*fields, **named)

@@ -131,8 +131,12 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
 
 def sources_of(fact: Row) -> list[str]:
     """The ids of its messages, or of its rule and premises."""
-    body = fact.body
-    return [body["rule_id"], *body["premises"]] if body["rule_id"] else body["message_ids"]
+    return premises_of(fact.body) or fact.body["message_ids"]
+
+
+def premises_of(body: JsonObject) -> list[str]:
+    """The ids of the rule and the facts from which a fact was inferred, even if since corrected."""
+    return [body["rule_id"], *body["premises"]] if body["rule_id"] else body["premises"]
 
 
 def has_facts(reader: Reader, subject: str) -> bool:

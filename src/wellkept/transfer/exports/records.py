@@ -14,7 +14,9 @@ from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.memory.entities.entities import ENTITY
 from wellkept.memory.entities.graph import relationship
+from wellkept.memory.entities.learned import stated_part
 from wellkept.memory.facts.records import Fact, fact_draft
 from wellkept.storage.digests import digest
 from wellkept.storage.owners import Owner
@@ -148,6 +150,8 @@ def _check_body(kind: Kind[Item], body: JsonObject) -> None:
             raise InvalidInput(f"the {kind.name}'s {field} has the wrong type") from None
     if isinstance(item, Fact):  # Inference makes new facts of its parts.
         fact_draft(item.subject, item.predicate, item.object, item.confidence)
+    if kind is ENTITY:  # What it becomes when its sources are forgotten.
+        values.text(stated_part(body)["name"], "name")
 
 
 @functools.cache

@@ -9,7 +9,9 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import counters
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.summaries import SUMMARY
-from wellkept.memory.facts.records import FACT
+from wellkept.memory.entities.entities import ENTITY
+from wellkept.memory.entities.learned import stated_part
+from wellkept.memory.facts.records import FACT, premises_of
 from wellkept.memory.learning.bookmarks import BOOKMARK
 from wellkept.storage.digests import digest
 from wellkept.storage.disk_counter import Sightings
@@ -59,6 +61,8 @@ class Sources:
         linked = [edge.target for edge in restore.derivations]
         cited = draft.body["message_ids"] if draft.kind is FACT else linked
         standing = [id for id in cited if id in self]
+        if draft.kind is ENTITY and draft.body.get("learned") and not standing:
+            return replace(restore, draft=replace(draft, body=stated_part(draft.body)))
         if cited and not standing:
             return None
         if draft.kind is FACT and standing != cited:
@@ -95,10 +99,7 @@ def _sorted(inferred: list[Restore]) -> list[Restore]:
 
 
 def _premises(draft: Draft) -> list[str]:
-    """The rule and the facts from which a fact was inferred."""
-    if draft.kind is FACT and draft.body["rule_id"] is not None:
-        return [draft.body["rule_id"], *draft.body["premises"]]
-    return []
+    return premises_of(draft.body) if draft.kind is FACT else []
 
 
 def _agree(draft: Draft, kept: Row | Draft) -> bool:
