@@ -3,6 +3,8 @@
 import base64
 import json
 import pickle
+import random
+from contextlib import contextmanager
 from datetime import UTC, datetime
 
 import numpy as np
@@ -10,18 +12,20 @@ import pytest
 import zstandard
 from hypothesis import given
 from hypothesis import strategies as st
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import MessagesState
 from pydantic import SecretStr
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 import wellkept
 from tests.support.random_graphs import history, play
-from tests.support.savers import AesCipher, chat_graph, on_thread, say, stored_parts
+from tests.support.savers import AesCipher, chat_graph, contents, on_thread, say, stored_parts
 from wellkept import limits
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage import schema
+from wellkept.storage.queries import thread_tables
 from wellkept.threads import transfer
 from wellkept.threads.cutting import cut
 
@@ -62,24 +66,71 @@ def test_threads_are_listed_in_pages_and_by_user(keyword_db):
     assert threads.checkpoints("a", before=newest.id, limit=1) == older[:1]
 
 
-def test_a_saver_goes_on_when_the_database_has_lost_its_last_writes(keyword_db, url):
-    """As after a failover to a replica that was behind."""
-    graph, storage = chat_graph(WellkeptSaver(keyword_db), state=Holding), keyword_db._store.storage
-    tables = (schema.threads, schema.thread_records, schema.thread_pieces)
-    turn = {"messages": ["again"], "held": "a long document " * 50}
-    say(graph, "hi")
+@contextmanager
+def writes_that_are_lost(db):
+    """As when an older dump is restored, or a replica that was behind takes over."""
+    storage, tables = (
+        db._store.storage,
+        (schema.threads, schema.thread_records, schema.thread_pieces),
+    )
     with storage.administer() as tx:
         replica = {table: tx.ask(select(table)).rows for table in tables}
-    graph.invoke(turn, on_thread())
+    yield
     with storage.administer(writing=True) as tx:
         for table, rows in replica.items():
             tx.ask(delete(table))
             tx.ask(insert(table).values(rows))
 
-    state = graph.invoke(turn, on_thread())
 
+@pytest.mark.parametrize("turns_elsewhere", [0, 1, 2])
+def test_after_a_restore_a_live_saver_answers_as_a_new_one(keyword_db, url, turns_elsewhere):
+    live = chat_graph(WellkeptSaver(keyword_db))
+    expected = say(live, "kept")
+    with writes_that_are_lost(keyword_db):
+        say(live, "lost")
     with WellkeptSaver(url) as another:
-        assert chat_graph(another, state=Holding).get_state(on_thread()).values == state
+        for _ in range(turns_elsewhere):
+            expected = say(chat_graph(another), "new")
+
+        assert history(live.checkpointer, "t") == history(another, "t")
+        assert say(live, "on") == [*expected, "on", "re: on"]
+        assert contents(chat_graph(another).get_state(on_thread()).values)[:-2] == expected
+
+
+@pytest.mark.parametrize("turns_elsewhere", [0, 1])
+def test_a_run_that_spans_a_restore_stores_its_whole_state(keyword_db, url, turns_elsewhere):
+    live = WellkeptSaver(keyword_db)
+    say(chat_graph(live), "kept")
+    with writes_that_are_lost(keyword_db):
+        expected = say(chat_graph(live), "held by the run")
+        loaded = live.get_tuple(on_thread())
+    with WellkeptSaver(url) as another:
+        for _ in range(turns_elsewhere):
+            say(chat_graph(another), "new")
+        live.put(loaded.config, loaded.checkpoint | {"id": empty_checkpoint()["id"]}, {}, {})
+
+        assert contents(another.get(on_thread())["channel_values"]) == expected
+
+
+def test_records_without_spans_are_read_whole(keyword_db, url):
+    """Format 1 stored none."""
+    expected = say(chat_graph(WellkeptSaver(keyword_db)), "one")
+    with keyword_db._store.storage.administer(writing=True) as tx:
+        tx.send(update(schema.thread_records).values(spans=None))
+
+    with WellkeptSaver(url) as saver:
+        assert say(chat_graph(saver), "two")[:2] == expected
+
+
+def test_a_resume_reads_no_pieces_of_values_that_were_replaced(source):
+    graph = chat_graph(WellkeptSaver(source), state=Holding)
+    for turn in range(40):
+        state = {"messages": ["hi"], "held": random.Random(turn).randbytes(20_000)}
+        graph.invoke(state, on_thread())
+
+    with source._store.storage.read("thread:t") as tx:
+        sent = thread_tables.newest(tx, 1, None, namespace="")().pieces
+    assert 20_000 < sum(map(len, sent.values())) < 50_000
 
 
 def test_state_is_shown_as_json_without_building_any_object(source, monkeypatch):

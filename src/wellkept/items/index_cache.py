@@ -1,11 +1,10 @@
 """The indexes of recently searched spaces."""
 
 import threading
-from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from wellkept import limits
-from wellkept.common.forks import ProcessLocal
+from wellkept.common.lru import Lru
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.lineage import Lineage
 from wellkept.storage.queries.spaces import SpaceState
@@ -41,7 +40,6 @@ class Entry:
         self.sample: Index | None = None
         #: With the version of the space at which it was read.
         self.lineage = 0, Lineage()
-        self.counted_bytes = 0
 
     @property
     def index(self) -> Index | None:
@@ -54,35 +52,21 @@ class Entry:
         return _ENTRY_BYTES + self.lineage[1].nbytes + (0 if index is None else index.nbytes)
 
 
-class IndexCache(ProcessLocal):
+class IndexCache:
     """Bounded in bytes: the least recently used go first, and the newest always stays."""
 
+    def __init__(self) -> None:
+        self._entries = Lru[tuple[str, str], Entry](Entry)
+
     def entry(self, owner: str, space: str) -> Entry:
-        key = owner, space
-        with self._lock:
-            if key not in self._entries:
-                self._entries[key] = Entry()
-            self._entries.move_to_end(key)
-            return self._entries[key]
+        return self._entries.get((owner, space))
 
     def account_for(self, owner: str, space: str, entry: Entry) -> None:
         """Note an entry's new size, and make room for it."""
-        size = entry.nbytes
-        with self._lock:
-            if self._entries.get((owner, space)) is entry:
-                self._bytes += size - entry.counted_bytes
-                entry.counted_bytes = size
-            while self._bytes > limits.INDEX_CACHE_BYTES and len(self._entries) > 1:
-                self._bytes -= self._entries.popitem(last=False)[1].counted_bytes
+        self._entries.resize((owner, space), entry, entry.nbytes, limits.INDEX_CACHE_BYTES)
 
     def drop(self, owner: str | None = None, space: str | None = None) -> None:
         """Let go of one space's index, of one owner's, or of all."""
-        with self._lock:
-            owned = [key for key in self._entries if owner in (None, key[0])]
-            for key in (key for key in owned if space in (None, key[1])):
-                self._bytes -= self._entries.pop(key).counted_bytes
-
-    def _start_afresh(self) -> None:
-        self._lock = threading.Lock()
-        self._entries: OrderedDict[tuple[str, str], Entry] = OrderedDict()
-        self._bytes = 0
+        for key in self._entries.held():
+            if owner in (None, key[0]) and space in (None, key[1]):
+                self._entries.drop(key)

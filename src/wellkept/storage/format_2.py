@@ -5,13 +5,14 @@ store is built from schema.py and runs none of them, so a change to the schema g
 Views, functions and row-level security need no step: they are renewed after the last one.
 """
 
+import secrets
 from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Column, Table
 from sqlalchemy.schema import CreateColumn, CreateIndex
 
-from wellkept.storage.schema import creation, properties
+from wellkept.storage.schema import creation, properties, thread_records, threads
 from wellkept.storage.transaction import Transaction
 
 Step = Callable[[Transaction], None]
@@ -49,6 +50,13 @@ def _drop_isolation_record(tx: Transaction) -> None:
     tx.send(properties.delete().where(properties.c.name == "isolation"))
 
 
+def _renew_thread_epochs(tx: Transaction) -> None:
+    """In format 1 a thread kept its epoch as it grew, so an older dump has the same one."""
+    tx.send(threads.update().values(epoch=secrets.randbits(62) + 1))
+
+
 STEPS: list[Step] = [
     _drop_isolation_record,
+    add_column(thread_records.c.spans),
+    _renew_thread_epochs,
 ]

@@ -148,9 +148,9 @@ threads = Table(
     "threads",
     tables,
     Column("owner", Identifier, primary_key=True),
-    # Replaced whenever pieces are removed, so that no process refers to one that it has cached.
+    # Random, and replaced by every write. What a process has cached holds only while it stays.
     Column("epoch", BigInteger, nullable=False),
-    # The last number given to a piece or a record.
+    # The next piece or record takes its number from this.
     Column("counter", BigInteger, nullable=False),
     Column("user_id", Identifier),
     Column("created_at", BigInteger, nullable=False),
@@ -170,6 +170,8 @@ thread_records = Table(
     Column("number", BigInteger, primary_key=True, autoincrement=False),
     Column("run_id", Identifier),
     Column("body", LargeBinary, nullable=False),
+    # Ranges that cover the numbers of its pieces, as JSON: {first: last - first}. Only a hint.
+    Column("spans", Text),
     partial_index("thread_records_by_run", "run_id", where="run_id IS NOT NULL"),
 )
 

@@ -54,6 +54,22 @@ def _compile_among(element: _Among, compiler: SQLCompiler, **options: Any) -> st
     return f"{column} IN (SELECT value FROM json_each({members}))"
 
 
+def json_members(text: ColumnElement[Any], name: str) -> FromClause:
+    """A table of the `key` and `value` of each member of a JSON object, which is given as text."""
+    return _JsonEach(text).table_valued("key", "value", name=name)
+
+
+class _JsonEach(FunctionElement[Any]):
+    inherit_cache = True
+
+
+@compiles(_JsonEach)
+def _compile_json_each(element: _JsonEach, compiler: SQLCompiler, **options: Any) -> str:
+    text = compiler.process(element.clauses)
+    is_postgres = compiler.dialect.name == "postgresql"
+    return f"json_each_text({text}::json)" if is_postgres else f"json_each({text})"
+
+
 class Put:
     """An INSERT of any number of an owner's rows, each a tuple of `columns`.
 

@@ -13,24 +13,21 @@ from wellkept.storage.digests import digest
 from wellkept.storage.kv.base import KeyValues
 from wellkept.threads import kv_records as records
 from wellkept.threads import packing
-from wellkept.threads.cache import ThreadCache
+from wellkept.threads.cache import Cached, ThreadCache
 from wellkept.threads.kv_records import Place, Record
-from wellkept.threads.protocol import Checkpoint, Choice, Write, check_user, settled
+from wellkept.threads.protocol import Checkpoint, Choice, Entry, Write, Writes, check_user, settled
 
 _PARENTS_KEPT = 64
 
 
-class _Seen:
+class _Seen(Cached):
     """One thread's user, and the writes that this process has lately put or read in it."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.user: str | None = None
         self._channels: OrderedDict[str, dict[str, set[str]]] = OrderedDict()
         self._stamp = 0
-
-    @property
-    def size(self) -> int:
-        return limits.KIB * sum(map(len, self._channels.values()))
 
     def next_stamp(self) -> int:
         """Later than all that were seen, even those from a machine whose clock is ahead."""
@@ -44,6 +41,7 @@ class _Seen:
         self._channels.move_to_end(prefix)
         if len(self._channels) > _PARENTS_KEPT:
             self._channels.popitem(last=False)
+        self.size = limits.KIB * sum(map(len, self._channels.values()))
 
     def writing_to(self, prefix: str, channels: Sequence[str]) -> list[str]:
         seen = self._channels.get(prefix, {})
@@ -79,7 +77,16 @@ class KeyValueThreads:
         return self._open_service
 
     def put(
-        self, thread: str, checkpoint: Checkpoint, *, user: str | None, ttl: float | None
+        self, thread: str, entries: Sequence[Entry], *, user: str | None, ttl: float | None
+    ) -> None:
+        for entry in entries:
+            if isinstance(entry, Writes):
+                self._put_writes(thread, entry, user, ttl)
+            else:
+                self._put_checkpoint(thread, entry, user, ttl)
+
+    def _put_checkpoint(
+        self, thread: str, checkpoint: Checkpoint, user: str | None, ttl: float | None
     ) -> None:
         header, needs = checkpoint.header, []
         if header.parent_id and header.replayed:
@@ -89,16 +96,8 @@ class KeyValueThreads:
         record = Record(thread, None, needs, packing.pack_checkpoint(checkpoint), user)
         self._add(records.prefix_of(header.namespace, header.id), records.CHECKPOINT, record, ttl)
 
-    def put_writes(
-        self,
-        thread: str,
-        namespace: str,
-        checkpoint_id: str,
-        writes: Sequence[Write],
-        *,
-        user: str | None,
-        ttl: float | None,
-    ) -> None:
+    def _put_writes(self, thread: str, entry: Writes, user: str | None, ttl: float | None) -> None:
+        namespace, checkpoint_id, writes = entry
         record = Record(thread, None, (), packing.pack_writes(writes), user)
         name = self._add(records.prefix_of(namespace, checkpoint_id), records.WRITES, record, ttl)
         with self._seen.using(thread) as seen:

@@ -11,8 +11,8 @@ from wellkept.common.forks import ProcessLocal
 from wellkept.errors import Unavailable
 from wellkept.threads.protocol import Checkpoint, Header, Value, Write
 
-#: Stands something else in for a value's pieces on the way in, and puts them back on the way out.
-Swap = Callable[[list[Any]], list[Any]]
+#: Given a channel and its value's pieces, returns what is stored in their place, or the reverse.
+Swap = Callable[[str, list[Any]], list[Any]]
 
 # Rows are too short to compress well alone, so they start from the phrases that most of them
 # hold. Stored data can't be read without these exact bytes: never change them.
@@ -66,34 +66,37 @@ def decompress(packed: Sequence[bytes]) -> list[bytes]:
         raise Damaged(f"A checkpoint is damaged ({error}). Restore it from a backup.") from error
 
 
-def pack_checkpoint(checkpoint: Checkpoint, swap: Swap = list) -> bytes:
-    """A checkpoint without its writes. By default it is whole: it holds all of its pieces."""
+def _as_is(_: str, pieces: list[Any]) -> list[Any]:
+    return pieces
+
+
+def pack_checkpoint(checkpoint: Checkpoint, swap: Swap = _as_is) -> bytes:
+    """Pack a checkpoint without its writes. By default it holds all of its pieces."""
     header, frame, metadata, channels = checkpoint[:4]
-    flat = {name: _flat(value, swap) for name, value in channels.items()}
+    flat = {name: _swapped(name, value, swap) for name, value in channels.items()}
     return _pack([tuple(header), tuple(frame), tuple(metadata), flat])
 
 
-def unpack_checkpoint(packed: bytes, swap: Swap = list) -> Checkpoint:
+def unpack_checkpoint(packed: bytes, swap: Swap = _as_is) -> Checkpoint:
     header, frame, metadata, flat = _unpack(packed)
-    channels = {name: _value(value, swap) for name, value in flat.items()}
+    channels = {name: Value(*_swapped(name, value, swap)) for name, value in flat.items()}
     return Checkpoint(Header(*header), Value(*frame), Value(*metadata), channels)
 
 
-def pack_writes(writes: Sequence[Write], swap: Swap = list) -> bytes:
-    return _pack([(*write[:-1], _flat(write.value, swap)) for write in writes])
+def pack_writes(writes: Sequence[Write], swap: Swap = _as_is) -> bytes:
+    return _pack([(*write[:-1], _swapped(write.channel, write.value, swap)) for write in writes])
 
 
-def unpack_writes(packed: bytes, swap: Swap = list) -> list[Write]:
-    return [Write._make([*fields, _value(flat, swap)]) for *fields, flat in _unpack(packed)]
+def unpack_writes(packed: bytes, swap: Swap = _as_is) -> list[Write]:
+    return [
+        Write(path, task, slot, channel, Value(*_swapped(channel, flat, swap)))
+        for path, task, slot, channel, flat in _unpack(packed)
+    ]
 
 
-def _flat(value: Value, swap: Swap) -> tuple[Any, ...]:
-    return value.format, value.head, swap(value.pieces), value.encrypted
-
-
-def _value(flat: Sequence[Any], swap: Swap) -> Value:
-    format_, head, pieces, encrypted = flat
-    return Value(format_, head, swap(pieces), encrypted)
+def _swapped(channel: str, value: Sequence[Any], swap: Swap) -> tuple[str, bytes, list[Any], bool]:
+    format_, head, pieces, encrypted = value
+    return format_, head, swap(channel, pieces), encrypted
 
 
 def _pack(fields: object) -> bytes:

@@ -1,7 +1,7 @@
 """What a checkpoint is made of, and what a back end has to do to keep it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeAlias
 
 from wellkept.errors import Conflict
 
@@ -57,6 +57,17 @@ class Checkpoint(NamedTuple):
     user: str | None = None
 
 
+class Writes(NamedTuple):
+    """Writes to add to a checkpoint, which may itself arrive later."""
+
+    namespace: str
+    checkpoint_id: str
+    writes: Sequence[Write]
+
+
+Entry: TypeAlias = Checkpoint | Writes
+
+
 def check_user(thread: str, owner: str | None, user: str | None) -> None:
     """Raise Conflict if a call for `user` has reached a thread that belongs to someone else."""
     if owner is not None and user not in (None, owner):
@@ -67,7 +78,7 @@ def check_user(thread: str, owner: str | None, user: str | None) -> None:
 
 
 def settled(writes: Iterable[Write]) -> list[Write]:
-    """Of writes in the order that they were put, those that count, in the order that they apply.
+    """Drop repeated writes, given in order of arrival, and sort the rest as they are to be applied.
 
     A task's output stands as first written. Its error, interrupt or resume value is the last.
     """
@@ -91,21 +102,9 @@ class ThreadStorage(Protocol):
     """
 
     def put(
-        self, thread: str, checkpoint: Checkpoint, *, user: str | None, ttl: float | None
+        self, thread: str, entries: Sequence[Entry], *, user: str | None, ttl: float | None
     ) -> None:
-        """Store a checkpoint, in place of any with the same namespace and id."""
-
-    def put_writes(
-        self,
-        thread: str,
-        namespace: str,
-        checkpoint_id: str,
-        writes: Sequence[Write],
-        *,
-        user: str | None,
-        ttl: float | None,
-    ) -> None:
-        """Add writes to a checkpoint, which may itself arrive later."""
+        """Store one or more entries. A checkpoint replaces any with its namespace and id."""
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         """One checkpoint, or with no id the namespace's latest: the one with the highest id."""

@@ -1,29 +1,44 @@
-"""Equal pieces of a thread are stored once, under rising numbers, and records refer to them.
+"""Equal pieces of a thread are stored once, under numbers, and records refer to them.
 
 A record lists the steps from each number to the next. These repeat, so the list of a long
-conversation compresses to a few bytes. A piece never changes, and its number is never used again
-within an epoch; whatever removes pieces starts a new one.
+conversation compresses to a few bytes. Each channel takes its numbers from a range of its own, so
+a few spans cover a record's pieces, and the database can send those along with the record.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain, groupby
+import json
+import zlib
+from collections.abc import Collection, Mapping, Sequence
+from heapq import nlargest
+from itertools import accumulate, chain, groupby, pairwise
 from operator import sub
 from typing import Any
 
+from wellkept import limits
+from wellkept.common import values
+from wellkept.common.sizes import too_large
 from wellkept.errors import Unavailable
+from wellkept.storage.digests import indexable
 from wellkept.storage.owners import name_of
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
-from wellkept.threads.cache import PIECE_OVERHEAD
-from wellkept.threads.protocol import Checkpoint, Value, settled
+from wellkept.threads.cache import PIECE_OVERHEAD, Cached
+from wellkept.threads.protocol import Checkpoint, Entry, Writes, settled
 
 # A value up to this size costs less inside its record than in a row of its own.
 _INLINE_BYTES = 64
+_RANGES, _RANGE_SIZE = 2**8, 2**15
+_MOST_SPANS, _SMALLEST_GAP = 16, 256
 
 
-def _is_inline(pieces: list[Any]) -> bool:
-    return len(pieces) == 1 and isinstance(pieces[0], bytes) and len(pieces[0]) <= _INLINE_BYTES
+def piece_number(counter: int, in_range: int) -> int:
+    """Returns a number in the given range, which no other value of the thread's counter gives."""
+    block, offset = divmod(counter, _RANGE_SIZE)
+    return (block * _RANGES + in_range % _RANGES) * _RANGE_SIZE + offset
+
+
+def range_of(number: int) -> int:
+    return number // _RANGE_SIZE
 
 
 def steps_between(numbers: list[int]) -> list[int]:
@@ -34,6 +49,48 @@ def numbers_in(stored: list[Any]) -> list[int]:
     return [] if _is_inline(stored) else list(accumulate(stored))
 
 
+def _is_inline(pieces: list[Any]) -> bool:
+    return len(pieces) == 1 and isinstance(pieces[0], bytes) and len(pieces[0]) <= _INLINE_BYTES
+
+
+def _spans(numbers: list[int]) -> str | None:
+    """Cover the numbers with a few spans, leaving out the widest gaps between them."""
+    if not numbers:
+        return None
+    numbers = sorted(numbers)
+    gaps = [(b - a, a, b) for a, b in pairwise(numbers) if b - a > _SMALLEST_GAP]
+    ends = sorted(end for gap in nlargest(_MOST_SPANS - 1, gaps) for end in gap[1:])
+    spans = zip([numbers[0], *ends[1::2]], [*ends[::2], numbers[-1]], strict=True)
+    return json.dumps({first: last - first for first, last in spans}, separators=(",", ":"))
+
+
+def record_of(entry: Entry, number: int, refer: packing.Swap) -> tables.Record:
+    """Pack an entry. `refer` turns a channel's pieces into their numbers."""
+    referred: list[int] = []
+
+    def swap(channel: str, pieces: list[Any]) -> list[Any]:
+        if _is_inline(pieces):
+            return pieces
+        referred.extend(numbers := refer(channel, pieces))
+        return steps_between(numbers)
+
+    if isinstance(entry, Writes):
+        namespace, id_, run_id = entry.namespace, entry.checkpoint_id, None
+        body = packing.pack_writes(entry.writes, swap)
+    else:
+        namespace, id_, _, run_id = entry.header[:4]
+        number, body = tables.CHECKPOINT, packing.pack_checkpoint(entry, swap)
+    key = indexable(namespace), values.identifier(id_, "checkpoint_id"), number
+    return tables.Record(*key, run_id and indexable(run_id), _spans(referred), body)
+
+
+def referred_to(record: tables.Record) -> set[int]:
+    is_checkpoint = record.number == tables.CHECKPOINT
+    unpack = packing.unpack_checkpoint if is_checkpoint else packing.unpack_writes
+    unpack(record.body, references := _References())
+    return references.numbers
+
+
 class _References:
     """A swap for unpacking records, which notes the pieces that they refer to."""
 
@@ -41,7 +98,7 @@ class _References:
         self.numbers: set[int] = set()
         self.lists: list[list[Any]] = []
 
-    def __call__(self, stored: list[Any]) -> list[Any]:
+    def __call__(self, _: str, stored: list[Any]) -> list[Any]:
         numbers = numbers_in(stored)
         if not numbers:
             return stored
@@ -50,63 +107,92 @@ class _References:
         return numbers
 
 
-def referred_to(record: tables.Record) -> set[int]:
-    references = _References()
-    if record.number == tables.CHECKPOINT:
-        packing.unpack_checkpoint(record.body, references)
-    else:
-        packing.unpack_writes(record.body, references)
-    return references.numbers
-
-
-class KnownPieces:
-    """The pieces of one thread that this process has seen stored, in one epoch."""
+class KnownThread(Cached):
+    """What this process has seen of a stored thread. It holds while the thread keeps its epoch."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.start(None)
 
-    def start(self, epoch: int | None) -> None:
-        self.epoch = epoch
+    def start(self, state: tables.State | None) -> None:
+        self.state = state
         self.size = 0
-        self.highest = 0
+        #: For each namespace, the latest checkpoint, if its pieces are here.
+        self.latest: dict[str, str] = {}
         self._pieces: dict[int, bytes] = {}
         self._numbers: dict[bytes, int] = {}
 
-    def learn(self, numbers: Sequence[int], pieces: Sequence[bytes]) -> None:
-        self._pieces.update(zip(numbers, pieces, strict=True))
-        self._numbers.update(zip(pieces, numbers, strict=True))
-        self.highest = max([self.highest, *numbers])
-        self.size += sum(map(len, pieces)) + PIECE_OVERHEAD * len(pieces)
+    def append(
+        self, tx: Transaction, entries: Sequence[Entry], user: str | None, expires_at: int | None
+    ) -> None:
+        """Queue the entries and their new pieces, guarded by the epoch that was last seen."""
+        before = self.state or tables.ABSENT
+        counter, new = before.counter, dict[int, bytes]()
 
-    def unknown(self, values: Iterable[Value]) -> list[bytes]:
-        """The pieces of these values that have yet to be stored, each once and in order."""
-        known = self._numbers
-        shared = (value.pieces for value in values if not _is_inline(value.pieces))
-        return list({piece: None for pieces in shared for piece in pieces if piece not in known})
+        def refer(channel: str, pieces: list[bytes]) -> list[Any]:
+            nonlocal counter
+            numbers = list(map(self._numbers.get, pieces))
+            place = 0
+            for _ in range(numbers.count(None)):
+                piece = pieces[place := numbers.index(None, place)]
+                if piece not in self._numbers:
+                    in_range = zlib.crc32(channel.encode(errors="replace"))
+                    self._numbers[piece] = number = piece_number(counter, in_range)
+                    new[number] = piece
+                    counter += 1
+                numbers[place] = self._numbers[piece]
+            return numbers
 
-    def refer(self, pieces: list[bytes]) -> list[Any]:
-        """A swap for packing records."""
-        if _is_inline(pieces):
-            return pieces
-        return steps_between(list(map(self._numbers.__getitem__, pieces)))
+        records = []
+        for entry in entries:
+            counter += 1
+            records.append(record := record_of(entry, counter - 1, refer))
+            if record.number == tables.CHECKPOINT:
+                self.latest[record.namespace] = record.checkpoint_id
+        check_sizes(new.values())
+        self._learn(new)
+        self.state = tables.advance(tx, before, counter, before.user or user, expires_at)
+        tables.add_pieces(tx, list(new), packing.compress_pieces(list(new.values())))
+        tables.put_records(tx, records)
 
-    def assemble(self, tx: Transaction, newest: tables.Newest) -> list[Checkpoint]:
-        """The whole checkpoints that these records describe, newest first."""
-        epoch, user, records = newest
-        if records and epoch != self.epoch:
-            self.start(epoch)
-        references = _References()
-        checkpoints = []
+    def assemble(self, found: tables.Found, tx: Transaction | None) -> list[Checkpoint] | None:
+        """Build whole checkpoints from what was read, newest first.
+
+        Pieces that neither came along nor are cached are read in `tx`. Without one, returns None.
+        """
+        state, records, sent = found
+        if not records:
+            return []
+        if state != self.state:
+            self.start(state)
+        references, checkpoints = _References(), []
         ordered = sorted(records, key=lambda r: (r.checkpoint_id, r.namespace, r.number))
         for _, (own, *later) in groupby(ordered, key=lambda record: record[:2]):
             writes = (packing.unpack_writes(record.body, references) for record in later)
-            checkpoint = packing.unpack_checkpoint(own.body, references)._replace(user=user)
-            checkpoints.append(checkpoint._replace(writes=settled(chain.from_iterable(writes))))
-        if missing := sorted(references.numbers.difference(self._pieces)):
-            self.learn(missing, fetch(tx, missing))
+            checkpoint = packing.unpack_checkpoint(own.body, references)
+            checkpoints.append(Checkpoint(*checkpoint[:4], settled(chain(*writes)), state.user))
+        if missing := list(references.numbers.difference(self._pieces)):
+            if all(map(sent.__contains__, missing)):
+                pieces = packing.decompress(list(map(sent.__getitem__, missing)))
+            elif tx is not None:
+                pieces = fetch(tx, missing)
+            else:
+                return None
+            self._numbers.update(zip(pieces, missing, strict=True))
+            self._learn(dict(zip(missing, pieces, strict=True)))
         for numbers in references.lists:
             numbers[:] = map(self._pieces.__getitem__, numbers)
         return checkpoints[::-1]
+
+    def _learn(self, pieces: Mapping[int, bytes]) -> None:
+        self._pieces.update(pieces)
+        self.size += sum(map(len, pieces.values())) + PIECE_OVERHEAD * len(pieces)
+
+
+def check_sizes(pieces: Collection[bytes]) -> None:
+    """Refuse a piece that an import would, since its thread could not be restored."""
+    if max(map(len, pieces), default=0) > limits.THREAD_PIECE_BYTES:
+        raise too_large("A piece of this checkpoint", limits.THREAD_PIECE_BYTES)
 
 
 def fetch(tx: Transaction, numbers: Sequence[int]) -> list[bytes]:

@@ -28,8 +28,16 @@ from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.scratch import Scratch, Shelf
 from wellkept.storage.transaction import Columns, Transaction
 from wellkept.threads import packing
-from wellkept.threads.sharing import fetch, numbers_in, referred_to, steps_between
-from wellkept.threads.sql import checkpoint_record
+from wellkept.threads.protocol import Entry, Writes
+from wellkept.threads.sharing import (
+    fetch,
+    numbers_in,
+    piece_number,
+    range_of,
+    record_of,
+    referred_to,
+    steps_between,
+)
 
 THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint", "thread_writes"
 PARTS = (PIECE, CHECKPOINT, WRITES)
@@ -86,8 +94,14 @@ def load(
     name, user, times = _header(thread, user)
     tx = tx.as_owner(Owner.THREAD.named(name))
     before = tables.describe(tx)
+<<<<<<< Updated upstream
     locked = tables.lock(tx, 0, user, None)
     _check_user(name, locked.user, user)
+=======
+    locked = tables.lock(tx)()
+    if locked.user not in (None, user):
+        raise Conflict(f"Thread {name!r} already exists, and belongs to another user")
+>>>>>>> Stashed changes
     loader = _Loader(tx, locked.counter)
     loader.read_stored()
     loader.add_all(name, parts)
@@ -134,7 +148,7 @@ def _check_user(name: str, holder: str | None, user: str | None) -> None:
 
 
 class _Loader:
-    """Gives the file's pieces the numbers that they have, or get, in this store."""
+    """Stores the parts of one thread, renumbering the file's pieces for this store."""
 
     def __init__(self, tx: Transaction, counter: int, *, writing: bool = True) -> None:
         self.numbers = itertools.count(counter)
@@ -172,34 +186,37 @@ class _Loader:
         if part["type"] == PIECE:
             self._add_piece(values.integer(part["number"], "a piece's number"), data)
         elif part["type"] == CHECKPOINT:
-            checkpoint = packing.unpack_checkpoint(data, self._renumber)
-            record = checkpoint_record(checkpoint, list)
-            self.counts["added" if self._add_record(record) else "present"] += 1
+            is_new = self._add_entry(packing.unpack_checkpoint(data))
+            self.counts["added" if is_new else "present"] += 1
         elif part["type"] == WRITES:
             namespace = part["namespace"]
             if namespace != "":
                 values.identifier(namespace, "namespace")
-            key = namespace, values.identifier(part["checkpoint_id"], "checkpoint_id")
-            body = packing.pack_writes(packing.unpack_writes(data, self._renumber))
-            self._add_record(tables.Record(*key, next(self.numbers), None, body))
+            self._add_entry(Writes(namespace, part["checkpoint_id"], packing.unpack_writes(data)))
         else:
             raise KeyError(part["type"])
 
     def drop_unused(self) -> None:
-        tables.remove_pieces(self._tx, sorted(self._unused))
+        tables.remove_pieces(self._tx, self._unused)
 
     def _add_piece(self, number: int, data: bytes) -> None:
         digest = _digest(packing.decompress([data])[0])
         if digest not in self._by_digest:
-            new = next(self.numbers)
+            new = piece_number(next(self.numbers), range_of(number))
             self._by_digest[digest] = self._first[new] = new
             self._unused.add(new)
             if self._writing:
                 tables.add_pieces(self._tx, [new], [data])
         self._renumbered[number] = self._by_digest[digest]
 
+<<<<<<< Updated upstream
     def _add_record(self, record: tables.Record) -> bool:
         if (identity := self._identity(record)) in self.present:
+=======
+    def _add_entry(self, entry: Entry) -> bool:
+        record = record_of(entry, next(self.numbers), self._renumber)
+        if self._identity(record) in self._present:
+>>>>>>> Stashed changes
             return False
         if record.number == tables.CHECKPOINT:
             self.present.add(identity)
@@ -209,18 +226,17 @@ class _Loader:
             self._unused -= referred_to(record)
         return True
 
-    def _renumber(self, stored: list[Any]) -> list[Any]:
-        return _translated(stored, self._renumbered)
+    def _renumber(self, _: str, stored: list[Any]) -> list[int]:
+        return [self._renumbered[number] for number in numbers_in(stored)]
+
+    def _to_first(self, _: str, stored: list[Any]) -> list[Any]:
+        return steps_between([self._first[number] for number in numbers_in(stored)]) or stored
 
     def _identity(self, record: tables.Record) -> _Identity:
         if record.number == tables.CHECKPOINT:
             return record.namespace, record.checkpoint_id, None
-        writes = packing.unpack_writes(record.body, lambda s: _translated(s, self._first))
+        writes = packing.unpack_writes(record.body, self._to_first)
         return record.namespace, record.checkpoint_id, _digest(packing.pack_writes(writes))
-
-
-def _translated(stored: list[Any], numbers: dict[int, int]) -> list[Any]:
-    return steps_between([numbers[number] for number in numbers_in(stored)]) or stored
 
 
 def _digest(data: bytes) -> bytes:

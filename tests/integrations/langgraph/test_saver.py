@@ -1,10 +1,8 @@
 """Resuming, time travel, and what may be in the state."""
 
 import ast
-import gc
 import operator
 import pickle
-import threading
 from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, TypedDict
@@ -109,24 +107,6 @@ def test_every_read_gives_objects_of_its_own(saver):
         read.tool_calls[0]["args"]["for"].append(1)
         read.mood["is"] = "changed"
         read.model_fields_set.clear()
-
-
-@pytest.mark.parametrize("enabled", [True, False])
-def test_a_long_read_leaves_the_garbage_collector_as_it_was(enabled, request, monkeypatch):
-    monkeypatch.setattr(threading, "active_count", lambda: 1)
-    request.addfinalizer(gc.enable)
-    (gc.enable if enabled else gc.disable)()
-    with WellkeptSaver(":memory:") as saver:
-        put(saver, messages := [HumanMessage(str(n), id=str(n)) for n in range(200)])
-        assert got(saver) == messages
-    assert gc.isenabled() == enabled
-
-
-async def test_the_garbage_collector_is_not_touched_while_another_thread_runs(monkeypatch):
-    monkeypatch.setattr(gc, "disable", lambda: pytest.fail("disabled"))
-    async with WellkeptSaver(":memory:") as saver:
-        put(saver, messages := [HumanMessage(str(n), id=str(n)) for n in range(200)])
-        assert (await saver.aget(on_thread()))["channel_values"] == {"x": messages}
 
 
 @pytest.mark.parametrize("state", [MessagesState, DeltaState, TranscriptState])

@@ -1,8 +1,6 @@
 """Many runs, processes and connections on one store."""
 
 import asyncio
-import time
-from concurrent.futures import ThreadPoolExecutor
 from subprocess import PIPE
 
 import pytest
@@ -15,7 +13,6 @@ from tests.support.processes import output_of, start_python
 from tests.support.savers import assert_conforms, chat_graph, contents, on_thread, say
 from wellkept.integrations.langgraph import WellkeptSaver
 from wellkept.storage.queries import thread_tables
-from wellkept.threads import grouping
 
 # Takes a turn for each line of its input, and reports it once it is saved.
 TALKER = """
@@ -102,23 +99,17 @@ def test_writes_that_arrive_before_their_checkpoint_survive_pruning(url):
         assert saver.get_tuple(on_thread()).pending_writes == [("task", "x", "y" * 100)]
 
 
-def test_a_failed_commit_fails_every_call_that_shared_it(url, monkeypatch):
+def test_pieces_of_a_failed_write_are_stored_by_the_next(url, monkeypatch):
     def fail(*_):
         raise wellkept.Unavailable("The disk is full")
 
-    monkeypatch.setattr(grouping, "_WAIT_SECONDS", 60)
     state = empty_checkpoint() | {"channel_values": {"x": "y" * 100}}
-    with WellkeptSaver(url) as saver, ThreadPoolExecutor() as pool:
+    with WellkeptSaver(url) as saver:
         config = saver.put(on_thread(), empty_checkpoint(), {}, {})
-        saver._storage._groups._waiting_pays = True
-        writing = pool.submit(saver.put_writes, config, [("x", "y" * 100)], "task")
-        while not saver._storage._groups._waiting:
-            time.sleep(0.001)
         with monkeypatch.context() as patch:
             patch.setattr(thread_tables, "put_records", fail)
             with pytest.raises(wellkept.Unavailable):
                 saver.put(config, state, {}, {})
-        assert isinstance(writing.exception(), wellkept.Unavailable)
 
         saver.put(config, state | {"id": empty_checkpoint()["id"]}, {}, {})
     with WellkeptSaver(url) as saver:

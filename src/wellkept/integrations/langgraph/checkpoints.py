@@ -42,24 +42,29 @@ class Opened(NamedTuple):
 
 
 class Recent(Memo):
-    """Also the checkpoint that each namespace will most likely go on from."""
+    """A thread's memo, with the checkpoints that runs will most likely go on from."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._parents: dict[str, tuple[Opened, int]] = {}
+        self._parents: dict[tuple[str, str | None], tuple[Opened, int]] = {}
 
     def keep(self, opened: Opened) -> None:
-        namespace = opened.stored.header.namespace
+        """Keep a checkpoint in place of its parent."""
+        namespace, id_, parent_id = opened.stored.header[:3]
+        self._forget((namespace, parent_id))
+        self._forget((namespace, id_))
         held = [*opened.stored.channels.values(), *(write.value for write in opened.stored.writes)]
         size = sum([sum(map(len, value.pieces)) for value in held])
-        self.size += size - self._parents.pop(namespace, (None, 0))[1]
-        self._parents[namespace] = opened, size
+        self._parents[namespace, id_] = opened, size
+        self.size += size
         if len(self._parents) > _PARENTS_KEPT:
-            self.size -= self._parents.pop(next(iter(self._parents)))[1]
+            self._forget(next(iter(self._parents)))
 
     def parent(self, namespace: str, checkpoint_id: str) -> Opened | None:
-        opened, _ = self._parents.get(namespace, (None, 0))
-        return opened if opened and opened.stored.header.id == checkpoint_id else None
+        return self._parents.get((namespace, checkpoint_id), (None, 0))[0]
+
+    def _forget(self, key: tuple[str, str | None]) -> None:
+        self.size -= self._parents.pop(key, (None, 0))[1]
 
 
 def open_frame(codec: Codec, stored: Checkpoint) -> tuple[dict[str, Any], Opened]:

@@ -6,8 +6,6 @@ serialize again.
 """
 
 import functools
-import gc
-import threading
 from itertools import chain
 from typing import Any
 
@@ -24,7 +22,7 @@ from wellkept.integrations.langgraph.messages import (
     holds_no_objects,
     is_message,
 )
-from wellkept.threads.cache import PIECE_OVERHEAD
+from wellkept.threads.cache import PIECE_OVERHEAD, Cached
 from wellkept.threads.cutting import cut
 from wellkept.threads.protocol import Value
 
@@ -32,19 +30,18 @@ _MSGPACK = "msgpack"
 # A list's elements get a piece each if the first is this long; shorter ones go many to a piece.
 _SHORTEST_ELEMENT = 64
 _LONGEST_ELEMENT = 8 * limits.KIB
-_MANY_ELEMENTS = 100
 
 
-class Memo:
+class Memo(Cached):
     """Work already done for one thread. It is looked up by content, so it can't go stale."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.pieces: dict[bytes, bytes] = {}
         self.templates: dict[bytes, Template] = {}
         # Encrypting twice gives different bytes, which would be stored twice.
         self.encrypted: dict[bytes, bytes] = {}
         self.decrypted: dict[bytes, bytes] = {}
-        self.size = 0
         self.used = False
 
     def count(self, piece: bytes) -> None:
@@ -85,19 +82,6 @@ class Codec:
         return Value(format_, head, sealed, True)
 
     def decode(self, value: Value) -> Any:
-        # The collector's switch is the whole process's. Another thread could set it meanwhile,
-        # or find it off and restore that later, or fork a child in which it stays off.
-        if len(value.pieces) < _MANY_ELEMENTS or threading.active_count() > 1 or not gc.isenabled():
-            return self._decode(value)
-        # Building thousands of objects sets off collection after collection, though none of them
-        # is garbage yet. Left on, the collector takes a sixth of a long conversation's time.
-        gc.disable()
-        try:
-            return self._decode(value)
-        finally:
-            gc.enable()
-
-    def _decode(self, value: Value) -> Any:
         pieces = self.plain_pieces(value)
         if not (value.head and self._knows_format and self._makes_templates):
             return self._serde.loads_typed((value.format, b"".join([value.head, *pieces])))

@@ -10,7 +10,7 @@ from langgraph.checkpoint.serde.types import _TranscriptRef
 
 from wellkept.integrations.langgraph import checkpoints
 from wellkept.integrations.langgraph.thread import Thread
-from wellkept.threads.protocol import Checkpoint, Write
+from wellkept.threads.protocol import Checkpoint, Entry, Write, Writes
 
 
 def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTuple) -> Checkpoint:
@@ -34,14 +34,12 @@ def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTu
     return stored._replace(writes=writes)
 
 
-def add(thread: Thread, stored: Checkpoint, ttl: float | None) -> None:
-    """Store whatever the thread lacks of a checkpoint and its writes."""
-    place = thread.id, stored.header.namespace, stored.header.id
-    present = thread.find(*place[1:])
+def missing(stored: Checkpoint, present: Sequence[Write] | None) -> Iterator[Entry]:
+    """Yields what a thread lacks of a checkpoint. `present` is its writes there, if it is there."""
     if present is None:
-        thread.storage.put(thread.id, stored, user=thread.user, ttl=ttl)
-    if writes := list(_lacking(present.writes if present else (), stored.writes)):
-        thread.storage.put_writes(*place, writes, user=thread.user, ttl=ttl)
+        yield stored
+    if writes := list(_lacking(present or (), stored.writes)):
+        yield Writes(stored.header.namespace, stored.header.id, writes)
 
 
 def _lacking(present: Sequence[Write], offered: Sequence[Write]) -> Iterator[Write]:

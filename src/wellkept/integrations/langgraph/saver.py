@@ -3,7 +3,7 @@
 import asyncio
 import builtins
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -35,7 +35,9 @@ from wellkept.integrations.langgraph.users import user_of_run
 from wellkept.threads import retention
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.open import open_threads
-from wellkept.threads.protocol import ThreadStorage
+from wellkept.threads.protocol import Entry, ThreadStorage, Writes
+
+_COPIED_AT_ONCE = 256
 
 
 class WellkeptSaver(BaseCheckpointSaver[str], Closing):
@@ -118,7 +120,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             )
             recent.keep(opened)
         try:
-            self._storage.put(thread.id, opened.stored, user=thread.user, ttl=self._ttl)
+            self._put(thread, [opened.stored])
         except Conflict:
             self._recent.drop(thread.id)  # The owner's next step must not build on this one.
             raise
@@ -135,8 +137,8 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         with thread.codec() as (codec, _):
             encoded = checkpoints.encode_writes(codec, writes, task_id, task_path)
         if encoded:
-            place = thread.id, namespace_of(config), config["configurable"]["checkpoint_id"]
-            self._storage.put_writes(*place, encoded, user=thread.user, ttl=self._ttl)
+            checkpoint_id = config["configurable"]["checkpoint_id"]
+            self._put(thread, [Writes(namespace_of(config), checkpoint_id, encoded)])
 
     def delete_thread(self, thread_id: str) -> None:
         thread = self._named(thread_id)
@@ -168,9 +170,12 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         """Copy a thread's whole history. The copy belongs to the same user."""
         source, target = self._named(source_thread_id), self._named(target_thread_id)
         target.find("", None)  # A key-value back end learns whose a thread is by reading it.
-        for stored in source.history():
-            target = target._replace(user=target.user or stored.user)
-            copying.add(target, stored, self._ttl)
+        present = {stored.header[:2]: stored.writes for stored in target.history()}
+        history = source.history()
+        while some := [*islice(history, _COPIED_AT_ONCE)]:
+            target = target._replace(user=target.user or some[0].user)
+            lacking = (copying.missing(stored, present.get(stored.header[:2])) for stored in some)
+            self._put(target, [*chain.from_iterable(lacking)])
 
     def copy_from(self, saver: BaseCheckpointSaver[Any]) -> int:
         """Copy every thread of another saver, history and pending writes too, and count them.
@@ -184,7 +189,9 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             thread = self._thread(checkpoints.config_of_run(found.config, found.metadata))
             if thread.id not in copied:
                 thread.find("", None)  # Raises if the thread here is another user's.
-            copying.add(thread, copying.encode(thread, saver, found), self._ttl)
+            stored = copying.encode(thread, saver, found)
+            present = thread.find(stored.header.namespace, stored.header.id)
+            self._put(thread, [*copying.missing(stored, present.writes if present else None)])
             copied.add(thread.id)
         return len(copied)
 
@@ -230,6 +237,10 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         while some := await asyncio.to_thread(builtins.list, islice(found, 4)):
             for each in some:
                 yield each
+
+    def _put(self, thread: Thread, entries: Sequence[Entry]) -> None:
+        if entries:
+            self._storage.put(thread.id, entries, user=thread.user, ttl=self._ttl)
 
     def _thread(self, config: RunnableConfig) -> Thread:
         return self._named(config.get("configurable", {}).get("thread_id"), self._user(config))

@@ -2,19 +2,24 @@
 
 import functools
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
+    BigInteger,
     ClauseElement,
     ColumnElement,
-    Table,
     and_,
     bindparam,
+    cast,
     delete,
+    exists,
     func,
     literal_column,
     select,
+    true,
     tuple_,
     update,
 )
@@ -25,17 +30,26 @@ from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import NOW, is_live, threads
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
+<<<<<<< Updated upstream
 from wellkept.storage.statements import OWNER, Put, Upserter, among, owned
 from wellkept.storage.transaction import Columns, Transaction
+=======
+from wellkept.storage.statements import OWNER, Put, Upserter, among, json_members, owned
+from wellkept.storage.transaction import Later, Request, Transaction
+>>>>>>> Stashed changes
 
 #: The number of a checkpoint's own record. Its writes follow, numbered as they arrived.
 CHECKPOINT = 0
 
 
-class Locked(NamedTuple):
+class State(NamedTuple):
     epoch: int
     counter: int
     user: str | None
+
+
+#: The state of a thread that has no row.
+ABSENT = State(0, CHECKPOINT + 1, None)
 
 
 class Record(NamedTuple):
@@ -43,13 +57,14 @@ class Record(NamedTuple):
     checkpoint_id: str
     number: int
     run_id: str | None
+    spans: str | None
     body: bytes
 
 
-class Newest(NamedTuple):
-    epoch: int
-    user: str | None
+class Found(NamedTuple):
+    state: State
     records: list[Record]
+    pieces: dict[int, bytes]
 
 
 class ThreadRow(NamedTuple):
@@ -63,27 +78,44 @@ class ThreadRow(NamedTuple):
 
 _LIVE = is_live(threads)
 _IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
-_RECORD_COLUMNS = [records.c[name] for name in Record._fields]
+_STATE = threads.c["epoch", "counter", "user_id"]
+_NEW_STATE = {column.name: bindparam(f"new_{column.name}") for column in _STATE}
+_NEW_ROW = _NEW_STATE | {"updated_at": NOW, "expires_at": bindparam("expiry")}
 
 _CHANGE = update(threads).where(owned(threads))
-_ADD_PIECE = Put(pieces, ("number", "body"))
-_PUT_RECORD = Put(records, Record._fields, updating=("run_id", "body"))
-_PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces))
-_PIECES_BETWEEN = _PIECES.where(pieces.c.number.between(bindparam("low"), bindparam("high")))
-_PIECES_AMONG = _PIECES.where(among(pieces.c.number))
-_REMOVE_PIECES = delete(pieces).where(owned(pieces), among(pieces.c.number))
-_REMOVE_RECORDS = delete(records).where(
-    owned(records),
-    records.c.namespace == bindparam("of_namespace"),
-    records.c.checkpoint_id == bindparam("of_id"),
+_ADVANCE = (
+    _CHANGE.where(threads.c.epoch == bindparam("seen"), _LIVE)
+    .values(_NEW_ROW)
+    .returning(threads.c.epoch)
 )
+_NEW_EPOCH = _CHANGE.where(_LIVE).values(epoch=_NEW_STATE["epoch"]).returning(threads.c.epoch)
+_ERASE = delete(threads).where(owned(threads)).returning(threads.c.owner)
+_ERASE_IF = {
+    (): _ERASE,
+    ("user",): _ERASE.where(threads.c.user_id == bindparam("user")),
+    ("now",): _ERASE.where(threads.c.expires_at <= NOW),
+}
+_ERASE_PARTS = [
+    delete(table).where(owned(table), ~exists().where(owned(threads)))
+    for table in (records, pieces)
+]
+_ADD_PIECE = Put(pieces, ("number", "body"))
+_PUT_RECORD = Put(records, Record._fields, updating=("run_id", "spans", "body"))
+_RECORDS = select(*records.c[Record._fields]).where(owned(records))
+_PIECE_NUMBERS = select(pieces.c.number).where(owned(pieces)).order_by(pieces.c.number)
+_PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces), among(pieces.c.number))
+_REMOVE_PIECES = delete(pieces).where(owned(pieces), among(pieces.c.number))
 _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "namespace": records.c.namespace == bindparam("namespace"),
     "id": records.c.checkpoint_id == bindparam("id"),
     "before": records.c.checkpoint_id < bindparam("before"),
-    "oldest": records.c.checkpoint_id >= bindparam("oldest"),
-    "newest": records.c.checkpoint_id <= bindparam("newest"),
+    "last_id": records.c.checkpoint_id <= bindparam("last_id"),
+    "last_namespace": (records.c.checkpoint_id != bindparam("last_id"))
+    | (records.c.namespace < bindparam("last_namespace")),
 }
+_REMOVE_RECORDS = delete(records).where(
+    owned(records), _CONDITIONS["namespace"], among(records.c.checkpoint_id)
+)
 _PAGE = 200
 
 
@@ -91,65 +123,64 @@ def now() -> int:
     return values.to_microseconds(values.now())
 
 
-def _every_column(table: Table) -> dict[str, Any]:
-    return {column.name: bindparam(column.name) for column in table.c} | {"owner": OWNER}
+def _new_epoch() -> int:
+    return secrets.randbits(62) + 1
+
+
+def _row(state: State, expires_at: int | None) -> dict[str, Any]:
+    new = {"new_epoch": state.epoch, "new_counter": state.counter, "new_user_id": state.user}
+    return new | {"now": now(), "expiry": expires_at}
+
+
+def _create(insert: Upserter) -> ClauseElement:
+    new = insert(threads).values(_NEW_ROW | {"owner": OWNER, "created_at": NOW})
+    return new.on_conflict_do_nothing(index_elements=["owner"]).returning(threads.c.epoch)
 
 
 def _lock(insert: Upserter) -> ClauseElement:
-    columns = _every_column(threads) | {"created_at": NOW, "updated_at": NOW}
-    new = insert(threads).values(columns)
-    return new.on_conflict_do_update(
-        index_elements=["owner"],
-        set_={
-            "counter": threads.c.counter + bindparam("reserve"),
-            "updated_at": new.excluded.updated_at,
-            "expires_at": new.excluded.expires_at,
-        },
-        where=_LIVE,
-    ).returning(threads.c.epoch, threads.c.counter, threads.c.user_id)
+    new = insert(threads).values(_NEW_ROW | {"owner": OWNER, "created_at": NOW})
+    renewed = {name: new.excluded[name] for name in ("epoch", "expires_at")}
+    return new.on_conflict_do_update(index_elements=["owner"], set_=renewed).returning(*_STATE)
 
 
-def lock(tx: Transaction, reserve: int, user: str | None, expires_at: int | None) -> Locked:
-    """Make the thread's other writers wait, and reserve the numbers just below its counter.
-
-    A thread that is missing or has expired starts afresh.
-    """
-    found = tx.send(
-        _lock,
-        now=now(),
-        epoch=secrets.randbits(62),
-        counter=CHECKPOINT + 1 + reserve,
-        reserve=reserve,
-        user_id=user,
-        expires_at=expires_at,
-    ).rows
-    if not found:
-        erase(tx)
-        return lock(tx, reserve, user, expires_at)
-    return Locked(*found[0])
+def advance(
+    tx: Transaction, seen: State, counter: int, user: str | None, expires_at: int | None
+) -> State:
+    """Give the thread a new epoch. The transaction fails unless it was still as it was `seen`."""
+    state = State(_new_epoch(), counter, user)
+    tx.guard(_create if seen == ABSENT else _ADVANCE, seen=seen.epoch, **_row(state, expires_at))
+    return state
 
 
-def start_epoch(tx: Transaction) -> bool:
-    """Lock the thread, if there is one, and void what any process has cached of it."""
-    changed = _CHANGE.where(_LIVE).values(epoch=secrets.randbits(62)).returning(threads.c.owner)
-    return bool(tx.send(changed, now=now()).rows)
+def lock(tx: Transaction) -> Later[State]:
+    """Lock the thread, with a new epoch and no expiry. If missing or expired, it starts afresh."""
+    erase(tx, now=now())
+    locked = tx.send(_lock, **_row(ABSENT._replace(epoch=_new_epoch()), None))
+    return lambda: State(*locked.rows[0])
 
 
 def change(tx: Transaction, **columns: object) -> None:
     tx.send(_CHANGE.values(columns))
 
 
+<<<<<<< Updated upstream
 def erase(tx: Transaction, *, if_expired: bool = False) -> bool:
     """Remove the thread, unless it has since been started afresh."""
     statement = delete(threads).where(owned(threads))
     if if_expired:
         statement = statement.where(threads.c.expires_at <= now())
+=======
+def erase(tx: Transaction, **condition: object) -> Request:
+    """Remove the thread, optionally only if it is a `user`'s, or has expired by `now`.
+
+    The reply has a row if it was removed.
+    """
+>>>>>>> Stashed changes
     # Its own row goes first: that waits for writes under way, and holds back new ones.
-    if not tx.send(statement.returning(threads.c.owner)).rows:
-        return False
-    for table in (records, pieces):
-        tx.send(delete(table).where(owned(table)))
-    return True
+    erased = tx.send(_ERASE_IF[tuple(condition)], **condition)
+    for statement in _ERASE_PARTS:
+        tx.send(statement)
+    return erased
 
 
 def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes]) -> None:
@@ -157,20 +188,15 @@ def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes])
 
 
 def read_pieces(tx: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
-    """The pieces with these rising numbers, and maybe others that lie between them."""
-    low, high = numbers[0], numbers[-1]
-    if high - low < 4 * len(numbers):
-        return dict(tx.ask(_PIECES_BETWEEN, low=low, high=high).rows)
-    return dict(tx.ask(_PIECES_AMONG, members=list(numbers)).rows)
+    return dict(tx.ask(_PIECES, members=list(numbers)).rows)
 
 
 def piece_numbers(tx: Transaction) -> list[int]:
-    statement = select(pieces.c.number).where(owned(pieces)).order_by(pieces.c.number)
-    return tx.ask(statement).column
+    return tx.ask(_PIECE_NUMBERS).column
 
 
-def remove_pieces(tx: Transaction, numbers: Sequence[int]) -> None:
-    tx.send(_REMOVE_PIECES, members=list(numbers))
+def remove_pieces(tx: Transaction, numbers: Collection[int]) -> None:
+    tx.send(_REMOVE_PIECES, members=sorted(numbers))
 
 
 def put_records(tx: Transaction, new: Sequence[Record]) -> None:
@@ -178,46 +204,63 @@ def put_records(tx: Transaction, new: Sequence[Record]) -> None:
 
 
 @functools.cache
-def _newest_statement(conditions: tuple[str, ...]) -> ClauseElement:
+def _newest_statements(conditions: tuple[str, ...]) -> tuple[ClauseElement, ClauseElement]:
     page = (
         select(records.c.namespace, records.c.checkpoint_id)
-        .where(owned(records), _IS_CHECKPOINT)
-        .where(*(_CONDITIONS[name] for name in conditions if name in _CONDITIONS))
+        .where(owned(records), _IS_CHECKPOINT, *map(_CONDITIONS.__getitem__, conditions))
         .order_by(records.c.checkpoint_id.desc(), records.c.namespace.desc())
         .limit(bindparam("count"))
         .subquery("page")
     )
-    record = records.alias("record")
+    record, piece = records.alias("record"), pieces.alias("piece")
     of_page = and_(owned(record), *(record.c[column.name] == column for column in page.c))
-    epoch, user = (
-        select(column).where(owned(threads), _LIVE).scalar_subquery()
-        for column in threads.c["epoch", "user_id"]
+    found = Lookup(page, record, of_page)
+    state = select(*_STATE).where(owned(threads), _LIVE).subquery("state")
+    span = json_members(record.c.spans, "span")
+    first, length = (cast(column, BigInteger) for column in span.c)
+    # The spans of a growing list start alike, so grouping keeps a page from repeating its pieces.
+    spans = (
+        select(first.label("first"), func.max(first + length).label("last"))
+        .select_from(found.join(span, true()))
+        .where(~exists().where(owned(threads), threads.c.epoch == bindparam("cached")))
+        .group_by(first)
+        .subquery("spans")
     )
+    in_span = and_(owned(piece), piece.c.number.between(*spans.c))
     return (
-        select(epoch, user, *record.c[Record._fields])
-        .select_from(Lookup(page, record, of_page))
-        .where(epoch.is_not(None))
+        select(state, *record.c[Record._fields]).select_from(found.join(state, true())),
+        select(piece.c.number, piece.c.body).select_from(Lookup(spans, piece, in_span)),
     )
 
 
-def newest(tx: Transaction, count: int, **conditions: str | None) -> Newest:
-    """Read the records of the newest matching checkpoints, in no order."""
+def newest(
+    tx: Transaction, count: int, cached: State | None, **conditions: str | None
+) -> Later[Found]:
+    """Read the records of the newest matching checkpoints, in no order.
+
+    The pieces in their spans come too, unless the thread is still in the `cached` state.
+    """
     given = {name: value for name, value in conditions.items() if value is not None}
-    rows = tx.ask(_newest_statement(tuple(given)), now=now(), count=count, **given).rows
-    epoch, user = rows[0][:2] if rows else (0, None)
-    return Newest(epoch, user, [Record._make(row[2:]) for row in rows])
+    parameters = given | {"now": now(), "count": count, "cached": (cached or ABSENT).epoch}
+    of_records, of_pieces = (tx.ask(s, **parameters) for s in _newest_statements(tuple(given)))
+
+    def found() -> Found:
+        rows = of_records.rows
+        state = State(*rows[0][:3]) if rows else ABSENT
+        return Found(state, [Record._make(row[3:]) for row in rows], dict(of_pieces.rows))
+
+    return found
 
 
-def places(tx: Transaction, before: str | None) -> list[tuple[str, str]]:
-    """The namespace and id of each checkpoint, newest first."""
-    namespace, id_ = records.c["namespace", "checkpoint_id"]
-    statement = select(namespace, id_).where(owned(records), _IS_CHECKPOINT)
-    if before is not None:
-        statement = statement.where(id_ < before)
-    return tx.ask(statement.order_by(id_.desc(), namespace.desc())).rows
+def everything(tx: Transaction) -> tuple[bool, list[Record], list[int]]:
+    """Lock the thread, with a new epoch. Returns whether it exists, its records and its pieces."""
+    locked = tx.send(_NEW_EPOCH, new_epoch=_new_epoch(), now=now())
+    stored, numbers = tx.ask(_RECORDS), tx.ask(_PIECE_NUMBERS)
+    return bool(locked.rows), list(map(Record._make, stored.rows)), numbers.column
 
 
 def every_record(tx: Transaction) -> Iterator[Record]:
+<<<<<<< Updated upstream
     key = _RECORD_COLUMNS[:3]
     first = select(*_RECORD_COLUMNS).where(owned(records)).order_by(*key).limit(_PAGE)
     rows = tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(tuple_(*key) > last[:3])))
@@ -227,11 +270,18 @@ def every_record(tx: Transaction) -> Iterator[Record]:
 def every_piece(tx: Transaction) -> Iterator[Columns]:
     first = _PIECES.order_by(pieces.c.number).limit(_PAGE)
     return tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(pieces.c.number > last[0])))
+=======
+    key = records.c[Record._fields[:3]]
+    statement = first = _RECORDS.order_by(*key).limit(_PAGE)
+    while page := tx.ask(statement).rows:
+        yield from map(Record._make, page)
+        statement = first.where(tuple_(*key) > tuple_(*page[-1][:3]))
+>>>>>>> Stashed changes
 
 
-def remove_records(tx: Transaction, keys: Sequence[tuple[str, str]]) -> None:
-    for namespace, id_ in keys:
-        tx.send(_REMOVE_RECORDS, of_namespace=namespace, of_id=id_)
+def remove_records(tx: Transaction, keys: Collection[tuple[str, str]]) -> None:
+    for namespace, together in groupby(sorted(keys), itemgetter(0)):
+        tx.send(_REMOVE_RECORDS, namespace=namespace, members=[id_ for _, id_ in together])
 
 
 _COUNT = select(func.count()).where(records.c.owner == threads.c.owner, _IS_CHECKPOINT)
