@@ -105,48 +105,27 @@ class SqlThreads:
         return removed
 
     def delete(self, thread: str) -> bool:
-        with self.storage.write(owner := Owner.THREAD.named(thread)) as tx:
-            return bool(self._erase(tx, [owner], commit=True))
+        return bool(self._erase([Owner.THREAD.named(thread)]))
 
     def close(self) -> None:
         self._cache = ThreadCache(KnownThread)
         self.storage.close()
 
-<<<<<<< Updated upstream
     def uncache(self, owner: str) -> None:
         self._cache.drop(name_of(owner))
-=======
-    def erase_user(self, tx: Transaction, user: str) -> int:
-        """Remove a user's threads inside an administrative transaction, and count them."""
-        return self._erase(tx, tables.owners_assigned_to(tx, user), commit=False, user=user)
->>>>>>> Stashed changes
 
     def sweep(self) -> int:
         """Free the space of a bounded number of expired threads, and count them."""
         with self.storage.administer() as tx:
             expired = sorted(tables.expired_owners(tx, limits.THREADS_SWEPT))
-        if not expired:
-            return 0
-        with self.storage.write(expired[0]) as tx:
-            return self._erase(tx, expired, commit=True, now=tables.now())
+        return self._erase(expired, if_expired=True) if expired else 0
 
-<<<<<<< Updated upstream
-    def _erase(self, owner: str, *, if_expired: bool = False) -> bool:
-        with self.storage.write(owner) as tx:
-            erased = tables.erase(tx, if_expired=if_expired)
-        self.uncache(owner)
-        return erased
-=======
-    def _erase(
-        self, tx: Transaction, owners: list[str], *, commit: bool, **conditions: object
-    ) -> int:
-        erased = [tables.erase(tx.as_owner(owner), **conditions) for owner in owners]
-        if commit:
-            tx.commit()
+    def _erase(self, owners: list[str], *, if_expired: bool = False) -> int:
+        with self.storage.write(owners[0]) as tx:
+            erased = [tables.erase(tx.as_owner(owner), if_expired=if_expired) for owner in owners]
         for owner in owners:
-            self._cache.drop(name_of(owner))
+            self.uncache(owner)
         return sum(len(request.rows) for request in erased)
->>>>>>> Stashed changes
 
     def _read(
         self, thread: str, known: KnownThread, count: int, is_cached: bool, **conditions: str | None

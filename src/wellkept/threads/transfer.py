@@ -94,14 +94,8 @@ def load(
     name, user, times = _header(thread, user)
     tx = tx.as_owner(Owner.THREAD.named(name))
     before = tables.describe(tx)
-<<<<<<< Updated upstream
-    locked = tables.lock(tx, 0, user, None)
-    _check_user(name, locked.user, user)
-=======
     locked = tables.lock(tx)()
-    if locked.user not in (None, user):
-        raise Conflict(f"Thread {name!r} already exists, and belongs to another user")
->>>>>>> Stashed changes
+    _check_user(name, locked.user, user)
     loader = _Loader(tx, locked.counter)
     loader.read_stored()
     loader.add_all(name, parts)
@@ -126,7 +120,7 @@ def dry_run(
     if name in earlier:
         holder, loader.present = earlier[name]
     elif stored := tables.describe(tx):
-        holder, loader.present = stored.user, {(*at, None) for at in tables.places(tx, None)}
+        holder, loader.present = stored.user, {(*at, None) for at in tables.checkpoint_keys(tx)}
     else:
         holder = None
     _check_user(name, holder, user)
@@ -209,14 +203,9 @@ class _Loader:
                 tables.add_pieces(self._tx, [new], [data])
         self._renumbered[number] = self._by_digest[digest]
 
-<<<<<<< Updated upstream
-    def _add_record(self, record: tables.Record) -> bool:
-        if (identity := self._identity(record)) in self.present:
-=======
     def _add_entry(self, entry: Entry) -> bool:
         record = record_of(entry, next(self.numbers), self._renumber)
-        if self._identity(record) in self._present:
->>>>>>> Stashed changes
+        if (identity := self._identity(record)) in self.present:
             return False
         if record.number == tables.CHECKPOINT:
             self.present.add(identity)

@@ -30,13 +30,8 @@ from wellkept.storage.planner import Lookup
 from wellkept.storage.schema import NOW, is_live, threads
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
-<<<<<<< Updated upstream
-from wellkept.storage.statements import OWNER, Put, Upserter, among, owned
-from wellkept.storage.transaction import Columns, Transaction
-=======
 from wellkept.storage.statements import OWNER, Put, Upserter, among, json_members, owned
-from wellkept.storage.transaction import Later, Request, Transaction
->>>>>>> Stashed changes
+from wellkept.storage.transaction import Columns, Later, Request, Transaction
 
 #: The number of a checkpoint's own record. Its writes follow, numbered as they arrived.
 CHECKPOINT = 0
@@ -90,11 +85,7 @@ _ADVANCE = (
 )
 _NEW_EPOCH = _CHANGE.where(_LIVE).values(epoch=_NEW_STATE["epoch"]).returning(threads.c.epoch)
 _ERASE = delete(threads).where(owned(threads)).returning(threads.c.owner)
-_ERASE_IF = {
-    (): _ERASE,
-    ("user",): _ERASE.where(threads.c.user_id == bindparam("user")),
-    ("now",): _ERASE.where(threads.c.expires_at <= NOW),
-}
+_ERASE_EXPIRED = _ERASE.where(threads.c.expires_at <= NOW)
 _ERASE_PARTS = [
     delete(table).where(owned(table), ~exists().where(owned(threads)))
     for table in (records, pieces)
@@ -103,7 +94,8 @@ _ADD_PIECE = Put(pieces, ("number", "body"))
 _PUT_RECORD = Put(records, Record._fields, updating=("run_id", "spans", "body"))
 _RECORDS = select(*records.c[Record._fields]).where(owned(records))
 _PIECE_NUMBERS = select(pieces.c.number).where(owned(pieces)).order_by(pieces.c.number)
-_PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces), among(pieces.c.number))
+_PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces))
+_PIECES_AMONG = _PIECES.where(among(pieces.c.number))
 _REMOVE_PIECES = delete(pieces).where(owned(pieces), among(pieces.c.number))
 _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "namespace": records.c.namespace == bindparam("namespace"),
@@ -154,7 +146,7 @@ def advance(
 
 def lock(tx: Transaction) -> Later[State]:
     """Lock the thread, with a new epoch and no expiry. If missing or expired, it starts afresh."""
-    erase(tx, now=now())
+    erase(tx, if_expired=True)
     locked = tx.send(_lock, **_row(ABSENT._replace(epoch=_new_epoch()), None))
     return lambda: State(*locked.rows[0])
 
@@ -163,21 +155,10 @@ def change(tx: Transaction, **columns: object) -> None:
     tx.send(_CHANGE.values(columns))
 
 
-<<<<<<< Updated upstream
-def erase(tx: Transaction, *, if_expired: bool = False) -> bool:
-    """Remove the thread, unless it has since been started afresh."""
-    statement = delete(threads).where(owned(threads))
-    if if_expired:
-        statement = statement.where(threads.c.expires_at <= now())
-=======
-def erase(tx: Transaction, **condition: object) -> Request:
-    """Remove the thread, optionally only if it is a `user`'s, or has expired by `now`.
-
-    The reply has a row if it was removed.
-    """
->>>>>>> Stashed changes
+def erase(tx: Transaction, *, if_expired: bool = False) -> Request:
+    """Remove the thread. The reply has a row if it was removed."""
     # Its own row goes first: that waits for writes under way, and holds back new ones.
-    erased = tx.send(_ERASE_IF[tuple(condition)], **condition)
+    erased = tx.send(_ERASE_EXPIRED if if_expired else _ERASE, now=now())
     for statement in _ERASE_PARTS:
         tx.send(statement)
     return erased
@@ -188,7 +169,7 @@ def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes])
 
 
 def read_pieces(tx: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
-    return dict(tx.ask(_PIECES, members=list(numbers)).rows)
+    return dict(tx.ask(_PIECES_AMONG, members=list(numbers)).rows)
 
 
 def piece_numbers(tx: Transaction) -> list[int]:
@@ -260,9 +241,8 @@ def everything(tx: Transaction) -> tuple[bool, list[Record], list[int]]:
 
 
 def every_record(tx: Transaction) -> Iterator[Record]:
-<<<<<<< Updated upstream
-    key = _RECORD_COLUMNS[:3]
-    first = select(*_RECORD_COLUMNS).where(owned(records)).order_by(*key).limit(_PAGE)
+    key = records.c[Record._fields[:3]]
+    first = _RECORDS.order_by(*key).limit(_PAGE)
     rows = tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(tuple_(*key) > last[:3])))
     return map(Record._make, rows)
 
@@ -270,13 +250,11 @@ def every_record(tx: Transaction) -> Iterator[Record]:
 def every_piece(tx: Transaction) -> Iterator[Columns]:
     first = _PIECES.order_by(pieces.c.number).limit(_PAGE)
     return tx.ask(first).paged(_PAGE, lambda last: tx.ask(first.where(pieces.c.number > last[0])))
-=======
-    key = records.c[Record._fields[:3]]
-    statement = first = _RECORDS.order_by(*key).limit(_PAGE)
-    while page := tx.ask(statement).rows:
-        yield from map(Record._make, page)
-        statement = first.where(tuple_(*key) > tuple_(*page[-1][:3]))
->>>>>>> Stashed changes
+
+
+def checkpoint_keys(tx: Transaction) -> list[tuple[str, str]]:
+    keys = select(*records.c["namespace", "checkpoint_id"])
+    return tx.ask(keys.where(owned(records), _IS_CHECKPOINT)).rows
 
 
 def remove_records(tx: Transaction, keys: Collection[tuple[str, str]]) -> None:
