@@ -15,7 +15,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Kind, Record
-from wellkept.items.reader import Reader
+from wellkept.items.reader import ALL, Reader
 from wellkept.items.store import Space
 from wellkept.storage.rows import Row, Selection
 
@@ -56,6 +56,8 @@ class Collection(ABC, Generic[Record]):
     def delete(self, id: str | None = None, *, key: str | None = None) -> bool:
         """Remove the item with this id or this key, and say whether there was one."""
         with self._space.write() as batch:
+            if id is not None:
+                batch.want_edges_at([values.identifier(id, "id")])
             row = self._find(batch, id, key)
             return row is not None and batch.remove([row]) > 0
 
@@ -117,10 +119,13 @@ class Collection(ABC, Generic[Record]):
         )
         matches, limit = filters.predicate(where), values.optional_integer(limit, "limit")
         with self._space.read() as reader:
+            matching, expected = reader.matching(self._kind, matches), limit or ALL
             rows = (
-                scan(reader, selection, limit) if scan else reader.scan(selection, expected=limit)
+                scan(reader, selection, expected)
+                if scan
+                else reader.scan(selection, expected=expected)
             )
-            passing = filter(reader.matching(self._kind, matches), filter(accept, rows))
+            passing = filter(matching, filter(accept, rows))
             return [self._kind.load(row) for row in islice(passing, limit)]
 
     def _selection(self, **selected: Any) -> Selection:

@@ -1,6 +1,7 @@
 """What the database holds of one space, as far as a transaction has asked."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from operator import attrgetter
@@ -9,6 +10,9 @@ from wellkept.items.memo import Memo
 from wellkept.storage.queries import items, links
 from wellkept.storage.rows import Edge, Mark, Row, Selection
 from wellkept.storage.transaction import Later, Transaction
+
+#: How many rows were asked for, and the reply.
+_Page = tuple[int, Later[list[Row]]]
 
 
 class Stored:
@@ -21,7 +25,7 @@ class Stored:
         self._names: dict[str, Memo[str, Row]] = {}
         self._edges: dict[tuple[str, bool], Memo[str, Edge]] = {}
         self._pairs: dict[bool, Memo[tuple[str, str], Edge]] = {}
-        self._pages: dict[tuple[Selection, Mark | None], tuple[int, Later[list[Row]]]] = {}
+        self._pages: dict[tuple[Selection, Mark | None], _Page] = {}
         self._unlinked: list[Later[list[str]]] = []
 
     def keys(self, kind: str, parent: str) -> Memo[str, Row]:
@@ -53,12 +57,15 @@ class Stored:
         return self._pairs[derived]
 
     def want_page(self, selection: Selection, after: Mark | None, size: int) -> None:
-        if (selection, after) not in self._pages:
+        if (selection, after) not in self._pages and not self._whole_series(selection, after):
             self._pages[selection, after] = size, self._ask_page(selection, after, size)
 
     def page(self, selection: Selection, after: Mark | None, size: int) -> tuple[list[Row], bool]:
         """Returns the next live rows, and whether more may follow. Only wanted pages are kept."""
-        wanted = self._pages.get((selection, after))
+        wanted, whole = self._pages.get((selection, after)), self._whole_series(selection, after)
+        if whole and not wanted and len(rows := whole[1]()) < whole[0]:
+            admitted = list(filter(selection.admits, rows))
+            return admitted[::-1] if selection.newest_first else admitted, False
         size, reply = wanted or (size, self._ask_page(selection, after, size))
         rows = reply()
         return rows, len(rows) == size
@@ -75,6 +82,13 @@ class Stored:
         for memo in self.edge_memos() if unlinked else ():
             for id in unlinked:
                 memo.learn(id, [])
+
+    def _whole_series(self, selection: Selection, after: Mark | None) -> _Page | None:
+        """A wanted page that has the same rows in order of time, but with no bounds on it."""
+        if selection.order != "at" or after:
+            return None
+        whole = replace(selection, since=None, until=None, before=None, newest_first=False)
+        return self._pages.get((whole, None))
 
     def _ask_page(self, selection: Selection, after: Mark | None, size: int) -> Later[list[Row]]:
         return items.page(self._tx, self._space, selection, self._now, after, size)

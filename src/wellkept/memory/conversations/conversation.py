@@ -15,7 +15,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
-from wellkept.items.reader import Reader
+from wellkept.items.reader import ALL, Reader
 from wellkept.memory.conversations import shapes
 from wellkept.memory.conversations.adding import add_messages
 from wellkept.memory.conversations.messages import (
@@ -92,6 +92,7 @@ class Conversation(Collection[Message]):
             return matches is None or matches(row.metadata)
 
         with self._space.write() as batch:
+            batch.want_scan(withheld_in(self.name, before))
             count = batch.remove_all(batch.scan(self._selection(before=before), accept=accept))
             if matches is None and before is None:
                 start_afresh(batch, self.name)
@@ -167,5 +168,5 @@ def sendable(rows: list[Row]) -> list[Row]:
 
 def conversation_names(reader: Reader) -> list[str]:
     """Those that have messages, in the order in which they began."""
-    started = reader.scan(Selection(kind=CONVERSATION.name, parent_of=MESSAGE.name))
+    started = reader.scan(Selection(kind=CONVERSATION.name, parent_of=MESSAGE.name), expected=ALL)
     return [str(row.key) for row in started]

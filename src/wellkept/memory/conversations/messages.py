@@ -116,7 +116,7 @@ def _want_for_drafts(batch: Batch, drafts: list[Draft]) -> None:
 
 def _want_for_hooks(batch: Batch, turns: list[Row]) -> None:
     for conversation in {turn.parent for turn in turns}:
-        batch.want_keys(summaries.SUMMARY, [conversation], conversation)
+        summaries.want_stored(batch, conversation)
         batch.want_keys(bookmarks.BOOKMARK, [conversation])
 
 

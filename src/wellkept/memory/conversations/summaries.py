@@ -82,6 +82,12 @@ SUMMARY = Kind(
 )
 
 
+def want_stored(reader: Reader, conversation: str) -> None:
+    """Ask for a conversation's stored summary, and its counter."""
+    reader.want_keys(SUMMARY, [conversation], conversation)
+    reader.want_keys(KINDS["conversation"], [conversation])
+
+
 def stored_summary(reader: Reader, conversation: str) -> Row | None:
     return reader.by_key(SUMMARY, conversation, conversation)
 
@@ -89,8 +95,7 @@ def stored_summary(reader: Reader, conversation: str) -> Row | None:
 def current_summary(reader: Reader, conversation: str) -> Later[Row | None]:
     """Ask for the summary of all turns so far. If none is stored, it takes its counter's id."""
     newest = turns_of(conversation, newest_first=True)
-    reader.want_keys(SUMMARY, [conversation], conversation)
-    reader.want_keys(KINDS["conversation"], [conversation])
+    want_stored(reader, conversation)
     reader.want_scan(newest, 2 * RUN + 1)
 
     def summary() -> Row | None:
@@ -178,7 +183,7 @@ def write_summary(
 
 def want_for_new_turns(batch: Batch, counts: Mapping[str, int]) -> None:
     for conversation, count in counts.items():
-        batch.want_keys(SUMMARY, [conversation], conversation)
+        want_stored(batch, conversation)
         batch.want_scan(_last_runs(conversation, count))
 
 

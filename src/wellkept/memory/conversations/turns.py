@@ -6,7 +6,7 @@ It names their kind without importing it, since that kind's hooks lead back here
 from typing import Any
 
 from wellkept.items.kinds import KINDS
-from wellkept.items.reader import Reader
+from wellkept.items.reader import ALL, Reader
 from wellkept.storage.rows import Row, Selection
 
 
@@ -16,7 +16,8 @@ def turns_of(conversation: str, **selected: Any) -> Selection:
 
 def latest_turns(reader: Reader, conversation: str, count: int | None) -> list[Row]:
     """The last few, or all, oldest first."""
-    return list(reader.scan(turns_of(conversation, newest_first=True), limit=count))[::-1]
+    newest = turns_of(conversation, newest_first=True)
+    return list(reader.scan(newest, limit=count, expected=count or ALL))[::-1]
 
 
 def last_position(reader: Reader, conversation: str) -> int | None:

@@ -77,6 +77,12 @@ def entity_draft(
     return Draft(kind, body, **common)
 
 
+def want_entities_named(reader: Reader, wanted: Set[str]) -> None:
+    for name in wanted:
+        names.want_named(reader, Selection(kind=ENTITY.name, name=name))
+    names.want_aliased(reader, wanted)
+
+
 def entities_named(reader: Reader, name: str) -> list[Row]:
     """Those that have this name or alias, in any case, oldest first."""
     return list(names.named(reader, Selection(kind=ENTITY.name, name=name)))
@@ -155,6 +161,7 @@ class Entities(Collection[Entity]):
         """Relate two entities. Linking them again by the same type replaces that link."""
         edge = graph.relationship(source, target, type, weight, properties)
         with self._space.write() as batch:
+            batch.want_edges_between([(edge.source, edge.target)])
             link_entities(batch, [edge], self._kind)
             # Read back, since one that replaces another keeps its time of creation.
             stored = batch.edges_between([(edge.source, edge.target)])
@@ -165,6 +172,7 @@ class Entities(Collection[Entity]):
         ends = values.identifier(source, "source"), values.identifier(target, "target")
         values.optional_identifier(type, "type")
         with self._space.write() as batch:
+            batch.want_edges_between([ends])
             found = batch.edges_between([ends]) if self._find(batch, source) else []
             edges = [edge for edge in found if type in (None, edge.type)]
             batch.unlink(edges)
@@ -174,6 +182,7 @@ class Entities(Collection[Entity]):
         """The links from an entity and those to it, oldest first."""
         values.identifier(id, "id")
         with self._space.read() as reader:
+            reader.want_edges_at([id])
             edges = graph.relationships_at(reader, [id]) if self._find(reader, id) else []
         return list(map(graph.to_link, edges))
 
@@ -194,7 +203,12 @@ class Entities(Collection[Entity]):
         """Make two entities one. The kept one gains the other's names, links and properties."""
         if values.identifier(keep, "keep") == values.identifier(drop, "drop"):
             raise InvalidInput("keep and drop must be two different entities")
-        with self._space.write() as batch:
+        with self._space.read() as reader:  # So that the text is embedded before the lock is taken.
+            reader.want_ids([keep, drop])
+            expected = _merged(self._require(reader, keep), self._require(reader, drop))
+        with self._space.write([expected]) as batch:
+            batch.want_ids([keep, drop])
+            batch.want_edges_at([keep, drop])
             kept, dropped = self._require(batch, keep), self._require(batch, drop)
             derived = {edge.source for edge in batch.edges_from([keep, drop]) if edge.derived}
             _move_edges(batch, drop, keep)

@@ -27,17 +27,30 @@ def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:
     )
 
 
+def want_named(reader: Reader, selection: Selection, expected: int | None = None) -> Selection:
+    """Ask for what `named` reads first. Returns the selection of those whose own name it is."""
+    own = replace(selection, name=plain(str(selection.name)))
+    reader.want_scan(own, expected)
+    reader.want_edges_from([_source(str(own.name))])
+    return own
+
+
 def named(reader: Reader, selection: Selection, expected: int | None = None) -> Iterable[Row]:
     """The entities that answer to the selection's name, in its order and after its `after`."""
-    name = plain(str(selection.name))
+    own = want_named(reader, selection, expected)
+    name = str(own.name)
     aliased = reader.get_many([edge.target for edge in reader.edges_from([_source(name)])])
     others = selection.arrange(
         row
         for row in aliased.values()
         if row.kind == selection.kind and _is_only_an_alias(name, row)
     )
-    own = reader.scan(replace(selection, name=name), expected=expected)
-    return merge(own, others, key=attrgetter("id"), reverse=selection.newest_first)
+    return merge(reader.scan(own), others, key=attrgetter("id"), reverse=selection.newest_first)
+
+
+def want_aliased(reader: Reader, names: Iterable[str]) -> None:
+    """Ask for the entities that have any of these aliases."""
+    reader.want_ids(edge.target for edge in reader.edges_from(list(map(_source, names))))
 
 
 def _source(alias: str) -> str:

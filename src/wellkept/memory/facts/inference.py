@@ -7,7 +7,7 @@ from dataclasses import replace
 from wellkept.common import values
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
-from wellkept.items.reader import Reader
+from wellkept.items.reader import ALL, Reader
 from wellkept.items.store import Space
 from wellkept.memory.facts.chaining import Conclusion, Triple, chain
 from wellkept.memory.facts.records import (
@@ -30,7 +30,9 @@ def infer(space: Space) -> list[Row]:
         given = _rules_and_facts(reader)
     if not (rounds := _chain(*given)):
         return []
-    with space.write() as batch:
+    claims = [fact_draft(*map(json.loads, one.triple)) for found in rounds for one in found]
+    with space.write(claims) as batch:
+        batch.want_scan(Selection(kind=FACT.name), ALL)
         if (current := _rules_and_facts(batch)) != given:
             rounds = _chain(*current)
         return _store(batch, rounds, *current)
@@ -39,7 +41,7 @@ def infer(space: Space) -> list[Row]:
 def _rules_and_facts(reader: Reader) -> tuple[list[Row], dict[Triple, Row]]:
     rules = [row for row in reader.scan(Selection(kind=RULE.name)) if row.body["active"]]
     rules.sort(key=lambda row: -row.body["priority"])
-    facts = reader.scan(Selection(kind=FACT.name)) if rules else ()
+    facts = reader.scan(Selection(kind=FACT.name), expected=ALL) if rules else ()
     return rules, {_triple(row): row for row in facts if holds(row, values.now())}
 
 

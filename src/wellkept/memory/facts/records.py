@@ -22,6 +22,7 @@ from wellkept.storage.rows import Row, Selection
 Term: TypeAlias = str | int | float | bool
 
 _IN_TIME = attrgetter("at", "id")
+_ENDS_EXPECTED = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +115,9 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     To cite more messages for a stored fact, put `Draft.of(row, message_ids=[...])`.
     """
     cited = {id for draft in drafts for id in draft.body["message_ids"]}
+    batch.want_ids(cited)
+    batch.want_to_put(drafts)
+    _want_histories(batch, ((draft.body, draft.when) for draft in drafts))
     for id in cited - batch.get_many(sorted(cited)).keys():
         raise NotFound(f"A fact cites {id!r}, which is not here")
     by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
@@ -143,6 +147,13 @@ def has_facts(reader: Reader, subject: str) -> bool:
     return any(reader.scan(Selection(kind=FACT.name, name=subject), limit=1))
 
 
+def want_facts_about(reader: Reader, subject: str, predicate: str) -> None:
+    """Ask for what `has_facts` and `facts_about` read, which is also all that `settle` needs."""
+    reader.want_scan(Selection(kind=FACT.name, name=subject), 1)
+    for series in _all_series(subject, predicate):
+        reader.want_scan(series)
+
+
 def facts_about(reader: Reader, subject: str, predicate: str) -> list[Row]:
     """Past, present and inferred facts alike, in the order of their creation."""
     rows = (row for series in _all_series(subject, predicate) for row in reader.scan(series))
@@ -162,7 +173,9 @@ def may_hold(
         replacing, others, inferred = _all_series(selection.name, predicate)
         begun = replace(replacing, until=as_of or values.now(), newest_first=True)
         for latest in reader.scan(begun, limit=1):
-            stated = (replace(s, since=latest.at, until=as_of) for s in (replacing, others))
+            stated = [replace(s, since=latest.at, until=as_of) for s in (replacing, others)]
+            for series in (*stated, inferred):
+                reader.want_scan(series)
             return selection.arrange(r for s in (*stated, inferred) for r in reader.scan(s))
     return reader.scan(selection, expected=expected)
 
@@ -178,6 +191,8 @@ def _conclusions(reader: Reader, ids: Set[str]) -> list[Row]:
     while ids:
         ids = {edge.source for edge in reader.edges_derived_from(sorted(ids))} - found
         found |= ids
+        reader.want_ids(ids)
+        reader.want_edges_at(ids)
     return list(reader.get_many(sorted(found)).values())
 
 
@@ -195,27 +210,52 @@ def settle(batch: Batch, stored: Iterable[Row], gone: Iterable[Row] = ()) -> dic
     for row in (*stored, *(row for row in gone if row.body["replaces"])):
         if row.body["rule_id"] is None:
             chains[row.body["subject"], row.body["predicate"]].append(row)
-    drafts = [draft for changed in chains.values() for draft in _mended(batch, changed)]
+    _want_histories(batch, ((row.body, row.at) for chain in chains.values() for row in chain))
+    stretches = [(changed, *_affected_stretch(batch, changed)) for changed in chains.values()]
+    drafts = [draft for stretch in stretches for draft in _with_new_ends(batch, *stretch)]
     return {row.id: row for row in batch.put_many(drafts)}
 
 
-def _mended(reader: Reader, changed: list[Row]) -> Iterator[Draft]:
-    """Reads only the stretch of one subject and predicate's history on which the changes bear."""
+def _want_histories(reader: Reader, changes: Iterable[tuple[JsonObject, datetime]]) -> None:
+    """Ask for what `settle` reads first, given the bodies and times of the facts that change."""
+    chains = defaultdict(list)
+    for body, at in changes:
+        if body["rule_id"] is None:
+            chains[body["subject"], body["predicate"]].append((at, body["replaces"]))
+    for chain, facts in chains.items():
+        replacing, since = _all_series(*chain)[0], min(facts)[0]
+        if any(replaces for _, replaces in facts):
+            reader.want_scan(replace(replacing, before=since, newest_first=True), 1)
+        else:
+            reader.want_scan(replace(replacing, since=since), _ENDS_EXPECTED)
+
+
+def _affected_stretch(reader: Reader, changed: list[Row]) -> tuple[Selection, Selection | None]:
+    """Ask for the replacing facts that bear on the changes, and any others whose ends may move."""
     replacing, others, _ = _all_series(changed[0].body["subject"], changed[0].body["predicate"])
-    since: datetime | None = min(row.at for row in changed)
-    until = max(row.at for row in changed)
-    affected = changed
-    if any(row.body["replaces"] for row in changed):
-        earlier = reader.scan(replace(replacing, before=since, newest_first=True), limit=1)
-        since = next((row.at for row in earlier), None)
-        affected = list(reader.scan(replace(others, since=since, until=until)))
-    ends = []
-    for row in reader.scan(replace(replacing, since=since), expected=4):
+    first = min(row.at for row in changed)
+    if not any(row.body["replaces"] for row in changed):
+        return replace(replacing, since=first), None
+    earlier = list(reader.scan(replace(replacing, before=first, newest_first=True), limit=1))
+    since = earlier[0].at if earlier else None
+    ends = replace(replacing, since=since)
+    ended = replace(others, since=since, until=max(row.at for row in changed))
+    reader.want_scan(ends, _ENDS_EXPECTED)
+    reader.want_scan(ended)
+    reader.want_edges_derived_from([row.id for row in earlier])
+    return ends, ended
+
+
+def _with_new_ends(
+    reader: Reader, changed: list[Row], replacing: Selection, others: Selection | None
+) -> Iterator[Draft]:
+    """Yields the facts of one subject and predicate whose ends have moved."""
+    until, ends = max(row.at for row in changed), []
+    for row in reader.scan(replacing):
         ends.append(row)
         if row.at > until:
             break
-    if affected is not changed:
-        affected += (row for row in ends if row.at <= until)
+    affected = [*reader.scan(others), *(r for r in ends if r.at <= until)] if others else changed
     for row in affected:
         following = bisect_right(ends, _IN_TIME(row), key=_IN_TIME)
         end = ending(ends[following].at if following < len(ends) else None, values.now())
@@ -238,6 +278,10 @@ def _all_series(subject: str, predicate: str) -> list[Selection]:
         Selection(kind=FACT.name, parent="", position=_series(subject, predicate, *how), order="at")
         for how in ((True, True), (False, True), (False, False))
     ]
+
+
+def _want_for_hooks(batch: Batch, rows: list[Row]) -> None:
+    _want_histories(batch, ((row.body, row.at) for row in rows if row.body["replaces"]))
 
 
 def _on_removed(batch: Batch, rows: list[Row]) -> None:
@@ -270,6 +314,7 @@ FACT = Kind(
     holds=holds,
     recalled=True,
     has_sources=True,
+    want_for_hooks=_want_for_hooks,
     on_removed=_on_removed,
     on_changed=_on_changed,
     on_source_lost=_on_source_lost,

@@ -83,6 +83,7 @@ def next_reading(reader: Reader, conversation: str) -> Reading | None:
 
 def is_current(reader: Reader, reading: Reading) -> bool:
     """Whether nobody has learned from these messages, or changed them, since they were read."""
+    reader.want_keys(BOOKMARK, [reading.conversation])
     stored = reader.get_many([part.message.id for part in reading.parts])
     return _bookmark(reader, reading.conversation) == reading.before and all(
         stored.get(part.message.id) == part.message for part in reading.parts

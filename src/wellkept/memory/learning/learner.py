@@ -14,7 +14,7 @@ from wellkept.memory.facts.records import FACT, Fact
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
-from wellkept.memory.learning.revising import learn_entity, learn_facts
+from wellkept.memory.learning.revising import store_answer
 from wellkept.providers.llm import Llm
 from wellkept.search.search import search
 
@@ -55,6 +55,7 @@ class _Learner:
         lost_races = 0
         while lost_races < _MOST_LOST_RACES:
             with self.space.read() as reader:
+                summaries.want_stored(reader, conversation)
                 if (reading := bookmarks.next_reading(reader, conversation)) is None:
                     break
                 so_far = _summary_before(reader, reading)
@@ -89,10 +90,10 @@ class _Learner:
             if not bookmarks.is_current(reader, reading):
                 return False
         with self.space.write() as batch:
+            summaries.want_stored(batch, reading.conversation)
             if not bookmarks.is_current(batch, reading):
                 return False
-            ids = [learn_entity(batch, entity) for entity in answer.entities]
-            ids += learn_facts(batch, answer.facts)
+            ids = store_answer(batch, answer)
             if answer.summary is None:  # Else each batch would read all those before it again.
                 summaries.fold_turns(batch, reading.conversation, reading.after["through"])
             # If the old summary has changed, the new one may hold words that are now forgotten.

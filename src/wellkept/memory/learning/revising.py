@@ -8,25 +8,49 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
-from wellkept.memory.entities.entities import entities_named, entity_draft
-from wellkept.memory.facts.records import Term, fact_draft, facts_about, has_facts, holds, put_facts
-from wellkept.memory.learning.prompt import NamedEntity, StatedFact
+from wellkept.memory.entities.entities import entities_named, entity_draft, want_entities_named
+from wellkept.memory.facts.records import (
+    Term,
+    fact_draft,
+    facts_about,
+    has_facts,
+    holds,
+    put_facts,
+    want_facts_about,
+)
+from wellkept.memory.learning.prompt import Answer, NamedEntity, StatedFact
 from wellkept.memory.wording import plain
 from wellkept.recall.analysis import dates
 from wellkept.storage.rows import Row
 
 
-def learn_facts(batch: Batch, facts: Sequence[StatedFact]) -> list[str | None]:
-    """Message by message, so that history doesn't depend on how an answer lists or groups them."""
-    tellings = [(message, fact) for fact in facts for message in fact.messages]
+def store_answer(batch: Batch, answer: Answer) -> list[str | None]:
+    """Store an answer's entities and facts. Returns the ids of those that are new."""
+    entity_names = {entity.name for entity in answer.entities}
+    want_entities_named(batch, entity_names | {fact.subject for fact in answer.facts})
+    batch.want_edges_from([row.id for name in entity_names for row in entities_named(batch, name)])
+    ids = [_learn_entity(batch, entity) for entity in answer.entities]
+    _want_earlier_facts(batch, answer.facts)
+    # Message by message, so that history doesn't depend on how an answer lists or groups them.
+    tellings = [(message, fact) for fact in answer.facts for message in fact.messages]
     tellings.sort(key=lambda telling: telling[0].position or 0)
-    return [_learn_fact(batch, fact, message) for message, fact in tellings]
+    return ids + [_learn_fact(batch, fact, message) for message, fact in tellings]
+
+
+def _want_earlier_facts(batch: Batch, facts: Sequence[StatedFact]) -> None:
+    topics = {(name, fact.predicate) for fact in facts for name in _spellings(batch, fact.subject)}
+    for topic in topics:
+        want_facts_about(batch, *topic)
+    earlier = [row for topic in topics for row in facts_about(batch, *topic)]
+    batch.want_edges_at([row.id for row in earlier])
+    batch.want_ids(id for row in earlier for id in row.body["message_ids"])
 
 
 def _learn_fact(batch: Batch, fact: StatedFact, message: Row) -> str | None:
     """The id of the fact, if it is new. A restated one only gains a citation."""
     said_at, message_ids = message.at, [message.id]
-    subject = _as_spelled_before(batch, fact.subject)
+    spellings = _spellings(batch, fact.subject)
+    subject = next((name for name in spellings if has_facts(batch, name)), fact.subject)
     value = _with_date_resolved(fact.object, _last_said(fact))
     earlier = facts_about(batch, subject, fact.predicate)
     alike = [row for row in earlier if _gist(row.body["object"]) == _gist(value)]
@@ -50,7 +74,7 @@ def _learn_fact(batch: Batch, fact: StatedFact, message: Row) -> str | None:
     return put_facts(batch, [draft])[0].id
 
 
-def learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
+def _learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
     """The id of the entity, if it is new."""
     message_ids = [row.id for row in entity.messages]
     if known := entities_named(batch, entity.name):
@@ -71,10 +95,9 @@ def _gist(value: Term) -> str:
     return plain(str(value)).rstrip(".")
 
 
-def _as_spelled_before(batch: Batch, subject: str) -> str:
+def _spellings(batch: Batch, subject: str) -> list[str]:
     named = [row.body["name"] for row in entities_named(batch, subject)]
-    spellings = dict.fromkeys([subject, *named, subject.title(), subject.lower()])
-    return next((name for name in spellings if has_facts(batch, name)), subject)
+    return list(dict.fromkeys([subject, *named, subject.title(), subject.lower()]))
 
 
 def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival: bool) -> bool:

@@ -76,13 +76,14 @@ def _standing_wish(p: Passages) -> Floats:
 def _long_reply(p: Passages) -> Floats:
     """An assistant's long replies go over the user's ground, and would crowd the user out."""
     wanted = p.question.has(english.ASKS_ASSISTANT) or p.question.has(english.ASKS_OVERVIEW)
-    return p.long_reply * (0 if wanted else p.survey.rivalry)
+    return p.long_reply * (0 if wanted else p.survey.best_user_match)
 
 
 def _deep_in_reply(p: Passages) -> Floats:
     """A reply of many passages has many chances to match, and says its main thing first."""
     deep = p.long_reply * (p.of(p.index["number"]) > 0)
-    return np.asarray(deep * (0 if p.question.has(english.ASKS_ASSISTANT) else p.survey.rivalry))
+    wanted = p.question.has(english.ASKS_ASSISTANT)
+    return np.asarray(deep * (0 if wanted else p.survey.best_user_match))
 
 
 def _pasted(p: Passages) -> Floats:

@@ -15,7 +15,7 @@ from wellkept.recall.ranking.statistics import Statistics
 
 # The cosine that usually goes with a full keyword match. It stands in where there is no vector.
 _COSINE_PER_KEYWORDS = 0.55
-_RIVALRY = (0.3, 0.9)
+_USER_MATCH_RANGE = (0.3, 0.9)
 
 
 class Survey:
@@ -70,10 +70,10 @@ class Survey:
         return (self.meaning + self.coverage) * self.visible
 
     @cached_property
-    def rivalry(self) -> float:
-        """From 0 to 1, whether anything matches nearly as well as what an assistant said."""
+    def best_user_match(self) -> float:
+        """From 0 to 1, how close the best match not said by an assistant is to the best of all."""
         others = (self.match * ~self.index["by_assistant"]).max()
-        return float(np.interp(others / max(self.match.max(), 1e-6), _RIVALRY, (0, 1)))
+        return float(np.interp(others / max(self.match.max(), 1e-6), _USER_MATCH_RANGE, (0, 1)))
 
     @cached_property
     def timeliness(self) -> Floats:
