@@ -249,7 +249,8 @@ class Batch(Reader):
                 kind.want_for_hooks(self, rows)
 
     def _tell_derived(self, edges: list[Edge], lost: Set[str]) -> None:
-        for kind, rows in _by_kind(self.get_many(_derived(edges, lost)).values()).items():
+        self.want_edges_at(derived := _derived(edges, lost))  # Most will be removed.
+        for kind, rows in _by_kind(self.get_many(derived).values()).items():
             # Read again: seeing to one kind may have changed or removed items of the next.
             if current := list(self.get_many(row.id for row in rows).values()):
                 kind.on_source_lost(self, current, lost)

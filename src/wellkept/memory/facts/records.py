@@ -281,6 +281,7 @@ def _all_series(subject: str, predicate: str) -> list[Selection]:
 
 
 def _want_for_hooks(batch: Batch, rows: list[Row]) -> None:
+    batch.want_edges_at([row.id for row in rows])
     _want_histories(batch, ((row.body, row.at) for row in rows if row.body["replaces"]))
 
 
