@@ -7,7 +7,7 @@ from dataclasses import replace
 from math import inf
 
 from wellkept.items.drafts import Draft
-from wellkept.storage.rows import Edge, Row, Selection
+from wellkept.storage.rows import RUN, Edge, Row, Selection
 from wellkept.storage.scratch import Key, Scratch, Shelf, Value
 
 _Identity = tuple[str, str, str]
@@ -43,11 +43,13 @@ class Changes:
         self.reindexed: dict[str, Draft | None] = {}
         #: Items that have changed, though their passages have not.
         self.touched: set[str] = set()
+        self._first_put: dict[tuple[str, str | None], int] = {}
 
     def put(self, row: Row, old: Row | None) -> None:
         if old and old.key != row.key:  # Another row of this write may be taking the old key.
             self.deleted.add(row.id)
         self.rows[row.id] = row
+        self._first_put.setdefault((row.kind, row.parent), row.position or 0)
         fields = {field: getattr(row, field) for field in ("kind", "parent", "name", "position")}
         tags = [(row.kind, field, value) for field, value in fields.items() if value is not None]
         self.rows.tag(row.id, [*tags, (row.kind, "key", row.parent, row.key)], row.position or 0)
@@ -94,6 +96,8 @@ class Changes:
             narrowest = next(name for name in fields if getattr(selection, name) is not None)
             after = None if selection.newest_first else selection.after
             above = after if isinstance(after, int) else -inf
+            if selection.completing:  # Earlier dry runs may have shelved a whole conversation.
+                above = self._first_put.get((selection.kind, selection.parent), inf) - 2 * RUN - 1
             rows = self.rows_with(selection.kind, narrowest, getattr(selection, narrowest), above)
         return list(filter(selection.admits, rows))
 
