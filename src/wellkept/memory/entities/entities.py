@@ -1,7 +1,7 @@
 """Entities: people, places and things, and the links between them."""
 
 import builtins
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from operator import itemgetter
 from typing import Any
