@@ -36,15 +36,12 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "citus: needs --citus, and is deselected without it")
-    config.addinivalue_line("markers", "single_server(reason): deselected with --citus")
 
 
 def pytest_collection_modifyitems(config, items):
     def wanted(item):
         if item.get_closest_marker("citus"):
             return bool(config.getoption("citus"))
-        if item.get_closest_marker("single_server") and config.getoption("citus"):
-            return False
         if not (config.getoption("pooled") or config.getoption("citus")):
             return True
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()

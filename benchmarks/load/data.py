@@ -4,8 +4,10 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
+from tests.support import citus
 from tests.support.hosted_postgres import isolate
 from tests.support.postgres import PostgresServer, temporary_database
+from wellkept.storage.postgres import ddl
 
 _TOPICS, _WORDS_PER_TOPIC = 200, 100
 _SYLLABLES = [consonant + vowel for consonant in "bdfgkmnp" for vowel in "aiou"]
@@ -25,6 +27,13 @@ def isolated_database(server_url):
         server_url = server_url or stack.enter_context(PostgresServer()).url
         url = stack.enter_context(temporary_database(server_url))
         isolate(url)
+        yield url
+
+
+@contextmanager
+def sharded_database(cluster_url):
+    with citus.cluster_database(cluster_url) as url:
+        citus.apply(url, ddl.script(sharded=True))
         yield url
 
 

@@ -1,6 +1,7 @@
 """Many processes serving many users from one Postgres, beside bare statements in the same run.
 
 python -m benchmarks.load [--processes 8] [--users 1000] [--memories 200000] [--pooled]
+    [--citus URL]
 """
 
 import argparse
@@ -23,8 +24,10 @@ from benchmarks.load.data import (
     isolated_database,
     made_up_text,
     milliseconds,
+    sharded_database,
 )
 from benchmarks.markdown_table import print_table
+from tests.support import citus
 from tests.support.hosted_postgres import pgbouncer
 from tests.support.postgres import run_sql
 
@@ -33,6 +36,8 @@ ROUNDS = 3
 WRITES = "remember", "add a message"
 SIZES = """SELECT sum(pg_table_size(oid)), sum(pg_indexes_size(oid)) FROM pg_class
 WHERE relnamespace = 'wellkept'::regnamespace AND relkind = 'r'"""
+SHARDED_SIZES = """SELECT sum(citus_table_size(table_name)),
+  sum(citus_total_relation_size(table_name) - citus_table_size(table_name)) FROM citus_tables"""
 
 
 def message(dice):
@@ -117,7 +122,7 @@ def run(url, options):
         shares = [range(first, options.users, count) for first in range(count)]
         list(pool.map(partial(fill, url, each=each), shares))
         filled, stored = time.perf_counter() - started, each * options.users
-        [(tables, indexes)] = run_sql(url, SIZES)
+        [(tables, indexes)] = run_sql(url, SHARDED_SIZES if options.citus else SIZES)
         run_sql(url, "CREATE TABLE bare (id bigserial PRIMARY KEY, body text)")
         rows = f"SELECT repeat('word ', 20) FROM generate_series(1, {options.memories})"
         run_sql(url, f"INSERT INTO bare (body) {rows}")
@@ -136,6 +141,8 @@ def run(url, options):
         f"{indexes / stored:,.0f} in indexes.\n{errors.total()} errors. "
         f"{acknowledged:,} writes were acknowledged, and {found - stored:,} are stored."
     )
+    if options.citus:
+        print("Items on each worker:", ", ".join(f"{n:,}" for n in citus.items_by_worker(url)))
     for error, times in errors.most_common(5):
         print(f"{times} times: {error}")
     return not errors and acknowledged == found - stored
@@ -148,10 +155,13 @@ def main():
     parser.add_argument("--memories", type=int, default=200_000)
     parser.add_argument("--seconds", type=float, default=30, help="for each of the two workloads")
     parser.add_argument("--pooled", action="store_true", help="go through pgbouncer")
+    parser.add_argument("--citus", metavar="URL", help="a cluster to make a database on")
     add_postgres_argument(parser)
     options = parser.parse_args()
     with (
-        isolated_database(options.postgres) as direct,
+        sharded_database(options.citus)
+        if options.citus
+        else isolated_database(options.postgres) as direct,
         pgbouncer(direct) if options.pooled else nullcontext(direct) as url,
     ):
         passed = run(url, options)

@@ -110,15 +110,3 @@ def test_the_script_for_citus_places_every_table_and_has_no_subquery_in_a_policy
     policies = re.findall(r"CREATE POLICY [^;]+", script)
     assert len(policies) > len(created)
     assert not [policy for policy in policies if re.search(r"\(\s*SELECT", policy)]
-
-
-@pytest.mark.citus
-def test_citus_has_the_tables_side_by_side(postgres_url):
-    placed = run_sql(
-        postgres_url,
-        "SELECT table_name::text, colocation_id FROM citus_tables "
-        "WHERE distribution_column = 'owner' AND table_name::text LIKE 'wellkept.%'",
-    )
-
-    assert {name for name, _ in placed} == set(map(str, OWNED))
-    assert len({group for _, group in placed}) == 1

@@ -1,6 +1,9 @@
 """A store on a Citus cluster."""
 
+import secrets
 import subprocess
+from contextlib import ExitStack, contextmanager
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -8,6 +11,7 @@ from tests.support.postgres import empty_store, end_open_transactions, run_sql
 from tests.support.servers import program
 from wellkept.storage.migrations import FORMAT
 from wellkept.storage.postgres import ddl
+from wellkept.storage.postgres.isolation import TENANT
 from wellkept.storage.schema import properties, tables
 
 # Any change to a table, index, column, policy or function gives its catalog row a new xmin.
@@ -58,3 +62,43 @@ def apply(url, script):
     done = subprocess.run(command, input=script, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stderr
+
+
+@contextmanager
+def cluster_database(url):
+    """Make another empty database on each node of a cluster, and join them up."""
+    name = f"wellkept_test_{secrets.token_hex(6)}"
+    nodes = run_sql(url, "SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid")
+    with ExitStack() as stack:
+        coordinator, *_ = urls = [stack.enter_context(_database(at, name)) for at in node_urls(url)]
+        for node in urls:
+            run_sql(node, "CREATE EXTENSION citus; CREATE EXTENSION vector")
+        run_sql(coordinator, "SELECT citus_set_coordinator_host(%s, %s)", nodes[0])
+        for worker in nodes[1:]:
+            run_sql(coordinator, "SELECT citus_add_node(%s, %s)", worker)
+        [(tenant,)] = run_sql(coordinator, f"SELECT {TENANT}")
+        yield coordinator
+    run_sql(url, f"DROP ROLE IF EXISTS {tenant}")
+
+
+def node_urls(url):
+    """Returns the URL of the same database on each node, the coordinator's first."""
+    parts = urlsplit(url)
+    login, _, _ = parts.netloc.rpartition("@")
+    nodes = run_sql(url, "SELECT nodename, nodeport FROM pg_dist_node ORDER BY groupid")
+    return [parts._replace(netloc=f"{login}@{host}:{port}").geturl() for host, port in nodes]
+
+
+def items_by_worker(url):
+    counts = "run_command_on_placements('wellkept.items', 'SELECT count(*) FROM %s')"
+    by_worker = f"SELECT sum(result::int) FROM {counts} GROUP BY nodename, nodeport"
+    return [count for (count,) in run_sql(url, by_worker)]
+
+
+@contextmanager
+def _database(node, name):
+    run_sql(node, f"CREATE DATABASE {name}")
+    try:
+        yield urlsplit(node)._replace(path=f"/{name}").geturl()
+    finally:
+        run_sql(node, f"DROP DATABASE {name} WITH (FORCE)")

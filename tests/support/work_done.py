@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from functools import partial
 from unittest.mock import patch
 
+import pytest
+
 from wellkept.storage.transaction import Request
 
 _READ_SO_FAR = """
@@ -62,5 +64,9 @@ def rows_read(db):
         session._connection.set_progress_handler(None, 0)
 
     is_postgres = db._store.storage.location.startswith("postgresql:")
+    if is_postgres:
+        with db._store.storage.administer() as tx:
+            if tx.ask("SELECT 1 FROM pg_extension WHERE extname = 'citus'").rows:
+                pytest.skip("a Citus coordinator doesn't count the rows that its workers read")
     with _around_each_flight(db, on_postgres if is_postgres else on_sqlite):
         yield counts
