@@ -62,19 +62,19 @@ class Database(Closing):
         return Procedures(self._store, self._sandbox, library)
 
     def libraries(self) -> list[str]:
-        """The libraries that hold procedures or runs, sorted."""
+        """List the libraries that hold procedures or runs, sorted."""
         with self._store.storage.administer() as tx:
             return spaces.owner_names(tx, Owner.LIBRARY)
 
     def users(self, *, limit: int | None = None, after: str | None = None) -> list[str]:
-        """Everyone who has something stored, sorted. `after` is the last of the page before."""
+        """List the users who have data, sorted. `after` is the previous page's last user."""
         limit = values.optional_integer(limit, "limit")
         after = values.optional_identifier(after, "after")
         with self._store.storage.administer() as tx:
             return users.names(tx, after=after, limit=limit)
 
     def spaces(self, user: str) -> list[str]:
-        """The spaces in which a user has something stored, sorted."""
+        """List the spaces in which a user has something stored, sorted."""
         with self._store.storage.read(Owner.USER.named(user)) as tx:
             return spaces.names(tx)
 
@@ -212,7 +212,7 @@ def own_or_borrow(
 
 
 def default_store() -> Path:
-    """The file in the user's data folder, which is created if need be."""
+    """Returns the default store's path, creating the user's data folder if need be."""
     path = settings.default_store_path()
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

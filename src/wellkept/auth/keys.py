@@ -10,7 +10,6 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import spaces
@@ -33,13 +32,13 @@ API_KEY = Kind("api_key", ApiKey, internal=True)
 
 
 class Keys:
-    """Reached as `Database._keys`. Each key has an owner of its own, which goes with its user."""
+    """A store's API keys. Each has an owner of its own, which is erased with its user."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def create(self, user: str | None, *, name: str | None = None) -> tuple[str, ApiKey]:
-        """A new key for a user, or for an administrator if None, and what is stored of it."""
+        """Create a user's key, or with None an administrator's. Returns it and its record."""
         id = PREFIX + secrets.token_hex(6)
         key = f"{id}_{secrets.token_hex(32)}"
         body = {
@@ -54,7 +53,7 @@ class Keys:
         return key, API_KEY.load(row)
 
     def verify(self, key: str) -> ApiKey | None:
-        """What a key stands for, if it is valid. Never cached: revoking works at once."""
+        """Returns a valid key's record, or None. Nothing is cached, so revoking works at once."""
         if (id := _id_of(key)) is None:
             return None
         with self._space(id).read() as reader:
@@ -63,12 +62,13 @@ class Keys:
         return API_KEY.load(row) if row and valid else None
 
     def all(self) -> list[ApiKey]:
-        """Oldest first."""
+        """Returns every key, oldest first."""
         with self._store.storage.administer() as tx:
-            rows = [
-                Reader(tx.as_owner(Owner.SYSTEM.named(id)), _SPACE).get(id, API_KEY)
-                for id in spaces.owner_names(tx, Owner.SYSTEM)
-            ]
+            ids = spaces.owner_names(tx, Owner.SYSTEM)
+        readers = self._store.readers((Owner.SYSTEM.named(id), _SPACE) for id in ids)
+        for reader, id in zip(readers, ids, strict=True):
+            reader.want_ids([id])
+        rows = [reader.get(id, API_KEY) for reader, id in zip(readers, ids, strict=True)]
         return sorted((API_KEY.load(row) for row in rows if row), key=lambda key: key.created_at)
 
     def revoke(self, key_or_id: str) -> bool:

@@ -1,17 +1,21 @@
 """Entries: JSON objects under a namespace and a key. LangGraph's store is made of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Self
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
+from wellkept.errors import Unavailable
 from wellkept.framework_state import namespaces
 from wellkept.framework_state.namespaces import Namespace
+from wellkept.items import backlog
+from wellkept.items.backlog import ITEMS_PER_STEP
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
+from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
 from wellkept.items.sweep import sweep_all
 from wellkept.storage.digests import indexable
@@ -55,6 +59,7 @@ def _text(body: JsonObject) -> str:
 
 
 ENTRY = Kind("store_entry", Entry, text=_text, divider=_DIVIDER)
+_EVERY_ENTRY = Selection(kind=ENTRY.name)
 
 
 def _stored_key(key: object) -> str:
@@ -68,79 +73,116 @@ def _expiry(ttl: float | None) -> datetime | None:
 def entry_draft(
     namespace: Namespace, key: str, value: JsonObject, texts: list[str] | None, ttl: float | None
 ) -> Draft:
-    """Each of `texts` is searched on its own. With None, all of the value is searched."""
+    """Build an entry. Each of `texts` is searched on its own or, with None, all of the value."""
+    now = values.now()
     return Draft(
         ENTRY,
         {"namespace": list(namespace), "key": key, "value": value, "texts": texts, "ttl": ttl},
         key=_stored_key(key),
-        # The index knows an item by its metadata, which is too small to hold every value.
-        metadata={"key": _stored_key(key)},
-        at=values.now(),
+        at=now,
+        # Not left to the write, which takes namespaces in the order of their locks.
+        created_at=now,
+        updated_at=now,
         expires_at=_expiry(ttl),
     )
 
 
 class Entries:
+    """All namespaces of a store. No method's round trips grow with the namespaces it touches."""
+
     def __init__(self, store: Store) -> None:
-        self.store = store
+        self._store = store
 
     def space(self, namespace: Namespace) -> Space:
-        return Space(self.store, namespaces.owner_of(namespace), SOLE_SPACE)
+        return Space(self._store, namespaces.owner_of(namespace), SOLE_SPACE)
 
-    def get(self, namespace: Namespace, key: str) -> Entry | None:
-        with self.space(namespace).read() as reader:
-            row = reader.by_key(ENTRY, _stored_key(key))
-        return None if row is None else ENTRY.load(row)
+    def readers(self, some: Sequence[Space]) -> list[Reader]:
+        return self._store.readers((space.owner, space.name) for space in some)
+
+    def get(self, addresses: Sequence[tuple[Namespace, str]]) -> list[Entry | None]:
+        """Returns the entry under each namespace and key, or None."""
+        keys = [_stored_key(key) for _, key in addresses]
+        readers = self.readers([self.space(namespace) for namespace, _ in addresses])
+        for reader, key in zip(readers, keys, strict=True):
+            reader.want_keys(ENTRY, [key])
+        rows = (reader.by_key(ENTRY, key) for reader, key in zip(readers, keys, strict=True))
+        return [ENTRY.load(row) if row else None for row in rows]
 
     def change(
-        self, namespace: Namespace, drafts: Mapping[str, Draft | None], user: str | None
+        self,
+        changes: Mapping[Namespace, Mapping[str, Draft | None]],
+        users: Mapping[Namespace, str | None],
     ) -> None:
-        """Put entries by key, or with None delete them, all or nothing."""
-        space = self.space(namespace)
-        kept = [draft for draft in drafts.values() if draft]
-        deleted = [_stored_key(key) for key, draft in drafts.items() if draft is None]
-        with space.write(kept) as batch:
-            batch.remove(batch.by_keys(ENTRY, deleted).values())
-            batch.put_many(kept)
-            if user is not None and kept:
-                spaces.assign_user(batch.tx, SOLE_SPACE, user)
+        """Put entries by namespace and key, or with None delete them, all or nothing."""
+        kept = {at: list(filter(None, drafts.values())) for at, drafts in changes.items()}
+        deleted = {
+            at: [_stored_key(key) for key, draft in drafts.items() if draft is None]
+            for at, drafts in changes.items()
+        }
+        with self._store.write([(self.space(at), kept[at]) for at in changes]) as opened:
+            batches = dict(zip(changes, opened, strict=True))
+            for at, batch in batches.items():
+                batch.want_keys(ENTRY, deleted[at])
+            for at, batch in batches.items():
+                batch.want_edges_at([row.id for row in batch.by_keys(ENTRY, deleted[at]).values()])
+            for at, batch in batches.items():
+                batch.remove(batch.by_keys(ENTRY, deleted[at]).values())
+                batch.put_many(kept[at])
+                if (user := users[at]) is not None and kept[at]:
+                    spaces.assign_user(batch.tx, SOLE_SPACE, user)
+        for space in map(self.space, changes):
+            self._store_searched_vectors(space)
 
     def under(self, prefix: Namespace) -> list[Namespace]:
-        """The namespaces with this prefix that hold entries, oldest first."""
-        with self.store.storage.administer() as tx:
+        """Returns the namespaces with this prefix that hold entries, oldest first."""
+        with self._store.storage.administer() as tx:
             owners = tables.owners(tx, namespaces.start_of(prefix))
-        found = (namespace for owner in owners for namespace in self._namespace_of(owner))
-        return [namespace for namespace in found if namespace[: len(prefix)] == prefix]
-
-    def scan(
-        self, namespace: Namespace, accept: Callable[[Row], bool] | None, limit: int | None
-    ) -> list[Entry]:
-        """A namespace's entries, oldest first."""
-        with self.space(namespace).read() as reader:
-            rows = reader.scan(Selection(kind=ENTRY.name), accept=accept, limit=limit)
-            return list(map(ENTRY.load, rows))
+        found = {owner: namespaces.spelled_by(owner) for owner in owners}
+        # A name that was cut is known only to the namespace's entries.
+        cut = self._store.readers((owner, SOLE_SPACE) for owner in owners if not found[owner])
+        for reader in cut:
+            reader.want_scan(_EVERY_ENTRY, 1)
+        for reader in cut:
+            for row in reader.scan(_EVERY_ENTRY, limit=1):
+                found[str(reader.tx.owner)] = ENTRY.load(row).namespace
+        return [at for at in found.values() if at is not None and at[: len(prefix)] == prefix]
 
     def refresh(self, entries: Iterable[Entry]) -> None:
-        """Start each one's time to live again."""
+        """Restart each entry's time to live."""
         ids = defaultdict(list)
         for entry in entries:
             if entry.ttl is not None:
                 ids[entry.namespace].append(entry.id)
-        for namespace, some in ids.items():
-            with self.space(namespace).write() as batch:
+        with self._store.write([(self.space(at), ()) for at in ids]) as batches:
+            for batch, some in zip(batches, ids.values(), strict=True):
+                batch.want_ids(some)
+            for batch, some in zip(batches, ids.values(), strict=True):
                 batch.put_many(list(map(_refreshed, batch.get_many(some).values())))
 
     def sweep(self) -> int:
         """Free the space of expired entries, and count them."""
-        return sweep_all(self.store.storage, ENTRY.name)
+        return sweep_all(self._store.storage, ENTRY.name)
 
-    def _namespace_of(self, owner: str) -> Sequence[Namespace]:
-        """One, or none if it has just been emptied."""
-        if spelled := namespaces.spelled_by(owner):
-            return [spelled]
-        with Space(self.store, owner, SOLE_SPACE).read() as reader:
-            rows = reader.scan(Selection(kind=ENTRY.name), limit=1)
-            return [ENTRY.load(row).namespace for row in rows]
+    def reindex(self, prefix: Namespace) -> int:
+        """Store vectors for the passages that have none from this model, and count them."""
+        vector, model = self._store.vectors.for_query("What is stored?")
+        if vector is None:
+            raise Unavailable("reindex needs a model, but there is none or it has failed.")
+        done = 0
+        for space in map(self.space, self.under(prefix)):
+            for ids in backlog.lacking_vectors(space, model):
+                if (embedded := backlog.embed(space, ids)) is None:
+                    raise Unavailable("The model failed. Call reindex again to resume.")
+                done += embedded
+        return done
+
+    def _store_searched_vectors(self, space: Space) -> None:
+        """A search can't store what it had to embed, so each later write stores some of it."""
+        ids = sorted(self._store.vectors.unstored.pop(space.owner, ()))
+        if rest := ids[ITEMS_PER_STEP:]:
+            self._store.vectors.unstored[space.owner] = set(rest)
+        if ids:
+            backlog.try_to_embed(space, ids[:ITEMS_PER_STEP])
 
 
 def _refreshed(row: Row) -> Draft:

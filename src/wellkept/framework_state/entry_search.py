@@ -1,20 +1,23 @@
-"""Searching the entries under a prefix: rank each namespace, and merge by score."""
+"""Searching the store entries of several namespaces at once."""
 
-import functools
-import heapq
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from wellkept import limits
 from wellkept.framework_state.entries import ENTRY, Entries, Entry
 from wellkept.framework_state.namespaces import Namespace
 from wellkept.items.filters import Predicate
+from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
-from wellkept.search.search import Found, search
-from wellkept.storage.rows import Row
+from wellkept.search.search import Found, Search
+from wellkept.storage.rows import Row, Selection
 
 # A filter is first tried on this many times the hits wanted, which spares most searches a scan.
 _SPARE_HITS = 4
+# One round trip of a scan reads this many namespaces and, for a filter, about this many rows.
+_NAMESPACES_PER_FLIGHT, _ROWS_PER_FLIGHT = 200, 4000
 
 
 class Scored(NamedTuple):
@@ -33,44 +36,57 @@ class EntrySearch:
     def first(
         self, count: int, prefix: Namespace, query: str | None, accepts: Predicate | None
     ) -> list[Scored]:
-        """The best accepted entries, then those that the query can't score, oldest first."""
-        under = self._entries.under(prefix) if count else []
-        found = []
-        if query and not query.isspace():
-            embed, k = functools.cache(self._embed), min(count, limits.HITS)
-            ranked = (hit for at in under for hit in self._ranked(at, query, embed, k, accepts))
-            best = heapq.nlargest(count, ranked, key=self._score)
-            found = [Scored(ENTRY.load(hit.row), self._score(hit)) for hit in best]
-        taken = {(entry.namespace, entry.id) for entry, _ in found}
-        for namespace in under:
-            if len(found) >= count:
-                break
-            left = _left_in(namespace, taken, accepts)
-            found += (Scored(e, None) for e in self._entries.scan(namespace, left, count))
-        return found[:count]
+        """Returns the best accepted entries, then those the query can't score, oldest first."""
+        spaces = list(map(self._entries.space, self._entries.under(prefix) if count else ()))
+        rest, hits = self._scan(spaces, accepts, count), []
+        if spaces and query and not query.isspace():
+            search = Search(
+                spaces, query, kinds=[ENTRY], embed=self._embed, by_similarity=self._by_similarity
+            )
+            asked = min(count * _SPARE_HITS if accepts else count, limits.HITS)
+            ranking = search.rank(asked)
+            hits = [hit for hit in search.read(ranking) if _passes(hit.row, accepts)][:count]
+            if accepts and len(ranking) == asked and len(hits) < count:
+                passing = list(rest)
+                rest, hits = iter(passing), _rank_among(search, passing, count)
+        taken = {(hit.space.owner, hit.row.id) for hit in hits}
+        unscored = (row for owner, row in rest if (owner, row.id) not in taken)
+        return [
+            *(Scored(ENTRY.load(hit.row), self._score(hit)) for hit in hits),
+            *(Scored(ENTRY.load(row), None) for row in islice(unscored, count - len(hits))),
+        ]
 
     def _score(self, hit: Found) -> float:
         return hit.similarity if self._by_similarity else hit.ranked.score
 
-    def _ranked(
-        self, namespace: Namespace, query: str, embed: EmbedQuery, k: int, accepts: Predicate | None
-    ) -> Iterator[Found]:
-        space = self._entries.space(namespace)
-        rank = functools.partial(
-            search, space, query, kinds=[ENTRY], embed=embed, by_similarity=self._by_similarity
-        )
-        asked = min(k * _SPARE_HITS, limits.HITS) if accepts else k
-        hits = rank(k=asked)
-        passing = _left_in(namespace, set(), accepts)
-        if len(hits) == asked and sum(passing(hit.row) for hit in hits) < k:
-            keys = {entry.metadata["key"] for entry in self._entries.scan(namespace, passing, None)}
-            hits = rank(k=k, accepts=lambda metadata: metadata["key"] in keys)
-        return (hit for hit in hits if passing(hit.row))
+    def _scan(
+        self, spaces: list[Space], accepts: Predicate | None, count: int
+    ) -> Iterator[tuple[str, Row]]:
+        """Yield accepted rows with their owners, reading only when the next one is asked for."""
+        selection = Selection(kind=ENTRY.name)
+        step = _NAMESPACES_PER_FLIGHT if accepts else min(count, _NAMESPACES_PER_FLIGHT) or 1
+        for start in range(0, len(spaces), step):
+            readers = self._entries.readers(spaces[start : start + step])
+            expected = _ROWS_PER_FLIGHT // len(readers) if accepts else count
+            for reader in readers:
+                reader.want_scan(selection, expected)
+            for reader in readers:
+                rows = reader.scan(selection, accept=lambda row: _passes(row, accepts))
+                yield from ((str(reader.tx.owner), row) for row in rows)
 
 
-def _left_in(
-    namespace: Namespace, taken: set[tuple[Namespace, str]], accepts: Predicate | None
-) -> Callable[[Row], bool]:
-    return lambda row: (
-        (namespace, row.id) not in taken and (accepts is None or accepts(row.body["value"]))
-    )
+def _passes(row: Row, accepts: Predicate | None) -> bool:
+    return accepts is None or accepts(row.body["value"])
+
+
+def _rank_among(search: Search, rows: list[tuple[str, Row]], count: int) -> list[Found]:
+    """Rank only these rows, which have been read already."""
+    of_owner: dict[str, dict[str, Row]] = defaultdict(dict)
+    for owner, row in rows:
+        of_owner[owner][row.id] = row
+    for source in search.sources:
+        source.restrict_to(of_owner[source.space.owner])
+    return [
+        Found(source.space, of_owner[source.space.owner][ranked.item_id], ranked)
+        for source, ranked in search.rank(min(count, limits.HITS))
+    ]

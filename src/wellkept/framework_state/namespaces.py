@@ -38,11 +38,11 @@ def owner_of(namespace: Namespace) -> str:
 
 
 def start_of(prefix: Namespace) -> str:
-    """How the name of every owner under this prefix begins. If it is long, others may too."""
+    """Returns how the owners under this prefix begin. A long one may match others too."""
     return _spelled(prefix)[:_SPELLED]
 
 
 def spelled_by(owner: str) -> Namespace | None:
-    """The owner's namespace, unless its name was cut."""
+    """Returns the owner's namespace, or None if its name was cut."""
     *labels, rest = name_of(owner).split("/")
     return None if rest else tuple(unquote(label, errors="surrogatepass") for label in labels)

@@ -1,4 +1,4 @@
-"""A conversation as an agent framework's stack of items, of which only some are messages."""
+"""Keeping OpenAI Agents items in a conversation, although only some are messages."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice, takewhile
@@ -6,36 +6,39 @@ from itertools import chain, islice, takewhile
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import Conversation
+from wellkept.memory.conversations.conversation import Conversation, prepare_to_remove
 from wellkept.memory.conversations.messages import is_tool_result, message_draft
 from wellkept.memory.conversations.shapes import CARRIED, as_item, carrying
 from wellkept.memory.conversations.turns import turns_of
 
 _OUR_FIELDS = frozenset(("at", "key", "metadata", CARRIED))
+# Fetched with the items that were asked for, in case those start within a step.
+_LOOK_BACK = 20
 
 
-class Stack:
-    """Every item comes back exactly as it was pushed."""
+class SessionItems:
+    """The items of an OpenAI Agents session. Each comes back exactly as it was added."""
 
     def __init__(self, space: Space, conversation: str) -> None:
         self._space = space
         self._conversation = Conversation(space, conversation)
         self._newest = turns_of(conversation, newest_first=True)
 
-    def push(self, items: Iterable[Mapping[str, object]]) -> None:
+    def add(self, items: Iterable[Mapping[str, object]]) -> None:
         """Append every item, even one whose id is already here."""
         messages = map(_as_message, values.sequence(items, "items"))
         self._space.add([message_draft(self._conversation.name, one) for one in messages])
 
-    def top(self, count: int | None) -> list[JsonObject]:
-        """The last few items, or all, oldest first. More, if they would start within a step.
+    def latest(self, count: int | None) -> list[JsonObject]:
+        """Returns the last few items, or all, oldest first, reaching back to the start of a step.
 
         Leaving that step out instead would lose data: a framework takes a short answer for the
         whole history, and finds whether a write landed by reading the last items back.
         """
+        expected = count and count + _LOOK_BACK
         with self._space.read() as reader:
             older: Iterator[JsonObject] = (
-                as_item(row.body) for row in reader.scan(self._newest, expected=count)
+                as_item(row.body) for row in reader.scan(self._newest, expected=expected)
             )
             items = list(islice(older, count))
             if items and _is_result(items[-1]):
@@ -50,6 +53,8 @@ class Stack:
 
     def pop(self) -> JsonObject | None:
         with self._space.write() as batch:
+            batch.want_scan(self._newest, 1)
+            prepare_to_remove(batch, self._conversation.name)
             newest = list(batch.scan(self._newest, limit=1))
             batch.remove(newest)
         return as_item(newest[0].body) if newest else None
@@ -94,7 +99,7 @@ def _may_need_reasoning(item: JsonObject) -> bool:
 
 
 def _back_to_reasoning(older: Iterator[JsonObject]) -> list[JsonObject]:
-    """The model's items as far back as the reasoning of this step, or none if it has none."""
+    """Returns the model's items back to this step's reasoning, or none if it has none."""
     passed = []
     for item in takewhile(_is_from_model, older):
         passed.append(item)

@@ -4,8 +4,11 @@ They lie in the user's space that is named after the app. Only the app's own sta
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import attrgetter
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
@@ -63,9 +66,13 @@ class NewEvent:
     rewind: Step | None = None
 
 
+def _events_of(session: str) -> Selection:
+    return Selection(kind=EVENT.name, parent=session)
+
+
 def _remove_events(batch: Batch, sessions: list[Row]) -> None:
     for session in sessions:
-        batch.remove_all(batch.scan(Selection(kind=EVENT.name, parent=str(session.key))))
+        batch.remove_all(batch.scan(_events_of(str(session.key))))
 
 
 SESSION = Kind("session", Item, on_removed=_remove_events)
@@ -82,48 +89,53 @@ class Sessions:
 
     def create(self, id: str, state: State, now: float) -> Snapshot:
         id = values.identifier(id, "session_id")
-        with self._space.write() as batch:
+        with self._write(id, [state]) as (batch, of_app):
             if batch.by_key(SESSION, id):
                 raise SessionExists(f"Session with id {id} already exists.")
-            self._share(batch, [state])
+            _share(batch, of_app, [state])
             body = {"state": state.session, "updated": now, "events": 0}
-            return self._snapshots(batch, [batch.put(Draft(SESSION, body, key=id))])[0]
+            return _snapshot(batch.put(Draft(SESSION, body, key=id)), batch, of_app)
 
     def get(self, id: str, *, last: int | None, since: float | None) -> Snapshot | None:
-        """With all its events in the order of their arrival, or the last few since a time."""
+        """Returns a session with all its events, or the last few since a time, oldest first."""
         id, last = values.identifier(id, "session_id"), values.optional_integer(last, "last")
         with self._space.read() as reader:
+            of_app = Reader(reader.tx.as_owner(self._app), SOLE_SPACE)
+            _want_shared_state(reader, of_app)
+            at_most = last if since is None else None
+            asked = items.bodies(reader.tx, reader.space, EVENT.name, id, reader.now, at_most)
             if (row := reader.by_key(SESSION, id)) is None:
                 return None
-            at_most = last if since is None else None
-            events = items.bodies(reader.tx, reader.space, EVENT.name, id, reader.now, at_most)()
+            events = asked()
             if since is not None:
                 events = list(deque((e for e in events if e["timestamp"] >= since), maxlen=last))
-            return self._snapshots(reader, [row], events)[0]
-
-    def all(self) -> list[Snapshot]:
-        """Without their events."""
-        with self._space.read() as reader:
-            return self._snapshots(reader, list(reader.scan(Selection(kind=SESSION.name))))
+            return _snapshot(row, reader, of_app, events)
 
     def user_state(self) -> JsonObject:
         with self._space.read() as reader:
             return _shared_state(reader)
 
     def delete(self, id: str) -> None:
+        id = values.identifier(id, "session_id")
         with self._space.write() as batch:
-            batch.remove(batch.by_keys(SESSION, [values.identifier(id, "session_id")]).values())
+            batch.want_scan(_events_of(id))
+            if row := batch.by_key(SESSION, id):
+                batch.remove_all(chain(batch.scan(_events_of(id)), [row]))
 
     def append(
         self, id: str, events: Sequence[NewEvent], *, revision: str | None, updated: float
     ) -> tuple[list[NewEvent], str]:
-        """Store all or none. Returns those that were not repeats, and the new revision.
+        """Store events, all or none. Returns those that were not repeats, and the new revision.
 
-        The caller shows what it has read by its `revision` or, lacking one, its `updated`.
+        Raises SessionStale unless `revision` or, lacking one, `updated` is the session's latest.
         """
         id = values.identifier(id, "session_id")
+        transcript = Transcript(self._space, id)
         drafts = [Draft(EVENT, e.body, key=indexable(e.body["id"]), parent=id) for e in events]
-        with self._space.write() as batch:
+        with self._write(id, [event.changes for event in events]) as (batch, of_app):
+            batch.want_to_put(drafts)
+            if any(event.rewind for event in events):
+                transcript.want_for_rewinds(batch)
             if (row := batch.by_key(SESSION, id)) is None:
                 raise NotFound(f"Session {id} not found.")
             is_current = revision == _revision(row) if revision else updated >= row.body["updated"]
@@ -134,8 +146,8 @@ class Sessions:
             if not (places := _unrepeated(batch, id, drafts)):
                 return [], _revision(row)
             new = [events[place] for place in places]
-            self._share(batch, [event.changes for event in new])
-            Transcript(self._space, id).follow_rewinds(batch, [e.rewind for e in new if e.rewind])
+            _share(batch, of_app, [event.changes for event in new])
+            transcript.follow_rewinds(batch, [e.rewind for e in new if e.rewind])
             session = Draft.of(
                 row,
                 state=_merged(row.body["state"], *(event.changes.session for event in new)),
@@ -144,38 +156,49 @@ class Sessions:
             )
             return new, _revision(batch.put_many([session, *(drafts[p] for p in places)])[0])
 
-    def _share(self, batch: Batch, changes: Sequence[State]) -> None:
-        if user := _merged(*(change.user for change in changes)):
-            _change_shared_state(batch, user)
-        if app := _merged(*(change.app for change in changes)):
+    @contextmanager
+    def _write(self, id: str, changes: Sequence[State]) -> Iterator[tuple[Batch, Reader]]:
+        """Open a batch for a session. The app's space is one too, if its state is to change."""
+        with self._space.write() as batch, ExitStack() as stack:
+            tx = batch.tx.as_owner(self._app)
+            of_app = Reader(tx, SOLE_SPACE)
             # Always after the user's lock, and only if need be, since all users wait for this one.
-            with Batch(batch.tx.as_owner(self._app), SOLE_SPACE) as of_app:
-                _change_shared_state(of_app, app)
-
-    def _snapshots(
-        self, reader: Reader, rows: Sequence[Row], events: Sequence[JsonObject] = ()
-    ) -> list[Snapshot]:
-        user = _shared_state(reader)
-        app = _shared_state(Reader(reader.tx.as_owner(self._app), SOLE_SPACE))
-        return [
-            Snapshot(
-                id=str(row.key),
-                user=name_of(self._space.owner),
-                state=State(session=row.body["state"], user=user, app=app),
-                updated=row.body["updated"],
-                revision=_revision(row),
-                events=events,
-            )
-            for row in rows
-        ]
+            if any(change.app for change in changes):
+                of_app = stack.enter_context(Batch(tx, SOLE_SPACE))
+            batch.want_keys(SESSION, [id])
+            _want_shared_state(batch, of_app)
+            yield batch, of_app
 
 
-def users_of(store: Store, app: str) -> list[str]:
-    """Everyone who may have a session with the app."""
-    app = values.identifier(app, "app")
-    with store.storage.administer() as tx:
-        found = spaces.every_space(tx)
-    return [name_of(owner) for owner, space in found if space == app and Owner.USER.tags(owner)]
+def list_sessions(store: Store, app: str, user: str | None) -> list[Snapshot]:
+    """Returns one user's sessions with an app, or everyone's, without their events."""
+    app_owner, selection = Owner.APP.named(app), Selection(kind=SESSION.name)
+    if user is None:
+        with store.storage.administer() as tx:
+            owners = [o for o, name in spaces.every_space(tx) if name == app and Owner.USER.tags(o)]
+    else:
+        owners = [Owner.USER.named(user)]
+    of_app, *readers = store.readers([(app_owner, SOLE_SPACE), *((o, app) for o in owners)])
+    _want_shared_state(of_app, *readers)
+    for reader in readers:
+        reader.want_scan(selection)
+    found = [_snapshot(row, reader, of_app) for reader in readers for row in reader.scan(selection)]
+    return sorted(found, key=attrgetter("updated", "user", "id"))
+
+
+def _snapshot(
+    session: Row, of_user: Reader, of_app: Reader, events: Sequence[JsonObject] = ()
+) -> Snapshot:
+    return Snapshot(
+        id=str(session.key),
+        user=name_of(str(of_user.tx.owner)),
+        state=State(
+            session=session.body["state"], user=_shared_state(of_user), app=_shared_state(of_app)
+        ),
+        updated=session.body["updated"],
+        revision=_revision(session),
+        events=events,
+    )
 
 
 def _revision(session: Row) -> str:
@@ -187,7 +210,7 @@ def _merged(*states: JsonObject) -> JsonObject:
 
 
 def _unrepeated(batch: Batch, session: str, drafts: Sequence[Draft]) -> list[int]:
-    """The places of the events that aren't stored yet. An event is never overwritten."""
+    """Returns the places of the events that aren't stored yet. An event is never overwritten."""
     stored = batch.by_keys(EVENT, [str(draft.key) for draft in drafts], session)
     known, places = {key: row.body_json for key, row in stored.items()}, []
     for place, draft in enumerate(drafts):
@@ -204,5 +227,13 @@ def _shared_state(reader: Reader) -> JsonObject:
     return row.body if row else {}
 
 
-def _change_shared_state(batch: Batch, changes: JsonObject) -> None:
-    batch.put(Draft(SHARED_STATE, _shared_state(batch) | changes, key=_STATE_KEY))
+def _want_shared_state(*readers: Reader) -> None:
+    for reader in readers:
+        reader.want_keys(SHARED_STATE, [_STATE_KEY])
+
+
+def _share(of_user: Batch, of_app: Reader, changes: Sequence[State]) -> None:
+    for scope, batch in ("user", of_user), ("app", of_app):
+        changed = _merged(*(getattr(change, scope) for change in changes))
+        if changed and isinstance(batch, Batch):
+            batch.put(Draft(SHARED_STATE, _shared_state(batch) | changed, key=_STATE_KEY))

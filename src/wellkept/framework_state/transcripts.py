@@ -16,8 +16,9 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import withheld_in
+from wellkept.memory.conversations.conversation import prepare_to_remove, withheld_in
 from wellkept.memory.conversations.messages import MESSAGE, WITHHELD, message_draft
+from wellkept.memory.conversations.summaries import want_stored
 from wellkept.storage.digests import indexable
 from wellkept.storage.rows import Row, Selection
 
@@ -47,9 +48,10 @@ class Transcript:
     def __init__(self, space: Space, conversation: str) -> None:
         self._space = space
         self._name = values.identifier(conversation, "session_id")
+        self._receipts = Selection(kind=RECEIPT.name, parent=self._name)
 
     def add_all(self, events: Sequence[Event], step_of: Callable[[Event], Step]) -> None:
-        """Take a session's events from its start. The cost follows those that are new."""
+        """Save a whole session's events. Those before the bookmark are not looked at again."""
 
         def bookmark(count: int) -> JsonObject:
             return {"count": count, "ends": [step_of(events[n]).id for n in (0, count - 1)]}
@@ -65,13 +67,18 @@ class Transcript:
             self._add(steps, Draft(BOOKMARK, bookmark(len(events)), key=self._name))
 
     def add(self, steps: Sequence[Step]) -> None:
-        """Take some events, as following those that were taken before."""
+        """Save some events, which follow those that were saved before."""
         if steps:
             self._add(steps, None)
 
+    def want_for_rewinds(self, batch: Batch) -> None:
+        batch.want_scan(self._receipts)
+        batch.want_scan(withheld_in(self._name))
+        want_stored(batch, self._name)
+
     def follow_rewinds(self, batch: Batch, rewinds: list[Step]) -> None:
-        """Take back saved messages as soon as their session is rewound."""
-        if rewinds and any(batch.scan(Selection(kind=RECEIPT.name, parent=self._name), limit=1)):
+        """Remove the saved messages that these rewinds undo."""
+        if rewinds and any(batch.scan(self._receipts, limit=1)):
             self._rewind(batch, rewinds, [], in_order=False)
 
     def _add(self, steps: Sequence[Step], bookmark: Draft | None) -> None:
@@ -79,8 +86,11 @@ class Transcript:
         with self._space.read() as reader:
             expected = self._messages(self._unseen(reader, steps))
         with self._space.write(expected) as batch:
+            batch.want_keys(BOOKMARK, [self._name])
+            if rewinds := any(step.rewinds for step in steps):
+                self.want_for_rewinds(batch)
             new = self._unseen(batch, steps)
-            if any(step.rewinds for step in steps):
+            if rewinds:
                 self._rewind(batch, steps, new, in_order=bookmark is not None)
             else:
                 batch.put_many([*self._messages(new), *map(self._receipt, new)])
@@ -89,13 +99,16 @@ class Transcript:
 
     def _rewind(self, batch: Batch, steps: list[Step], new: list[Step], in_order: bool) -> None:
         """Work out afresh which events stand, since a rewind can also undo an earlier one."""
-        receipts = batch.scan(Selection(kind=RECEIPT.name, parent=self._name))
+        receipts = batch.scan(self._receipts)
         history = {str(row.key): Step(**row.body["step"]) for row in receipts}
         for step in steps:
             if in_order:
                 history.pop(step.key, None)
             history[step.key] = step
         standing = _standing(list(history.values()))
+        batch.want_keys(RECEIPT, history, self._name)
+        batch.want_keys(WITHHELD, history, self._name)
+        prepare_to_remove(batch, self._name)
         undone = batch.by_keys(MESSAGE, sorted(history.keys() - standing), self._name)
         batch.remove(undone.values())
         withheld = {row.key: row for row in batch.scan(withheld_in(self._name))}
@@ -119,7 +132,7 @@ class Transcript:
         return [message_draft(self._name, s.message | {"key": s.key}) for s in steps if s.message]
 
     def _receipt(self, step: Step) -> Draft:
-        """It holds none of the words."""
+        """Record that an event was saved, without any of its words."""
         outline = {"id": step.id, "invocation": step.invocation, "rewinds": step.rewinds}
         return Draft(RECEIPT, {"step": outline}, key=step.key, parent=self._name)
 
@@ -128,7 +141,7 @@ class Transcript:
 
 
 def _standing(history: list[Step]) -> set[str]:
-    """The keys of the events that no rewind has undone. Later rewinds have the last word."""
+    """Returns the keys of the events that no rewind has undone. Later rewinds win."""
     starts = {step.invocation: place for place, step in reversed(list(enumerate(history)))}
     standing, place = set(), len(history) - 1
     while place >= 0:

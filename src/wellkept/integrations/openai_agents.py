@@ -10,7 +10,7 @@ from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
 from wellkept.common.telemetry import front_door
-from wellkept.framework_state.openai_items import Stack
+from wellkept.framework_state.openai_items import SessionItems
 
 with needs_extra("openai-agents"):
     from agents import SessionSettings, TResponseInputItem
@@ -38,22 +38,22 @@ class WellkeptSession(Closing):
         self.session_id = values.identifier(session_id, "session_id")
         self.session_settings = session_settings
         database, self._release = own_or_borrow(db, connect)
-        self._stack = Stack(space_of(database.memory(user, space)), session_id)
+        self._items = SessionItems(space_of(database.memory(user, space)), session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """The last items, reaching back to any call or reasoning that the first depends on."""
+        """Returns the last items, reaching back to any call or reasoning that they need."""
         limit = resolve_session_limit(limit, self.session_settings)
         count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
-        return cast(list[TResponseInputItem], await asyncio.to_thread(self._stack.top, count))
+        return cast(list[TResponseInputItem], await asyncio.to_thread(self._items.latest, count))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
-        await _change(self._stack.push, items)
+        await _change(self._items.add, items)
 
     async def pop_item(self) -> TResponseInputItem | None:
-        return cast(TResponseInputItem | None, await _change(self._stack.pop))
+        return cast(TResponseInputItem | None, await _change(self._items.pop))
 
     async def clear_session(self) -> None:
-        await _change(self._stack.clear)
+        await _change(self._items.clear)
 
     def close(self) -> None:
         """Close the database, if this session opened it."""
@@ -61,5 +61,5 @@ class WellkeptSession(Closing):
 
 
 async def _change(write: Callable[..., Result], *arguments: Any) -> Result:
-    """A cancelled caller still waits for its write, so that none lands behind a later one."""
+    """Run a write. A cancelled caller still waits for it, so that writes stay in order."""
     return await await_session_mutation(asyncio.to_thread(write, *arguments))

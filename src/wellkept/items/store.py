@@ -1,7 +1,7 @@
 """An open store and its spaces: the doors to reading and to the write path."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 
 from wellkept.items import backlog
@@ -29,6 +29,68 @@ class Store:
     indexes: IndexCache = field(default_factory=IndexCache)
     sweeper: Sweeper = field(default_factory=Sweeper)
 
+    def readers(self, places: Iterable[tuple[str, str]]) -> list[Reader]:
+        """Returns a reader for each owner and space. What they want travels in one flight."""
+        if not (places := list(places)):
+            return []
+        tx = self.storage.read(places[0][0])  # It holds nothing between its flights.
+        return [Reader(tx.as_owner(owner), space) for owner, space in places]
+
+    @contextmanager
+    def write(self, expected: Sequence[tuple["Space", Sequence[Draft]]]) -> Iterator[list[Batch]]:
+        """Open a batch for each space. They commit together when the block ends.
+
+        The model never runs under a lock: the expected drafts are embedded before it is taken,
+        and any other new text once it has been released.
+        """
+        if not expected:
+            yield []
+            return
+        asked = self._texts_to_embed(expected)
+        vectors, states = self.vectors.for_passages(asked), []
+        with self.batches([space for space, _ in expected], vectors) as batches:
+            for batch, (_, drafts) in zip(batches, expected, strict=True):
+                batch.want_to_put(drafts)
+                states.append(spaces.state(batch.tx, batch.space) if vectors else lambda: None)
+            yield batches
+        for (space, drafts), batch, before in zip(expected, batches, states, strict=True):
+            if batch.lacking_vectors and self.vectors.embedder and (vectors or not asked):
+                backlog.try_to_embed(space, sorted(batch.lacking_vectors))
+            if (state := before()) and state.awaits_vectors:
+                backlog.catch_up(space)
+            self.sweeper.after_write(self.storage, drafts)
+
+    @contextmanager
+    def batches(self, of: Sequence["Space"], vectors: dict[str, Vector]) -> Iterator[list[Batch]]:
+        """Open batches in one transaction. They use these vectors, and embed nothing."""
+        usable, keys = dict(vectors), [(space.owner, space.name) for space in of]
+        with self.storage.write(of[0].owner) as tx:
+            with ExitStack() as stack:
+                opened = {
+                    (owner, name): stack.enter_context(Batch(tx.as_owner(owner), name, usable))
+                    for owner, name in sorted(keys)  # One order of locking, against deadlocks.
+                }
+                model_changed = self.vectors.watch(tx)
+                yield [opened[key] for key in keys]
+                if model_changed():  # Another process has reindexed the store.
+                    usable.clear()
+            tx.discard_if_unchanged()
+
+    def _texts_to_embed(self, expected: Sequence[tuple["Space", Sequence[Draft]]]) -> list[str]:
+        """Also analyses them, which is better done before the lock is taken."""
+        drafts = [draft for _, some in expected for draft in some]
+        count = sum(bool(draft.text) for draft in drafts)
+        characters = sum(len(draft.text) for draft in drafts if draft.key or draft.id)
+        is_much = count > _TEXTS_WORTH_A_LOOK or characters > _CHARACTERS_WORTH_A_LOOK
+        if is_much and self.vectors.embedder:
+            readers = self.readers((space.owner, space.name) for space, _ in expected)
+            looks = [(reader, some) for reader, (_, some) in zip(readers, expected, strict=True)]
+            for reader, some in looks:
+                reader.want_known(some)
+            drafts = [draft for reader, some in looks for draft in reader.unstored(some)]
+        texts = [text for draft in drafts for text in draft.texts_to_embed()]
+        return texts if self.vectors.embedder else []
+
 
 @dataclass(frozen=True)
 class Space:
@@ -45,22 +107,9 @@ class Space:
 
     @contextmanager
     def write(self, expected: Sequence[Draft] = ()) -> Iterator[Batch]:
-        """Open a batch that commits when the block ends.
-
-        The model never runs under the lock: the expected drafts are embedded before it is taken,
-        and any other new text once it has been released.
-        """
-        asked = self._texts_to_embed(expected)
-        vectors = self.store.vectors.for_passages(asked)
-        with self.batch(vectors) as batch:
-            batch.want_to_put(expected)
-            before = spaces.state(batch.tx, self.name) if vectors else lambda: None
+        """Open a batch that commits when the block ends. See `Store.write`."""
+        with self.store.write([(self, expected)]) as [batch]:
             yield batch
-        if batch.lacking_vectors and self.store.vectors.embedder and (vectors or not asked):
-            backlog.try_to_embed(self, sorted(batch.lacking_vectors))
-        if (state := before()) and state.awaits_vectors:
-            backlog.catch_up(self)
-        self.store.sweeper.after_write(self.store.storage, expected)
 
     @contextmanager
     def dry_run(self, scratch: Scratch) -> Iterator[Batch]:
@@ -96,21 +145,5 @@ class Space:
     @contextmanager
     def batch(self, vectors: dict[str, Vector]) -> Iterator[Batch]:
         """Open a batch that uses these vectors, and does no embedding of its own."""
-        with self.store.storage.write(self.owner) as tx:
-            with Batch(tx, self.name, usable := dict(vectors)) as batch:
-                model_changed = self.store.vectors.watch(tx)
-                yield batch
-                if model_changed():  # Another process has reindexed the store.
-                    usable.clear()
-            tx.discard_if_unchanged()
-
-    def _texts_to_embed(self, drafts: Sequence[Draft]) -> list[str]:
-        """Also analyses them, which is better done before the lock is taken."""
-        count = sum(bool(draft.text) for draft in drafts)
-        characters = sum(len(draft.text) for draft in drafts if draft.key or draft.id)
-        is_much = count > _TEXTS_WORTH_A_LOOK or characters > _CHARACTERS_WORTH_A_LOOK
-        if is_much and self.store.vectors.embedder:
-            with self.read() as reader:
-                drafts = reader.unstored(drafts)
-        texts = [text for draft in drafts for text in draft.texts_to_embed()]
-        return texts if self.store.vectors.embedder else []
+        with self.store.batches([self], vectors) as [batch]:
+            yield batch

@@ -73,6 +73,8 @@ class Vectors:
         self._paused_until = 0.0
         self.embedder = make_embedder(DEFAULT_MODEL if spec is None else spec)
         self.model: Model | None = None
+        #: By namespace, the items that a search embedded in memory, for a later write to store.
+        self.unstored: dict[str, set[str]] = {}
         with storage.administer() as tx:
             self.watch(tx)()
         if self.embedder and self.model and self.embedder.name != self.model.name:

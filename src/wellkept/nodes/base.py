@@ -4,18 +4,20 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, ClassVar
 from uuid import UUID
 
 from wellkept import limits
 from wellkept.api.database import DatabaseOrUrl
-from wellkept.api.internals import space_of
+from wellkept.api.internals import revised, space_of
 from wellkept.api.memory import Memory
 from wellkept.common import values
 from wellkept.common.telemetry import front_door
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, NotFound, WellkeptError
 from wellkept.items.batch import Batch
+from wellkept.items.collection import Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
@@ -26,6 +28,8 @@ from wellkept.nodes import rollout
 from wellkept.nodes.fields import Fields, count
 from wellkept.storage.rows import Row, Selection
 
+#: The arguments of a collection's `update`, or a function that gives them for the stored row.
+_Changes = JsonObject | Callable[[Row], JsonObject]
 #: Each type's class. Users may add their own.
 IMPLEMENTATIONS: dict[str, Callable[..., Any]] = {}
 
@@ -93,7 +97,7 @@ class PersistentMemoryBase:
         return await _answer(self._delete, query, "query")
 
     async def get_context(self, query: Mapping[str, Any] | str | None = None) -> JsonObject:
-        """What `retrieve` finds, as text for a prompt, in `context`."""
+        """Returns what `retrieve` finds as text for a prompt, in `context`."""
         if isinstance(query, str):
             query = {self._query_field: query}
         return await self._find(self._context, query)
@@ -107,7 +111,7 @@ class PersistentMemoryBase:
         return await _answer(checked, {} if query is None else query, "query")
 
     def _refuse_filters(self, given: Fields, what: str, also: tuple[str, ...] = ()) -> None:
-        """Ignoring a filter would reach the very items that it was meant to keep out."""
+        """Raise if a filter went unused, since ignoring it would reach the wrong items."""
         unused = [name for name in given.unused() if name in also or _is_filter(name)]
         unused += [f"the option {name}" for name in self._options.unused() if _is_filter(name)]
         if unused:
@@ -132,16 +136,20 @@ class PersistentMemoryBase:
         raise self._unsupported()
 
     def _show(self, record: Any) -> JsonObject:
-        """One item as the engine knows it."""
+        """Returns one item with the engine's field names."""
         raise self._unsupported()
 
     def _lines(self, query: Fields) -> list[str]:
-        """What `_retrieve` finds, in words, the most important first."""
+        """Returns what `_retrieve` finds as text, the most important first."""
         raise self._unsupported()
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        """The items that a delete's selectors name."""
-        raise self._unsupported()
+        """Returns the items that the selectors name. By default each is the id of one kind."""
+        named = zip(self._selectors, self._kinds, strict=True)
+        ids = [(query.required(f, values.identifier), kind) for f, kind in named if f in query]
+        reader.want_ids(id for id, _ in ids)
+        reader.want_edges_at([id for id, _ in ids])
+        return [reader.get(id, kind) for id, kind in ids]
 
     def _delete(self, query: Fields) -> JsonObject:
         if not self._kinds:
@@ -150,12 +158,12 @@ class PersistentMemoryBase:
         self._refuse_filters(Fields({}, "query"), "delete")
         with self._space.write() as batch:
             selected = self._selected(batch, query) if query.given else self._all(batch)
-            rows = list(filter(None, selected))
-            self._remove(batch, rows, everything=not query.given)
+            rows = self._remove(batch, selected, not query.given)
         return {"deleted": len(rows), "data": [self._show_row(row) for row in rows]}
 
-    def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
-        batch.remove(rows)
+    def _remove(self, batch: Batch, selected: Iterable[Row | None], everything: bool) -> list[Row]:
+        batch.remove(rows := list(filter(None, selected)))
+        return rows
 
     def _context(self, query: Fields) -> JsonObject:
         budget = self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
@@ -172,12 +180,14 @@ class PersistentMemoryBase:
 
     @classmethod
     def _all(cls, reader: Reader) -> Iterable[Row]:
-        for kind in cls._kinds:
-            yield from reader.scan(Selection(kind=kind.name, parent=cls._parent))
+        selections = [Selection(kind=kind.name, parent=cls._parent) for kind in cls._kinds]
+        for selection in selections:
+            reader.want_scan(selection)
+        return chain.from_iterable(map(reader.scan, selections))
 
     @classmethod
     def _holdings(cls, reader: Reader) -> Iterable[Row]:
-        """All that a copy has to take. A class of a user's own may keep any kind."""
+        """Returns the rows to copy. A class of a user's own may keep any kind."""
         if cls._kinds:
             return cls._all(reader)
         return reader.scan(Selection(), accept=lambda row: not KINDS[row.kind].internal)
@@ -185,15 +195,18 @@ class PersistentMemoryBase:
     def _show_row(self, row: Row) -> JsonObject:
         return self._show(KINDS[row.kind].load(row))
 
-    def _revise(self, data: Fields, redraft: Callable[[Row], Draft]) -> JsonObject:
+    def _revise(self, data: Fields, collection: Collection[Any], changes: _Changes) -> JsonObject:
         """Update the item that this type's first selector names."""
-        with self._revising(data, redraft) as (batch, draft):
+        with self._revising(data, collection, changes) as (batch, draft):
             return self._updated(draft.kind.load(batch.put(draft)))
 
     def _revising(
-        self, data: Fields, redraft: Callable[[Row], Draft]
+        self, data: Fields, collection: Collection[Any], changes: _Changes
     ) -> AbstractContextManager[tuple[Batch, Draft]]:
-        return self._space.revise(partial(self._named, data=data), redraft)
+        return self._space.revise(
+            partial(self._named, data=data),
+            lambda row: revised(collection, row, changes(row) if callable(changes) else changes),
+        )
 
     def _named(self, reader: Reader, data: Fields) -> Row:
         field = self._selectors[0]
@@ -210,7 +223,7 @@ class PersistentMemoryBase:
 
 
 def owner_id(value: object, field: str) -> str:
-    """Engines often hold ids as UUIDs or numbers."""
+    """Check an id, which an engine may give as a UUID or a number."""
     if isinstance(value, int) and not isinstance(value, bool):
         value = str(values.json_value(value, field))  # `str` fails on too many digits.
     return values.identifier(str(value) if isinstance(value, UUID) else value, field)
@@ -248,7 +261,7 @@ def _is_filter(name: str) -> bool:
 
 
 def _check_selectors(query: Fields, selectors: tuple[str, ...]) -> None:
-    """A typo or an unfilled template must not be taken for a request to delete everything."""
+    """Refuse a typo or an unfilled template, which would otherwise delete everything."""
     for name, value in query.given.items():
         if name not in selectors:
             raise InvalidInput(

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 from uuid import uuid4
 
-from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
@@ -48,13 +47,16 @@ class _Turns(PersistentMemoryBase):
         return {"message_order": record.position, **shown(record, _FIELDS), "timestamp": record.at}
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row]:
-        order = query.required("message_order", values.integer)
-        return reader.scan(turns_of(self._parent, position=order))
+        selection = turns_of(self._parent, position=query.required("message_order", values.integer))
+        reader.want_scan(selection)
+        return reader.scan(selection)
 
-    def _remove(self, batch: Batch, rows: list[Row], *, everything: bool) -> None:
-        batch.remove(rows)
+    def _remove(self, batch: Batch, selected: Iterable[Row | None], everything: bool) -> list[Row]:
+        conversation.prepare_to_remove(batch, self._parent)
+        rows = super()._remove(batch, selected, everything)
         if everything:
             conversation.start_afresh(batch, self._parent)
+        return rows
 
 
 class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
@@ -66,6 +68,7 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
         draft = self._draft(data, key=BUFFERED + uuid4().hex)
         most = self._options.get("max_messages", count, 100)
         with self._space.write([draft]) as batch:
+            conversation.want_to_trim(batch, most)
             row = batch.put(draft)
             conversation.trim(batch, self._parent, most)
         return {"message_order": row.position, "stored_at": "conversation_buffers"}
@@ -75,9 +78,7 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
         return {"messages": list(map(self._show, found)), "total_count": len(found)}
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = data.changes(_FIELDS)
-        chat = self.memory.conversation(self._parent)
-        return self._revise(data, lambda row: revised(chat, row, changes))
+        return self._revise(data, self.memory.conversation(self._parent), data.changes(_FIELDS))
 
     def _lines(self, query: Fields) -> list[str]:
         return _newest_first(self._retrieve(query)["messages"])
@@ -95,7 +96,10 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         forced = data.get("force_summarize", values.flag, False)
         drafts = [] if forced and "content" not in data else [self._draft(data)]
         with self._space.write(drafts) as batch:
+            self._want_recent(batch)
             rows = batch.put_many(drafts)
+            if stored := summaries.stored_summary(batch, self._parent):
+                batch.want_to_change([stored])
             through = None if forced else _last_folded(self._recent(batch))
             summaries.fold_turns(batch, self._parent, through)
         order = rows[0].position if rows else None
@@ -103,6 +107,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
 
     def _retrieve(self, query: Fields) -> JsonObject:
         with self._space.read() as reader:
+            self._want_recent(reader)
             recent, stored = self._recent(reader), summaries.stored_summary(reader, self._parent)
             summary = summaries.folded(reader, self._parent, stored, _last_folded(recent))
             total = conversation.turn_count(reader, self._parent)
@@ -112,6 +117,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
     def _update(self, data: Fields) -> JsonObject:
         text = data.required("summary", values.text)
         with self._space.write() as batch:
+            self._want_recent(batch)
             row = summaries.write_summary(batch, self._parent, text, indexed=False)
         return {"updated": 1, "data": [_show_summary(row.body)]}
 
@@ -127,6 +133,11 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
     @classmethod
     def _holdings(cls, reader: Reader) -> Iterable[Row]:
         return filter(None, [*cls._all(reader), summaries.stored_summary(reader, cls._parent)])
+
+    def _want_recent(self, reader: Reader) -> None:
+        summaries.want_stored(reader, self._parent)
+        window = self._options.get("window", count, 10)
+        reader.want_scan(turns_of(self._parent, newest_first=True), window)
 
     def _recent(self, reader: Reader) -> list[Row]:
         window = self._options.get("window", count, 10)

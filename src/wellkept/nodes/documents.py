@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from uuid import uuid4
 
-from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items import filters
@@ -11,7 +10,7 @@ from wellkept.items.reader import Reader
 from wellkept.memory.documents import DOCUMENT, Document
 from wellkept.memory.wording import joined
 from wellkept.nodes.base import PersistentMemoryBase
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count, shown
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count, shown
 from wellkept.search.related import related
 from wellkept.storage.rows import Row, Selection
 
@@ -51,18 +50,20 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
         return {"documents": documents, "total_count": len(documents)}
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = kept(_FIELDS) | data.changes(_FIELDS)
-        return self._revise(data, lambda row: revised(self.memory.documents, row, changes))
+        return self._revise(data, self.memory.documents, data.update_arguments(_FIELDS))
 
     def _listed(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         most, accept = _bounds(query)
         if "document_id" in query:
             return (row for row in self._selected(reader, query) if row and accept(row))
         newest = Selection(kind=DOCUMENT.name, newest_first=True)
+        if "filters" in query:
+            reader.want_scan(newest)  # A full page, since few may pass.
         return reader.scan(newest, accept=accept, limit=most)
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         name = query.required("document_id", values.identifier)
+        reader.want_ids([name])
         return [reader.by_key(DOCUMENT, name) or reader.get(name, DOCUMENT)]
 
     def _show(self, record: Document) -> JsonObject:
@@ -74,7 +75,7 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
 
 
 def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
-    """How many documents are wanted, and which. A filter names a field or a key of the metadata."""
+    """Returns the limit and the filter, which may name a field or a key of the metadata."""
     where = query.optional("filters", values.json_object) or {}
     tags = where.pop("tags", None)
     wanted = set(values.texts([tags] if isinstance(tags, str) else tags, "filters['tags']"))

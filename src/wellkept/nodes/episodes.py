@@ -1,11 +1,10 @@
 """The episodic type."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
-from wellkept.items.reader import Reader
 from wellkept.memory.episodes import EPISODE, Episode
 from wellkept.nodes.base import PersistentMemoryBase, naming
 from wellkept.nodes.fields import (
@@ -55,7 +54,7 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
             return self._updated(self.memory.episodes.update(id, **data.changes(_FIELDS)))
 
     def _found(self, query: Fields) -> list[Row]:
-        """Best first for a query, and otherwise newest first, unless an order is named."""
+        """Returns episodes in the named order, or else the best or the newest first."""
         actor = query.optional("actor", values.string)
         since = query.optional("start_time", values.moment)
         until = query.optional("end_time", values.optional_end)
@@ -81,9 +80,6 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
         )
         with self._space.read() as reader:
             return list(reader.scan(selection, accept=accept, limit=most))
-
-    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        return [reader.get(query.required("episode_id", values.identifier), EPISODE)]
 
     def _show(self, record: Episode) -> JsonObject:
         return {"episode_id": record.id, **shown(record, _FIELDS)}

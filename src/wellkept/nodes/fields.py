@@ -49,28 +49,34 @@ class Fields:
         return self.get(name, check, None)
 
     def unused(self) -> list[str]:
-        """The fields that have a value, and that nothing has read."""
+        """Returns the fields that have a value and that nothing has read."""
         empty: tuple[object, ...] = (None, "", [], {})
         named = (name for name in self.given if isinstance(name, str) and name not in self._used)
         return [name for name in named if self.given[name] not in empty]
 
     def each(self, name: str) -> list["Fields"]:
-        """The dicts in a list."""
+        """Read a field that is a list of dicts."""
         members = self.optional(name, values.sequence) or []
         labels = (f"{self._prefix}{name}[{i}]" for i in range(len(members)))
         return [Fields(m, label, f"{label}.") for m, label in zip(members, labels, strict=True)]
 
     def arguments(self, fields: Mapping[str, Field]) -> dict[str, Any]:
-        """Every field, given or by default, under its name in the Python API."""
+        """Returns every field, given or by default, under its name in the Python API."""
         return {field.name: self._read(name, field) for name, field in fields.items()}
 
     def changes(
         self, fields: Mapping[str, Field], *, others: tuple[str, ...] = ()
     ) -> dict[str, Any]:
-        """The fields that an update names, where a null restores the default. It must name one."""
+        """Returns the one or more fields that an update names. A null restores the default."""
         if self.given.keys().isdisjoint([*fields, *others]):
             raise InvalidInput(f"Nothing to update. Give {' or '.join([*fields, *others])}")
         return self.arguments({name: field for name, field in fields.items() if name in self.given})
+
+    def update_arguments(
+        self, fields: Mapping[str, Field], *, others: tuple[str, ...] = ()
+    ) -> dict[str, Any]:
+        """Returns the changes, and KEEP for every other field."""
+        return {field.name: KEEP for field in fields.values()} | self.changes(fields, others=others)
 
     def _read(self, name: str, field: Field) -> Any:
         if field.default is REQUIRED:
@@ -78,13 +84,8 @@ class Fields:
         return self.get(name, field.check, field.default)
 
 
-def kept(fields: Mapping[str, Field]) -> dict[str, Any]:
-    """The arguments of an update that changes nothing."""
-    return {field.name: KEEP for field in fields.values()}
-
-
 def shown(record: object, fields: Mapping[str, Field]) -> dict[str, Any]:
-    """A record's fields under the engine's names."""
+    """Returns a record's fields under the engine's names."""
     return {name: getattr(record, field.name) for name, field in fields.items()}
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
@@ -11,20 +10,11 @@ from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.memory.entities import graph
+from wellkept.memory.entities import graph, relations
 from wellkept.memory.entities.entities import GRAPH_NODE, Entity, GraphNodes, entity_draft
 from wellkept.nodes.base import PersistentMemoryBase, existing
-from wellkept.nodes.entities import LINK_FIELDS, described
-from wellkept.nodes.fields import (
-    METADATA,
-    REQUIRED,
-    Field,
-    Fields,
-    kept,
-    one_of,
-    result_count,
-    shown,
-)
+from wellkept.nodes.entities import LINK_FIELDS
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, one_of, result_count, shown
 from wellkept.recall.analysis.terms import fold
 from wellkept.search.related import related
 from wellkept.search.search import Found
@@ -58,8 +48,10 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
             raise InvalidInput("nodes or relationships is required")
         drafts = [_draft(node) for node in data.each("nodes")]
         with self._space.write(drafts) as batch:
+            relationships = data.each("relationships")
+            batch.want_keys(GRAPH_NODE, (key for r in relationships for key in _ends(r).values()))
             batch.put_many(drafts)
-            created = _relate(batch, data.each("relationships"))
+            created = _relate(batch, relationships)
             return {"nodes_created": batch.outcomes["added"], "relationships_created": created}
 
     def _retrieve(self, query: Fields) -> JsonObject:
@@ -76,8 +68,8 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
 
     def _update(self, data: Fields) -> JsonObject:
         fields = _fields(data.required("node_id", values.identifier))
-        changes = kept(fields) | data.changes(fields) | {"aliases": KEEP}
-        return self._revise(data, lambda row: revised(GraphNodes(self._space), row, changes))
+        changes = data.update_arguments(fields) | {"aliases": KEEP}
+        return self._revise(data, GraphNodes(self._space), changes)
 
     def _part(self, query: Fields) -> _Part:
         query_type = query.get("query_type", _QUERY_TYPES, "search_nodes")
@@ -110,11 +102,11 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
 
     def _lines(self, query: Fields) -> list[str]:
         part = self._part(query)
-        return described(part.nodes, part.edges, {row.id: row for row in part.nodes})
+        return relations.describe(part.nodes, part.edges, {row.id: row for row in part.nodes})
 
 
 def _closest(found: list[Found], query: str) -> list[Found]:
-    """To a model one name is much like another, so nodes that have the very words win."""
+    """Prefer nodes that contain the query's words, since a model finds all names alike."""
     return [one for one in found if fold(query.strip()) in fold(one.text)] or found
 
 
@@ -132,11 +124,12 @@ def _node(reader: Reader, given: Fields, field: str) -> Row | None:
     return reader.by_key(GRAPH_NODE, given.required(field, values.identifier))
 
 
+def _ends(given: Fields) -> dict[str, str]:
+    return {end: given.required(end, values.identifier) for end in ("source", "target")}
+
+
 def _relate(batch: Batch, relationships: list[Fields]) -> int:
-    ends = [
-        {end: given.required(end, values.identifier) for end in ("source", "target")}
-        for given in relationships
-    ]
+    ends = list(map(_ends, relationships))
     nodes = batch.by_keys(GRAPH_NODE, sorted({key for pair in ends for key in pair.values()}))
     edges = []
     for given, pair in zip(relationships, ends, strict=True):
@@ -152,21 +145,25 @@ def _around(reader: Reader, query: Fields) -> _Part:
     if (start := _node(reader, query, "node_id")) is None:
         return _Part()
     walk = graph.Walk(reader, start.id).spread(depth)
+    reader.want_edges_from(walk.frontier)
     return _among(_rows(reader, walk.reached), walk.edges + reader.edges_from(walk.frontier))
 
 
 def _paths(reader: Reader, query: Fields) -> _Part:
     depth = query.get("max_depth", values.integer, 5)
-    source, target = _node(reader, query, "source"), _node(reader, query, "target")
+    nodes = reader.by_keys(GRAPH_NODE, keys := list(_ends(query).values()))
+    source, target = map(nodes.get, keys)
     if source is None or target is None:
         return _Part()
     paths, edges = graph.paths(reader, source.id, target.id, depth)
-    return _Part(_rows(reader, dict.fromkeys(id for path in paths for id in path)), edges, paths)
+    rows = _rows(reader, dict.fromkeys(id for path in paths for id in path))
+    left = {row.id for row in rows}
+    return _among(rows, edges)._replace(paths=list(filter(left.issuperset, paths)))
 
 
 def _rows(reader: Reader, ids: Collection[str]) -> list[Row]:
     rows = reader.get_many(list(ids))
-    return [rows[id] for id in ids]
+    return [rows[id] for id in ids if id in rows]  # One may have been deleted meanwhile.
 
 
 def _among(nodes: list[Row], edges: Iterable[Edge]) -> _Part:

@@ -1,14 +1,12 @@
 """The knowledge type: facts and rules."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from itertools import islice
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
-from wellkept.items.reader import Reader
 from wellkept.memory.facts.records import (
     FACT,
     Fact,
@@ -91,10 +89,8 @@ class KnowledgeBaseMemory(PersistentMemoryBase, memory_type="KNOWLEDGE_BASE"):
         }
         wanted = {name: query.required(name, checks[name]) for name in checks if name in query}
         least = query.get("min_confidence", fraction, 0.0)
-        text, most = (
-            query.optional("query", values.text),
-            query.optional("max_results", result_count),
-        )
+        text = query.optional("query", values.text)
+        most = query.optional("max_results", result_count)
         if inferring := query.get("infer", values.flag, False):
             self.memory.facts.infer()
 
@@ -114,13 +110,6 @@ class KnowledgeBaseMemory(PersistentMemoryBase, memory_type="KNOWLEDGE_BASE"):
         with self._space.read() as reader:
             rows = may_hold(reader, selection, most, predicate=wanted.get("predicate"))
             return list(islice(filter(accept, rows), most))
-
-    def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        return [
-            reader.get(query.required(field, values.identifier), kind)
-            for field, kind in zip(self._selectors, self._kinds, strict=True)
-            if field in query
-        ]
 
     def _show(self, record: Fact | Rule) -> JsonObject:
         if isinstance(record, Rule):
@@ -146,7 +135,7 @@ def _rule(given: Fields) -> Draft:
 
 
 def _conflicts(facts: list[JsonObject]) -> list[JsonObject]:
-    """Where the facts give one subject and predicate more than one object."""
+    """Returns the cases where the facts give one subject and predicate more than one object."""
     groups = defaultdict(list)
     for fact in facts:
         groups[fact["subject"], fact["predicate"]].append(fact)

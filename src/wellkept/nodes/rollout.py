@@ -16,7 +16,7 @@ _shared: dict[str | None, Database] = {}
 
 
 def persists(memory_type: str, known: Collection[str]) -> bool:
-    """A misspelt flag is an error, since it would otherwise quietly keep a type in memory."""
+    """Whether a type is stored durably. A misspelt flag raises, lest data stay in memory."""
     flag = (settings.setting(_FLAG) or "true").upper()
     if flag in ("TRUE", "FALSE"):
         return flag == "TRUE"
@@ -30,7 +30,7 @@ def persists(memory_type: str, known: Collection[str]) -> bool:
 
 
 def database(db: DatabaseOrUrl | None) -> Database:
-    """Nodes are made for each execution, so all that name one URL share one connection."""
+    """Returns the database. Nodes are short-lived, so all that name one URL share it."""
     return _shared_at(_configured_url()) if db is None else own_or_borrow(db, _shared_at)[0]
 
 

@@ -2,16 +2,14 @@
 
 from collections.abc import Iterable
 
-from wellkept.api.internals import revised
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
-from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory.notes import NOTE, Note
 from wellkept.nodes.base import PersistentMemoryBase
-from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, kept, result_count
+from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, result_count
 from wellkept.search.search import search
 from wellkept.storage.rows import Row
 
@@ -53,14 +51,14 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
         return {"results": results, "query_text": text, "similarity_threshold": least}
 
     def _update(self, data: Fields) -> JsonObject:
-        changes = data.changes(_FIELDS, others=("document_type",))
+        given = data.update_arguments(_FIELDS, others=("document_type",))
 
-        def redraft(row: Row) -> Draft:
+        def changes(row: Row) -> JsonObject:
+            metadata = given["metadata"] if "metadata" in data.given else row.metadata
             old_type = row.metadata.get("document_type", "text")
-            metadata = _typed(changes.get("metadata", row.metadata), data, old_type)
-            return revised(self.memory.notes, row, kept(_FIELDS) | changes | {"metadata": metadata})
+            return given | {"metadata": _typed(metadata, data, old_type)}
 
-        return self._revise(data, redraft)
+        return self._revise(data, self.memory.notes, changes)
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         where = query.optional("metadata_filters", values.json_object) or {}

@@ -9,6 +9,7 @@ from wellkept.items.kinds import KINDS
 from wellkept.items.reader import Reader
 from wellkept.items.vectors import Vectors
 from wellkept.recall.index.index import IndexRow
+from wellkept.storage.owners import Owner
 from wellkept.storage.queries import passages
 
 
@@ -27,6 +28,9 @@ def fill_in(
             or (rows := _embedded(reader, vectors, index.model, ids)) is None
         ):
             break
+        if Owner.NAMESPACE.tags(owner := str(reader.tx.owner)):
+            embedded = {row.item_id for row in rows if row.vector is not None}
+            vectors.unstored.setdefault(owner, set()).update(embedded)
         with entry.lock:
             if entry.snapshot is not snapshot:
                 return entry.snapshot or snapshot

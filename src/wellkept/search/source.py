@@ -1,7 +1,7 @@
 """One space's part in a search."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 
 from wellkept.items.backlog import CATCH_UP_SECONDS
@@ -69,6 +69,10 @@ class Source:
             candidates = Candidates(self._large, replace(query, vector=embed(self.wording())[0]))
         self._account()
         return candidates.rank()
+
+    def restrict_to(self, ids: Container[str]) -> None:
+        """Rank only these items from now on. It is for a search that has no filter of its own."""
+        self._passes = lambda id, metadata: id in ids
 
     def read(self, ids: Sequence[str]) -> Later[dict[str, Row]]:
         """Ask for rows. They may be newer than the index, so the filter is applied again."""

@@ -165,6 +165,21 @@ def test_the_first_search_with_a_new_model_ranks_every_item(keyword_db, monkeypa
     assert len([item for item in found if item.score]) == 130
 
 
+@pytest.mark.parametrize("by", ["write", "reindex"])
+def test_a_new_models_vectors_get_stored_for_other_processes(url, by):
+    with wellkept.connect(url, embedder="none") as db:
+        with_model(db, Words()).put(HOME, "tea", {"text": "green tea"})
+        store = with_model(db, Words("another"))
+        if by == "write":
+            store.search(HOME, query="tea")
+            store.put(HOME, "rain", {"text": "rain"})
+        else:
+            assert (store.reindex(("others",)), store.reindex(), store.reindex()) == (0, 1, 0)
+    with wellkept.connect(url, embedder="none") as db:
+        found = with_model(db, model := Words("another")).search(HOME, query="green tea")
+    assert (found[0].score, model.documents) == (pytest.approx(1, abs=0.01), [])
+
+
 def test_an_unnamed_model_is_recognized_although_its_vectors_vary(keyword_db):
     chance, embedded = random.Random(1), []
 

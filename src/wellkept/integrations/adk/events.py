@@ -19,7 +19,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def _maker(model: type[Model]) -> Callable[[JsonObject], Model]:
-    """Makes the model as unpickling would, which is far quicker than `model_construct`."""
+    """Returns a constructor that works as unpickling does, far faster than `model_construct`."""
     blank = model().__getstate__()
 
     def make(fields: JsonObject) -> Model:
@@ -46,7 +46,7 @@ def without_temporary(state: JsonObject) -> JsonObject:
 
 
 def dump_event(event: Event) -> JsonObject:
-    """Without its `temp:` state, which is never stored."""
+    """Convert an event to JSON, without its `temp:` state, which is never stored."""
     delta = event.actions.state_delta
     lasting = without_temporary(delta)
     if len(lasting) < len(delta):
@@ -61,7 +61,7 @@ def dump_event(event: Event) -> JsonObject:
 
 
 def _payloads(event: Event) -> Iterator[object]:
-    """Where an event's bulk is. Pydantic would spell it out, however large."""
+    """Yield an event's large parts, to be measured before Pydantic serialises them."""
     for part in (event.content and event.content.parts) or ():
         yield part.text
         yield part.inline_data and part.inline_data.data

@@ -147,7 +147,7 @@ def _text(content: types.Content | None) -> str:
 
 
 def _own_words(content: types.Content | None) -> str:
-    """The text, less any memory that was put into a prompt and has come back."""
+    """Returns the text, without any memory that was quoted into a prompt and echoed."""
     *before, rest = _PRELOADED.outside(without_quotations(_text(content)))
     said = "".join([*(_PREAMBLE.sub("", part) for part in before), rest])
     return said if said.strip() else ""

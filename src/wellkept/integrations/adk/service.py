@@ -1,4 +1,4 @@
-"""What both services share: how they come by their database."""
+"""The base of both ADK services, which opens or borrows their database."""
 
 import asyncio
 from typing import Self

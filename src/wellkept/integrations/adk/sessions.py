@@ -31,7 +31,7 @@ from wellkept.framework_state.sessions import (
     SessionStale,
     Snapshot,
     State,
-    users_of,
+    list_sessions,
 )
 from wellkept.framework_state.transcripts import Step
 from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
@@ -80,15 +80,13 @@ class WellkeptSessionService(Service, BaseSessionService):
         self, *, app_name: str, user_id: str | None = None
     ) -> ListSessionsResponse:
         def load() -> list[Session]:
-            users = users_of(store_of(self._db), app_name) if user_id is None else [user_id]
-            found = [one for user in users for one in self._sessions(app_name, user).all()]
-            found.sort(key=lambda one: (one.updated, one.user, one.id))
+            found = list_sessions(store_of(self._db), app_name, user_id)
             return [_session(app_name, one) for one in found]
 
         return ListSessionsResponse(sessions=await asyncio.to_thread(load))
 
     async def delete_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
-        """What was saved to memory stays there, as with ADK's own services."""
+        """Delete a session. What was saved to memory stays, as with ADK's own services."""
         if id := _trimmed(session_id):
             await asyncio.to_thread(self._sessions(app_name, user_id).delete, id)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 from langgraph.store.base import (
     BaseStore,
@@ -32,7 +32,7 @@ from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.framework_state import namespaces
 from wellkept.framework_state.entries import Entries, Entry, entry_draft
-from wellkept.framework_state.entry_search import EntrySearch
+from wellkept.framework_state.entry_search import EntrySearch, Scored
 from wellkept.framework_state.namespaces import Namespace
 from wellkept.integrations.langgraph import store_filters
 from wellkept.integrations.langgraph.store_embedders import (
@@ -44,6 +44,8 @@ from wellkept.integrations.langgraph.store_embedders import (
 from wellkept.integrations.langgraph.users import user_of_namespace
 from wellkept.items.drafts import Draft
 from wellkept.items.vectors import UnrecordedVectors
+
+Value = TypeVar("Value")
 
 
 class WellkeptStore(BaseStore, Closing):
@@ -88,7 +90,7 @@ class WellkeptStore(BaseStore, Closing):
 
     @observed
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Reads see the store as it was before the batch, and the last put of a key stands."""
+        """Run the reads, then commit all puts together. The last put of a key stands."""
         ops = values.sequence(ops, "ops")
         changes: dict[Namespace, dict[str, Draft | None]] = defaultdict(dict)
         for op in ops:
@@ -96,22 +98,26 @@ class WellkeptStore(BaseStore, Closing):
                 namespace = namespaces.checked(op.namespace)
                 changes[namespace][values.string(op.key, "key")] = self._draft(namespace, op)
         users = {namespace: self._user(namespace) for namespace in changes}
-        results = list(map(self._read, ops))
-        for namespace, drafts in changes.items():
-            self._entries.change(namespace, drafts, users[namespace])
+        found = self._read(ops)
+        results = list(map(self._result, ops, found))
+        self._entries.refresh(
+            entry
+            for op, scored in zip(ops, found, strict=True)
+            for entry, _ in scored
+            if op.refresh_ttl
+        )
+        self._entries.change(changes, users)
         return results
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        if not (self._model and self._model.is_async):
-            return await asyncio.to_thread(self.batch, ops)
-        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-        context.run(CALLERS_LOOP.set, loop)
-        # A thread of its own: waiting for `embed` in the loop's pool could leave `embed` none.
-        pool = ThreadPoolExecutor(1)
-        try:
-            return await loop.run_in_executor(pool, context.run, self.batch, ops)
-        finally:
-            pool.shutdown(wait=False)
+        return await self._in_thread(self.batch, ops)
+
+    def reindex(self, namespace_prefix: tuple[str, ...] = ()) -> int:
+        """Store this model's vectors for the items that lack them. Returns the passages done."""
+        return self._entries.reindex(namespaces.checked(namespace_prefix))
+
+    async def areindex(self, namespace_prefix: tuple[str, ...] = ()) -> int:
+        return await self._in_thread(self.reindex, namespace_prefix)
 
     def sweep_ttl(self) -> int:
         """Free the space of expired items now, and count them. Writes do so from time to time."""
@@ -123,36 +129,44 @@ class WellkeptStore(BaseStore, Closing):
 
     asweep_ttl = twin(sweep_ttl)
 
-    def _read(self, op: Op) -> Result:
-        match op:
-            case GetOp():
-                return self._get(op)
-            case SearchOp():
-                return self._find(op)
-            case ListNamespacesOp():
-                return self._list_namespaces(op)
-            case PutOp():
-                return None
-        raise values.wrong_type("each of ops", "a GetOp, SearchOp, PutOp or ListNamespacesOp", op)
+    async def _in_thread(self, call: Callable[[Any], Value], argument: object) -> Value:
+        if not (self._model and self._model.is_async):
+            return await asyncio.to_thread(call, argument)
+        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
+        context.run(CALLERS_LOOP.set, loop)
+        # A thread of its own: waiting for `embed` in the loop's pool could leave `embed` none.
+        pool = ThreadPoolExecutor(1)
+        try:
+            return await loop.run_in_executor(pool, context.run, call, argument)
+        finally:
+            pool.shutdown(wait=False)
 
-    def _get(self, op: GetOp) -> Item | None:
-        if (entry := self._entries.get(namespaces.checked(op.namespace), op.key)) is None:
-            return None
-        if op.refresh_ttl:
-            self._entries.refresh([entry])
-        return Item(**_shown(entry))
+    def _read(self, ops: list[Op]) -> list[list[Scored]]:
+        """Returns the entries that each operation finds. All gets share one round trip."""
+        gets = [(namespaces.checked(op.namespace), op.key) for op in ops if isinstance(op, GetOp)]
+        got = ([Scored(entry, None)] if entry else [] for entry in self._entries.get(gets))
+        return [next(got) if isinstance(op, GetOp) else self._find(op) for op in ops]
 
-    def _find(self, op: SearchOp) -> list[SearchItem]:
+    def _find(self, op: Op) -> list[Scored]:
+        if isinstance(op, PutOp | ListNamespacesOp):
+            return []
+        if not isinstance(op, SearchOp):
+            expected = "a GetOp, SearchOp, PutOp or ListNamespacesOp"
+            raise values.wrong_type("each of ops", expected, op)
         page = _page(op)
-        found = self._search.first(
+        return self._search.first(
             min(page.stop, sys.maxsize),
             namespaces.checked(op.namespace_prefix),
             values.optional_string(op.query, "query"),
             store_filters.value_filter(op.filter),
         )[page]
-        if op.refresh_ttl:
-            self._entries.refresh(entry for entry, _ in found)
-        return [SearchItem(**_shown(entry), score=score) for entry, score in found]
+
+    def _result(self, op: Op, found: list[Scored]) -> Result:
+        if isinstance(op, SearchOp):
+            return [SearchItem(**_shown(entry), score=score) for entry, score in found]
+        if isinstance(op, ListNamespacesOp):
+            return self._list_namespaces(op)
+        return Item(**_shown(found[0].entry)) if found else None
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         depth = values.optional_integer(op.max_depth, "max_depth")

@@ -47,7 +47,7 @@ class IndexModel:
 
 
 class DocumentEmbedder:
-    """Its name is final once it has embedded anything, which is when vectors are labelled."""
+    """Embeds stored texts. Its name, which labels the vectors, is final after the first call."""
 
     def __init__(self, model: IndexModel, storage: Storage) -> None:
         self.model = model
@@ -69,7 +69,7 @@ class DocumentEmbedder:
 
 
 class QueryEmbedder:
-    """Some models embed a question differently from the text that answers it."""
+    """Embeds queries, which some models treat differently from stored texts."""
 
     def __init__(self, documents: DocumentEmbedder) -> None:
         self._documents = documents

@@ -141,7 +141,7 @@ def _number(value: Any) -> float | None:
 
 
 def fixed_prefix(op: ListNamespacesOp) -> Namespace:
-    """Labels with which every match must start."""
+    """Returns the labels with which every match must start."""
     paths = (c.path for c in op.match_conditions or () if c.match_type == "prefix")
     return tuple(takewhile(lambda label: label != "*", namespaces.checked(next(paths, ()))))
 

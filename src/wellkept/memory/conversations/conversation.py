@@ -35,10 +35,15 @@ from wellkept.memory.conversations.summaries import (
     current_summary,
     empty_summary,
     stored_summary,
+    want_stored,
 )
 from wellkept.memory.conversations.turns import latest_turns
 from wellkept.memory.tokens import estimate
 from wellkept.storage.rows import Row, Selection
+
+_BUFFERED = Selection(kind=MESSAGE.name, name=BUFFERED)
+# A buffer of this size is read only once it is known to be full.
+_LARGE_BUFFER = 1000
 
 
 class Conversation(Collection[Message]):
@@ -93,7 +98,9 @@ class Conversation(Collection[Message]):
 
         with self._space.write() as batch:
             batch.want_scan(withheld_in(self.name, before))
-            count = batch.remove_all(batch.scan(self._selection(before=before), accept=accept))
+            batch.want_scan(selection := self._selection(before=before))
+            prepare_to_remove(batch, self.name)
+            count = batch.remove_all(batch.scan(selection, accept=accept))
             if matches is None and before is None:
                 start_afresh(batch, self.name)
             else:
@@ -114,11 +121,22 @@ class Conversation(Collection[Message]):
         return replace(self._draft(edited(old, changes)), id=row.id)
 
 
+def prepare_to_remove(batch: Batch, conversation: str) -> None:
+    """Fetch what is kept beside a conversation's messages, and ask for what changing it reads."""
+    batch.want_edges_at([row.id for row in _remains(batch, conversation)])
+
+
+def want_to_trim(batch: Batch, keep: int) -> None:
+    if keep < _LARGE_BUFFER:
+        batch.want_scan(_BUFFERED, _LARGE_BUFFER + 1)
+
+
 def trim(batch: Batch, conversation: str, keep: int) -> None:
     """Remove all but the newest of the messages that buffer nodes stored."""
     if turn_count(batch, conversation) > keep:
-        buffered = batch.scan(Selection(kind=MESSAGE.name, name=BUFFERED))
-        own = (row for row in buffered if row.parent == conversation)
+        own = [row for row in batch.scan(_BUFFERED) if row.parent == conversation]
+        if summary := stored_summary(batch, conversation):
+            batch.want_edges_at([summary.id])
         batch.remove_all(sorted(own, key=lambda row: row.position or 0)[:-keep])
 
 
@@ -133,8 +151,14 @@ def turn_count(reader: Reader, conversation: str) -> int:
 
 def start_afresh(batch: Batch, conversation: str) -> None:
     """Remove what is left of a conversation that has no messages."""
-    rest = batch.by_key(CONVERSATION, conversation), stored_summary(batch, conversation)
-    batch.remove([*filter(None, rest), *batch.scan(withheld_in(conversation))])
+    batch.remove(_remains(batch, conversation))
+
+
+def _remains(reader: Reader, conversation: str) -> list[Row]:
+    want_stored(reader, conversation)
+    reader.want_scan(withheld_in(conversation))
+    rest = reader.by_key(CONVERSATION, conversation), stored_summary(reader, conversation)
+    return [*filter(None, rest), *reader.scan(withheld_in(conversation))]
 
 
 def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:

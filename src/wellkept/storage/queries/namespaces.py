@@ -19,7 +19,13 @@ _LIVE_IN_SPACE = (
     items.c.space == spaces.c.space,
     is_live(items),
 )
-_OLDEST = select(items.c.id).where(*_LIVE_IN_SPACE).order_by(items.c.id).limit(1).scalar_subquery()
+_OLDEST = (
+    select(items.c.created_at)
+    .where(*_LIVE_IN_SPACE)
+    .order_by(items.c.id)
+    .limit(1)
+    .scalar_subquery()
+)
 _COUNT = select(func.count()).where(*_LIVE_IN_SPACE).scalar_subquery()
 _OWNERS = select(_OLDEST, spaces.c.owner).where(_starts(spaces.c.owner))
 _WITHOUT_USER = select(func.sum(_COUNT)).where(_starts(spaces.c.owner), spaces.c.user_id.is_(None))
