@@ -155,8 +155,6 @@ def test_an_answer_that_only_the_assistant_gave_scores_high(either):
     [
         ("opening", ["Ada: roses", "Bo: fine"], 1),
         ("specifics", ["Ada: roses from Kew"], 1),
-        ("question", ["Ada: roses?"], -1),
-        ("question", ["Ada: (roses?!) 🌹"], -1),
         ("assent", [f"assistant: {LONG_REPLY}", "user: Yes, roses"], -1),
         ("pasted", ["user: roses" + " and so on" * 30, f"assistant: {LONG_REPLY}"], -1),
         (

@@ -75,18 +75,18 @@ class Said:
             self._speakers[plain(line.text)].add(line.speaker)
 
     def lacks(self, line: Line) -> bool:
-        """The same words from another person say something else."""
+        """Whether a line is new. The same words from another speaker count as new."""
         others = self._speakers.get(plain(line.text))
         by_another = line.speaker and others and others.isdisjoint((line.speaker, None))
         return line.id not in self._ids and bool(by_another or not others)
 
     def gains_from(self, excerpt: Excerpt) -> bool:
-        """A question that is being asked again is worth quoting for the answer that it had."""
+        """Whether an excerpt adds anything. A repeated question may add its earlier answer."""
         line, answer = excerpt.line, excerpt.answer
         return self.lacks(line) or bool(line.id not in self._ids and answer and self.lacks(answer))
 
     def lacking_around(self, excerpt: Excerpt) -> list[Line]:
-        """A second "Yes" answers a second question, and a second answer needs its question."""
+        """Returns the neighbouring turns that an excerpt needs and the prompt lacks."""
         partners = filter(None, (excerpt.prompt, excerpt.answer))
         lines = [line for line in partners if line.wording not in self._sent]
         if (before := excerpt.background) and (before.short or self.lacks(before)):
@@ -153,7 +153,7 @@ def excerpts(
 
 
 def _latest_of_each_wording(found: dict[str, Excerpt]) -> dict[str, Excerpt]:
-    """What was said last is what holds, but an open question must not hide an earlier answer."""
+    """Keep the latest of turns with the same words, preferring one that was answered."""
     turns = in_order(one.line for one in found.values() if one.line.place)
     turns.sort(key=lambda line: found[line.id].answer is not None)
     latest = {line.wording: line.id for line in turns}

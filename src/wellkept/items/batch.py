@@ -65,9 +65,9 @@ class Batch(Reader):
         self.want_edges_derived_from([d.id for d in drafts if d.id and not d.kind.internal])
         self._want(lookups)
         want_counters(self, ((draft.kind, draft.parent) for draft in drafts))
-        for kind in {draft.kind for draft in drafts}:
-            if kind.want_for_drafts:
-                kind.want_for_drafts(self, [draft for draft in drafts if draft.kind is kind])
+        for one in {draft.kind for draft in drafts}:
+            if one.want_for_drafts:
+                one.want_for_drafts(self, [draft for draft in drafts if draft.kind is one])
 
     def want_to_change(self, rows: Collection[Row]) -> None:
         """Ask for what overwriting these rows will read."""

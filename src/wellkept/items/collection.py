@@ -1,4 +1,4 @@
-"""The verbs that every kind has. A kind adds `add` and `update`, with its own typed fields."""
+"""The methods that every collection has. A kind adds `add` and `update`, with its own fields."""
 
 import builtins
 from abc import ABC, abstractmethod
@@ -82,7 +82,7 @@ class Collection(ABC, Generic[Record]):
         return self._kind.load(self._space.add([draft])[0])
 
     def _update(self, id: str, **fields: Any) -> Record:
-        """Given every field that `_draft` takes but the key, each as a new value or as KEEP."""
+        """Update an item. Pass every field of `_draft` but the key, as a new value or as KEEP."""
         with self._revising(id, fields) as (batch, draft):
             return self._kind.load(batch.put(draft))
 

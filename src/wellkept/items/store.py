@@ -1,4 +1,4 @@
-"""An open store and its spaces: the doors to reading and to the write path."""
+"""An open store, and reading and writing its spaces."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager

@@ -175,7 +175,7 @@ def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
 
 
 def without_orphaned_results(rows: list[Row]) -> list[Row]:
-    """Models refuse a tool's result whose call was cut off, so a window can't start with one."""
+    """Drop leading tool results, which models refuse without their calls."""
     return list(dropwhile(lambda row: is_tool_result(row.body), rows))
 
 

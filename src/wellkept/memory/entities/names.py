@@ -17,7 +17,7 @@ from wellkept.storage.rows import Edge, Row, Selection
 
 
 def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:
-    """The old ones need no removing: an item whose text changes loses the edges derived from it."""
+    """Link entities to their aliases. The old links went when the entity's text changed."""
     batch.link(
         [
             Edge(source=source, target=row.id, type="", derived=True, created_at=row.created_at)

@@ -90,7 +90,7 @@ def fact_draft(
     message_ids: Iterable[str] = (),
     **common: Any,
 ) -> Draft:
-    """For `put_facts`. A fact that cites `message_ids` is removed with the last of them."""
+    """Make a draft for `put_facts`. A fact that cites `message_ids` goes with the last of them."""
     body = {
         "subject": values.text(subject, "subject"),
         "predicate": values.text(predicate, "predicate"),
@@ -197,7 +197,7 @@ def _conclusions(reader: Reader, ids: Set[str]) -> list[Row]:
 
 
 def _ending_as(draft: Draft, old: Row | None) -> Draft:
-    """So that a repeated write changes nothing, even after the fact has been replaced."""
+    """Give a draft the stored fact's end, so that repeating a write changes nothing."""
     if old is None or old.body["ended_at"] is None:
         return draft
     return replace(draft, body=draft.body | {name: old.body[name] for name in ("ended_at", "past")})

@@ -98,7 +98,7 @@ def advance(batch: Batch, reading: Reading) -> None:
 
 
 def reread_edited(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    """What was learned from a message's old words is gone, so its new ones are to be read."""
+    """Mark edited messages as unread, since what was learned from their old words is gone."""
     edited = defaultdict(list)
     for old, new in changes:
         if KINDS[new.kind].says_otherwise(old.body, new.body):

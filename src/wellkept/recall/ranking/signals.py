@@ -124,7 +124,6 @@ FACTORS: Mapping[str, Signal] = {
     "deep in reply": Signal(-0.42, _deep_in_reply),
     "pasted": Signal(-0.27, _pasted),
     "assent": Signal(-0.12, lambda p: p.assisted * p.has(Trait.ASSENT)),
-    "question": Signal(-0.11, lambda p: p.talk * p.has(Trait.ENDS_ASKING)),
     "specifics": Signal(0.06, _specifics),
     "opening": Signal(0.16, _opening),
 }
