@@ -172,7 +172,7 @@ def test_a_summary_leaves_no_backlog_and_is_recalled(engine):
     for turn in ("We fly to Lisbon.", "I keep bees."):
         node.store(content=turn)
     assert count_backlog(engine.db._store) == 0
-    assert "user: We fly to Lisbon." in [hit.text for hit in memory.recall("a trip to Portugal")]
+    assert memory.recall("a trip to Portugal")[0].text == "We fly to Lisbon."
 
     node.update(summary="A beekeeper travels.")
     assert count_backlog(engine.db._store) == 0

@@ -16,8 +16,8 @@ from wellkept.storage.rows import Row, Selection
 
 # A filter is first tried on this many times the hits wanted, which spares most searches a scan.
 _SPARE_HITS = 4
-# One round trip of a scan reads this many namespaces and, for a filter, about this many rows.
-_NAMESPACES_PER_FLIGHT, _ROWS_PER_FLIGHT = 200, 4000
+# One round trip of a scan reads this many namespaces and, for a filter, this many rows of each.
+_NAMESPACES_PER_FLIGHT, _FILTERED_PAGE = 100, 100
 
 
 class Scored(NamedTuple):
@@ -64,10 +64,11 @@ class EntrySearch:
     ) -> Iterator[tuple[str, Row]]:
         """Yield accepted rows with their owners, reading only when the next one is asked for."""
         selection = Selection(kind=ENTRY.name)
+        # Every namespace has an entry, so without a filter `count` of them are enough.
         step = _NAMESPACES_PER_FLIGHT if accepts else min(count, _NAMESPACES_PER_FLIGHT) or 1
         for start in range(0, len(spaces), step):
             readers = self._entries.readers(spaces[start : start + step])
-            expected = _ROWS_PER_FLIGHT // len(readers) if accepts else count
+            expected = max(count, _FILTERED_PAGE) if accepts else count
             for reader in readers:
                 reader.want_scan(selection, expected)
             for reader in readers:

@@ -116,9 +116,9 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
 
     def _update(self, data: Fields) -> JsonObject:
         text = data.required("summary", values.text)
-        with self._space.write() as batch:
+        with self._space.write([summaries.written_draft(self._parent, text)]) as batch:
             self._want_recent(batch)
-            row = summaries.write_summary(batch, self._parent, text, indexed=False)
+            row = summaries.write_summary(batch, self._parent, text)
         return {"updated": 1, "data": [_show_summary(row.body)]}
 
     def _lines(self, query: Fields) -> list[str]:

@@ -1,6 +1,7 @@
 """Keeping items: namespaces, filters, expiry, users, and bad input."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -287,3 +288,14 @@ def test_a_batch_with_bad_input_changes_nothing(bad, error, says):
         with pytest.raises(error, match=says):
             store.batch([PutOp(("good",), "k", {}), bad])
         assert store.list_namespaces() == []
+
+
+def test_batches_over_the_same_namespaces_commit_whole_and_never_deadlock(store):
+    places = [("shared", str(number)) for number in range(5)]
+
+    def write(number):
+        store.batch([PutOp(at, "k", {"by": number}) for at in places[:: 1 if number % 2 else -1]])
+        return {item.value["by"] for item in store.batch([GetOp(at, "k") for at in places])}
+
+    with ThreadPoolExecutor(4) as pool:
+        assert {len(writers) for writers in pool.map(write, range(16))} == {1}

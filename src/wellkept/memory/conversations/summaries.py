@@ -168,17 +168,19 @@ def of_stretch(reader: Reader, conversation: str, after: int, through: int) -> J
     return _folded(reader, conversation, _NO_SUMMARY | {"through": after}, through)
 
 
-def write_summary(
-    batch: Batch, conversation: str, text: str, through: int | None = None, *, indexed: bool = True
-) -> Row:
+def write_summary(batch: Batch, conversation: str, text: str, through: int | None = None) -> Row:
     """Set the summary of the turns up to a position, or of all. Later turns add their sentences.
 
     Forgetting or editing any of those turns discards the text, which may hold its words.
     """
     if through is None and (through := last_position(batch, conversation)) is None:
         through = -1
-    written = {"written": text, "written_through": through, "through": through, "indexed": indexed}
-    return batch.put(_draft(conversation, _NO_SUMMARY | written))
+    return batch.put(written_draft(conversation, text, through))
+
+
+def written_draft(conversation: str, text: str, through: int = -1) -> Draft:
+    written = {"written": text, "written_through": through, "through": through, "indexed": True}
+    return _draft(conversation, _NO_SUMMARY | written)
 
 
 def want_for_new_turns(batch: Batch, counts: Mapping[str, int]) -> None:
