@@ -1,4 +1,4 @@
-"""Dictionaries that may grow larger than memory."""
+"""Counters and dictionaries that may grow larger than memory."""
 
 import pickle
 import sqlite3
@@ -13,9 +13,13 @@ Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
 _TABLES = """
+    CREATE TABLE seen (thing PRIMARY KEY, times) WITHOUT ROWID;
     CREATE TABLE things (shelf, key, pair, UNIQUE (shelf, key));
     CREATE TABLE tags (shelf, tag, rank, key, PRIMARY KEY (shelf, tag, rank, key)) WITHOUT ROWID;
 """
+_COUNT = (
+    "INSERT INTO seen VALUES (?, 0) ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times"
+)
 _TAGGED = "SELECT pair FROM tags CROSS JOIN things USING (shelf, key) WHERE shelf = ? AND tag = ?"
 
 
@@ -25,6 +29,13 @@ class Scratch:
     def __init__(self) -> None:
         self._connection = sqlite3.connect("")
         self._connection.executescript(_TABLES)
+
+    def count(self, thing: str) -> int:
+        """Note a thing, and return how often it was noted before."""
+        return int(self.run(_COUNT, thing)[0][0])
+
+    def __contains__(self, thing: str) -> bool:
+        return bool(self.run("SELECT 1 FROM seen WHERE thing = ?", thing))
 
     def run(self, sql: str, *parameters: object) -> list[Any]:
         try:

@@ -10,7 +10,7 @@ from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.memory.conversations.messages import message_draft
 from wellkept.storage.digests import digest
-from wellkept.storage.disk_counter import Sightings
+from wellkept.storage.scratch import Scratch
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.parsing import json_records
@@ -36,9 +36,9 @@ TOOL_USE = "use of a tool"
 class Messages:
     """Keys one file's messages, so that importing it again, or a longer copy, repeats none."""
 
-    def __init__(self, options: Options, sightings: Sightings) -> None:
+    def __init__(self, options: Options, scratch: Scratch) -> None:
         self._options = options
-        self._sightings = sightings
+        self._scratch = scratch
         self._shared_ids = False
 
     def add(
@@ -59,22 +59,22 @@ class Messages:
             if not self._shared_ids:
                 yield Remark(f"different messages share an id, such as {key!r}. All were kept")
             self._shared_ids, key = True, None
-        draft.key = key or f"{fingerprint}-{self._sightings.count(place.owner + fingerprint)}"
+        draft.key = key or f"{fingerprint}-{self._scratch.count(place.owner + fingerprint)}"
         yield Add(place, draft)
 
     def _claim(self, place: Place, conversation: str, id: str, fingerprint: str) -> bool:
         """An id belongs to the first message in the file that has it, so no other replaces that."""
         name = digest(repr((place.owner, conversation, id)))
-        if self._sightings.count(name) == 0:
-            self._sightings.count(name + fingerprint)
+        if self._scratch.count(name) == 0:
+            self._scratch.count(name + fingerprint)
             return True
-        return name + fingerprint in self._sightings
+        return name + fingerprint in self._scratch
 
 
 @contextmanager
 def keyed_messages(options: Options) -> Iterator[Messages]:
-    with closing(Sightings()) as sightings:
-        yield Messages(options, sightings)
+    with closing(Scratch()) as scratch:
+        yield Messages(options, scratch)
 
 
 def each_chat(

@@ -9,7 +9,7 @@ from wellkept.errors import InvalidInput
 from wellkept.memory.entities.entities import ENTITY, entity_draft
 from wellkept.memory.entities.graph import relationship
 from wellkept.storage.digests import digest
-from wellkept.storage.disk_counter import Sightings
+from wellkept.storage.scratch import Scratch
 from wellkept.transfer.entries import Add, Entry, Relate, attempt
 from wellkept.transfer.options import Options, Place
 from wellkept.transfer.parsing import json_records
@@ -58,8 +58,8 @@ def _observed_of_namesakes(source: Source, options: Options) -> dict[str, list[o
                 if isinstance(one, dict) and isinstance(one.get("observations") or [], list):
                     yield repr((place, one.get("name"))), one.get("observations") or []
 
-    with closing(Sightings()) as sightings:
-        repeated = {name for name, _ in entities() if sightings.count(digest(name))}
+    with closing(Scratch()) as scratch:
+        repeated = {name for name, _ in entities() if scratch.count(digest(name))}
     observed: dict[str, dict[str, object]] = {name: {} for name in repeated}
     for name, observations in entities() if repeated else ():
         if name in repeated:

@@ -11,8 +11,8 @@ from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import CONVERSATION, MESSAGE
 from wellkept.memory.facts.records import settle
-from wellkept.storage.disk_counter import Sightings
 from wellkept.storage.rows import Edge, Row
+from wellkept.storage.scratch import Scratch
 from wellkept.transfer.entries import Add, Relate, Restore
 from wellkept.transfer.options import Place
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger
@@ -33,7 +33,7 @@ def copy_items(
     restores = [Restore(place, _draft(row), edited=False) for row in messages_first]
     entries = [*premises_first(restores), *(Relate(place, edge) for edge in edges)]
     drafts = [one.draft for one in restores if one.draft.id not in copied]
-    with closing(Sightings()) as confirmed, space.write(drafts) as batch:
+    with closing(Scratch()) as confirmed, space.write(drafts) as batch:
         sources = Sources(place, confirmed)
         sources.unconfirmed.update(row.parent for row in rows if row.kind == MESSAGE.name)
         merger = _NewerWins(ledger := Ledger(), sources, copied)

@@ -14,8 +14,8 @@ from wellkept.memory.entities.learned import stated_part
 from wellkept.memory.facts.records import FACT, premises_of
 from wellkept.memory.learning.bookmarks import BOOKMARK
 from wellkept.storage.digests import digest
-from wellkept.storage.disk_counter import Sightings
 from wellkept.storage.rows import Row
+from wellkept.storage.scratch import Scratch
 from wellkept.transfer.entries import Entry, Relate, Restore
 from wellkept.transfer.options import Place
 
@@ -25,9 +25,9 @@ _CLAIM = ("subject", "predicate", "object", "confidence", "domain", "ended_at")
 class Sources:
     """The items of one exported space that say here what they said when it was exported."""
 
-    def __init__(self, place: Place, sightings: Sightings) -> None:
+    def __init__(self, place: Place, scratch: Scratch) -> None:
         # Nearly all do, so they are noted on disk, and only the exceptions in memory.
-        self._place, self._confirmed = place, sightings
+        self._place, self._confirmed = place, scratch
         self._contradicted: set[str] = set()
         #: For each conversation, how many of its exported messages are not confirmed.
         self.unconfirmed: Counter[str] = Counter()

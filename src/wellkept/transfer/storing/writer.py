@@ -9,7 +9,6 @@ from wellkept.items.batch import Batch
 from wellkept.items.store import Space, Store
 from wellkept.memory.facts.records import settle
 from wellkept.procedures.records import PARTS, PROCEDURE, remove_parts
-from wellkept.storage.disk_counter import Sightings
 from wellkept.storage.queries import spaces
 from wellkept.storage.scratch import Scratch
 from wellkept.threads import transfer as threads
@@ -44,7 +43,7 @@ class Writer:
         self._count = self._characters = 0
         self._mergers: dict[Place, Merger] = {}
         self._namespace_users: dict[tuple[str, str], str] = {}
-        self._unapplied, self._confirmed = Scratch(), Sightings()
+        self._scratch = Scratch()
         # A procedure can't be read without its latest version, so it is written after that.
         self._procedures: list[Restore] = []
         self._with_parts: dict[Place, set[str]] = defaultdict(set)
@@ -80,8 +79,7 @@ class Writer:
             self._settle_facts()
 
     def close(self) -> None:
-        self._unapplied.close()
-        self._confirmed.close()
+        self._scratch.close()
 
     def _remove_headless_parts(self) -> None:
         """Remove the versions of the procedures that were skipped, which nothing could reach."""
@@ -103,7 +101,7 @@ class Writer:
         place = entry.place
         self._waiting[place].append(entry)
         if isinstance(entry, Restore) and place not in self._mergers:
-            self._mergers[place] = Merger(self._ledger, Sources(place, self._confirmed))
+            self._mergers[place] = Merger(self._ledger, Sources(place, self._scratch))
         if isinstance(entry, Add):
             self._characters += len(entry.draft.body_json) + len(entry.draft.metadata_json)
         self._count += 1
@@ -113,7 +111,7 @@ class Writer:
     def _flush(self) -> None:
         for place, entries in self._waiting.items():
             space, drafts = self._space(place), [e.draft for e in entries if isinstance(e, Add)]
-            with space.dry_run(self._unapplied) if self._dry_run else space.write(drafts) as batch:
+            with space.dry_run(self._scratch) if self._dry_run else space.write(drafts) as batch:
                 if self._claim(batch, place):
                     plan(batch, entries, self._mergers.get(place), self._ledger)
                 else:
@@ -140,7 +138,7 @@ class Writer:
         try:
             with self._store.storage.administer(writing=not self._dry_run) as tx:
                 if self._dry_run:
-                    counts = threads.dry_run(tx, *given, self._unapplied)
+                    counts = threads.dry_run(tx, *given, self._scratch)
                 else:
                     counts = threads.load(tx, *given)
         except Conflict:
