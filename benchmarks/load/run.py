@@ -158,11 +158,9 @@ def main():
     parser.add_argument("--citus", metavar="URL", help="a cluster to make a database on")
     add_postgres_argument(parser)
     options = parser.parse_args()
-    with (
-        sharded_database(options.citus)
-        if options.citus
-        else isolated_database(options.postgres) as direct,
-        pgbouncer(direct) if options.pooled else nullcontext(direct) as url,
-    ):
+    store = (
+        sharded_database(options.citus) if options.citus else isolated_database(options.postgres)
+    )
+    with store as direct, pgbouncer(direct) if options.pooled else nullcontext(direct) as url:
         passed = run(url, options)
     sys.exit(0 if passed else 1)

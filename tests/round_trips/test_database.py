@@ -12,7 +12,8 @@ def test_the_whole_store_is_listed_exported_and_erased_within_budgets(far, far_d
         db.memory("ada", name).remember("A note")
         entries.put(("ada", name), "key", {"text": "An entry"})
         graph.invoke({"messages": ["Hi"]}, {"configurable": {"thread_id": name, "user_id": "ada"}})
-        db.procedures(name).save("Nothing", "def nothing():\n    pass\n", author="bob")
+    for library in map(str, range(size // 20)):
+        db.procedures(library).save("Nothing", "def nothing():\n    pass\n", author="bob")
     operations = {
         "users": (1, db.users),
         "spaces": (1, lambda: db.spaces("ada")),

@@ -70,6 +70,12 @@ def test_a_new_store_is_sharded_and_isolated_and_isolate_repairs_it(postgres_url
     check_isolated(postgres_url)
 
 
+def test_the_script_applies_without_a_warning(request):
+    with citus.cluster_database(request.config.getoption("citus")) as url:
+        assert citus.apply(url, ddl.script(sharded=True)) == ""
+        check_sharded(url)
+
+
 def test_an_owners_transaction_touches_one_worker(postgres_url):
     """Citus reports each command that it sends, and the node that it goes to."""
     owners, nodes, fly = defaultdict(set), defaultdict(set), PostgresSession._fly

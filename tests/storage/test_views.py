@@ -89,7 +89,7 @@ def test_a_filter_on_the_user_reads_only_that_users_items(postgres_url):
         "metadata, body",
     }.items():
         copies = (
-            f"SELECT owner || n, space, {columns} FROM wellkept.{table}, generate_series(1, 999) n"
+            f"SELECT owner || n, space, {columns} FROM wellkept.{table}, generate_series(1, 3999) n"
         )
         run_sql(postgres_url, f"INSERT INTO wellkept.{table} {copies}")
         run_sql(postgres_url, f"ANALYZE wellkept.{table}")

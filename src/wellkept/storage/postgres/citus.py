@@ -32,10 +32,10 @@ END $$"""
 
 
 def statements() -> list[str]:
-    """Returns the SQL that shards a new store."""
+    """Returns the SQL that shards a new store's tables."""
     ordered = sorted(tables.sorted_tables, key=lambda table: table is not spaces)
     placing = [f"SELECT {_placement(table)}" for table in ordered]
-    return [_PASS_SETTINGS_ON, *placing, LET_TENANT_LOG_IN]
+    return [_PASS_SETTINGS_ON, ONE_CONNECTION_PER_WORKER, *placing]
 
 
 def place_if_sharded(table: Table) -> str:

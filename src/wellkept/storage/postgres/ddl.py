@@ -36,7 +36,7 @@ VIEWS_AND_FUNCTIONS = [*CREATE_VIEWS, *CREATE_FUNCTIONS, *chain.from_iterable(is
 
 
 def script(*, sharded: bool) -> str:
-    """One transaction that makes an empty store."""
+    """Returns the SQL of one transaction that makes an empty store."""
     statements = [
         "BEGIN",
         "SET LOCAL client_min_messages = warning",  # Each IF EXISTS would print a notice.
@@ -45,12 +45,12 @@ def script(*, sharded: bool) -> str:
         CHECK_VERSIONS,
         PREPARE,
         *_creation(),
+        *(citus.statements() if sharded else []),
         *VIEWS_AND_FUNCTIONS,
+        *([citus.LET_TENANT_LOG_IN] if sharded else []),
         f"INSERT INTO {properties} VALUES ('format', '{FORMAT}')",
         "COMMIT",
     ]
-    if sharded:
-        statements += citus.statements()
     return "".join(f"{statement};\n\n" for statement in statements).rstrip() + "\n"
 
 
