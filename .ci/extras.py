@@ -81,7 +81,7 @@ def redis(db):
 
 
 def firestore(db):
-    import_module("wellkept.transfer.firestore_client")
+    import_module("wellkept.procedures.firestore.libraries")
 
 
 for extra in sys.argv[1:]:

@@ -10,6 +10,8 @@ from tests.support import citus
 from tests.support.hosted_postgres import hosted_database, isolate, pgbouncer
 from tests.support.postgres import PostgresServer, empty_store, run_sql, temporary_database
 
+pytest_plugins = ["tests.support.firestore"]
+
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,

@@ -75,6 +75,11 @@ RUN_PRINTED_BYTES = 1 * MIB
 # At four bytes each, these still fit in the item that records the run.
 RUN_RESULT_CHARACTERS = 4_000_000
 RUN_ERROR_CHARACTERS = 2000
+# Firestore's own. A request may have 10 MiB, of which a commit's documents get this much.
+FIRESTORE_DOCUMENT_BYTES = 1 * MIB
+FIRESTORE_COMMIT_BYTES = 8 * MIB
+FIRESTORE_DIMENSIONS = 2048
+FIRESTORE_NEAREST = 1000
 
 # Imports. An archive may expand to the free size, or by the ratio, but never past ARCHIVE_BYTES.
 RECORD_BYTES = 64 * MIB

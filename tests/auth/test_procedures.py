@@ -17,7 +17,7 @@ def defaults_of(method):
 @pytest.mark.parametrize("name", METHODS)
 def test_a_member_passes_all_that_python_does_but_the_person(name):
     expected = defaults_of(getattr(Procedures, name))
-    for from_the_credential in ("author", "by"):
+    for from_the_credential in ("by",) if name == "search" else ("author", "by"):
         expected.pop(from_the_credential, None)
     if name == "runs":  # In a URL, a filter is named as the field that it tests.
         expected["procedure_id"] = expected.pop("id")

@@ -90,8 +90,8 @@ def test_a_past_is_taken_in_once(library):
         PastVersion(version=1, code=ECHO, at="2024-01-02", stars=[5, 4], feedback=["Good"]),
     ]
     runs = [
-        PastRun(key="r", procedure_key=key, version=1, status="success", at="2024-02-01")
-        for key in ("p", "deleted")
+        PastRun(key="r", procedure_key=key, version=1, status="success", at=f"2024-02-0{day}")
+        for day, key in ((1, "p"), (2, "deleted"))
     ]
 
     def take_in():

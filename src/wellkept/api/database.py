@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from wellkept.api import erasure
 from wellkept.api.memory import Memory
@@ -23,8 +23,11 @@ from wellkept.framework_state import (
 from wellkept.items.reindex import reindex
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.procedures import review
 from wellkept.procedures.library import Procedures
+from wellkept.procedures.protocol import Libraries
 from wellkept.procedures.sandbox import Sandbox
+from wellkept.procedures.sql.backend import SqlLibraries
 from wellkept.providers.calls import release
 from wellkept.providers.embedders import make_embedder
 from wellkept.providers.llm import Llm, make_llm
@@ -37,17 +40,25 @@ from wellkept.transfer.options import Options
 from wellkept.transfer.parsing.times import DateOrder
 from wellkept.transfer.reports import ImportReport
 
+if TYPE_CHECKING:
+    from wellkept.procedures.firestore.libraries import FirestoreLibraries
+    from wellkept.storage.firestore.client import Firestore
+
 
 class Database(Closing):
     """An open store, made by `connect`. One object serves any number of threads."""
 
-    def __init__(self, store: Store, llm: Llm | None) -> None:
+    def __init__(self, store: Store, llm: Llm | None, firestore: "Firestore | None" = None) -> None:
         self._store = store
         self._llm = llm
         self._sandbox = Sandbox()
         self._threads = Threads(store.storage)
         store.sweeper.others.append(self._threads.sweep)
         self._keys = Keys(store)
+        self._in_firestore = _libraries_in(firestore, store) if firestore else None
+        self._libraries: Libraries = self._in_firestore or SqlLibraries(
+            store, review.watch_review_policy
+        )
 
     def __repr__(self) -> str:
         return f"Database({self._store.storage.location!r})"
@@ -59,12 +70,11 @@ class Database(Closing):
 
     def procedures(self, library: str = "default") -> Procedures:
         """Saved code, shared by everyone who uses the library."""
-        return Procedures(self._store, self._sandbox, library)
+        return Procedures(self._libraries.open(library), self._sandbox, library)
 
     def libraries(self) -> list[str]:
         """List the libraries that hold procedures or runs, sorted."""
-        with self._store.storage.administer() as tx:
-            return spaces.owner_names(tx, Owner.LIBRARY)
+        return self._libraries.names()
 
     def users(self, *, limit: int | None = None, after: str | None = None) -> list[str]:
         """List the users who have data, sorted. `after` is the previous page's last user."""
@@ -80,6 +90,8 @@ class Database(Closing):
 
     def erase(self, user: str) -> dict[str, int]:
         """Remove everything of a user's, all or nothing, and count the items by kind."""
+        if self._in_firestore:
+            self._in_firestore.remove_person(values.identifier(user, "user"))
         return erasure.erase(self._store, self._threads.backend, user)
 
     def import_file(
@@ -109,11 +121,12 @@ class Database(Closing):
             columns={} if columns is None else columns,
             dry_run=dry_run,
         )
-        return importing.run(self._store, self.procedures(library), path, options, progress)
+        procedures = self.procedures(library)
+        return importing.run(self._store, procedures, self._in_firestore, path, options, progress)
 
     def export(self, path: str | os.PathLike[str], *, user: str | None = None) -> dict[str, int]:
         """Write one snapshot of the store, or of a user's data, as JSON Lines. Counts by kind."""
-        return exporting.export(self._store.storage, path, user)
+        return exporting.export(self._store.storage, path, user, self._in_firestore)
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a SQLite store, even while it is being written. The copy opens as it is."""
@@ -129,13 +142,18 @@ class Database(Closing):
 
         `progress` is called with the passages done and their total. Returns the number done.
         """
-        return reindex(self._store, embedder, progress)
+        done = reindex(self._store, embedder, progress)
+        if self._in_firestore and self._store.vectors.embedder:
+            done += self._in_firestore.reindex(progress)
+        return done
 
     def close(self) -> None:
         self._store.storage.close()
         self._store.indexes.drop()
         self._threads.backend.close()
         self._sandbox.close()
+        if self._in_firestore:
+            self._in_firestore.close()
         release(self._store.vectors.embedder, self._llm)
 
     alibraries = twin(libraries)
@@ -163,12 +181,14 @@ def connect(
     *,
     embedder: EmbedderSpec | None = None,
     llm: str | Llm | None = None,
+    procedures: str | None = None,
 ) -> Database:
     """Open a store, creating or migrating it as needed.
 
     `url` is a path, ":memory:", sqlite:///... or postgresql://... `embedder` is a model's name or
     folder, "openai:MODEL", "google:MODEL", "none", or an object with `name` and `embed(texts)`.
-    They default to WELLKEPT_URL, WELLKEPT_EMBEDDER and WELLKEPT_LLM.
+    `procedures` is firestore://PROJECT/DATABASE, to keep them there instead of in the store.
+    They default to WELLKEPT_URL, WELLKEPT_EMBEDDER, WELLKEPT_LLM and WELLKEPT_PROCEDURES.
     """
     if url is None and (url := settings.setting("WELLKEPT_URL")) is None:
         url = default_store()
@@ -176,11 +196,13 @@ def connect(
     embedder = settings.setting("WELLKEPT_EMBEDDER") if embedder is None else embedder
     llm = settings.setting("WELLKEPT_LLM") if llm is None else llm
     checked_llm = None if llm is None else make_llm(llm)
+    procedures = settings.setting("WELLKEPT_PROCEDURES") if procedures is None else procedures
+    firestore = None if procedures is None else _firestore(procedures)
     if embedder is not None:
         make_embedder(embedder)  # A mistake in it is refused before a store is created.
     storage = open_storage(url)
     try:
-        return Database(Store(storage, Vectors(storage, embedder)), checked_llm)
+        return Database(Store(storage, Vectors(storage, embedder)), checked_llm, firestore)
     except BaseException:
         storage.close()
         raise
@@ -191,9 +213,10 @@ async def aconnect(
     *,
     embedder: EmbedderSpec | None = None,
     llm: str | Llm | None = None,
+    procedures: str | None = None,
 ) -> Database:
     """`connect`, without blocking the event loop."""
-    return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm)
+    return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm, procedures=procedures)
 
 
 def own_or_borrow(
@@ -209,6 +232,18 @@ def own_or_borrow(
         raise values.wrong_type("db", "a Database or its URL", db)
     opened = open(db)
     return opened, opened.close
+
+
+def _firestore(url: str) -> "Firestore":
+    from wellkept.storage.firestore.client import Firestore  # It needs an extra.
+
+    return Firestore(values.string(url, "procedures"))
+
+
+def _libraries_in(firestore: "Firestore", store: Store) -> "FirestoreLibraries":
+    from wellkept.procedures.firestore.libraries import FirestoreLibraries
+
+    return FirestoreLibraries(firestore, store, review.watch_review_policy)
 
 
 def default_store() -> Path:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from wellkept.errors import warn
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
-from wellkept.procedures.erasure import remove_person
+from wellkept.procedures.sql.erasure import remove_person
 from wellkept.storage.queries import users
 from wellkept.threads.sql import SqlThreads
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from wellkept.items.kinds import Item, Kind
     from wellkept.items.store import Space, Store
     from wellkept.memory.working import WorkingValue
-    from wellkept.procedures.library import Procedures
     from wellkept.providers.llm import Llm
     from wellkept.storage.rows import Row
     from wellkept.threads.threads import Threads
@@ -39,8 +38,8 @@ def llm_of(db: Database) -> Llm | None:
     return db._llm
 
 
-def space_of(holder: Memory | Procedures) -> Space:
-    return holder._space
+def space_of(memory: Memory) -> Space:
+    return memory._space
 
 
 def kind_of(collection: type[Collection[Any]]) -> Kind[Item]:

@@ -5,15 +5,19 @@ from typing import Any
 from wellkept.auth.callers import Forbidden
 from wellkept.common import values
 from wellkept.common.values import JsonObject, When
-from wellkept.procedures.library import Procedures
+from wellkept.items.filters import Where
+from wellkept.procedures.library import Match, Procedures
 from wellkept.procedures.ratings import Rating
 from wellkept.procedures.records import Procedure
 from wellkept.procedures.runs import Run
 
 
 class Membership:
-    """Anyone may read, run and rate every procedure, but changes only those they first saved,
-    and sees only their own runs and ratings. With no user, it is an administrator's."""
+    """One person's use of a library. With no user, it is an administrator's.
+
+    Anyone may read, run and rate every procedure, but changes only those they first saved, and sees
+    only their own runs and ratings. It has no way to approve, so no agent's tool has either.
+    """
 
     def __init__(self, library: Procedures, user: str | None) -> None:
         self.library = library
@@ -28,7 +32,7 @@ class Membership:
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Procedure:
-        """Keep code that answers a request, for everyone. Only an administrator may give a key."""
+        """Save code that answers a request, for everyone. Only an administrator may give a key."""
         # Keys are shared too, and saving under one replaces whatever has it.
         if key is not None and self._user is not None:
             raise Forbidden("Only an administrator may save a procedure under a key.")
@@ -53,6 +57,18 @@ class Membership:
         self._require_own(id)
         return self.library.delete(id)
 
+    def get(
+        self, id: str | None = None, *, version: int | None = None, key: str | None = None
+    ) -> Procedure | None:
+        """Return a version: by default the latest or, under review, the latest that you may run."""
+        return self.library.get(id, version=version, key=key, by=self._user)
+
+    def search(
+        self, request: str, *, k: int = 5, author: str | None = None, where: Where | None = None
+    ) -> list[Match]:
+        """Find the `k` procedures nearest in meaning, each in the latest version you may run."""
+        return self.library.search(request, k=k, author=author, where=where, by=self._user)
+
     def run(
         self,
         id: str,
@@ -75,7 +91,7 @@ class Membership:
         after: str | None = None,
         newest_first: bool = False,
     ) -> list[Run]:
-        """Your runs of one procedure or of all. An administrator sees everyone's."""
+        """List your runs of one procedure or of all. An administrator sees everyone's."""
         return self.library.runs(
             procedure_id,
             status=status,
@@ -93,7 +109,7 @@ class Membership:
         return self.library.rate(id, stars, version=version, feedback=feedback, by=self._user)
 
     def ratings(self, id: str) -> list[Rating]:
-        """Your ratings of a procedure. An administrator sees everyone's."""
+        """List your ratings of a procedure. An administrator sees everyone's."""
         return [rating for rating in self.library.ratings(id) if self._is_own(rating.by)]
 
     def _is_own(self, person: str | None) -> bool:

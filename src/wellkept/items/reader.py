@@ -5,7 +5,7 @@ waiting, and all that is wanted arrives together with the next read.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import islice
@@ -73,6 +73,11 @@ class Reader:
 
     def want_known(self, drafts: Sequence[Draft]) -> None:
         self._want(self._lookups(drafts))
+
+    def learn(self, ids: Iterable[str], found: Mapping[str, Row]) -> None:
+        """Note what a query of the caller's own found under these ids. The rest don't exist."""
+        for id in ids:
+            self._stored.ids.learn(id, [found[id]] if id in found else [])
 
     def get(self, id: str, kind: Kind[Item] | None = None) -> Row | None:
         row = self.get_many([id]).get(id)

@@ -1,22 +1,20 @@
-"""Taking in procedures and runs that have a past in another system. Repeating it adds nothing."""
+"""Importing procedures and runs that have a past in another system. Repeating it adds nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject, When
 from wellkept.errors import Conflict, InvalidInput
-from wellkept.items.batch import Batch
-from wellkept.items.drafts import Draft
 from wellkept.procedures import records
 from wellkept.procedures.library import Procedures
-from wellkept.procedures.ratings import Rating, checked_stars, put_rating
-from wellkept.procedures.records import PROCEDURE, Procedure, Tally
-from wellkept.procedures.runs import checked_status, run_draft
+from wellkept.procedures.protocol import PastUse
+from wellkept.procedures.ratings import Rating, checked_stars
+from wellkept.procedures.records import Procedure, Record, Version
+from wellkept.procedures.runs import AuditEntry, checked_status, new_run
 from wellkept.procedures.sandbox import Outcome
 from wellkept.procedures.source import DEFAULT_ENTRY
-from wellkept.storage.rows import Row
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,86 +54,107 @@ def add_procedure(
     last_used: When | None = None,
     metadata: JsonObject | None = None,
 ) -> tuple[Procedure, int]:
-    """All or nothing. Returns the procedure, and how many of its versions were new.
+    """Import a procedure, all or nothing. Returns it, and how many of its versions were new.
 
     Code that the sandbox can't run is kept, and its version's `problem` says why.
     """
     if not versions:
         raise InvalidInput("a procedure needs at least one version")
-    draft = records.head_draft(request, values.identifier(key, "key"), metadata)
-    run_count = values.integer(run_count, "run_count")
+    key, request = values.identifier(key, "key"), records.checked_request(request)
+    given = records.checked_metadata(metadata)
     checked = [_checked(library, version) for version in versions]
-    with library._space.write([draft]) as batch:
-        head, added = records.put_head(batch, draft), 0
-        for version, fields in zip(versions, checked, strict=True):
-            if (stored := records.find_version(batch, head, version.version)) is None:
-                head, added = records.add_version(batch, head, **fields), added + 1
-            elif stored.body["code"] != fields["code"]:
-                raise Conflict(f"Version {version.version} of {key!r} is here with other code")
-            _add_ratings(batch, head, version)
-        [tally] = Tally.read(batch, [head.id])
-        tally.runs += run_count - tally.imported_runs
-        tally.imported_runs = run_count
-        if last_used is not None:
-            tally.use(values.moment(last_used, "last_used"))
-        batch.put(tally.draft())
-        return records.load_latest(batch, [head])[0], added
+    past = PastUse(
+        ratings=dict(
+            rating for pair in zip(versions, checked, strict=True) for rating in _ratings(*pair)
+        ),
+        run_count=values.integer(run_count, "run_count"),
+        last_used=values.optional_moment(last_used, "last_used"),
+    )
+    added = 0
+
+    def decide(old: Record | None) -> Record:
+        nonlocal added
+        record = with_versions(records.described(old, key, request, given), checked)
+        added = len(record.versions) - len(old.versions if old else ())
+        return record
+
+    record = library._backend.change(decide, key=key, request=request, past=past)
+    return record.procedure(record.latest), added
 
 
-def add_runs(library: Procedures, runs: Sequence[PastRun]) -> int:
+def count_new_versions(library: Procedures, key: str, versions: Sequence[PastVersion]) -> int:
+    """Count the versions that `add_procedure` would add."""
+    here, _ = library._backend.get(key=key)
+    numbers = {version.number for version in here.versions} if here else set()
+    return len({version.version for version in versions} - numbers)
+
+
+def with_versions(record: Record, versions: Sequence[Version]) -> Record:
+    """Add the versions that a procedure lacks. One that it has must have the same code."""
+    for version in versions:
+        if (stored := record.find_version(version.number)) is None:
+            record = record.with_version(version)
+        elif stored.code != version.code:
+            name = record.key or record.id
+            raise Conflict(f"Version {version.number} of {name!r} is here with other code")
+    return record
+
+
+def add_runs(library: Procedures, runs: Sequence[PastRun], *, dry_run: bool = False) -> int:
     """Add runs to the audit, and count the new ones. `add_procedure` has set the run counts.
 
     A run whose procedure is not here has that procedure's key as its `procedure_id`.
     """
-    keys = sorted({values.identifier(run.procedure_key, "procedure_key") for run in runs})
-    with library._space.write() as batch:
-        heads = batch.by_keys(PROCEDURE, keys)
-        drafts = [_run_draft(run, heads.get(run.procedure_key)) for run in runs]
-        batch.put_many(sorted(drafts, key=lambda draft: draft.when))
-        return batch.outcomes["added"]
+    backend = library._backend
+    keyed = {record.key: record for record in backend.scan()}
+    entries = [_entry(run, keyed.get(run.procedure_key)) for run in runs]
+    return backend.add_past_runs(sorted(entries, key=lambda entry: entry.run.at), dry_run=dry_run)
 
 
-def _checked(library: Procedures, version: PastVersion) -> dict[str, Any]:
+def _checked(library: Procedures, version: PastVersion) -> Version:
     code, problem = records.checked_code(version.code), None
     try:
         entry = library._sandbox.check(code, None)
     except InvalidInput as error:
         entry, problem = DEFAULT_ENTRY, str(error)
-    return {
-        "number": values.integer(version.version, "version", 1),
-        "code": code,
-        "entry": entry,
-        "author": values.optional_identifier(version.author, "author"),
-        "at": version.at,
-        "problem": problem,
-    }
+    return Version(
+        number=values.integer(version.version, "version", 1),
+        code=code,
+        entry=entry,
+        author=values.optional_identifier(version.author, "author"),
+        at=values.optional_moment(version.at, "at") or values.now(),
+        problem=problem,
+    )
 
 
-def _add_ratings(batch: Batch, head: Row, version: PastVersion) -> None:
-    at = values.optional_moment(version.at, "at") or head.at
+def _ratings(past: PastVersion, version: Version) -> Iterator[tuple[str, Rating]]:
     said: dict[str, tuple[int | None, str | None]] = {
-        **{f"stars {n}": (checked_stars(stars), None) for n, stars in enumerate(version.stars)},
-        **{f"feedback {n}": (None, feedback) for n, feedback in enumerate(version.feedback)},
+        **{f"stars {n}": (checked_stars(stars), None) for n, stars in enumerate(past.stars)},
+        **{
+            f"feedback {n}": (None, values.string(feedback, "feedback"))
+            for n, feedback in enumerate(past.feedback)
+        },
     }
     for name, (stars, feedback) in said.items():
-        rating = Rating(version=version.version, stars=stars, feedback=feedback, by=None, at=at)
-        put_rating(batch, head.id, rating, key=f"{version.version} {name}")
+        yield (
+            f"{version.number} {name}",
+            Rating(version=version.number, stars=stars, feedback=feedback, by=None, at=version.at),
+        )
 
 
-def _run_draft(run: PastRun, head: Row | None) -> Draft:
+def _entry(past: PastRun, record: Record | None) -> AuditEntry:
     outcome = Outcome(
-        result=values.json_value(run.result, "result"),
-        error=values.optional_string(run.error, "error"),
-        seconds=values.number(run.seconds, "seconds", 0),
+        result=values.json_value(past.result, "result"),
+        error=values.optional_string(past.error, "error"),
+        seconds=values.number(past.seconds, "seconds", 0),
     )
-    return run_draft(
-        head.id if head else run.procedure_key,
-        values.integer(run.version, "version", 1),
+    run = new_run(
+        record.id if record else values.identifier(past.procedure_key, "procedure_key"),
+        values.integer(past.version, "version", 1),
         outcome,
-        by=values.optional_identifier(run.by, "by"),
-        source=values.optional_string(run.source, "source"),
-        at=run.at,
-        metadata=head.metadata["given"] if head else {},
-        status=checked_status(run.status),
-        key=run.key,
+        by=values.optional_identifier(past.by, "by"),
+        source=values.optional_string(past.source, "source"),
+        at=values.moment(past.at, "at"),
+        status=checked_status(past.status),
     )
+    return AuditEntry(run, record.metadata if record else {}, values.identifier(past.key, "key"))

@@ -1,27 +1,25 @@
-"""A library of procedures, shared by all who use its name."""
+"""A library of procedures, shared by all who use its name. Its rules hold on every backend."""
 
 import builtins
-import functools
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from itertools import islice
 
+from wellkept import limits
 from wellkept.common import values
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
-from wellkept.items.filters import Predicate, Where
-from wellkept.items.store import Space, Store
+from wellkept.items.filters import Where
 from wellkept.procedures import records
-from wellkept.procedures.ratings import Rating, checked_stars, load_rating, put_rating
-from wellkept.procedures.records import PROCEDURE, RATING, RUN, VERSION, Procedure, Tally
+from wellkept.procedures.protocol import Backend
+from wellkept.procedures.ratings import Rating, checked_stars
+from wellkept.procedures.records import Labels, Procedure, Record, Version, require
 from wellkept.procedures.reports import Report, report_on
-from wellkept.procedures.runs import Run, checked_status, load_run, run_draft
+from wellkept.procedures.review import Access
+from wellkept.procedures.runs import AuditEntry, Run, RunQuery, checked_status, new_run
 from wellkept.procedures.sameness import same_request
 from wellkept.procedures.sandbox import Outcome, Sandbox
-from wellkept.search.search import search
-from wellkept.storage.owners import SOLE_SPACE, Owner
-from wellkept.storage.rows import Row, Selection
 
 _SECONDS_A_DAY = 24 * 60 * 60
 
@@ -38,8 +36,8 @@ class Match:
 class Procedures:
     """Made by `Database.procedures`. Saving and running need the extra `sandbox`."""
 
-    def __init__(self, store: Store, sandbox: Sandbox, name: str) -> None:
-        self._space = Space(store, Owner.LIBRARY.named(name), SOLE_SPACE)
+    def __init__(self, backend: Backend, sandbox: Sandbox, name: str) -> None:
+        self._backend = backend
         self._sandbox = sandbox
         self.name = name
 
@@ -56,66 +54,89 @@ class Procedures:
         author: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Procedure:
-        """Keep code that answers a request. With a key in use, other code is its next version."""
-        draft = records.head_draft(request, key, metadata)
+        """Save code that answers a request. With a key in use, other code is its next version."""
+        request, given = records.checked_request(request), records.checked_metadata(metadata)
+        key = values.optional_identifier(key, "key")
         author = values.optional_identifier(author, "author")
         entry = values.optional_identifier(entry, "entry")
         code = records.checked_code(code)
-        entry = self._sandbox.check(code, entry)
-        with self._space.write([draft]) as batch:
-            head = records.put_head(batch, draft)
-            latest = records.find_version(batch, head, None)
-            if latest is None or (latest.body["code"], latest.body["entry"]) != (code, entry):
-                head = records.add_version(batch, head, code=code, entry=entry, author=author)
-            return records.load_latest(batch, [head])[0]
+        function = self._sandbox.check(code, entry)
+
+        def decide(old: Record | None) -> Record:
+            record = records.described(old, key, request, given)
+            if old and (old.latest.code, old.latest.entry) == (code, function):
+                return record
+            return _with_next_version(record, code, function, author)
+
+        return _latest(self._backend.change(decide, key=key, request=request))
 
     def revise(self, id: str, code: str, *, author: str | None = None) -> Procedure:
         """Add the next version, which has the same entry. Earlier ones never change."""
         author = values.optional_identifier(author, "author")
-        _, latest = self._version(id, None)
-        entry = None if latest.body["problem"] else latest.body["entry"]
-        code = records.checked_code(code)
-        entry = self._sandbox.check(code, entry)
-        with self._space.write() as batch:
-            head = records.require_head(batch, id)
-            head = records.add_version(batch, head, code=code, entry=entry, author=author)
-            return records.load_latest(batch, [head])[0]
+        record, _ = self._backend.get(id=values.identifier(id, "id"))
+        latest, code = require(record, id).latest, records.checked_code(code)
+        entry = self._sandbox.check(code, None if latest.problem else latest.entry)
+
+        def decide(old: Record | None) -> Record:
+            return _with_next_version(require(old, id), code, entry, author)
+
+        return _latest(self._backend.change(decide, id=id))
 
     def update(
         self, id: str, *, request: str | None = None, metadata: JsonObject | None = None
     ) -> Procedure:
         """Reword the request or replace the metadata, for all versions."""
-        body = {} if request is None else {"request": records.checked_request(request)}
-        labels = {} if metadata is None else {"given": values.metadata(metadata)}
-        with self._space.write() as batch:
-            head = records.change_head(
-                batch, records.require_head(batch, id), labels=labels, **body
-            )
-            return records.load_latest(batch, [head])[0]
+        request = None if request is None else records.checked_request(request)
+        metadata = None if metadata is None else records.checked_metadata(metadata)
+
+        def decide(old: Record | None) -> Record:
+            record = require(old, id)
+            given = record.metadata if metadata is None else metadata
+            return replace(record, request=request or record.request, metadata=given)
+
+        id = values.identifier(id, "id")
+        return _latest(self._backend.change(decide, id=id, request=request))
+
+    def approve(self, id: str, *, version: int | None = None, by: str | None = None) -> Procedure:
+        """Approve a version, by default the latest, so that everyone may run it under review."""
+        number, by = _checked_version(version), values.optional_identifier(by, "by")
+
+        def decide(old: Record | None) -> Record:
+            record = require(old, id)
+            if (chosen := record.version(number)).approved:
+                return record
+            return record.with_version(replace(chosen, approved=True, approved_by=by))
+
+        record = self._backend.change(decide, id=values.identifier(id, "id"))
+        return record.procedure(record.version(number))
 
     def get(
-        self, id: str | None = None, *, version: int | None = None, key: str | None = None
+        self,
+        id: str | None = None,
+        *,
+        version: int | None = None,
+        key: str | None = None,
+        by: str | None = None,
     ) -> Procedure | None:
-        """The latest version, or the given one, of the procedure with this id or key. Or None."""
+        """Return a version of the procedure with this id or key, or None.
+
+        The default is the latest or, under review, the latest that is approved or written by `by`.
+        """
         if (id is None) == (key is None):
             raise InvalidInput("give either an id or a key")
-        with self._space.read() as reader:
-            if id is None:
-                head = reader.by_key(PROCEDURE, values.identifier(key, "key"))
-            else:
-                head = records.find_head(reader, id)
-            if head is None or (found := records.find_version(reader, head, version)) is None:
-                return None
-            return records.load_versions(reader, head, [found])[0]
+        number, by = _checked_version(version), values.optional_identifier(by, "by")
+        record, under_review = self._backend.get(
+            id=values.optional_identifier(id, "id"), key=values.optional_identifier(key, "key")
+        )
+        if record is None:
+            return None
+        found = record.find_version(number) if number else Access(under_review, by).current(record)
+        return record.procedure(found) if found else None
 
     def versions(self, id: str) -> builtins.list[Procedure]:
-        """Every version, oldest first. Empty if there is no such procedure."""
-        with self._space.read() as reader:
-            if (head := records.find_head(reader, id)) is None:
-                return []
-            rows = reader.scan(Selection(kind=VERSION.name, parent=id))
-            ordered = sorted(rows, key=lambda row: row.body["version"])
-            return records.load_versions(reader, head, ordered)
+        """Return every version, oldest first, or nothing if there is no such procedure."""
+        record, _ = self._backend.get(id=values.identifier(id, "id"))
+        return [record.procedure(version) for version in record.versions] if record else []
 
     def list(
         self,
@@ -126,61 +147,60 @@ class Procedures:
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Procedure]:
-        """The latest version of each. `after` is the last id of the page before."""
-        selection = _page(PROCEDURE.name, after, newest_first)
-        accepts, limit = _selecting(author, where), values.optional_integer(limit, "limit")
-        with self._space.read() as reader:
-            heads = reader.scan(selection, accept=lambda head: accepts(head.metadata), limit=limit)
-            return records.load_latest(reader, builtins.list(heads))
+        """List the latest version of each procedure. `after` is the last id of the page before."""
+        wanted, limit = _Filter(author, where), values.optional_integer(limit, "limit")
+        found = self._backend.scan(
+            after=values.optional_identifier(after, "after"),
+            newest_first=values.flag(newest_first, "newest_first"),
+            expected=limit if author is None and where is None else None,
+        )
+        selected = (record for record in found if wanted.accepts(record.labels))
+        return [_latest(record) for record in islice(selected, limit)]
 
     def search(
-        self, request: str, *, k: int = 5, author: str | None = None, where: Where | None = None
+        self,
+        request: str,
+        *,
+        k: int = 5,
+        author: str | None = None,
+        where: Where | None = None,
+        by: str | None = None,
     ) -> builtins.list[Match]:
-        """The k procedures whose requests mean most nearly the same, best first.
+        """Find the `k` procedures whose requests are nearest in meaning, best first.
 
-        `author` admits those of which that person wrote any version.
+        `author` admits those of which that person wrote any version. Under review, each match is
+        the latest version that is approved or written by `by`.
         """
-        found = search(
-            self._space,
-            records.checked_request(request),
-            kinds=[PROCEDURE],
-            k=k,
-            accepts=None if author is None and where is None else _selecting(author, where),
-            by_similarity=True,
-        )
-        with self._space.read() as reader:
-            heads = reader.get_many([one.row.id for one in found])
-            rankings = [one.ranked for one in found if one.row.id in heads]
-            procedures = records.load_latest(reader, [heads[one.item_id] for one in rankings])
+        request, k = records.checked_request(request), values.integer(k, "k", 1, limits.HITS)
+        wanted, by = _Filter(author, where), values.optional_identifier(by, "by")
+
+        def accepts(labels: Labels, under_review: bool) -> bool:
+            return wanted.accepts(labels) and Access(under_review, by).allows_any(labels)
+
+        found, under_review = self._backend.search(request, k, accepts)
         return [
             Match(
-                procedure=procedure,
-                score=ranked.score,
-                same_request=same_request(request, procedure.request),
+                procedure=record.procedure(version),
+                score=score,
+                same_request=same_request(request, record.request),
             )
-            for procedure, ranked in zip(procedures, rankings, strict=True)
+            for record, score in found
+            if (version := Access(under_review, by).current(record))
         ]
 
     def delete(self, id: str) -> bool:
         """Remove a procedure with its versions and ratings, if there is one. Its runs stay."""
-        with self._space.write() as batch:
-            head = records.find_head(batch, id)
-            return head is not None and batch.remove([head]) > 0
+        return self._backend.delete(values.identifier(id, "id"))
 
     def prune(self, *, unused_days: float) -> int:
         """Delete the procedures that nobody has run or revised for so long, and count them."""
-        idle = values.number(unused_days, "unused_days", 0) * _SECONDS_A_DAY
-        with self._space.write() as batch:
-            heads = builtins.list(batch.scan(Selection(kind=PROCEDURE.name)))
-            return batch.remove_all(
-                head
-                for head, procedure in zip(heads, records.load_latest(batch, heads), strict=True)
-                if all(
-                    (batch.now - at).total_seconds() >= idle
-                    for at in (procedure.created_at, procedure.last_used)
-                    if at
-                )
-            )
+        idle, now = values.number(unused_days, "unused_days", 0) * _SECONDS_A_DAY, values.now()
+
+        def is_unused(record: Record) -> bool:
+            last = max(record.latest.at, record.last_used or record.latest.at)
+            return (now - last).total_seconds() >= idle
+
+        return self._backend.delete_where(is_unused)
 
     def run(
         self,
@@ -192,20 +212,16 @@ class Procedures:
     ) -> Run:
         """Call the entry in the sandbox and record the run. A failure is returned, not raised."""
         by, source = values.optional_identifier(by, "by"), values.optional_string(source, "source")
-        (head, chosen), at = self._version(id, version), values.now()
-        if problem := chosen.body["problem"]:
-            outcome = Outcome(error=problem)
+        number = _checked_version(version)
+        found, under_review = self._backend.get(id=values.identifier(id, "id"))
+        record, at = require(found, id), values.now()
+        chosen = Access(under_review, by).to_run(record, number)
+        if chosen.problem:
+            outcome = Outcome(error=chosen.problem)
         else:
-            outcome = self._sandbox.run(chosen.body["code"], chosen.body["entry"], args)
-        number, metadata = chosen.body["version"], head.metadata["given"]
-        drafts = [run_draft(id, number, outcome, by=by, source=source, at=at, metadata=metadata)]
-        with self._space.write() as batch:
-            if records.find_head(batch, id):  # It may have been deleted while it ran.
-                [tally] = Tally.read(batch, [id])
-                tally.runs += 1
-                tally.use(at)
-                drafts.append(tally.draft())
-            return load_run(batch.put_many(drafts)[0])
+            outcome = self._sandbox.run(chosen.code, chosen.entry, args)
+        run = new_run(id, chosen.number, outcome, by=by, source=source, at=at)
+        return self._backend.add_run(AuditEntry(run, record.metadata))
 
     def runs(
         self,
@@ -218,18 +234,19 @@ class Procedures:
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Run]:
-        """The runs of one procedure or of all, in the order in which they were recorded."""
-        parent, since = values.optional_identifier(id, "id"), values.optional_moment(since, "since")
-        by = values.optional_identifier(by, "by")
-        selection = _page(RUN.name, after, newest_first, parent=parent, name=by, since=since)
+        """List the runs of one procedure or of all, in the order in which they were recorded."""
         wanted = None if status is None else checked_status(status)
-        with self._space.read() as reader:
-            rows = reader.scan(
-                selection,
-                accept=lambda row: wanted in (None, row.body["status"]),
-                limit=values.optional_integer(limit, "limit"),
-            )
-            return [load_run(row) for row in rows]
+        limit = values.optional_integer(limit, "limit")
+        query = RunQuery(
+            procedure_id=values.optional_identifier(id, "id"),
+            by=values.optional_identifier(by, "by"),
+            since=values.optional_moment(since, "since"),
+            after=values.optional_identifier(after, "after"),
+            newest_first=values.flag(newest_first, "newest_first"),
+            expected=None if wanted else limit,
+        )
+        found = (entry.run for entry in self._backend.runs(query))
+        return builtins.list(islice((run for run in found if wanted in (None, run.status)), limit))
 
     def rate(
         self,
@@ -241,39 +258,38 @@ class Procedures:
         by: str | None = None,
     ) -> Procedure:
         """Give a version 1 to 5 stars, and return it. This replaces `by`'s earlier rating of it."""
-        stars = checked_stars(stars)
-        with self._space.write() as batch:
-            head = records.require_head(batch, id)
-            rated = records.require_version(batch, head, version)
-            number = rated.body["version"]
-            rating = Rating(version=number, stars=stars, feedback=feedback, by=by, at=batch.now)
-            put_rating(batch, id, rating)
-            return records.load_versions(batch, head, [rated])[0]
+        stars, number = checked_stars(stars), _checked_version(version)
+        feedback = values.optional_string(feedback, "feedback")
+        by = values.optional_identifier(by, "by")
+
+        def decide(found: Record | None, under_review: bool) -> Rating:
+            record = require(found, id)
+            current = None if number else Access(under_review, by).current(record)
+            rated = (current or record.version(number)).number
+            return Rating(version=rated, stars=stars, feedback=feedback, by=by, at=values.now())
+
+        record, rating = self._backend.rate(values.identifier(id, "id"), by, decide)
+        return record.procedure(record.version(rating.version))
 
     def ratings(self, id: str) -> builtins.list[Rating]:
-        """The stars and feedback given to any of its versions, oldest first."""
-        selection = Selection(kind=RATING.name, parent=values.identifier(id, "id"))
-        with self._space.read() as reader:
-            return sorted(map(load_rating, reader.scan(selection)), key=lambda rating: rating.at)
+        """List the stars and feedback given to any of its versions, oldest first."""
+        found = self._backend.ratings(values.identifier(id, "id"))
+        return sorted(found, key=lambda rating: rating.at)
 
     def report(
         self, *, since: When | None = None, until: When | None = None, where: Where | None = None
     ) -> Report:
         """Sum up the runs of all procedures, or of those whose metadata `where` selects."""
-        selection = Selection(
-            kind=RUN.name,
-            since=values.optional_moment(since, "since"),
-            until=values.optional_end(until, "until"),
+        query = RunQuery(
+            since=values.optional_moment(since, "since"), until=values.optional_end(until, "until")
         )
         matches = filters.predicate(where)
-        with self._space.read() as reader:
-            head_of = functools.cache(lambda id: reader.get(id, PROCEDURE))
-
-            def is_selected(run: Row) -> bool:
-                head = matches and head_of(run.parent)
-                return not matches or matches(head.metadata["given"] if head else run.metadata)
-
-            return report_on(map(load_run, reader.scan(selection, accept=is_selected)))
+        current = {record.id: record.metadata for record in self._backend.scan()} if matches else {}
+        return report_on(
+            entry.run
+            for entry in self._backend.runs(query)
+            if not matches or matches(current.get(entry.run.procedure_id, entry.metadata))
+        )
 
     asave = twin(save)
     arevise = twin(revise)
@@ -282,6 +298,7 @@ class Procedures:
     aversions = twin(versions)
     alist = twin(list)
     asearch = twin(search)
+    aapprove = twin(approve)
     adelete = twin(delete)
     aprune = twin(prune)
     arun = twin(run)
@@ -290,25 +307,26 @@ class Procedures:
     aratings = twin(ratings)
     areport = twin(report)
 
-    def _version(self, id: str, number: int | None) -> tuple[Row, Row]:
-        with self._space.read() as reader:
-            head = records.require_head(reader, id)
-            return head, records.require_version(reader, head, number)
+
+class _Filter:
+    def __init__(self, author: str | None, where: Where | None) -> None:
+        self._author = values.optional_identifier(author, "author")
+        self._matches = filters.predicate(where)
+
+    def accepts(self, labels: Labels) -> bool:
+        by_author = self._author is None or self._author in labels.authors
+        return by_author and (self._matches is None or self._matches(labels.metadata))
 
 
-def _page(kind: str, after: str | None, newest_first: bool, **selected: Any) -> Selection:
-    return Selection(
-        kind=kind,
-        after=values.optional_identifier(after, "after"),
-        newest_first=values.flag(newest_first, "newest_first"),
-        **selected,
-    )
+def _checked_version(number: object) -> int | None:
+    return values.optional_integer(number, "version", 1)
 
 
-def _selecting(author: str | None, where: Where | None) -> Predicate:
-    """A test of a head's metadata."""
-    author, matches = values.optional_identifier(author, "author"), filters.predicate(where)
-    return lambda labels: (
-        (author is None or author in labels["authors"])
-        and (matches is None or matches(labels["given"]))
-    )
+def _with_next_version(record: Record, code: str, entry: str, author: str | None) -> Record:
+    number = record.latest.number + 1 if record.versions else 1
+    version = Version(number=number, code=code, entry=entry, author=author, at=values.now())
+    return record.with_version(version)
+
+
+def _latest(record: Record) -> Procedure:
+    return record.procedure(record.latest)

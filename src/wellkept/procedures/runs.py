@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, cast, get_args
 
-from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.items.drafts import Draft
-from wellkept.procedures.records import RUN
 from wellkept.procedures.sandbox import Outcome
-from wellkept.storage.rows import Row
 
 Status: TypeAlias = Literal["success", "violations_found", "failure"]
 
@@ -33,10 +29,33 @@ class Run:
     seconds: float
 
 
-def checked_status(status: object) -> str:
+@dataclass(frozen=True)
+class AuditEntry:
+    run: Run
+    #: The procedure's at the time, by which reports still select the run once that is deleted.
+    metadata: JsonObject
+    #: Identifies an imported run among those of its procedure.
+    key: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunQuery:
+    """Which runs to read. A field left at None selects them all."""
+
+    procedure_id: str | None = None
+    by: str | None = None
+    since: datetime | None = None
+    until: datetime | None = None
+    after: str | None = None
+    newest_first: bool = False
+    #: How many the caller expects to consume. It is a hint for the size of the first page.
+    expected: int | None = None
+
+
+def checked_status(status: object) -> Status:
     if not isinstance(status, str) or status not in get_args(Status):
         raise InvalidInput(f"status must be one of {', '.join(get_args(Status))}")
-    return status
+    return cast(Status, status)
 
 
 def violations_in(result: object) -> list[JsonObject]:
@@ -48,37 +67,30 @@ def violations_in(result: object) -> list[JsonObject]:
     ]
 
 
-def run_draft(
+def new_run(
     procedure_id: str,
     version: int,
     outcome: Outcome,
     *,
     by: str | None,
     source: str | None,
-    at: values.When,
-    metadata: JsonObject,
-    status: str | None = None,
-    key: str | None = None,
-) -> Draft:
-    """`metadata` is the procedure's, by which reports still select the run when that has gone."""
-    body = {
-        "version": version,
-        "status": status or _status(outcome),
-        "result": outcome.result,
-        "error": outcome.error,
-        "by": by,
-        "source": source,
-        "seconds": outcome.seconds,
-    }
-    return Draft(RUN, body, key=key, metadata=metadata, at=at, parent=procedure_id)
-
-
-def _status(outcome: Outcome) -> Status:
-    if outcome.error is not None:
-        return "failure"
-    return "violations_found" if violations_in(outcome.result) else "success"
-
-
-def load_run(row: Row) -> Run:
-    violations = violations_in(row.body["result"])
-    return Run(id=row.id, procedure_id=row.parent, at=row.at, violations=violations, **row.body)
+    at: datetime,
+    status: Status | None = None,
+) -> Run:
+    """Describe a run. It has no id until it is stored."""
+    violations = violations_in(outcome.result)
+    if status is None and outcome.error is not None:
+        status = "failure"
+    return Run(
+        id="",
+        procedure_id=procedure_id,
+        version=version,
+        status=status or ("violations_found" if violations else "success"),
+        result=outcome.result,
+        violations=violations,
+        error=outcome.error,
+        by=by,
+        source=source,
+        at=at,
+        seconds=outcome.seconds,
+    )

@@ -119,7 +119,7 @@ def _add_procedure_tools(
                 "rating": match.procedure.rating,
                 "code": _cut(match.procedure.code, limits.TOOL_CODE_CHARACTERS),
             }
-            for match in procedures(context).library.search(request)
+            for match in procedures(context).search(request)
         ]
         return {"procedures": shown}
 

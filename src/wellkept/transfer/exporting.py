@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from typing import IO
 
@@ -13,6 +13,7 @@ from wellkept.errors import InvalidInput
 from wellkept.items.kinds import counters, counts_for_users
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.procedures.protocol import Libraries
 from wellkept.storage.base import Storage
 from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.storage.queries import links, spaces
@@ -20,7 +21,7 @@ from wellkept.storage.rows import Selection
 from wellkept.storage.sqlite import sqlite_files
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import transfer as threads
-from wellkept.transfer.exports import authorship
+from wellkept.transfer.exports import authorship, libraries
 from wellkept.transfer.exports import records as form
 from wellkept.transfer.options import Place
 from wellkept.transfer.outputs import FileType, open_output, replacing, starts_with
@@ -35,13 +36,17 @@ _PARTS = (_DERIVED, *threads.PARTS)
 _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
 
-def export(storage: Storage, target: object, user: str | None) -> dict[str, int]:
+def export(
+    storage: Storage, target: object, user: str | None, elsewhere: Libraries | None
+) -> dict[str, int]:
+    """Export a store. `elsewhere` has its libraries, if they are kept outside it."""
     values.optional_identifier(user, "user")
     counts: Counter[str] = Counter()
     with open_output(storage, checked_path(target), _EXPORT) as file, storage.snapshot() as tx:
         about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
         _write(file, {"type": form.START} | about)
-        for record in _records(tx, user):
+        outside = libraries.rows_in(elsewhere, user) if elsewhere else ()
+        for record in chain(_records(tx, user), starmap(form.item_record, outside)):
             _write(file, record)
             sort = _DERIVED if record.get("derived") else record["type"]
             counts[record.get("kind") or sort] += 1

@@ -1,14 +1,16 @@
 """An import from start to finish: find the sources, read each, write, and report."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from wellkept.errors import InvalidInput, WellkeptWarning, warn
 from wellkept.items.store import Store
 from wellkept.procedures.library import Procedures
 from wellkept.storage.postgres.engine_tables import open_engine_tables
+from wellkept.transfer.entries import Entry
+from wellkept.transfer.exports import libraries
 from wellkept.transfer.options import Options
 from wellkept.transfer.parsing import decoding
 from wellkept.transfer.parsing.finding import open_sources
@@ -17,6 +19,9 @@ from wellkept.transfer.paths import checked_path
 from wellkept.transfer.readers import engine, formats, policies
 from wellkept.transfer.reports import ADDED, BROKEN, UPDATED, ImportReport, Ledger, located
 from wellkept.transfer.storing.writer import Writer
+
+if TYPE_CHECKING:
+    from wellkept.procedures.firestore.libraries import FirestoreLibraries
 
 #: Called with the bytes read and their total or, for a database, with its records and None.
 Progress: TypeAlias = Callable[[int, int | None], None]
@@ -30,16 +35,28 @@ class BrokenRecordsWarning(WellkeptWarning):
 
 
 def run(
-    store: Store, library: Procedures, source: object, options: Options, progress: Progress | None
+    store: Store,
+    library: Procedures,
+    elsewhere: "FirestoreLibraries | None",
+    source: object,
+    options: Options,
+    progress: Progress | None,
 ) -> ImportReport:
+    """Import a source. `elsewhere` has the libraries, if they are not kept in the store."""
+
+    def read(file: Source) -> Iterator[Entry]:
+        entries = formats.read(file, options, store)
+        return libraries.restoring(entries, elsewhere, options.dry_run) if elsewhere else entries
+
     ledger, tick = Ledger(), progress or (lambda done, total: None)
     with closing(Writer(store, ledger, options.dry_run)) as writer:
         if isinstance(source, str) and _DATABASE.match(source):
-            _from_database(source, library, options, writer, tick)
+            own = elsewhere.url if elsewhere and library.name == "default" else None
+            _from_database(source, library, own, options, writer, tick)
         else:
             with open_sources(path := checked_path(source), options.encoding) as sources:
                 _refuse_merging(str(path), sources, options)
-                _from_files(sources, store, options, writer, ledger, tick)
+                _from_files(sources, read, options, writer, ledger, tick)
         writer.finish()
     if ledger.errors:
         if not ledger.outcomes.total():
@@ -52,14 +69,17 @@ def run(
 
 
 def _from_database(
-    url: str, library: Procedures, options: Options, writer: Writer, tick: Progress
+    url: str, library: Procedures, own: str | None, options: Options, writer: Writer, tick: Progress
 ) -> None:
+    """`own` is the Firestore database whose `policies` the library is kept in, if any."""
     with ExitStack() as stack:
         if url.lower().startswith("firestore"):
-            from wellkept.transfer.firestore_client import open_collections
+            from wellkept.storage.firestore.client import Firestore
 
-            collections = stack.enter_context(open_collections(url))
-            label, entries = url, policies.read(collections, library, options)
+            firestore = stack.enter_context(closing(Firestore(url)))
+            if firestore.url == own:
+                raise InvalidInput(f"The library is kept in {own}, so it has them already")
+            label, entries = url, policies.read(firestore, library, options)
         else:
             tables = stack.enter_context(open_engine_tables(url))
             label, entries = tables.location, engine.read(tables, options)
@@ -81,7 +101,7 @@ def _refuse_merging(label: str, sources: list[Source], options: Options) -> None
 
 def _from_files(
     sources: list[Source],
-    store: Store,
+    read: Callable[[Source], Iterator[Entry]],
     options: Options,
     writer: Writer,
     ledger: Ledger,
@@ -90,7 +110,7 @@ def _from_files(
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
         try:
-            for number, entry in enumerate(formats.read(source, options, store)):
+            for number, entry in enumerate(read(source)):
                 writer.take(entry, source.label)
                 if number % _ENTRIES_PER_TICK == 0:
                     tick(done + source.position, total)

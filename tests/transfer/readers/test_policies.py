@@ -1,38 +1,20 @@
-import secrets
-import subprocess
 from datetime import timedelta
-from pathlib import Path
 
 import google.auth
 import pytest
-from google.cloud import firestore
 
+import wellkept
 from tests.support.histories import CHECK, MAY_3, counts
-from tests.support.servers import free_port, program
+from tests.support.servers import free_port
 from wellkept import InvalidInput, Unavailable, WellkeptWarning
 
-EMULATORS = Path(__file__).parents[2] / "emulators"
 DAY = timedelta(days=1)
 
 
-@pytest.fixture(scope="module")
-def emulator():
-    if not (EMULATORS / "node_modules/@firestore-emulator").is_dir():
-        pytest.skip("the Firestore emulator is not installed: run npm ci in tests/emulators")
-    command = [program("node"), "firestore.js"]
-    with subprocess.Popen(command, cwd=EMULATORS, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield f"127.0.0.1:{int(server.stdout.readline())}"
-        finally:
-            server.kill()
-
-
 @pytest.fixture
-def client(emulator, monkeypatch):
-    monkeypatch.setenv("FIRESTORE_EMULATOR_HOST", emulator)
-    monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
+def client(firestore_client, monkeypatch):
     monkeypatch.setattr(google.auth, "default", lambda *_, **__: pytest.fail("sought credentials"))
-    return firestore.Client(project=f"p{secrets.token_hex(4)}", database="policies-db")
+    return firestore_client
 
 
 def url_of(client):
@@ -48,6 +30,13 @@ def add_policy(client, id, version, **fields):
 def add_execution(client, id, day, status, **fields):
     usual = {"policy_id": "public", "version": 1, "timestamp": MAY_3 + DAY * day, "status": status}
     client.document(f"policy_executions/{id}").set(usual | fields)
+
+
+@pytest.fixture(params=["in the store", "in Firestore"])
+def keyword_db(request, url, firestore_url):
+    elsewhere = firestore_url if request.param == "in Firestore" else None
+    with wellkept.connect(url, embedder="none", procedures=elsewhere) as db:
+        yield db
 
 
 def test_policies_arrive_with_their_versions_and_history(keyword_db, client):

@@ -80,6 +80,21 @@ def update(
     answer(json, updated, "Updated.")
 
 
+@app.command()
+def approve(
+    id: Id,
+    version: Version = None,
+    user: By = None,
+    library: Library = "default",
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Approve a version, so that everyone may run it where review is required."""
+    with open_library(db, library) as shared:
+        approved = shared.approve(find(shared, id).id, version=version, by=user)
+    answer(json, approved, f"Approved version {approved.version}.")
+
+
 @app.command("list")
 def list_(
     author: Author = None,
@@ -104,6 +119,7 @@ def search(
     k: Annotated[int, typer.Option("-k", help="How many matches to show.")] = 5,
     author: Author = None,
     where: Where = None,
+    user: Annotated[str | None, typer.Option(help="Under review, add this person's own.")] = None,
     library: Library = "default",
     db: Db = None,
     json: Json = False,
@@ -111,7 +127,7 @@ def search(
     """Find procedures by meaning."""
     wanted = parse_labels(where, "--where")
     with open_library(db, library, model=True) as shared:
-        found = shared.search(request, k=k, author=author, where=wanted)
+        found = shared.search(request, k=k, author=author, where=wanted, by=user)
     rows = [
         [f"{m.score:.2f}", "yes" if m.same_request else "", m.procedure.id, m.procedure.request]
         for m in found
@@ -135,6 +151,7 @@ def show_(
         ("Id", found.id),
         ("Version", found.version),
         ("Author", found.author),
+        ("Approved", "yes" if found.approved else None),
         ("Metadata", values.dump_json(found.metadata) if found.metadata else None),
         ("Runs", found.run_count),
         ("Stars", _stars(found)),
@@ -150,8 +167,11 @@ def versions(id: Id, library: Library = "default", db: Db = None, json: Json = F
     """List a procedure's versions."""
     with open_library(db, library) as shared:
         found = shared.versions(find(shared, id).id)
-    rows = [[p.version, f"{p.created_at:%Y-%m-%d %H:%M}", p.author, _stars(p)] for p in found]
-    answer_with_table(json, found, ["Version", "Saved (UTC)", "Author", "Stars"], rows)
+    rows = [
+        [p.version, f"{p.created_at:%Y-%m-%d %H:%M}", p.author, _stars(p), "yes" * p.approved]
+        for p in found
+    ]
+    answer_with_table(json, found, ["Version", "Saved (UTC)", "Author", "Stars", "Approved"], rows)
 
 
 @app.command()

@@ -27,8 +27,17 @@ def open_library(url: str | None, library: str, *, model: bool = False) -> Itera
         yield database.procedures(library)
 
 
+def id_of(library: Procedures, name: str) -> str:
+    """Return the id of the procedure with this key, or else the name as it is."""
+    # Under review, `get` passes over a procedure that has no approved version.
+    keyed = library.get(key=name) or next((p for p in library.list() if p.key == name), None)
+    return keyed.id if keyed else name
+
+
 def find(library: Procedures, name: str, version: int | None = None) -> Procedure:
-    if found := library.get(name, version=version) or library.get(key=name, version=version):
-        return found
+    """Return a version, by default the latest, whether or not it is approved."""
+    versions = library.versions(name) or library.versions(id_of(library, name))
+    if found := [one for one in versions if version in (None, one.version)]:
+        return found[-1]
     what = "procedure" if version is None else f"version {version} of a procedure"
     raise NotFound(f"The library {library.name!r} has no {what} with the id or key {name!r}.")

@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from wellkept.api.internals import space_of
+from wellkept.api.internals import store_of
 from wellkept.cli.inputs import parse_json, parse_labels
-from wellkept.cli.options import After, Db, Json, Limit, Where
+from wellkept.cli.options import After, Db, Json, Limit, Where, open_existing
 from wellkept.cli.output import (
     answer,
     answer_with_table,
@@ -20,7 +20,7 @@ from wellkept.cli.output import (
     show_json,
     show_table,
 )
-from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
+from wellkept.cli.procedures.options import By, Id, Library, Version, find, id_of, open_library
 from wellkept.errors import InvalidInput
 
 app = typer.Typer()
@@ -81,8 +81,7 @@ def runs(
 ) -> None:
     """Show the audit of runs, newest first."""
     with open_library(db, library) as shared:
-        if id and (keyed := shared.get(key=id)):
-            id = keyed.id
+        id = id and id_of(shared, id)
         found = shared.runs(
             id, status=status, since=since, limit=limit, after=after, newest_first=True
         )
@@ -119,11 +118,12 @@ def report(
         raise InvalidInput("Name a .csv or .html file, or add --format csv or --format html.")
     if writer and json and not output:
         raise InvalidInput("--json and --format both print the report. Choose one, or add -o FILE.")
-    with open_library(db, library) as shared:
+    with open_existing(db, embedder="none") as database:
+        shared = database.procedures(library)
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
             earlier = FileType("an earlier report", starts_with(_REPORT_START))
-            with open_output(space_of(shared).store.storage, output or Path("-"), earlier) as file:
+            with open_output(store_of(database).storage, output or Path("-"), earlier) as file:
                 file.write(writer(found))
     if writer and not output:
         return

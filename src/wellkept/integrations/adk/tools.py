@@ -39,7 +39,7 @@ def procedure_tools(
     if not isinstance(library, Procedures):
         raise values.wrong_type("library", "the result of db.procedures()", library)
 
-    def search_procedures(request: str) -> JsonObject:
+    def search_procedures(request: str, tool_context: ToolContext) -> JsonObject:
         """Find saved procedures by what they do. Always search before writing new code.
 
         `same_request` means that the wording very probably asks the same thing. Otherwise read
@@ -52,7 +52,7 @@ def procedure_tools(
         matches = [
             {name: getattr(match.procedure, name) for name in shown}
             | {"score": round(match.score, 2), "same_request": match.same_request}
-            for match in library.search(request)
+            for match in Membership(library, tool_context.user_id).search(request)
         ]
         return {"matches": matches}
 

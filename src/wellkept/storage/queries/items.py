@@ -38,6 +38,20 @@ HAS_KEY = and_(
 _BY_ID = _SELECT.where(in_space(items), among(items.c.id))
 _BY_KEY = _SELECT.where(HAS_KEY)
 _BY_NAME = _SELECT.where(in_space(items, "items_by_name"), _OF_KIND, among(items.c.name))
+_OF_KIND_BY_PARENT = _SELECT.where(in_space(items, "items_by_parent"), _OF_KIND)
+_BY_PARENT = _OF_KIND_BY_PARENT.where(among(items.c.parent))
+_parents = items.alias("parents")
+_CHILDREN_OF_KEY = _OF_KIND_BY_PARENT.where(
+    items.c.parent
+    == select(_parents.c.id)
+    .where(
+        in_space(_parents, "items_by_key"),
+        _parents.c.kind == bindparam("parent_kind"),
+        _parents.c.parent == "",
+        _parents.c.key == bindparam("key"),
+    )
+    .scalar_subquery()
+)
 _PUT = Put(items, ("space", *_FIXED, *_CHANGING), updating=_CHANGING)
 _DELETE = delete(items).where(in_space(items), among(items.c.id))
 _COUNT_BY_KIND = select(items.c.kind, func.count()).group_by(items.c.kind).order_by(items.c.kind)
@@ -83,6 +97,34 @@ def by_keys(
 
 def by_names(tx: Transaction, space: str, kind: str, names: list[str]) -> Later[list[Row]]:
     return tx.ask(_BY_NAME, of_space=space, kind=kind, members=names).each(_row)
+
+
+def by_parents(tx: Transaction, space: str, kind: str, parents: list[str]) -> Later[list[Row]]:
+    return tx.ask(_BY_PARENT, of_space=space, kind=kind, members=parents).each(_row)
+
+
+def children_of_key(
+    tx: Transaction, space: str, kind: str, parent_kind: str, key: str
+) -> Later[list[Row]]:
+    """Read the items of a kind whose parent is the item with this key."""
+    asked = tx.ask(_CHILDREN_OF_KEY, of_space=space, kind=kind, parent_kind=parent_kind, key=key)
+    return asked.each(_row)
+
+
+def children_of_page(
+    tx: Transaction,
+    space: str,
+    kind: str,
+    parent_kind: str,
+    *,
+    after: str | None,
+    newest_first: bool,
+    size: int,
+) -> Later[list[Row]]:
+    """Read the items of a kind whose parents make up a page of another kind, in order of id."""
+    statement = _children_of_page_statement(newest_first, after is not None)
+    bound = {"kind": kind, "parent_kind": parent_kind, "after_id": after, "size": size}
+    return tx.ask(statement, of_space=space, **bound).each(_row)
 
 
 def page(
@@ -198,6 +240,19 @@ def _page_statement(
         statement = statement.where(beyond(tuple_(*columns), tuple_(*after)))
     ordered = statement.order_by(*(c.desc() if newest_first else c for c in columns))
     return ordered.limit(bindparam("size"))
+
+
+@functools.cache
+def _children_of_page_statement(newest_first: bool, resumes: bool) -> Select[*tuple[Any, ...]]:
+    id = _parents.c.id
+    parents = select(id).where(
+        in_space(_parents, "items_by_kind"), _parents.c.kind == bindparam("parent_kind")
+    )
+    if resumes:
+        beyond = operator.lt if newest_first else operator.gt
+        parents = parents.where(beyond(id, bindparam("after_id")))
+    page = parents.order_by(id.desc() if newest_first else id).limit(bindparam("size"))
+    return _OF_KIND_BY_PARENT.where(items.c.parent.in_(page))
 
 
 _BODIES = (

@@ -10,10 +10,13 @@ from wellkept.errors import InvalidInput
 from wellkept.framework_state import namespaces
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.procedures.records import PROCEDURE, RATING, RUN, TALLY, VERSION
+from wellkept.procedures.sql.kinds import PROCEDURE, RATING, RUN, TALLY, VERSION
 from wellkept.storage.rows import Row, Selection
 from wellkept.transfer.options import Place
 from wellkept.transfer.parsing.fields import a_list
+
+#: The fields of a version, a run or a rating that name a person.
+_NAMES = "by", "approved_by"
 
 
 def share_of(reader: Reader, user: str) -> Iterator[Row]:
@@ -31,8 +34,8 @@ def _share_of(reader: Reader, user: str) -> Iterator[Row]:
     for _, head in sorted(reader.get_many(written).items()):
         yield replace(head, metadata_json=values.dump_json(head.metadata | {"authors": [user]}))
         for version in reader.scan(Selection(kind=VERSION.name, parent=head.id)):
-            by = user if version.body["by"] == user else None
-            yield replace(version, body_json=values.dump_json(version.body | {"by": by}))
+            others = {name: None for name in _NAMES if version.body.get(name) not in (None, user)}
+            yield replace(version, body_json=values.dump_json(version.body | others))
         yield from reader.scan(Selection(kind=TALLY.name, parent=head.id))
     for kind in (RUN, RATING):
         yield from reader.scan(Selection(kind=kind.name, name=user))
@@ -43,7 +46,7 @@ def people_in(body: object, metadata: object, kind: object) -> list[object]:
     if kind == PROCEDURE.name and isinstance(metadata, dict):
         return authors if isinstance(authors := metadata.get("authors"), list) else []
     by_person = kind in (VERSION.name, RUN.name, RATING.name)
-    return [body.get("by")] if by_person and isinstance(body, dict) else []
+    return [body.get(name) for name in _NAMES] if by_person and isinstance(body, dict) else []
 
 
 def credited_to(user: str, draft: Draft) -> Draft:
@@ -51,8 +54,9 @@ def credited_to(user: str, draft: Draft) -> Draft:
     metadata = draft.metadata or {}
     if draft.kind is PROCEDURE and a_list(metadata.get("authors"), "authors"):
         return replace(draft, metadata=metadata | {"authors": [user]})
-    if draft.kind in (VERSION, RUN, RATING) and draft.body.get("by"):
-        return replace(draft, body=draft.body | {"by": user})
+    if draft.kind in (VERSION, RUN, RATING):
+        named = {name: user for name in _NAMES if draft.body.get(name)}
+        return replace(draft, body=draft.body | named)
     return draft
 
 

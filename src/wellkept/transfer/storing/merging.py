@@ -18,7 +18,7 @@ from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.summaries import SUMMARY
 from wellkept.memory.facts.records import FACT
 from wellkept.memory.learning.bookmarks import BOOKMARK
-from wellkept.procedures.records import PROCEDURE, version_id
+from wellkept.procedures.sql.kinds import PROCEDURE, version_id
 from wellkept.storage.rows import Edge, Row, Selection
 from wellkept.transfer.entries import Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, UPDATED, Ledger

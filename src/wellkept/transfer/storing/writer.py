@@ -8,7 +8,7 @@ from wellkept.errors import Conflict, InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.store import Space, Store
 from wellkept.memory.facts.records import settle
-from wellkept.procedures.records import PARTS, PROCEDURE, remove_parts
+from wellkept.procedures.sql.kinds import PARTS, PROCEDURE, remove_parts
 from wellkept.storage.queries import spaces
 from wellkept.storage.scratch import Scratch
 from wellkept.threads import transfer as threads

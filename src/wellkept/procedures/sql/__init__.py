@@ -1,0 +1,1 @@
+"""Libraries that are kept in the store itself, as items."""

@@ -1,0 +1,1 @@
+"""Google Cloud Firestore, in which libraries of procedures can be kept."""
