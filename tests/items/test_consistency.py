@@ -1,5 +1,6 @@
 """What a batch and a cached index hold in memory agrees with what the store holds."""
 
+import gc
 import random
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +10,9 @@ from datetime import UTC, datetime
 import pytest
 
 import wellkept
+from wellkept.api.kinds import ALL_KINDS
 from wellkept.items.drafts import Draft
+from wellkept.items.kinds import KINDS, Kind
 from wellkept.memory.conversations.messages import MESSAGE, message_draft
 from wellkept.memory.episodes import EPISODE
 from wellkept.memory.notes import NOTE
@@ -139,3 +142,8 @@ def test_recall_follows_a_restore_under_a_live_process(tmp_path, lost, later, la
         with wellkept.connect(path, embedder="none") as new:
             write(new.memory("ada"), later, "later", later_writes)
             assert answers(live) == answers(new)
+
+
+def test_every_kind_that_is_declared_is_listed():
+    declared = {one for one in gc.get_objects() if type(one) is Kind}
+    assert declared == set(ALL_KINDS) == set(KINDS.values())

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
 from wellkept.api import erasure
+from wellkept.api.kinds import ALL_KINDS
 from wellkept.api.memory import Memory
 from wellkept.auth.keys import Keys
 from wellkept.common import settings, values
@@ -15,11 +16,7 @@ from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Unavailable, warn
-from wellkept.framework_state import (
-    entries,  # noqa: F401  (For KINDS.)
-    sessions,  # noqa: F401  (For KINDS.)
-    transcripts,  # noqa: F401  (For KINDS.)
-)
+from wellkept.items.kinds import KINDS
 from wellkept.items.reindex import reindex
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
@@ -43,6 +40,8 @@ from wellkept.transfer.reports import ImportReport
 if TYPE_CHECKING:
     from wellkept.procedures.firestore.libraries import FirestoreLibraries
     from wellkept.storage.firestore.client import Firestore
+
+KINDS.update((kind.name, kind) for kind in ALL_KINDS)
 
 
 class Database(Closing):

@@ -54,7 +54,7 @@ def _remove_derived(batch: Batch, derived: list[Row], lost: Set[str]) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Kind(Generic[Record]):
-    """Declaring a kind registers it."""
+    """How items of one kind are searched, indexed and kept consistent."""
 
     name: str
     record: type[Record]
@@ -95,9 +95,6 @@ class Kind(Generic[Record]):
     #: Called with items that were derived from the given ids, which are gone or say otherwise now.
     on_source_lost: Callable[[Batch, list[Row], Set[str]], None] = _remove_derived
 
-    def __post_init__(self) -> None:
-        KINDS[self.name] = self
-
     def load(self, row: Row) -> Record:
         return self.record._from_row(row)
 
@@ -107,6 +104,7 @@ class Kind(Generic[Record]):
         return old != new and any((part(old) or "") != (part(new) or "") for part in parts)
 
 
+#: By name. Filled from `api/kinds.py`, since they are declared in higher layers.
 KINDS: dict[str, Kind[Item]] = {}
 
 
