@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 import wellkept
-from wellkept.framework_state.openai_items import Stack
+from wellkept.framework_state.openai_items import SessionItems
 from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.nodes import ConversationBufferMemory, ConversationSummaryMemory
 from wellkept.transfer.storing import writer
@@ -50,7 +50,7 @@ class Talk:
         chat.clear(**self.rng.choice([{}, {"where": {"side": 0}}, {"before": "2999-01-01"}]))
 
     def pop(self, db, chat):
-        Stack(chat._space, chat.name).pop()
+        SessionItems(chat._space, chat.name).pop()
 
     def rewind(self, db, chat):
         id, invocation = str(self.rng.random()), self.rng.choice("xy")
