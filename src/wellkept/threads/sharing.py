@@ -5,11 +5,10 @@ conversation compresses to a few bytes. Each channel takes its numbers from a ra
 a few spans cover a record's pieces, and the database can send those along with the record.
 """
 
-import json
 import zlib
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from heapq import nlargest
-from itertools import accumulate, chain, groupby, pairwise
+from itertools import accumulate, chain, groupby
 from operator import sub
 from typing import Any
 
@@ -53,15 +52,18 @@ def _is_inline(pieces: list[Any]) -> bool:
     return len(pieces) == 1 and isinstance(pieces[0], bytes) and len(pieces[0]) <= _INLINE_BYTES
 
 
-def _spans(numbers: list[int]) -> str | None:
-    """Cover the numbers with a few spans, leaving out the widest gaps between them."""
-    if not numbers:
-        return None
-    numbers = sorted(numbers)
-    gaps = [(b - a, a, b) for a, b in pairwise(numbers) if b - a > _SMALLEST_GAP]
-    ends = sorted(end for gap in nlargest(_MOST_SPANS - 1, gaps) for end in gap[1:])
-    spans = zip([numbers[0], *ends[1::2]], [*ends[::2], numbers[-1]], strict=True)
-    return json.dumps({first: last - first for first, last in spans}, separators=(",", ":"))
+def _spans(numbers: list[int]) -> str:
+    """Cover rising numbers with a few spans, leaving out the widest gaps between them."""
+    gaps, place = [], 0
+    while place < len(numbers) - 1:
+        near = bisect_right(numbers, numbers[place] + _SMALLEST_GAP) - 1
+        if near == place:
+            gaps.append(numbers[place : place + 2])
+        place = max(near, place + 1)
+    widest = sorted(gaps, key=lambda gap: gap[0] - gap[1])[: _MOST_SPANS - 1]
+    ends = [numbers[0], *sorted(chain(*widest)), numbers[-1]]
+    spans = zip(ends[::2], ends[1::2], strict=True)
+    return "{" + ",".join([f'"{first}":{last - first}' for first, last in spans]) + "}"
 
 
 def record_of(entry: Entry, number: int, refer: packing.Swap) -> tables.Record:
@@ -81,7 +83,8 @@ def record_of(entry: Entry, number: int, refer: packing.Swap) -> tables.Record:
         namespace, id_, _, run_id = entry.header[:4]
         number, body = tables.CHECKPOINT, packing.pack_checkpoint(entry, swap)
     key = indexable(namespace), values.identifier(id_, "checkpoint_id"), number
-    return tables.Record(*key, run_id and indexable(run_id), _spans(referred), body)
+    spans = _spans(sorted(referred)) if referred else None
+    return tables.Record(*key, run_id and indexable(run_id), spans, body)
 
 
 def referred_to(record: tables.Record) -> set[int]:

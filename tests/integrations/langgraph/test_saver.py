@@ -267,3 +267,13 @@ def test_a_saver_closes_only_what_it_opened(keyword_db, url):
         pass
     with pytest.raises(wellkept.Unavailable, match="closed"):
         saver.get(on_thread())
+
+
+@pytest.mark.parametrize("edited", [True, 1.0, (1,)])
+def test_an_edit_in_place_deep_in_a_long_list_is_saved(edited):
+    messages = [HumanMessage(str(n), id=str(n), additional_kwargs={"n": 1}) for n in range(40)]
+    with WellkeptSaver(":memory:") as saver:
+        put(saver, messages)
+        messages[20].additional_kwargs["n"] = edited
+        put(saver, messages)
+        assert repr(got(saver)) == repr(saver.serde.loads_typed(saver.serde.dumps_typed(messages)))

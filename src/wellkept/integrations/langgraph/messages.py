@@ -3,6 +3,7 @@
 Nodes edit messages in place, so an object's identity says nothing: only its fields do.
 """
 
+from operator import attrgetter
 from typing import Any
 
 import ormsgpack
@@ -40,6 +41,7 @@ _set_fields, _set_given, _set_extra, _set_private = (
         "__pydantic_private__",
     )
 )
+_get_extra = attrgetter("__pydantic_extra__")
 
 
 def is_message(value: object) -> bool:
@@ -47,13 +49,23 @@ def is_message(value: object) -> bool:
 
 
 def fingerprint(value: Any) -> bytes | None:
-    """All that a message holds. None for anything else, or a message that holds other objects."""
+    """Serialize a message's fields quickly. Returns None unless they are all plain data."""
     name = _NAMES.get(type(value))
     if name is None:
         return None
     try:
         return ormsgpack.packb([name, value.__dict__, value.__pydantic_extra__], None, _ONLY_PLAIN)
     except ormsgpack.MsgpackEncodeError:
+        return None
+
+
+def joint_fingerprint(values: list[Any]) -> bytes | None:
+    """One fingerprint of many messages, at a fraction of the cost of theirs."""
+    try:
+        names = list(map(_NAMES.__getitem__, map(type, values)))
+        held = [names, list(map(vars, values)), list(map(_get_extra, values))]
+        return ormsgpack.packb(held, None, _ONLY_PLAIN)
+    except (KeyError, ormsgpack.MsgpackEncodeError):
         return None
 
 

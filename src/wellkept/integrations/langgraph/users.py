@@ -15,8 +15,10 @@ def user_of_run(config: RunnableConfig) -> object:
     """Return the `user_id` in a run's `configurable`, `metadata` or `context`, or None."""
     configurable = config.get("configurable") or {}
     context = getattr(configurable.get(_RUNTIME), "context", None)
-    found = map(_user_id, (configurable, config.get("metadata"), context))
-    return next((user for user in found if user not in (None, "")), None)
+    for holder in configurable, config.get("metadata"), context:
+        if holder is not None and (user := _user_id(holder)) not in (None, ""):
+            return user
+    return None
 
 
 def user_of_namespace(namespace: tuple[str, ...]) -> object:
@@ -31,6 +33,6 @@ def user_of_namespace(namespace: tuple[str, ...]) -> object:
 
 
 def _user_id(holder: object) -> object:
-    if isinstance(holder, Mapping):
+    if isinstance(holder, (dict, Mapping)):
         return holder.get("user_id")
     return getattr(holder, "user_id", None)

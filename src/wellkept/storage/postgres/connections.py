@@ -1,5 +1,6 @@
 """Connections to one Postgres database: reusing them, and running a flight."""
 
+import functools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -182,9 +183,14 @@ def _bound(request: Request) -> Iterator[Bound]:
         yield _GUARD.format(sql) if request.is_guard else sql, arguments
         return
     rows: list[Columns] = request.parameters
-    width = len(statement.columns)
     for start in range(0, len(rows), _ROWS_PER_INSERT):
-        arguments = list(chain.from_iterable(rows[start : start + _ROWS_PER_INSERT]))
-        marks = [f"${number}" for number in range(1, len(arguments) + 1)]
-        values = (f"({', '.join(marks[i : i + width])})" for i in range(0, len(marks), width))
-        yield statement.sql(statement.table.fullname, ", ".join(values)), arguments
+        some = rows[start : start + _ROWS_PER_INSERT]
+        yield _insert(statement, len(some)), list(chain.from_iterable(some))
+
+
+@functools.lru_cache(maxsize=64)
+def _insert(statement: Put, rows: int) -> str:
+    width = len(statement.columns)
+    marks = [f"${number}" for number in range(1, rows * width + 1)]
+    values = (f"({', '.join(marks[i : i + width])})" for i in range(0, len(marks), width))
+    return statement.sql(statement.table.fullname, ", ".join(values))

@@ -1,5 +1,6 @@
 """Connections of psycopg: their URL, their time-outs and their wire format."""
 
+import functools
 import re
 import struct
 import time
@@ -72,10 +73,13 @@ class Driver(psycopg.Connection[Any]):
 
         Supabase's pooler hangs if more is sent before a reply has ended, so there is one Sync.
         """
-        pgconn, transformer = self.pgconn, Transformer(self)
+        pgconn, transformer = self.pgconn, self._transformer
         self.timeout = timeout
         pgconn.enter_pipeline_mode()
         for sql, arguments in flight:
+            if not arguments:
+                pgconn.send_query_params(sql.encode(), None, None, None, Format.BINARY)
+                continue
             dumped = transformer.dump_sequence(arguments, [PyFormat.AUTO] * len(arguments))
             pgconn.send_query_params(
                 sql.encode(), dumped, transformer.types, transformer.formats, Format.BINARY
@@ -100,6 +104,11 @@ class Driver(psycopg.Connection[Any]):
     def wait(self, gen: PQGen[Result], *args: Any, **kwargs: Any) -> Result:
         watched = gen if self.timeout is None else self._until_silent(gen, self.timeout)
         return super().wait(watched, *args, **kwargs)
+
+    @functools.cached_property
+    def _transformer(self) -> psycopg.abc.Transformer:
+        """Kept, since it remembers how to convert each type."""
+        return Transformer(self)
 
     @property
     def _has_landed(self) -> bool:
@@ -144,7 +153,9 @@ def _rows(result: PGresult, transformer: psycopg.abc.Transformer) -> list[Column
     if not result.ntuples:
         return []
     transformer.set_pgresult(result)
-    return transformer.load_rows(0, result.ntuples, tuple)
+    rows = transformer.load_rows(0, result.ntuples, tuple)
+    transformer.set_pgresult(None)
+    return rows
 
 
 def _swap_byte_order(halves: Buffer) -> bytes:
