@@ -92,7 +92,8 @@ def audit(storage: Storage, model: str | None) -> tuple[list[SpaceIndexes], list
     """Returns the large spaces that lack an index, and the indexes that no large space needs."""
     with storage.administer() as tx:
         found = tx.ask(space_indexes.EXISTING)
-        large, existing = space_indexes.of_large_spaces(tx, model), dict(found.rows)
+        large = space_indexes.of_large_spaces(tx, model)
+        existing: dict[str, bool] = dict(found.rows)
     digests = {indexes.digest for indexes in large}
     return (
         [indexes for indexes in large if not all(map(existing.get, indexes.names))],

@@ -293,7 +293,7 @@ def sizes(tx: Transaction, names: list[str]) -> list[int]:
     """Returns an upper bound on each thread's pieces and records, or 0 if it has gone."""
     statement = select(threads.c.owner, threads.c.counter).where(among(threads.c.owner))
     owners = list(map(Owner.THREAD.named, names))
-    found = dict(tx.ask(statement, members=owners).rows)
+    found: dict[str, int] = dict(tx.ask(statement, members=owners).rows)
     return [found.get(owner, 0) for owner in owners]
 
 
