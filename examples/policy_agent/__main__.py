@@ -1,6 +1,8 @@
 """Three chats with the policy agent, each in a new process. Or one chat of your own.
 
 python examples/policy_agent [--db URL] [--user USER MESSAGE]
+
+To keep the policies in Firestore, set WELLKEPT_PROCEDURES=firestore://PROJECT/DATABASE.
 """
 
 import argparse

@@ -20,6 +20,13 @@ def _offline(monkeypatch):
         monkeypatch.delenv(name, raising=False)
 
 
+@pytest.fixture(params=["in the store", "in Firestore"])
+def _procedures(request, monkeypatch):
+    if request.param == "in Firestore":
+        monkeypatch.setenv("WELLKEPT_PROCEDURES", request.getfixturevalue("firestore_url"))
+
+
+@pytest.mark.usefixtures("_procedures")
 def test_a_policy_is_written_once_and_reused_across_restarts_and_users(tmp_path):
     command = [sys.executable, EXAMPLE, "--db", tmp_path / "store.db"]
     output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -290,6 +290,7 @@ def test_a_wrong_url_and_a_server_that_is_down(tmp_path, monkeypatch):
         wellkept.connect(tmp_path / "new.db", procedures="postgresql://elsewhere")
     assert not (tmp_path / "new.db").exists()
     monkeypatch.setenv("FIRESTORE_EMULATOR_HOST", f"127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_grpc_proxy", "127.0.0.1")
     with wellkept.connect(":memory:", embedder="none", procedures="firestore://p/d") as db:
         db.memory("ada").remember("Memories need no Firestore")
         for call in (db.procedures().list, lambda: db.erase("ada")):
