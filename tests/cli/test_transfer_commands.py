@@ -36,3 +36,12 @@ def test_a_dry_run_names_broken_records_and_creates_no_store(wellkept, tmp_path)
     assert result.stderr.startswith("Error: lost.csv: can't be read")
     assert "\nlog.csv, line 3: 'soon' is not a time" in result.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["log.csv"]
+
+
+def test_a_column_is_named_and_the_import_says_what_it_understood(wellkept, tmp_path):
+    (tmp_path / "log.csv").write_text("role,content,at,Sent On\nuser,Hi,home,2025-05-03\n")
+    result = wellkept("import", "log.csv", "--column", "time=Sent On", "--db", "a.db")
+    assert result.stderr.endswith(
+        "log.csv: CSV chat log. role: 'role', text: 'content', time: 'Sent On', user: none, "
+        "conversation: none. Not used, but kept as metadata: 'at'\n"
+    )

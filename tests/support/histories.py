@@ -1,6 +1,8 @@
 """Small histories in other programs' shapes, and a store that holds some of everything."""
 
+import io
 import json
+import zipfile
 from datetime import UTC, datetime
 
 from langgraph.graph import START, MessagesState, StateGraph
@@ -64,6 +66,14 @@ SAMPLES = {
     ),
     "notes.md": "# Café\n\nNicola’s opens at 8.\n",
 }
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
 
 
 def turns(memory, conversation):

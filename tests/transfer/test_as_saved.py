@@ -40,7 +40,7 @@ def test_any_encoding_and_line_ending(store, save, name, how):
     assert added
     report = store.import_file(save(name, SAVED[how](SAMPLES[name])))
     assert counts(report) == (0, added, 0)
-    assert bool(report.remarks) == (how == "windows-1252")
+    assert ("not UTF-8" in str(report.remarks)) == (how == "windows-1252")
 
 
 @pytest.mark.parametrize("how", LOGS)
@@ -87,6 +87,8 @@ def log_with(*times):
         "2025-05-03T11:30:00+02:00[Europe/Paris]",
         "2025年5月3日 09:30",
         "20250503093000",
+        "20250503_093000",
+        "2025-05-03_09-30-00",
         "1746264600",
         "1746264600000",
         "45780,395833333",
@@ -163,20 +165,39 @@ def test_dates_that_contradict_each_other_are_refused(store, save):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"), [("Привет, мир", "cp1251"), ("こんにちは", "shift_jis")]
+    ("text", "encoding"),
+    [
+        ("Привет, мир", "cp1251"),
+        ("Я живу в Москве", "cp1251"),
+        ("Děkuji, už to funguje", "cp1250"),
+        ("Są świetne, dziękuję", "cp1250"),
+        ("Teşekkürler, yarın görüşürüz", "cp1254"),
+        ("こんにちは", "shift_jis"),
+    ],
 )
-def test_another_script_is_not_taken_for_western_text(store, save, text, encoding):
-    path = save("log.csv", f'role,content\nuser,"{text}"\n'.encode(encoding))
-    with pytest.raises(InvalidInput, match="--encoding"):
-        store.import_file(path)
-    store.import_file(path, encoding=encoding)
+def test_a_windows_code_page_is_read(store, save, text, encoding):
+    report = store.import_file(save("log.csv", f'role,content\nuser,"{text}"\n'.encode(encoding)))
     assert turns(store.memory("default"), "log") == [("user", text)]
+    assert "it is not UTF-8" in report.remarks[-1]
 
 
-def test_mixed_encodings_are_refused_by_line(store, save):
-    mixed = "role,content\nuser,café\n".encode() + "user,café au lait\n".encode("cp1252")
-    with pytest.raises(InvalidInput, match="line 3 is not valid UTF-8"):
-        store.import_file(save("log.csv", mixed))
+def test_a_given_encoding_is_obeyed_or_found_wrong(store, save):
+    path = save("log.csv", "role,content\nuser,café au lait\n".encode("cp850"))
+    with pytest.raises(InvalidInput, match="not valid utf-8"):
+        store.import_file(path, encoding="utf-8")
+    store.import_file(path, encoding="cp850")
+    assert turns(store.memory("default"), "log") == [("user", "café au lait")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_a_large_file_is_read_by_its_late_accents(store, save, encoding):
+    text = (
+        "role,content\n"
+        + f"tool,{'The shop opens at nine. ' * 40_000}\n" * 5
+        + "user,Un café à Lisbonne\n"
+    )
+    store.import_file(save("log.csv", text.encode(encoding)))
+    assert turns(store.memory("default"), "log")[-1] == ("user", "Un café à Lisbonne")
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,17 @@
 import gzip
 import io
 import json
-import zipfile
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import wellkept
-from tests.support.histories import SAMPLES, chatgpt_chat, counts, json_lines
+from tests.support.histories import SAMPLES, chatgpt_chat, counts, json_lines, zipped
 from wellkept import InvalidInput, LimitExceeded, limits
 from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.finding import open_sources
 from wellkept.transfer.parsing.sources import Source
-
-
-def zipped(files):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def many_messages(count):

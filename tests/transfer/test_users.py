@@ -70,7 +70,7 @@ def test_each_goes_to_its_own_user_and_several_are_not_merged(keyword_db, save):
         assert keyword_db.users() == [], name
 
         report = keyword_db.import_file(path)
-        assert (report.added, report.remarks) == (2, []), name
+        assert report.added == 2, name
         assert keyword_db.import_file(path).already_there == 2, name
         assert words_by_user(keyword_db) == {"ada": ["apples"], "bo": ["bananas"]}, name
         for user in SAID:

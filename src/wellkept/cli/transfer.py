@@ -37,7 +37,15 @@ def import_(
         typer.Option(help="How to read a date such as 03/05/2026."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="For text that is not UTF-8, UTF-16 or Windows-1252.")
+        str | None, typer.Option(help="The text's encoding, if it is misjudged.")
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="WHAT=NAME",
+            help="A log's column for role, text, time, user, conversation, name, id, prompt or "
+            "reply. May be repeated.",
+        ),
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     db: Db = None,
@@ -47,6 +55,7 @@ def import_(
     from wellkept.transfer.importing import BrokenRecordsWarning
     from wellkept.transfer.reports import combined
 
+    columns = dict(map(_column, column or ()))
     warnings.simplefilter("ignore", BrokenRecordsWarning)
     # A store that doesn't exist yet is not created by a dry run: an empty one stands in for it.
     with open_database(":memory:" if dry_run and not store_exists(db) else db) as database:
@@ -57,6 +66,7 @@ def import_(
             library=library,
             date_order=date_order,
             encoding=encoding,
+            columns=columns,
             dry_run=dry_run,
         )
         reports = [report for file in files if (report := _import_one(run, file))]
@@ -68,6 +78,13 @@ def import_(
         raise typer.Exit(2)
 
 
+def _column(argument: str) -> tuple[str, str]:
+    sense, equals, name = argument.partition("=")
+    if not equals:
+        raise InvalidInput(f'--column takes WHAT=NAME, such as time="Sent On", not {argument!r}')
+    return sense.strip().lower(), name
+
+
 def _import_one(run: Callable[..., ImportReport], file: str) -> ImportReport | None:
     """A file that is refused doesn't keep the others from being imported."""
     try:
@@ -76,6 +93,8 @@ def _import_one(run: Callable[..., ImportReport], file: str) -> ImportReport | N
     except InvalidInput as error:
         say(f"Error: {error}", "red")
         return None
+    for line in report.understood:
+        say(line)
     for remark in report.remarks:
         say(remark, "yellow")
     for problem in report.problems:

@@ -1,6 +1,6 @@
 """What readers yield."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -19,6 +19,23 @@ class Add:
 
     place: Place
     draft: Draft
+
+
+@dataclass(frozen=True)
+class AddOnce(Add):
+    """An item that a source repeats, at various times. The first that has its key stays."""
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A whole conversation, as it last was in a program where messages can be edited."""
+
+    place: Place
+    conversation: str
+    drafts: Sequence[Draft]
+    #: The ids of its messages, even of those not imported, and of the messages that they replaced.
+    ids: Set[str]
+    abandoned: Set[str]
 
 
 @dataclass(frozen=True)
@@ -75,13 +92,20 @@ class Remark:
 
 
 @dataclass(frozen=True)
+class Understood:
+    """A file's format and, for a log, what each of its columns was used for."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Broken:
     #: Such as "line 12".
     where: str
     error: InvalidInput
 
 
-Entry: TypeAlias = Add | Relate | Thread | Done | Skip | Remark | Broken
+Entry: TypeAlias = Add | Branch | Relate | Thread | Done | Skip | Remark | Understood | Broken
 
 
 def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -> Iterator[Entry]:

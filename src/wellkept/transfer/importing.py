@@ -94,7 +94,8 @@ def _from_database(
 def _refuse_merging(label: str, sources: list[Source], options: Options) -> None:
     """Look through all of a folder or an archive before any of it is written."""
     try:
-        options.refuse_merging(users=(user for one in sources for user in formats.users_in(one)))
+        named = (user for one in sources for user in formats.users_in(one, options))
+        options.refuse_merging(users=named)
     except InvalidInput as error:
         raise located(label, error) from None
 

@@ -11,6 +11,8 @@ from wellkept.transfer.parsing import decoding
 from wellkept.transfer.parsing.times import DateOrder
 
 DEFAULT = "default"
+#: What a log's column can be said to hold.
+SENSES = ("role", "text", "time", "user", "conversation", "name", "id", "prompt", "reply")
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Options:
         values.flag(self.dry_run, "dry_run")
         if self.date_order not in (None, *get_args(DateOrder)):
             raise InvalidInput("date_order must be dmy, mdy or ymd")
+        for sense, name in values.json_object(self.columns, "columns").items():
+            values.string(name, f"the column for {sense}")
+            if sense not in SENSES:
+                raise InvalidInput(f"a column can give {', '.join(SENSES)}, but not {sense!r}")
         if self.encoding is not None:
             decoding.checked_encoding(values.text(self.encoding, "encoding"))
 

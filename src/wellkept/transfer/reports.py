@@ -26,6 +26,8 @@ class ImportReport:
     problems: list[str]
     #: What was assumed or noticed, such as a file's encoding.
     remarks: list[str]
+    #: Each file's format and, for a log, the columns that were used and those that weren't.
+    understood: list[str]
 
 
 @dataclass
@@ -36,6 +38,7 @@ class Ledger:
     reasons: Counter[str] = field(default_factory=Counter)
     errors: list[InvalidInput] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    understood: list[str] = field(default_factory=list)
 
     def count(self, outcome: str, times: int = 1) -> None:
         counts = self.outcomes if outcome in (ADDED, UPDATED, UNCHANGED) else self.reasons
@@ -56,6 +59,7 @@ class Ledger:
             reasons=dict(self.reasons.most_common()),
             problems=[str(error) for error in self.errors],
             remarks=self.remarks,
+            understood=self.understood,
         )
 
 
@@ -74,4 +78,5 @@ def combined(reports: list[ImportReport]) -> ImportReport:
         reasons=dict(sum((Counter(report.reasons) for report in reports), Counter())),
         problems=[problem for report in reports for problem in report.problems],
         remarks=[remark for report in reports for remark in report.remarks],
+        understood=[line for report in reports for line in report.understood],
     )

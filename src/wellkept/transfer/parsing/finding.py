@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-import re
 import sys
 import tempfile
 import zipfile
@@ -16,11 +15,10 @@ from typing import IO, cast
 from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.transfer.parsing import sifting
 from wellkept.transfer.parsing.sources import Source, reading
 from wellkept.transfer.paths import STANDARD_STREAM
 
-_CHAT_EXPORT = re.compile(r"conversations[-_ \d]*\.json", re.IGNORECASE)
-_KEPT_BESIDE = (".md", ".txt", ".csv", ".jsonl")
 _NO_FILE = "link to a folder, broken link or special file"
 _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 
@@ -29,7 +27,7 @@ _OFFICE_PARTS = {"[Content_Types].xml", "mimetype"}
 def open_sources(path: Path, encoding: str | None) -> Iterator[list[Source]]:
     with ExitStack() as stack:
         with reading(f"{path}: "):
-            found = _in_folder(path) if path.is_dir() else _in_file(path, stack)
+            found = _in_folder(path, stack) if path.is_dir() else _in_file(path, stack)
         for source in found:
             source.given_encoding = encoding
         yield found
@@ -53,7 +51,7 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     with path.open("rb") as stream:
         signature = stream.read(4)
     if signature in (b"PK\3\4", b"PK\5\6"):
-        return _in_archive(path, label, address, stack)
+        return _Archives(label, stack).open(_on_disk(path, label, "", address))
     if signature.startswith(b"\x1f\x8b"):
         check = partial(_check_expansion, label, path.stat().st_size)
         with gzip.open(path) as unpacked:
@@ -74,7 +72,7 @@ def _spooled(
     return path
 
 
-def _in_folder(folder: Path) -> list[Source]:
+def _in_folder(folder: Path, stack: ExitStack) -> list[Source]:
     def fail(error: OSError) -> None:
         raise error
 
@@ -90,29 +88,82 @@ def _in_folder(folder: Path) -> list[Source]:
                 found.append(
                     Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
                 )
-    return _sifted(found)
+    sifting.sift_packages(found)
+    sifting.sift(found, is_an_archive=False)
+    opened = []
+    for source in found:
+        is_wanted = sifting.packs_chats(source) and not source.left_out
+        opened += _Archives(source.label, stack).open_found(source) if is_wanted else [source]
+    return opened
 
 
-def _in_archive(path: Path, label: str, address: str | None, stack: ExitStack) -> list[Source]:
-    try:
-        archive = stack.enter_context(zipfile.ZipFile(path))
-    except ValueError as error:
-        raise zipfile.BadZipFile(error) from error
-    if _OFFICE_PARTS.intersection(archive.namelist()):
-        raise InvalidInput(f"{label} is an office document. Save it as CSV, text or Markdown.")
-    found, packed = [], 0
-    members = sorted(archive.infolist(), key=lambda member: member.filename)
-    for member in members:
-        name = PurePosixPath(member.filename)
-        if name.name and not member.is_dir() and not any(map(_is_hidden, name.parts)):
-            opener = partial(_open_member, archive, member)
-            within = address and f"{address}/{name}"
-            found.append(Source(f"{label}/{name}", name, member.file_size, within, opener))
-            packed += member.compress_size
-    # zipfile never yields more than the size that a member declares.
-    expanded = sum(source.size for source in _sifted(found) if not source.left_out)
-    _check_expansion(label, min(packed, path.stat().st_size), expanded)
-    return found
+class _Archives:
+    """Opens a ZIP and the ZIPs within it, which all count against the limit of the outermost."""
+
+    def __init__(self, label: str, stack: ExitStack) -> None:
+        self._label, self._stack = label, stack
+        self._packed = self._expanded = 0
+
+    def open(self, archive: Source, depth: int = 1) -> list[Source]:
+        if depth > limits.ARCHIVE_DEPTH:
+            raise LimitExceeded(
+                f"{self._label} has archives nested past the limit of {limits.ARCHIVE_DEPTH}"
+            )
+        found, packed = self._members(archive, is_on_disk=depth == 1)
+        sifting.sift_packages(found)
+        sifting.sift(found, is_an_archive=True)
+        if depth == 1:
+            self._packed = min(packed, archive.size)
+        # zipfile never yields more than the size that a member declares.
+        self._expanded += sum(source.size for source in found if not source.left_out)
+        _check_expansion(self._label, self._packed, self._expanded)
+        opened, packs_an_export = [], False
+        for source in found:
+            if source.suffix == ".zip" and not source.left_out:
+                opened += (within := self.open_found(source, depth + 1))
+                packs_an_export |= sifting.holds_chats(within)
+            else:
+                opened.append(source)
+        if packs_an_export:
+            sifting.keep_only_exports(opened)
+        return opened
+
+    def open_found(self, archive: Source, depth: int = 1) -> list[Source]:
+        """One that can't be opened is skipped, like any other file that was come upon."""
+        try:
+            with reading():
+                return self.open(archive, depth)
+        except LimitExceeded:
+            raise
+        except InvalidInput:
+            archive.left_out = "archive that can't be read"
+            return [archive]
+
+    def _members(self, source: Source, is_on_disk: bool) -> tuple[list[Source], int]:
+        """The files in an archive, and their packed size."""
+        stream = self._stack.enter_context(source.open_bytes())
+        if not is_on_disk:  # Every seek within a packed member would unpack it from its start.
+            stream = self._stack.enter_context(_spooled(stream, self._stack).open("rb"))
+        try:
+            archive = self._stack.enter_context(zipfile.ZipFile(stream))
+        except ValueError as error:
+            raise zipfile.BadZipFile(error) from error
+        if _OFFICE_PARTS.intersection(archive.namelist()):
+            raise InvalidInput(
+                f"{source.label} is an office document. Save it as CSV, text or Markdown."
+            )
+        found, packed = [], 0
+        for member in sorted(archive.infolist(), key=lambda member: member.filename):
+            name = PurePosixPath(member.filename)
+            if name.name and not member.is_dir() and not any(map(_is_hidden, name.parts)):
+                opener = partial(_open_member, archive, member)
+                label, within = (
+                    f"{source.label}/{name}",
+                    source.address and f"{source.address}/{name}",
+                )
+                found.append(Source(label, source.name / name, member.file_size, within, opener))
+                packed += member.compress_size
+        return found, packed
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
@@ -136,15 +187,3 @@ def _check_expansion(label: str, packed: int, expanded: int) -> None:
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
-
-
-def _sifted(found: list[Source]) -> list[Source]:
-    """A chat export comes with pictures, account details and the same chats again as HTML."""
-    exports = {source.name.parent for source in found if _CHAT_EXPORT.fullmatch(source.name.name)}
-    for source in found:
-        source.found = True
-        beside = not exports.isdisjoint(source.name.parents)
-        wanted = source.suffix in _KEPT_BESIDE or _CHAT_EXPORT.fullmatch(source.name.name)
-        if beside and not wanted:
-            source.left_out = "file beside a chat export"
-    return found

@@ -1,5 +1,6 @@
 """One file to import, wherever it lies, as text."""
 
+import codecs
 import io
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from wellkept.errors import InvalidInput
 from wellkept.transfer.parsing import decoding
 
 _HEAD_CHARACTERS = 64 * limits.KIB
+_DETECTED_WHOLE = 4 * limits.MIB
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -36,6 +38,8 @@ class Source:
     found: bool = False
     #: Why it is not to be read, if so.
     left_out: str | None = None
+    #: If it is part of a chat export, all of that export's chats and memories.
+    export: list["Source"] = field(default_factory=list, repr=False, compare=False)
     _open: list[IO[bytes]] = field(default_factory=list)
 
     @property
@@ -49,8 +53,12 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
+        if self.given_encoding:
+            return self.given_encoding
         with reading(), self.open_bytes() as stream:
-            return decoding.detect(stream, self.given_encoding)
+            if self.size > _DETECTED_WHOLE:
+                return decoding.detect_large(stream)
+            return decoding.detect(stream.read(_DETECTED_WHOLE))
 
     @cached_property
     def head(self) -> str:
@@ -63,12 +71,16 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """The text without a byte-order mark, and with every line ending as \\n."""
-        encoding = "utf-8-sig" if self.encoding == "utf-8" else self.encoding
+        encoding = decoding.UTF_8 if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
+        # What was detected fails only where a file is cut within a character.
+        errors = "strict" if self.given_encoding else "replace"
         with reading(), self.open_bytes() as stream:
             self._open.append(stream)
             try:
-                with io.TextIOWrapper(stream, encoding, errors="replace") as text:
+                with io.TextIOWrapper(stream, encoding, errors) as text:
                     yield text
+            except UnicodeError:
+                raise InvalidInput(f"the text is not valid {self.encoding}") from None
             finally:
                 self._open.remove(stream)
 

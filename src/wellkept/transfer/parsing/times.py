@@ -2,11 +2,11 @@
 
 import re
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from dateutil import parser, tz
 
@@ -14,12 +14,16 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
+#: The three numbers of a date, as they were written.
+_Parts: TypeAlias = tuple[str, str, str]
 
 _NUMBER = re.compile(r"\d{1,19}([.,]\d+)?", re.ASCII)
 _SHORT_DATE = re.compile(r"(?<![\d:./-])(\d\d?) ?([./-]) ?(\d\d?) ?\2 ?(\d{4}|\d\d)(?![\d:])")
 _EAST_ASIAN_DATE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 # A clock written 09.30, which Python reads as a fraction of a second past nine.
 _DOTTED_CLOCK = re.compile(r"^([^:]*\d(?:,? |T))(\d\d?\.\d\d(?:\.\d\d)?)(?![\d.])")
+# As in a file's name: 20260503_093000, or 2026-05-03_09-30-00.
+_STAMP = re.compile(r"(\d{4}-?\d\d-?\d\d)[_ T-](\d\d)-?(\d\d)-?(\d\d)", re.ASCII)
 _DOTTED_NOON = re.compile(r"(?<![a-z])([ap])\. ?m\b\.?", re.IGNORECASE)
 # dateutil reads GMT+2 as POSIX does, two hours west. People mean east.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|\([A-Za-z ]+\)$")
@@ -42,7 +46,9 @@ _ZONE_HOURS = {
 }  # fmt: skip
 _UNLIKE_DEFAULTS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+_WRAPPERS = ("$date", "_seconds", "seconds")
 _LONGEST = 100
+_SCATTER = 5
 _FLAG = "--date-order dmy or --date-order mdy (in Python, date_order=)"
 
 
@@ -60,6 +66,8 @@ class Times:
         self._column = column
 
     def read(self, value: object) -> datetime | None:
+        if isinstance(value, dict):  # As MongoDB and Firestore export a time.
+            value = next((value[key] for key in _WRAPPERS if key in value), value)
         if isinstance(value, str):
             value = " ".join(value.split()).lstrip("'")
         if value is None or (isinstance(value, str) and value.lower() in _ABSENT):
@@ -81,6 +89,10 @@ class Times:
             return _from_number(text)
         if len(text) > _LONGEST:
             raise ValueError(text)
+        if stamp := _STAMP.fullmatch(text):
+            return datetime.fromisoformat(
+                f"{stamp[1].replace('-', '')}T{''.join(stamp.groups()[1:])}"
+            )
         if placed := _PLACE_AFTER_TIME.fullmatch(text):
             at, zone = self._from_text(placed[1]), _zone_of_place(placed[2])
             return at.replace(tzinfo=zone) if _CLOCK_WITHOUT_ZONE.search(placed[1]) else at
@@ -98,30 +110,64 @@ class Times:
 
     def _in_iso_order(self, date: re.Match[str]) -> str:
         first, _, second, last = date.groups()
-        order = self._given or self._settled
+        order = self._given
+        if order is None and len(first) == len(last) == 2 and self._has_year_first(date):
+            order = "ymd"
+        order = order or self._settled
         if order is None and int(first) != int(second) and max(int(first), int(second)) <= 12:
             raise DateOrderUnknown(
                 f"the date {date[0]} is ambiguous: it could have its day or its month first, "
                 f"and no other date settles it. Say which with {_FLAG}"
             )
-        parts = dict(zip(order or "dmy", (first, second, last), strict=True))
-        year = parts["y"] if len(parts["y"]) == 4 else str(_full_year(int(parts["y"])))
-        return datetime(int(year), int(parts["m"]), int(parts["d"]), tzinfo=UTC).date().isoformat()
+        return _day((first, second, last), order or "dmy").date().isoformat()
+
+    def _has_year_first(self, date: re.Match[str]) -> bool:
+        if self._year_first is not None:
+            return self._year_first
+        parts = date[1], date[3], date[4]
+        if (alone := _year_comes_first({parts})) is None:
+            raise DateOrderUnknown(
+                f"the date {date[0]} is ambiguous: it could have its year first or last, and no "
+                "other date settles it. Say which with --date-order ymd, dmy or mdy (in Python, "
+                "date_order=)"
+            )
+        return alone
+
+    @cached_property
+    def _dates(self) -> dict[_Parts, str]:
+        """The column's distinct dates of three numbers, each as it was written."""
+        found = (
+            _SHORT_DATE.search(one[:_LONGEST]) for one in self._column() if isinstance(one, str)
+        )
+        return {(date[1], date[3], date[4]): date[0] for date in found if date}
+
+    @cached_property
+    def _year_first(self) -> bool | None:
+        return _year_comes_first(self._dates.keys())
 
     @cached_property
     def _settled(self) -> DateOrder | None:
         evidence: dict[DateOrder, str] = {}
-        for value in self._column():
-            if isinstance(value, str) and (date := _SHORT_DATE.search(value[:_LONGEST])):
-                first, second = int(date[1]), int(date[3])
-                if min(first, second) <= 12 < max(first, second) <= 31:
-                    evidence.setdefault("dmy" if first > 12 else "mdy", date[0])
+        for parts, written in self._dates.items():
+            first, second = int(parts[0]), int(parts[1])
+            if min(first, second) <= 12 < max(first, second) <= 31:
+                evidence.setdefault("dmy" if first > 12 else "mdy", written)
         if len(evidence) > 1:
             raise DateOrderUnknown(
                 f"the date {evidence['dmy']} has its day first, but {evidence['mdy']} its month. "
                 f"Correct the file, or say which is meant with {_FLAG}"
             )
         return next(iter(evidence), None)
+
+
+def is_a_time(text: str) -> bool:
+    """Whether the text is a time with a date, in any order of day, month and year."""
+    for order in get_args(DateOrder):
+        with suppress(InvalidInput):
+            at = Times(order).read(text)
+            # Any count or measure would pass for a spreadsheet's day in some century.
+            return at is not None and 2000 <= at.year <= values.now().year + 1
+    return False
 
 
 def with_clock(day: str, clock: str) -> str | None:
@@ -139,6 +185,38 @@ def with_zone(time: str, heading: str) -> str:
     """A time that has no zone takes the one in its column's heading, as in "Sent (PST)"."""
     zone = _ZONE_IN_HEADING.search(heading)
     return f"{time} {zone[1]}" if zone and _CLOCK_WITHOUT_ZONE.search(time[:_LONGEST]) else time
+
+
+def _day(parts: _Parts, order: DateOrder) -> datetime:
+    named = dict(zip(order, parts, strict=True))
+    year = int(named["y"]) if len(named["y"]) == 4 else _full_year(int(named["y"]))
+    return datetime(year, int(named["m"]), int(named["d"]), tzinfo=UTC)
+
+
+def _year_comes_first(dates: Collection[_Parts]) -> bool | None:
+    """None if dates such as 26/05/03 don't tell.
+
+    The right reading has the most dates that exist and have passed. Failing that, it is the one
+    that puts them within weeks of each other, while the wrong one scatters them over years.
+    """
+    first = _past_days(dates, "ymd")
+    last = max((_past_days(dates, order) for order in ("dmy", "mdy")), key=len)
+    if len(first) != len(last):
+        return len(first) > len(last)
+    if first == last:
+        return False if dates else None
+    one, other = first[-1] - first[0], last[-1] - last[0]
+    return one < other if min(one, other) * _SCATTER < max(one, other) else None
+
+
+def _past_days(dates: Iterable[_Parts], order: DateOrder) -> list[datetime]:
+    days = []
+    for parts in dates:
+        if order != "ymd" or len(parts[0]) == len(parts[2]) == 2:
+            with suppress(ValueError):
+                days.append(_day(parts, order))
+    tomorrow = values.now() + timedelta(days=1)
+    return sorted(day for day in days if day <= tomorrow)
 
 
 def _full_year(year: int) -> int:

@@ -1,7 +1,7 @@
 """ChatGPT's export. Each conversation is a tree, of which one branch was last on the screen."""
 
-import re
 from collections.abc import Iterator
+from functools import partial
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
@@ -12,14 +12,14 @@ from wellkept.transfer.parsing.fields import a_list, an_object, present
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import Times
-from wellkept.transfer.readers import chats
+from wellkept.transfer.readers import chatgpt_memory, chats
+from wellkept.transfer.readers.chatgpt_markup import without_markers
+from wellkept.transfer.readers.chatgpt_memory import Instructions
 from wellkept.transfer.readers.users import user_of
 
+FORMAT = "ChatGPT's export"
+
 _THINKING = ("thoughts", "reasoning_recap")
-# Citations and the like are written between two private-use characters.
-_WIDGET = re.compile("\ue200(?:cite|filecite|navlist|i)\ue202[^\ue200\ue201]*\ue201")
-# A name that the page shows as a link: its type, then the name itself.
-_NAMED = re.compile('\ue200entity\ue202\\["[^"]*", ?"([^"\\\\]*)"[^\ue200\ue201]*\ue201')
 
 
 def recognises(record: JsonObject) -> bool:
@@ -31,10 +31,18 @@ def users(source: Source) -> Iterator[str | None]:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    return chats.each_chat(source, options, _chat)
+    instructions = Instructions()
+    yield from chats.each_chat(source, options, partial(_chat, options, instructions))
+    yield from instructions.notes()
 
 
-def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[Entry]:
+def _chat(
+    options: Options,
+    instructions: Instructions,
+    messages: chats.Messages,
+    times: Times,
+    record: Record,
+) -> Iterator[Entry]:
     chat = an_object(record.value, "a conversation")
     if not recognises(chat):
         raise values.wrong_type("a conversation's mapping", "an object", chat.get("mapping"))
@@ -45,16 +53,23 @@ def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[En
         return
     at, title = times.read(chat.get("create_time")), chat.get("title")
     name = chats.conversation_name(chat.get("conversation_id") or chat.get("id"), title, at)
-    user = user_of(chat)
+    place = options.place(user := user_of(chat))
 
     def turn(id: str, given: object) -> Iterator[Entry]:
         nonlocal at
         message = an_object(given, "a message")
         at = times.read(message.get("create_time") or None) or at
+        content = an_object(message.get("content"), "content")
+        if instructions.note(place, message, at):
+            return
+        if message.get("recipient") == "bio":
+            yield from chatgpt_memory.saved(place, _content(content)[0], at)
+            return
+        yield from chatgpt_memory.listed(place, content.get("model_set_context"), at)
         if reason := _why_left_out(message):
             yield Skip(reason)
             return
-        text, pictures = _content(an_object(message.get("content"), "content"))
+        text, pictures = _content(content)
         files = a_list(an_object(message.get("metadata"), "metadata").get("attachments"), "files")
         attached = max(pictures, len(files))  # An uploaded picture is listed in both.
         yield Skip(chats.ATTACHMENT, attached)
@@ -69,8 +84,18 @@ def _chat(messages: chats.Messages, times: Times, record: Record) -> Iterator[En
     path = chats.branch(nodes, _leaf(chat, nodes), lambda node: node.get("parent"))
     shown = {id: node["message"] for id, node in path.items() if node.get("message")}
     yield Skip(chats.OTHER_BRANCH, written - len(shown))
-    for id, given in shown.items():
-        yield from attempt(f"{record.where}, message {id[:40]}", turn, id, given)
+    entries = (
+        entry
+        for id, given in shown.items()
+        for entry in attempt(f"{record.where}, message {id[:40]}", turn, id, given)
+    )
+    yield from chats.as_branch(entries, _ids(nodes), _ids(path))
+
+
+def _ids(nodes: dict[str, JsonObject]) -> Iterator[object]:
+    for id, node in nodes.items():
+        if isinstance(message := node.get("message"), dict):
+            yield message.get("id") or id
 
 
 def _leaf(chat: JsonObject, nodes: dict[str, JsonObject]) -> str | None:
@@ -82,11 +107,19 @@ def _leaf(chat: JsonObject, nodes: dict[str, JsonObject]) -> str | None:
 
 
 def _why_left_out(message: JsonObject) -> str | None:
-    if an_object(message.get("content"), "content").get("content_type") in _THINKING:
+    content, metadata, author = (
+        an_object(message.get(n), n) for n in ("content", "metadata", "author")
+    )
+    if author.get("role") == "tool" or message.get("recipient") not in (None, "all"):
+        return chats.TOOL_USE
+    if (
+        content.get("content_type") in _THINKING
+        or message.get("channel") == "analysis"
+        or metadata.get("reasoning_status") == "is_reasoning"
+        or metadata.get("is_thinking_preamble_message")
+    ):
         return chats.THOUGHTS
-    if an_object(message.get("metadata"), "metadata").get("is_visually_hidden_from_conversation"):
-        return "hidden message"
-    return chats.TOOL_USE if message.get("recipient") not in (None, "all") else None
+    return "hidden message" if metadata.get("is_visually_hidden_from_conversation") else None
 
 
 def _content(content: JsonObject) -> tuple[str, int]:
@@ -94,5 +127,5 @@ def _content(content: JsonObject) -> tuple[str, int]:
     parts = a_list(content.get("parts"), "parts") or [content.get("text") or content.get("result")]
     texts = [part.get("text") if isinstance(part, dict) else part or "" for part in parts]
     words = [text for text in texts if isinstance(text, str)]
-    text = _NAMED.sub(r"\1", _WIDGET.sub("", "\n".join(filter(None, words))))
+    text = without_markers("\n".join(filter(None, words)))
     return text, len(texts) - len(words)

@@ -1,31 +1,24 @@
 """What the readers of chats share: a message's key, and the branch that a person last saw."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime
 from functools import partial
 
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
-from wellkept.memory.conversations.messages import message_draft
+from wellkept.memory.conversations.messages import MESSAGE, message_draft
 from wellkept.storage.digests import digest
 from wellkept.storage.scratch import Scratch
-from wellkept.transfer.entries import Add, Entry, Remark, Skip
+from wellkept.transfer.entries import Add, Branch, Entry, Remark, Skip
 from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.parsing import json_records
-from wellkept.transfer.parsing.fields import as_identifier, keyword
+from wellkept.transfer.parsing.fields import as_identifier
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import Times
-from wellkept.transfer.readers.users import Turn
 
-#: Ours, by the words that other programs have for them.
-ROLES = {
-    **{role: role for role in ("user", "assistant", "system", "developer", "tool", "function")},
-    **dict.fromkeys(("ai", "bot", "chatbot", "model", "gpt", "chatgpt"), "assistant"),
-    "human": "user",
-}
 WITHOUT_TEXT = Skip("message without text")
 ATTACHMENT = "picture or attached file"
 OTHER_BRANCH = "message that was edited or regenerated"
@@ -40,6 +33,7 @@ class Messages:
         self._options = options
         self._scratch = scratch
         self._shared_ids = False
+        self._undated = 0
 
     def add(
         self,
@@ -60,7 +54,15 @@ class Messages:
                 yield Remark(f"different messages share an id, such as {key!r}. All were kept")
             self._shared_ids, key = True, None
         draft.key = key or f"{fingerprint}-{self._scratch.count(place.owner + fingerprint)}"
+        self._undated += at is None
         yield Add(place, draft)
+
+    def remarks(self) -> Iterator[Entry]:
+        if self._undated:
+            yield Remark(
+                f"no time was found for {self._undated:,} of its messages, so they are dated now. "
+                "In a log, --column time=NAME says where it is"
+            )
 
     def _claim(self, place: Place, conversation: str, id: str, fingerprint: str) -> bool:
         """An id belongs to the first message in the file that has it, so no other replaces that."""
@@ -85,17 +87,22 @@ def each_chat(
     """For a JSON file in which each record is a whole conversation."""
     with keyed_messages(options) as messages:
         yield from json_records.each(source, partial(read, messages, Times(options.date_order)))
+        yield from messages.remarks()
 
 
-def role(word: object) -> str:
-    return ROLES.get(keyword(word), keyword(word))
-
-
-def turn(conversation: str | None, user: str | None, speaker_role: object) -> Turn:
-    """Where a log gives each row its author's id, that of a reply is "bot", and no user's."""
-    said_by = role(speaker_role)
-    is_the_model = said_by != "user" and keyword(user) in ROLES
-    return Turn(conversation, None if is_the_model else user, said_by)
+def as_branch(
+    entries: Iterable[Entry], every: Iterable[object], shown: Iterable[object]
+) -> Iterator[Entry]:
+    """Gather one chat's messages, given the ids of all that it has had and of those it shows."""
+    added = []
+    for entry in entries:
+        if isinstance(entry, Add) and entry.draft.kind is MESSAGE:
+            added.append(entry)
+        else:
+            yield entry
+    if added:
+        ids, drafts = set(map(str, shown)), [one.draft for one in added]
+        yield Branch(added[0].place, drafts[0].parent, drafts, ids, set(map(str, every)) - ids)
 
 
 def named_after(source: Source) -> str:

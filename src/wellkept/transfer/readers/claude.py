@@ -13,7 +13,10 @@ from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import Times
 from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.roles import role_of
 from wellkept.transfer.readers.users import user_id, user_of
+
+FORMAT = "Claude's export"
 
 _LEFT_OUT = {"thinking": chats.THOUGHTS, "tool_use": chats.TOOL_USE, "tool_result": chats.TOOL_USE}
 
@@ -23,7 +26,7 @@ def recognises(record: JsonObject) -> bool:
 
 
 def users(source: Source) -> Iterator[str | None]:
-    return (user_of(chat) or _account(chat) for chat in json_records.objects(source))
+    return (user_of(chat) or account(chat) for chat in json_records.objects(source))
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -32,10 +35,9 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
     return chats.each_chat(source, options, partial(_chat, of_a_team))
 
 
-def _account(chat: JsonObject) -> str | None:
-    return (
-        user_id(account.get("uuid")) if isinstance(account := chat.get("account"), dict) else None
-    )
+def account(record: JsonObject) -> str | None:
+    given = record.get("account")
+    return user_id(given.get("uuid") if isinstance(given, dict) else record.get("account_uuid"))
 
 
 def _chat(
@@ -45,16 +47,16 @@ def _chat(
     every = values.sequence(chat.get("chat_messages"), "chat_messages")
     at, title = times.read(chat.get("created_at")), chat.get("name")
     name = chats.conversation_name(chat.get("uuid"), title, at)
-    user = user_of(chat) or (_account(chat) if of_a_team else None)
+    user = user_of(chat) or (account(chat) if of_a_team else None)
 
     def turn(message: JsonObject) -> Iterator[Entry]:
         nonlocal at
         at = times.read(message.get("created_at")) or at
-        role = chats.role(values.text(message.get("sender"), "sender"))
+        sender = values.text(message.get("sender"), "sender")
         text, left_out = _content(message)
         yield from map(Skip, left_out)
         if text.strip():
-            said = {"role": role, "content": text}
+            said = {"role": role_of(sender) or keyword(sender), "content": text}
             yield from messages.add(
                 user, name, said | {"metadata": present({"title": title})}, message.get("uuid"), at
             )
@@ -63,8 +65,14 @@ def _chat(
 
     shown = _last_branch([an_object(message, "a message") for message in every], chat)
     yield Skip(chats.OTHER_BRANCH, len(every) - len(shown))
-    for number, message in enumerate(shown, 1):
-        yield from attempt(f"{record.where}, message {number:,}", turn, message)
+    entries = (
+        entry
+        for number, message in enumerate(shown, 1)
+        for entry in attempt(f"{record.where}, message {number:,}", turn, message)
+    )
+    yield from chats.as_branch(
+        entries, *([one.get("uuid") for one in some] for some in (every, shown))
+    )
 
 
 def _last_branch(every: list[JsonObject], chat: JsonObject) -> list[JsonObject]:
@@ -92,4 +100,14 @@ def _content(message: JsonObject) -> tuple[str, list[str]]:
     text = "\n".join(filter(None, texts))
     if not text and not left_out:
         text = values.optional_string(message.get("text"), "text") or ""
-    return text, left_out + [chats.ATTACHMENT] * files
+    # A long paste is stored as an attachment, and may be all that the person said.
+    pasted = [] if text.strip() else _pasted(message)
+    return "\n\n".join(pasted) or text, left_out + [chats.ATTACHMENT] * (files - len(pasted))
+
+
+def _pasted(message: JsonObject) -> list[str]:
+    attachments = (
+        one for one in a_list(message.get("attachments"), "files") if isinstance(one, dict)
+    )
+    texts = (attachment.get("extracted_content") for attachment in attachments)
+    return [text for text in texts if isinstance(text, str) and text.strip()]

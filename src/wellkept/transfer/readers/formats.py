@@ -7,22 +7,16 @@ from types import ModuleType
 
 from wellkept.errors import InvalidInput
 from wellkept.items.store import Store
-from wellkept.transfer.entries import Broken, Entry, Remark, Skip
+from wellkept.transfer.entries import Broken, Entry, Remark, Skip, Understood
 from wellkept.transfer.options import Options
-from wellkept.transfer.parsing import csv_records, decoding, json_records
+from wellkept.transfer.parsing import csv_records, json_records
 from wellkept.transfer.parsing.sources import Source
-from wellkept.transfer.readers import (
-    chat_log,
-    chatgpt,
-    claude,
-    documents,
-    export,
-    mcp,
-    mem0,
-    openai,
-)
+from wellkept.transfer.readers import chatgpt, claude, claude_memory, documents, export, mcp, mem0
+from wellkept.transfer.readers.logs import csv_log
+from wellkept.transfer.readers.logs.json_log import JsonLog
+from wellkept.transfer.readers.logs.reader import LogReader
 
-_JSON_READERS = (export, chatgpt, claude, mcp, mem0, openai)
+_JSON_READERS = (export, chatgpt, claude, claude_memory, mcp, mem0)
 _RECORDS_LOOKED_AT = 100
 
 
@@ -35,55 +29,62 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
         yield Skip(source.left_out or "empty file")
         return
     yield from _entries(source, options, store)
-    if source.encoding == decoding.WINDOWS and options.encoding is None:
-        yield Remark("it is not UTF-8, and was read as Windows-1252. --encoding names another")
+    if options.encoding is None and not source.encoding.startswith("utf"):
+        yield Remark(
+            f"it is not UTF-8, and was read as {source.encoding}. --encoding names another"
+        )
 
 
-def users_in(source: Source) -> Iterator[object]:
+def users_in(source: Source, options: Options) -> Iterator[object]:
     """The users whom a file names, with repeats. What is wrong with it is left to `read`."""
     with suppress(InvalidInput):
-        reader = None if source.left_out or source.is_blank() else _reader_of(source)
-        if reader and reader is not documents:
+        reader = None if source.left_out or source.is_blank() else _reader_of(source, options)
+        if isinstance(reader, LogReader):
+            yield from reader.users()
+        elif reader and reader is not documents:
             yield from reader.users(source)
 
 
 def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
-    reader = _reader_of(source)
-    if reader is documents:
+    reader = _reader_of(source, options)
+    if isinstance(reader, LogReader):
+        yield from reader.read()
+    elif reader is documents:
+        if not source.found:  # A folder may have thousands.
+            yield Understood("a document")
         yield from documents.read(source, options, store)
-    elif reader is export:
-        yield from export.read(source, options)
     elif reader:
+        yield Understood("wellkept's export" if reader is export else reader.FORMAT)
         yield from reader.read(source, options)
 
 
-def _reader_of(source: Source) -> ModuleType | None:
-    """The module that reads the file, or None for JSON without any record."""
+def _reader_of(source: Source, options: Options) -> ModuleType | LogReader | None:
+    """What reads the file, or None for JSON without any record."""
     starts_as_json = json_records.starts_as_json(source)
     if source.suffix in documents.MARKUP_SUFFIXES or (
         source.suffix in documents.SUFFIXES and starts_as_json and json_records.has_prose(source)
     ):
         return documents
-    if not starts_as_json and chat_log.header_of(source):
-        return chat_log
+    if not starts_as_json and (log := csv_log.find(source, options.columns)):
+        return LogReader(log, options)
     if starts_as_json or source.suffix in json_records.SUFFIXES:
         try:
-            return _json_reader_of(source)
+            return _json_reader_of(source, options)
         except UnknownFormat:
             if source.suffix not in documents.SUFFIXES:
                 raise
     if source.suffix in csv_records.SUFFIXES:
         raise UnknownFormat(
             "no header was found. A chat log needs a line that names its columns, such as "
-            "role,content,name,at,conversation"
+            "role,content,name,at,conversation. For other names, use --column text=NAME"
         )
     if source.found and source.suffix not in documents.SUFFIXES:
         raise UnknownFormat("this is not text or Markdown")
     return documents
 
 
-def _json_reader_of(source: Source) -> ModuleType | None:
-    first = None
+def _json_reader_of(source: Source, options: Options) -> ModuleType | LogReader | None:
+    first, log = None, JsonLog(source, options.columns)
     for record in islice(json_records.records(source), _RECORDS_LOOKED_AT):
         first = first or record
         value = None if isinstance(record, Broken) else record.value
@@ -93,6 +94,8 @@ def _json_reader_of(source: Source) -> ModuleType | None:
         for reader in _JSON_READERS:
             if reader.recognises(value):
                 return reader
+        if log.recognises(value):
+            return LogReader(log, options)
     if first is None:
         return None
     if isinstance(first, Broken):
@@ -100,5 +103,5 @@ def _json_reader_of(source: Source) -> ModuleType | None:
     raise UnknownFormat(
         f"{first.where}: this JSON is in no known format. Known are the exports of wellkept, "
         "ChatGPT and Claude, messages with a role and content, mem0's memories and the MCP "
-        "memory server's file"
+        "memory server's file. For a log with other fields, use --column text=NAME"
     )

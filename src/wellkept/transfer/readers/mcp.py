@@ -18,9 +18,11 @@ from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.readers.users import user_of
 
+FORMAT = "the MCP memory server's file"
+
 
 def recognises(record: JsonObject) -> bool:
-    return keyword(record.get("type")) in ("entity", "relation") or _is_whole_graph(record)
+    return _type(record) in ("entity", "relation") or _is_whole_graph(record)
 
 
 def users(source: Source) -> Iterator[str | None]:
@@ -67,6 +69,15 @@ def _observed_of_namesakes(source: Source, options: Options) -> dict[str, list[o
     return {name: list(distinct.values()) for name, distinct in observed.items()}
 
 
+def _type(record: JsonObject) -> str:
+    """Some versions of the server leave it out."""
+    if record.get("type"):
+        return keyword(record["type"])
+    if "name" in record and ("entityType" in record or "observations" in record):
+        return "entity"
+    return "relation" if record.keys() >= {"from", "to", "relationType"} else ""
+
+
 def _is_whole_graph(record: JsonObject) -> bool:
     """What the server's `read_graph` tool returns."""
     return all(isinstance(record.get(name), list) for name in ("entities", "relations"))
@@ -77,7 +88,7 @@ def _members(given: object, type: str, plural: str) -> list[object]:
         raise InvalidInput('type must be "entity" or "relation"')
     if _is_whole_graph(record):
         return a_list(record[plural], plural)
-    return [record] if keyword(record["type"]) == type else []
+    return [record] if _type(record) == type else []
 
 
 def _entity(place: Place, given: object, observed: dict[str, list[object]]) -> Iterator[Entry]:

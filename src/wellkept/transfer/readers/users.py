@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from wellkept.transfer.parsing.fields import as_identifier, plain_name
@@ -49,12 +48,14 @@ class Turn(NamedTuple):
 class LogUsers:
     """Tells whose each message of a log is. Logs often leave the user off the replies."""
 
-    def __init__(self, turns: Iterable[Turn]) -> None:
+    def __init__(self) -> None:
         self._members: dict[str | None, set[str]] = defaultdict(set)
         self._last_speaker: dict[str | None, str | None] = {}
-        for turn in turns:
-            if turn.user:
-                self._members[turn.conversation].add(turn.user)
+
+    def note(self, turn: Turn) -> None:
+        """Call it for every message, before `whose`."""
+        if turn.user:
+            self._members[turn.conversation].add(turn.user)
 
     def whose(self, turn: Turn) -> str | None:
         """Call it for each message in order. None means that the log names nobody."""

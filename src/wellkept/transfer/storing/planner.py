@@ -12,8 +12,9 @@ from wellkept.items.reader import Reader
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.storage.digests import digest
 from wellkept.storage.rows import Edge, Row
-from wellkept.transfer.entries import Add, Relate, Restore
+from wellkept.transfer.entries import Add, AddOnce, Branch, Relate, Restore
 from wellkept.transfer.reports import ADDED, UNCHANGED, Ledger
+from wellkept.transfer.storing.branches import follow
 from wellkept.transfer.storing.merging import Merger, repointed
 
 _DANGLING = "link to something that is not there"
@@ -25,7 +26,7 @@ _KEY_SUFFIXES: list[Callable[[Draft], str]] = [
 
 
 def plan(
-    batch: Batch, entries: Sequence[Add | Relate], merger: Merger | None, ledger: Ledger
+    batch: Batch, entries: Sequence[Add | Branch | Relate], merger: Merger | None, ledger: Ledger
 ) -> None:
     """Put the entries in the batch, and count the outcomes. Any `Restore` needs a merger."""
     restores = [entry for entry in entries if isinstance(entry, Restore)]
@@ -35,7 +36,11 @@ def plan(
     by_id = [link.edge for link in links if link.keys_of is None]
     batch.want_ids(_ends(by_id))
     _want_edges(batch, by_id)
-    _add(batch, [entry.draft for entry in entries if type(entry) is Add], ledger)
+    repeated = [entry.draft for entry in entries if isinstance(entry, AddOnce)]
+    batch.want_to_put(repeated)
+    follow(batch, [entry for entry in entries if isinstance(entry, Branch)], ledger)
+    drafts = [entry.draft for entry in entries if type(entry) is Add]
+    _add(batch, drafts + _firsts(batch, repeated, ledger), ledger)
     if merger and restores:
         merger.merge(batch, restores)
     _link(batch, links, merger, ledger)
@@ -48,6 +53,16 @@ def _add(batch: Batch, drafts: Sequence[Draft], ledger: Ledger) -> None:
         draft.position = None  # A stored item keeps the position that it was given.
     batch.put_many(drafts)
     ledger.outcomes.update(batch.outcomes)
+
+
+def _firsts(reader: Reader, drafts: Sequence[Draft], ledger: Ledger) -> list[Draft]:
+    """Those whose key no stored item has, and no earlier draft."""
+    known, firsts = reader.known(drafts), dict[str | None, Draft]()
+    for draft in drafts:
+        if not known.match(draft):
+            firsts.setdefault(draft.key, draft)
+    ledger.count(UNCHANGED, len(drafts) - len(firsts))
+    return list(firsts.values())
 
 
 def _rekey_collisions(reader: Reader, messages: Sequence[Draft]) -> None:

@@ -1,11 +1,13 @@
 """Storing what readers yield, a batch at a time. Each batch commits, so a rerun resumes."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from wellkept import limits
 from wellkept.common.chunking import chunks
 from wellkept.errors import Conflict, InvalidInput
 from wellkept.items.batch import Batch
+from wellkept.items.drafts import Draft
 from wellkept.items.store import Space, Store
 from wellkept.memory.facts.records import settle
 from wellkept.procedures.sql.kinds import PARTS, PROCEDURE, remove_parts
@@ -14,6 +16,7 @@ from wellkept.storage.scratch import Scratch
 from wellkept.threads import transfer as threads
 from wellkept.transfer.entries import (
     Add,
+    Branch,
     Broken,
     Done,
     Entry,
@@ -22,6 +25,7 @@ from wellkept.transfer.entries import (
     Restore,
     Skip,
     Thread,
+    Understood,
 )
 from wellkept.transfer.options import Place
 from wellkept.transfer.reports import ADDED, UNCHANGED, Ledger
@@ -39,7 +43,7 @@ class Writer:
 
     def __init__(self, store: Store, ledger: Ledger, dry_run: bool) -> None:
         self._store, self._ledger, self._dry_run = store, ledger, dry_run
-        self._waiting: dict[Place, list[Add | Relate]] = defaultdict(list)
+        self._waiting: dict[Place, list[Add | Branch | Relate]] = defaultdict(list)
         self._count = self._characters = 0
         self._mergers: dict[Place, Merger] = {}
         self._namespace_users: dict[tuple[str, str], str] = {}
@@ -55,7 +59,7 @@ class Writer:
             case Restore(draft=draft) if draft.kind in PARTS:
                 self._with_parts[entry.place].add(draft.parent)
                 self._hold(entry)
-            case Add() | Relate():
+            case Add() | Branch() | Relate():
                 self._hold(entry)
             case Thread():
                 self.take(self._load(entry), label)
@@ -66,6 +70,8 @@ class Writer:
                 self._ledger.count(reason, count)
             case Remark(text):
                 self._ledger.remarks.append(f"{label}: {text}")
+            case Understood(text):
+                self._ledger.understood.append(f"{label}: {text}")
             case Broken(where, error):
                 self._ledger.broken(f"{label}, {where}", error)
 
@@ -97,20 +103,20 @@ class Writer:
                 with self._space(place).write() as batch:
                     settle(batch, batch.get_many(ids).values())
 
-    def _hold(self, entry: Add | Relate) -> None:
+    def _hold(self, entry: Add | Branch | Relate) -> None:
         place = entry.place
         self._waiting[place].append(entry)
         if isinstance(entry, Restore) and place not in self._mergers:
             self._mergers[place] = Merger(self._ledger, Sources(place, self._scratch))
-        if isinstance(entry, Add):
-            self._characters += len(entry.draft.body_json) + len(entry.draft.metadata_json)
-        self._count += 1
+        drafts = _drafts(entry)
+        self._characters += sum(len(draft.body_json) + len(draft.metadata_json) for draft in drafts)
+        self._count += len(drafts) or 1
         if self._count >= _BATCH_ENTRIES or self._characters >= _BATCH_CHARACTERS:
             self._flush()
 
     def _flush(self) -> None:
         for place, entries in self._waiting.items():
-            space, drafts = self._space(place), [e.draft for e in entries if isinstance(e, Add)]
+            space, drafts = self._space(place), [d for entry in entries for d in _drafts(entry)]
             with space.dry_run(self._scratch) if self._dry_run else space.write(drafts) as batch:
                 if self._claim(batch, place):
                     plan(batch, entries, self._mergers.get(place), self._ledger)
@@ -146,3 +152,9 @@ class Writer:
         except InvalidInput as error:
             return Broken(thread.where, error.with_traceback(None))
         return Done(counts["added"], counts["present"])
+
+
+def _drafts(entry: Add | Branch | Relate) -> Sequence[Draft]:
+    if isinstance(entry, Branch):
+        return entry.drafts
+    return [entry.draft] if isinstance(entry, Add) else []

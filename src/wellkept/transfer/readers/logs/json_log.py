@@ -1,0 +1,212 @@
+"""A chat log in JSON or JSON Lines: messages or exchanges, alone or in lists at any depth."""
+
+import itertools
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.errors import InvalidInput
+from wellkept.memory.conversations import shapes
+from wellkept.memory.conversations.messages import content_text
+from wellkept.transfer.entries import Broken
+from wellkept.transfer.parsing import json_records
+from wellkept.transfer.parsing.fields import an_object, as_identifier, keyword, present
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.logs.columns import can_be_a_log
+from wellkept.transfer.readers.logs.names import means, named
+from wellkept.transfer.readers.logs.records import Around, LogRecord
+from wellkept.transfer.readers.roles import ASSISTANT, PLAIN, USER, role_of
+from wellkept.transfer.readers.users import user_of
+
+ASSISTANTS = "OpenAI Assistants"
+
+_OURS = re.compile("role|content|name|id|key|metadata|messages|title", re.IGNORECASE)
+# A list under any other key, such as a session's id, is named by that key.
+_GENERIC_KEY = re.compile(
+    r"(chat|conversation|message|session)?_?(messages|history|histories|log|logs|list)"
+    r"|(chat|conversation|session|thread|content|turn|item|record|exchange|interaction)s?"
+    r"|data|input|output|dialog(ue)?|entries|memory|transcript",
+    re.IGNORECASE,
+)
+_PAGING = ("object", "first_id", "last_id", "has_more")
+_DEEPEST = 5
+_LOOKED_AT = 10
+
+
+class JsonLog:
+    format = "JSON"
+
+    def __init__(self, source: Source, given: Mapping[str, str]) -> None:
+        self._source, self._given = source, given
+        self._names_a_message = lru_cache(maxsize=100)(lambda names: can_be_a_log([*names], given))
+
+    def recognises(self, value: object) -> bool:
+        return self._holds_messages(value, _DEEPEST)
+
+    def records(self) -> Iterator[LogRecord | Broken]:
+        file = Around(chats.named_after(self._source))
+        others = (f"{file.conversation}-{number}" for number in itertools.count(2))
+        names = itertools.chain([file.conversation], others)
+        array, around = 0, file
+        for record in json_records.records(self._source):
+            if isinstance(record, Broken):
+                yield record
+            elif self._is_a_holder(record.value):
+                yield from self._within(record.where, record.value, file, names, _DEEPEST)
+            else:
+                if record.array != array:  # Each array of messages is a conversation.
+                    array = record.array
+                    around = Around(next(names), is_distinct=True) if array else file
+                yield from _messages(record.where, record.value, around)
+
+    def metadata_name(self, column: str) -> str:
+        return column
+
+    def _is_a_message(self, value: object) -> bool:
+        if not isinstance(value, dict):
+            return False
+        fields = _fields(value)
+        if "role" in fields or shapes.shape_of(fields):
+            return True
+        scalars = tuple(name for name, one in fields.items() if not isinstance(one, list))
+        if "messages" in fields:
+            return False
+        if not self._names_a_message(scalars):  # The role's field may be called anything.
+            words = (keyword(one[:20]) for one in fields.values() if isinstance(one, str))
+            has_a_role = any(PLAIN.get(word) in (USER, ASSISTANT) for word in words)
+            return has_a_role and bool(named(scalars, "text"))
+        # Much that is no message has a text, and a name or a type.
+        weak = (n for n in scalars if n == "name" or means(n, "kind"))
+        said_nothing = {name for name in weak if not role_of(fields[name])}
+        return self._names_a_message(tuple(name for name in scalars if name not in said_nothing))
+
+    def _is_a_holder(self, value: object) -> bool:
+        return isinstance(value, list) or (not self._is_a_message(value) and self.recognises(value))
+
+    def _holds_messages(self, value: object, depth: int) -> bool:
+        if self._is_a_message(value):
+            return True
+        if isinstance(value, dict):
+            if isinstance(_fields(value).get("messages"), list):
+                return True
+            value = list(value.values())
+        elif isinstance(value, list):
+            value = value[:_LOOKED_AT]
+        else:
+            return False
+        return depth > 0 and any(self._holds_messages(one, depth - 1) for one in value)
+
+    def _within(
+        self, where: str, value: object, around: Around, names: Iterator[str], depth: int
+    ) -> Iterator[LogRecord | Broken]:
+        """The messages of a list, or of an object that holds lists."""
+        if isinstance(value, list):
+            own = None
+            for number, member in enumerate(value, 1):
+                if depth > 0 and self._is_a_holder(member):
+                    unnamed = replace(around, is_distinct=False)
+                    yield from self._within(where, member, unnamed, names, depth - 1)
+                    continue
+                if own is None:
+                    name = next(names)
+                    own = around if around.is_distinct else _named(around, name)
+                yield from _messages(f"{where}, message {number:,}", member, own)
+            return
+        fields = _fields(an_object(value, "a record"))
+        held = [
+            key
+            for key, one in fields.items()
+            if (key == "messages" and isinstance(one, list)) or self._holds_messages(one, depth - 1)
+        ]
+        lists = {key: fields.pop(key) for key in held}
+        try:
+            around = _beside(fields, around)
+        except InvalidInput as error:
+            yield Broken(where, error)
+            return
+        singles = [one for one in lists.values() if self._is_a_message(one)]
+        if singles:  # Messages by their ids, or a request and its response.
+            yield from self._within(where, singles, around, names, 0)
+        for key, one in lists.items():
+            if not self._is_a_message(one):
+                is_a_name = not _GENERIC_KEY.fullmatch(key)
+                inner = _named(around, as_identifier(key, "a key")) if is_a_name else around
+                yield from self._within(where, one, inner, names, depth - 1)
+
+
+def _named(around: Around, name: str | None) -> Around:
+    return replace(around, conversation=name, is_distinct=True) if name else around
+
+
+def _beside(fields: JsonObject, around: Around) -> Around:
+    """What the fields beside a list say of all its messages."""
+    given = present({name: one for name, one in fields.items() if name not in _PAGING})
+    labels = [name for name, one in given.items() if type(one) in (str, int, float)]
+    senses = {
+        "conversation": named(labels, "conversation", "id"),
+        "time": named(labels, "time", "date", "start"),
+        "title": named(labels, "title"),
+        "user": [name for name, one in given.items() if user_of({name: one})],
+    }
+    used = {sense: names[0] for sense, names in senses.items() if names}
+    found = {sense: given[name] for sense, name in used.items()}
+    title = present({"title": found.get("title")})
+    return replace(
+        _named(around, as_identifier(found.get("conversation"), "conversation")),
+        user=user_of(given) or around.user,
+        at=found.get("time", around.at),
+        metadata=around.metadata | title | an_object(given.get("metadata"), "metadata"),
+        used={**around.used, **used},
+        left_out=(*around.left_out, *given.keys() - {*used.values(), *senses["user"], "metadata"}),
+    )
+
+
+def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord | Broken]:
+    try:
+        if not isinstance(value, dict):
+            raise values.wrong_type("a message", "an object with a role and content", value)
+        fields = _fields(value)
+        shape = shapes.shape_of(fields)
+        if fields.get("object") == "thread.message":
+            found, shape = [_from_assistants(fields)], ASSISTANTS
+        elif shape == "OpenAI Responses":
+            # A log's own fields go beside the item, where they can be read.
+            added = named(fields, "time", "conversation", "user")
+            beside = {name: fields.pop(name) for name in added}
+            found = [one | beside for one in shapes.as_messages(fields)]
+        elif shape in (None, "text"):
+            is_whole = "role" in fields and not fields.keys().isdisjoint(shapes.SAYING)
+            found, shape = [fields], "role and content" if is_whole else None
+        else:
+            found = shapes.as_messages(fields)
+    except InvalidInput as error:
+        yield Broken(where, error.with_traceback(None))
+    else:
+        yield from (LogRecord(where, one, around, shape) for one in found)
+
+
+def _from_assistants(fields: JsonObject) -> JsonObject:
+    """No API takes these back as they were listed, so they become plain messages."""
+    kept = {
+        name: fields.get(name) for name in ("id", "role", "created_at", "thread_id", "metadata")
+    }
+    content = fields.get("content")
+    return kept | {"content": content_text(content) if isinstance(content, list) else content}
+
+
+def _fields(given: JsonObject) -> JsonObject:
+    """A copy in which our own names are in lower case, and a wrapped message is unwrapped."""
+    fields = {(k.lower() if _OURS.fullmatch(k) else k): value for k, value in given.items()}
+    inner = fields.get("message")
+    if (
+        "role" not in fields
+        and isinstance(inner, dict)
+        and ("role" in inner or shapes.shape_of(inner))
+    ):
+        around = named(fields, "time", "conversation", "user")
+        return {name: fields[name] for name in around} | inner
+    return fields
