@@ -191,11 +191,8 @@ def test_a_given_encoding_is_obeyed_or_found_wrong(store, save):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
 def test_a_large_file_is_read_by_its_late_accents(store, save, encoding):
-    text = (
-        "role,content\n"
-        + f"tool,{'The shop opens at nine. ' * 40_000}\n" * 5
-        + "user,Un café à Lisbonne\n"
-    )
+    plain = f"tool,{'The shop opens at nine. ' * 40_000}\n"
+    text = "role,content\n" + plain * 5 + "user,Un café à Lisbonne\n"
     store.import_file(save("log.csv", text.encode(encoding)))
     assert turns(store.memory("default"), "log")[-1] == ("user", "Un café à Lisbonne")
 
