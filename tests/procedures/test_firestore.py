@@ -297,3 +297,10 @@ def test_a_wrong_url_and_a_server_that_is_down(tmp_path, monkeypatch):
             with pytest.raises(Unavailable, match="firestore://p/d"):
                 call()
         assert db.users() == ["ada"]
+
+
+def test_a_store_without_a_model_leaves_the_vector_of_an_unchanged_request(db, library):
+    library.save("Peanuts", ECHO, key="p")
+    with wellkept.connect(":memory:", embedder="none") as other:
+        other.procedures().save("Peanuts", f"{ECHO}#", key="p")
+    assert db.reindex() == 0

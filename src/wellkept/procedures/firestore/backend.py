@@ -9,11 +9,12 @@ from statistics import fmean
 from wellkept.common import values
 from wellkept.errors import NotFound
 from wellkept.items.store import Store
+from wellkept.items.vectors import Vector
 from wellkept.procedures.firestore import layout, policy_fields, ratings
 from wellkept.procedures.firestore.audit import Audit
 from wellkept.procedures.firestore.change import VersionChanges
 from wellkept.procedures.firestore.layout import OURS, Layout
-from wellkept.procedures.firestore.search import Searcher, has_vector, vector_fields
+from wellkept.procedures.firestore.search import Searcher, vector_fields
 from wellkept.procedures.firestore.stored import Catalog, Stored, head_write
 from wellkept.procedures.protocol import Decision, PastUse, RatingDecision, SearchFilter
 from wellkept.procedures.ratings import Rating
@@ -68,10 +69,7 @@ class FirestoreBackend:
         request: str | None = None,
         past: PastUse | None = None,
     ) -> Record:
-        vectors = self._store.vectors
-        embed = cache(lambda text: vectors.for_passages([text]).get(text))
-        if request:
-            self._under_review()  # It also brings the store's model up to date.
+        embed = cache(self._embed)
 
         def attempt() -> Record:
             old, head = self._find(id, key)
@@ -83,8 +81,7 @@ class FirestoreBackend:
             changed_at = values.now() if old else new.updated_at
             new = replace(new, updated_at=max(changed_at, new.latest.at))
             fields = {"updated_at": new.updated_at, "metadata": values.dump_json(new.metadata)}
-            is_reworded = old is None or new.request != old.record.request
-            if is_reworded or (request and old and not has_vector(old, vectors.label)):
+            if old is None or new.request != old.record.request:
                 fields |= vector_fields(new.request, embed(new.request))
             self._firestore.commit([head_write(self._place, head, new, fields), *versions])
             return (self.get(id=new.id)[0] or new) if past else new
@@ -130,6 +127,12 @@ class FirestoreBackend:
             under_review, follow_model = self._watch_review(tx), self._store.vectors.watch(tx)
             follow_model()
             return under_review()
+
+    def _embed(self, request: str) -> Vector | None:
+        """Embed a request with the model that the store records now."""
+        with self._store.storage.administer() as tx:
+            self._store.vectors.watch(tx)()
+        return self._store.vectors.for_passages([request]).get(request)
 
     def _find(self, id: str | None, key: str | None) -> tuple[Stored | None, Document | None]:
         if id is not None and (stored := self._catalog.by_id(id)):
