@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from wellkept.common import values
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
-from wellkept.context.composing import Context, build_context
+from wellkept.context.composing import Context, build_context, build_profile
 from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
@@ -53,9 +53,13 @@ class Memory:
         key: str | None = None,
         at: When | None = None,
         metadata: JsonObject | None = None,
+        pinned: bool = False,
     ) -> Note:
-        """Keep a note. Using a key again replaces the note that had it."""
-        return self.notes.add(text, key=key, at=at, metadata=metadata)
+        """Keep a note. Using a key again replaces the note that had it.
+
+        A pinned note comes first in every context and profile.
+        """
+        return self.notes.add(text, key=key, at=at, metadata=metadata, pinned=pinned)
 
     def recall(
         self,
@@ -90,11 +94,13 @@ class Memory:
         kinds: Iterable[str] | None = None,
         where: Where | None = None,
         count_tokens: Callable[[str], int] | None = None,
+        profile: bool = True,
     ) -> Context:
-        """What is related to the query, as text for a prompt, within a budget of tokens.
+        """What is worth knowing for this turn, as text for a prompt, within a budget of tokens.
 
-        With `conversation`, also its summary and its latest turns. Tokens are estimated, unless
-        `count_tokens` counts them as your model does.
+        That is pinned notes, what is related to the query and, unless `profile` is false, what
+        is known of the user. With `conversation`, also its latest turns. Tokens are estimated,
+        unless `count_tokens` counts them as your model does.
         """
         return build_context(
             self._space,
@@ -104,6 +110,23 @@ class Memory:
             kinds=kinds,
             where=where,
             count_tokens=count_tokens,
+            profile=profile,
+        )
+
+    def profile(
+        self,
+        *,
+        tokens: int = 400,
+        count_tokens: Callable[[str], int] | None = None,
+        kinds: Iterable[str] | None = None,
+        where: Where | None = None,
+    ) -> Context:
+        """Pinned notes and what is known of the user, as text for a prompt.
+
+        It changes only when something new is known, so it can head a cached system prompt.
+        """
+        return build_profile(
+            self._space, tokens=tokens, kinds=kinds, where=where, count_tokens=count_tokens
         )
 
     def learn(self, conversation: str | None = None) -> Learned:
@@ -146,6 +169,7 @@ class Memory:
     aremember = twin(remember)
     arecall = twin(recall)
     acontext = twin(context)
+    aprofile = twin(profile)
     alearn = twin(learn)
     aget = twin(get)
     aforget = twin(forget)

@@ -35,6 +35,7 @@ Kinds = Annotated[
 def remember(
     text: Annotated[str, typer.Argument(help="What to remember, or - for standard input.")],
     key: Annotated[str | None, typer.Option(help="Replace the note that has this key.")] = None,
+    pinned: Annotated[bool, typer.Option("--pinned", help="Put it in every prompt.")] = False,
     db: Db = None,
     user: User = "default",
     space: Space = "default",
@@ -43,7 +44,7 @@ def remember(
     """Keep a note, and print its id."""
     text = read_text("-").removesuffix("\n") if text == "-" else text
     with open_database(db) as database:
-        note = database.memory(user, space).remember(text, key=key)
+        note = database.memory(user, space).remember(text, key=key, pinned=pinned)
     answer(json, note, note.id)
 
 
@@ -78,6 +79,7 @@ def context(
     conversation: Annotated[
         str | None, typer.Option(help="Add this conversation's summary and latest turns.")
     ] = None,
+    profile: Annotated[bool, typer.Option(help="Add what is known of the user.")] = True,
     kinds: Kinds = None,
     where: Where = None,
     db: Db = None,
@@ -85,14 +87,19 @@ def context(
     space: Space = "default",
     json: Json = False,
 ) -> None:
-    """Print what is related to a query, as text for a prompt."""
+    """Print what is worth knowing for a query, as text for a prompt."""
     from wellkept.memory.conversations.messages import content_text
 
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:
         memory = database.memory(user, space)
         found = memory.context(
-            query, tokens=tokens, conversation=conversation, kinds=kinds, where=wanted
+            query,
+            tokens=tokens,
+            conversation=conversation,
+            kinds=kinds,
+            where=wanted,
+            profile=profile,
         )
     spoken = [turn for turn in found.messages if "role" in turn]  # Not a Responses item.
     turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in spoken]
@@ -102,6 +109,28 @@ def context(
         show("\n".join(filter(None, [found.text, *turns])))
     else:
         say("Nothing related was found that fits.")
+
+
+@app.command()
+def profile(
+    tokens: Annotated[int, typer.Option(help="The most tokens to use.")] = 400,
+    kinds: Kinds = None,
+    where: Where = None,
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    json: Json = False,
+) -> None:
+    """Print pinned notes and what is known of the user, as text for a prompt."""
+    wanted = parse_labels(where, "--where")
+    with open_existing(db) as database:
+        found = database.memory(user, space).profile(tokens=tokens, kinds=kinds, where=wanted)
+    if json:
+        show_json(found)
+    elif found.text:
+        show(found.text)
+    else:
+        say(f"Nothing is known of the user {user!r} in the space {space!r}.")
 
 
 @app.command()

@@ -200,10 +200,11 @@ class Batch(Reader):
     def _replacing(self, old: Row, draft: Draft) -> Row:
         if (old.kind, old.parent) != (draft.kind.name, draft.parent):
             raise Conflict(f"The id {old.id!r} already belongs to another {old.kind}")
+        position = old.position if draft.position is None else draft.position
         return replace(
             old,
             key=draft.key,
-            position=old.position if draft.position is None else draft.position,
+            position=draft.kind.position(draft.body) if draft.kind.position else position,
             name=draft.name,
             at=draft.when,
             expires_at=draft.expires_at,

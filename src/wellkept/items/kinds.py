@@ -76,7 +76,7 @@ class Kind(Generic[Record]):
     #: The kind whose item, keyed by this item's parent, counts out positions.
     counted_by: Kind[Item] | None = None
     #: Or, for a kind that isn't counted out, a position by which its items are sorted or grouped.
-    position: Callable[[JsonObject], int] | None = None
+    position: Callable[[JsonObject], int | None] | None = None
     #: Whether `Memory.recall` looks at it.
     recalled: bool = False
     #: Whether its items may be derived from others, which a filter must then test too.

@@ -2,11 +2,11 @@
 
 import builtins
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import itemgetter
-from typing import Any
+from typing import Any, Self
 
 from wellkept.common import values
 from wellkept.common.twins import twin
@@ -14,23 +14,48 @@ from wellkept.common.values import JsonObject, When
 from wellkept.errors import InvalidInput
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
+from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
+from wellkept.items.known import Known
+from wellkept.items.reader import Reader
 from wellkept.storage.digests import digest
+from wellkept.storage.rows import Row, Selection
+
+# Only pinned notes have a position, so the index of positions finds them.
+_PINNED_POSITION = 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Note(Item):
     text: str
     at: datetime
+    #: A pinned note comes first in every context and profile.
+    pinned: bool = False
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        return super()._from_row(row, pinned=_is_pinned(row))
+
+
+def _is_pinned(row: Row) -> bool:
+    return bool(row.body.get("pinned"))
 
 
 def _fingerprint(draft: Draft) -> str | None:
-    return None if draft.key else digest(json.dumps([draft.body, draft.metadata], sort_keys=True))
+    identity = [{"text": draft.body["text"]}, draft.metadata]
+    return None if draft.key else digest(json.dumps(identity, sort_keys=True))
 
 
 NOTE = Kind(
-    "note", Note, text=itemgetter("text"), indexed_name=_fingerprint, distinct=True, recalled=True
+    "note",
+    Note,
+    text=itemgetter("text"),
+    indexed_name=_fingerprint,
+    position=lambda body: _PINNED_POSITION if body.get("pinned") else None,
+    distinct=True,
+    recalled=True,
 )
+PINNED = Selection(kind=NOTE.name, parent="", position=_PINNED_POSITION, order="at")
 
 
 class Notes(Collection[Note]):
@@ -43,31 +68,72 @@ class Notes(Collection[Note]):
         at: When | None = None,
         key: str | None = None,
         metadata: JsonObject | None = None,
+        pinned: bool = False,
     ) -> Note:
         """Without a key, the same text and metadata are the same note, unless `at` differs."""
-        return self._add(self._draft(text, at=at, key=key, metadata=metadata))
+        return self._store([self._draft(text, at=at, key=key, metadata=metadata, pinned=pinned)])[0]
 
     def add_many(self, notes: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
         """Add texts, or dicts of what `add` takes, all or none."""
         drafts = [self._draft(**_fields(note)) for note in values.sequence(notes, "notes")]
-        return [NOTE.load(row) for row in self._space.add(drafts)]
+        return self._store(drafts) if drafts else []
+
+    def list(
+        self,
+        *,
+        where: Where | None = None,
+        limit: int | None = None,
+        after: str | None = None,
+        newest_first: bool = False,
+        pinned: bool | None = None,
+    ) -> builtins.list[Note]:
+        """Notes in the order of their creation. `after` is the last id of the page before."""
+        if pinned is None:
+            return self._list(where, limit, after, newest_first)
+        if values.flag(pinned, "pinned"):
+            return self._list(where, limit, after, newest_first, scan=_scan_pinned)
+        return self._list(where, limit, after, newest_first, accept=lambda row: not _is_pinned(row))
 
     def update(
-        self, id: str, *, text: str = KEEP, at: When = KEEP, metadata: JsonObject | None = KEEP
+        self,
+        id: str,
+        *,
+        text: str = KEEP,
+        at: When = KEEP,
+        metadata: JsonObject | None = KEEP,
+        pinned: bool = KEEP,
     ) -> Note:
-        return self._update(id, text=text, at=at, metadata=metadata)
+        return self._update(id, text=text, at=at, metadata=metadata, pinned=pinned)
 
     aadd = twin(add)
     aadd_many = twin(add_many)
+    alist = twin(list)
     aupdate = twin(update)
 
-    def _draft(self, text: object = None, **common: Any) -> Draft:
-        return Draft(NOTE, {"text": values.text(text, "text")}, **common)
+    def _draft(self, text: object = None, pinned: object = False, **common: Any) -> Draft:
+        pin = {"pinned": True} if values.flag(pinned, "pinned") else {}
+        return Draft(NOTE, {"text": values.text(text, "text"), **pin}, **common)
+
+    def _store(self, drafts: Sequence[Draft]) -> builtins.list[Note]:
+        with self._space.write(drafts) as batch:
+            stored = batch.known(drafts)
+            rows = batch.put_many([_keeping_pin(draft, stored) for draft in drafts])
+        return [NOTE.load(row) for row in rows]
+
+
+def _keeping_pin(draft: Draft, stored: Known) -> Draft:
+    """Saying a pinned note again doesn't unpin it. Replacing it by its key does."""
+    same = None if draft.key else stored.match(draft)
+    return replace(draft, body=same.body) if same and _is_pinned(same) else draft
+
+
+def _scan_pinned(reader: Reader, selection: Selection, expected: int | None) -> list[Row]:
+    return selection.arrange(reader.scan(PINNED))
 
 
 def _fields(note: object) -> Mapping[str, Any]:
     if not isinstance(note, Mapping):
         return {"text": note}
-    for name in note.keys() - {"text", "at", "key", "metadata"}:
-        raise InvalidInput(f"a note has text, at, key and metadata, but no {name!r}")
+    for name in note.keys() - {"text", "at", "key", "metadata", "pinned"}:
+        raise InvalidInput(f"a note has text, at, key, metadata and pinned, but no {name!r}")
     return note

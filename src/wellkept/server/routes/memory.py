@@ -20,6 +20,7 @@ def add_routes(app: FastAPI) -> None:
     api = Api(app, "memory")
     api.add("POST /recall", Memory.recall, on=TheMemory)
     api.add("POST /context", Memory.context, on=TheMemory, without=["count_tokens"])
+    api.add("POST /profile", Memory.profile, on=TheMemory, without=["count_tokens"])
     api.add("GET /items/{id}", Memory.get, on=TheMemory, returns=_ANY_ITEM)
     api.add("DELETE /items/{id}", Memory.forget, on=TheMemory)
     api.add("GET /conversations", Memory.conversations, on=TheMemory)
