@@ -1,7 +1,7 @@
 """Checkpoints, writes and pieces as compressed bytes. This is the stored format."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import ormsgpack
@@ -53,7 +53,7 @@ class Damaged(Unavailable):
     """Stored bytes are not as they were written."""
 
 
-def compress_pieces(pieces: Sequence[bytes]) -> list[bytes]:
+def compress_pieces(pieces: Iterable[bytes]) -> list[bytes]:
     with _ZSTD.in_use:
         return list(map(_ZSTD.pieces.compress, pieces))
 

@@ -1,4 +1,4 @@
-"""Which checkpoints may go. None may that a surviving one rebuilds a channel from."""
+"""Choose checkpoints to remove, sparing those that a DeltaChannel is rebuilt from."""
 
 from collections.abc import Collection, Iterable, Sequence
 

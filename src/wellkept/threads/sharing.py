@@ -6,18 +6,15 @@ a few spans cover a record's pieces, and the database can send those along with 
 """
 
 import zlib
-from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate, chain, groupby
+from itertools import accumulate, chain, count, groupby, pairwise
 from operator import sub
 from typing import Any
 
 from wellkept import limits
 from wellkept.common import values
 from wellkept.common.sizes import too_large
-from wellkept.errors import Unavailable
 from wellkept.storage.digests import indexable
-from wellkept.storage.owners import name_of
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import packing
@@ -26,22 +23,14 @@ from wellkept.threads.protocol import Checkpoint, Entry, Writes, settled
 
 # A value up to this size costs less inside its record than in a row of its own.
 _INLINE_BYTES = 64
-_RANGES, _RANGE_SIZE = 2**8, 2**15
+_RANGES, RANGE_SIZE = 2**8, 2**15
 _MOST_SPANS, _SMALLEST_GAP = 16, 256
 
 
 def piece_number(counter: int, in_range: int) -> int:
     """Returns a number in the given range, which no other value of the thread's counter gives."""
-    block, offset = divmod(counter, _RANGE_SIZE)
-    return (block * _RANGES + in_range % _RANGES) * _RANGE_SIZE + offset
-
-
-def range_of(number: int) -> int:
-    return number // _RANGE_SIZE
-
-
-def steps_between(numbers: list[int]) -> list[int]:
-    return list(map(sub, numbers, chain([0], numbers)))
+    block, offset = divmod(counter, RANGE_SIZE)
+    return (block * _RANGES + in_range % _RANGES) * RANGE_SIZE + offset
 
 
 def numbers_in(stored: list[Any]) -> list[int]:
@@ -54,12 +43,7 @@ def _is_inline(pieces: list[Any]) -> bool:
 
 def _spans(numbers: list[int]) -> str:
     """Cover rising numbers with a few spans, leaving out the widest gaps between them."""
-    gaps, place = [], 0
-    while place < len(numbers) - 1:
-        near = bisect_right(numbers, numbers[place] + _SMALLEST_GAP) - 1
-        if near == place:
-            gaps.append(numbers[place : place + 2])
-        place = max(near, place + 1)
+    gaps = [pair for pair in pairwise(numbers) if pair[1] - pair[0] > _SMALLEST_GAP]
     widest = sorted(gaps, key=lambda gap: gap[0] - gap[1])[: _MOST_SPANS - 1]
     ends = [numbers[0], *sorted(chain(*widest)), numbers[-1]]
     spans = zip(ends[::2], ends[1::2], strict=True)
@@ -74,7 +58,7 @@ def record_of(entry: Entry, number: int, refer: packing.Swap) -> tables.Record:
         if _is_inline(pieces):
             return pieces
         referred.extend(numbers := refer(channel, pieces))
-        return steps_between(numbers)
+        return list(map(sub, numbers, chain([0], numbers)))
 
     if isinstance(entry, Writes):
         namespace, id_, run_id = entry.namespace, entry.checkpoint_id, None
@@ -130,32 +114,23 @@ class KnownThread(Cached):
     ) -> None:
         """Queue the entries and their new pieces, guarded by the epoch that was last seen."""
         before = self.state or tables.ABSENT
-        counter, new = before.counter, dict[int, bytes]()
+        counter, known, new = count(before.counter), self._numbers, dict[int, bytes]()
 
-        def refer(channel: str, pieces: list[bytes]) -> list[Any]:
-            nonlocal counter
-            numbers = list(map(self._numbers.get, pieces))
-            place = 0
-            for _ in range(numbers.count(None)):
-                piece = pieces[place := numbers.index(None, place)]
-                if piece not in self._numbers:
-                    in_range = zlib.crc32(channel.encode(errors="replace"))
-                    self._numbers[piece] = number = piece_number(counter, in_range)
-                    new[number] = piece
-                    counter += 1
-                numbers[place] = self._numbers[piece]
-            return numbers
+        def add(channel: str, piece: bytes) -> int:
+            in_range = zlib.crc32(channel.encode(errors="replace"))
+            known[piece] = number = piece_number(next(counter), in_range)
+            new[number] = piece
+            return number
 
-        records = []
-        for entry in entries:
-            counter += 1
-            records.append(record := record_of(entry, counter - 1, refer))
-            if record.number == tables.CHECKPOINT:
-                self.latest[record.namespace] = record.checkpoint_id
+        def refer(channel: str, pieces: list[bytes]) -> list[int]:
+            return [known.get(piece) or add(channel, piece) for piece in pieces]
+
+        records = [record_of(entry, next(counter), refer) for entry in entries]
+        self.latest.update(record[:2] for record in records if record.number == tables.CHECKPOINT)
         check_sizes(new.values())
         self._learn(new)
-        self.state = tables.advance(tx, before, counter, before.user or user, expires_at)
-        tables.add_pieces(tx, list(new), packing.compress_pieces(list(new.values())))
+        self.state = tables.advance(tx, before, next(counter), before.user or user, expires_at)
+        tables.add_pieces(tx, list(zip(new, packing.compress_pieces(new.values()), strict=True)))
         tables.put_records(tx, records)
 
     def assemble(self, found: tables.Found, tx: Transaction | None) -> list[Checkpoint] | None:
@@ -175,12 +150,16 @@ class KnownThread(Cached):
             checkpoint = packing.unpack_checkpoint(own.body, references)
             checkpoints.append(Checkpoint(*checkpoint[:4], settled(chain(*writes)), state.user))
         if missing := list(references.numbers.difference(self._pieces)):
-            if all(map(sent.__contains__, missing)):
-                pieces = packing.decompress(list(map(sent.__getitem__, missing)))
-            elif tx is not None:
-                pieces = fetch(tx, missing)
-            else:
-                return None
+            if not all(map(sent.__contains__, missing)):
+                if tx is None:
+                    return None
+                sent = tables.read_pieces(tx, missing)
+                if len(sent) < len(missing):
+                    raise packing.Damaged(
+                        f"A piece of {tx.owner!r} is missing from {tx.storage.location}, which is "
+                        "damaged. Restore it from a backup, or delete the thread."
+                    )
+            pieces = packing.decompress(list(map(sent.__getitem__, missing)))
             self._numbers.update(zip(pieces, missing, strict=True))
             self._learn(dict(zip(missing, pieces, strict=True)))
         for numbers in references.lists:
@@ -196,14 +175,3 @@ def check_sizes(pieces: Collection[bytes]) -> None:
     """Refuse a piece that an import would, since its thread could not be restored."""
     if max(map(len, pieces), default=0) > limits.THREAD_PIECE_BYTES:
         raise too_large("A piece of this checkpoint", limits.THREAD_PIECE_BYTES)
-
-
-def fetch(tx: Transaction, numbers: Sequence[int]) -> list[bytes]:
-    stored = tables.read_pieces(tx, numbers)
-    try:
-        return packing.decompress([stored[number] for number in numbers])
-    except KeyError:
-        raise Unavailable(
-            f"Thread {name_of(tx.owner or '')!r} in {tx.storage.location} is damaged: a part of "
-            "a checkpoint is missing. Restore it from a backup, or delete the thread."
-        ) from None

@@ -46,15 +46,13 @@ class SqlThreads:
             pause = 0 if has_more else min(ttl, limits.THREAD_SWEEP_SECONDS)
             self._next_sweep = time.monotonic() + pause
         expires_at = tables.now() + int(ttl * 1e6) if ttl else None
-        with self._cache.using(thread) as known:
-            try:
-                self._write(thread, known, entries, user, expires_at)
-            except OutcomeUnknown as unknown:
-                # Storing an entry twice changes nothing that a reader sees.
-                try:
-                    self._write(thread, known, entries, user, expires_at)
-                except Unavailable:
-                    raise unknown from unknown.__cause__
+        try:
+            self._write(thread, entries, user, expires_at)
+        except OutcomeUnknown as unknown:
+            try:  # Storing an entry twice changes nothing that a reader sees.
+                self._write(thread, entries, user, expires_at)
+            except Unavailable:
+                raise unknown from unknown.__cause__
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
@@ -140,29 +138,25 @@ class SqlThreads:
         return checkpoints or []
 
     def _write(
-        self,
-        thread: str,
-        known: KnownThread,
-        entries: Sequence[Entry],
-        user: str | None,
-        expires_at: int | None,
+        self, thread: str, entries: Sequence[Entry], user: str | None, expires_at: int | None
     ) -> None:
         owner = Owner.THREAD.named(thread)
-        try:
-            if _looks_writable(known, entries[0], user):
-                with suppress(GuardFailed):
-                    with self.storage.write(owner) as tx:
-                        known.append(tx, entries, user, expires_at)
-                    return
-            with self.storage.write(owner) as tx:
-                locked, newest = tables.lock(tx), tables.newest(tx, 1, None)
-                known.start(state := locked())
-                check_user(thread, state.user, user)
-                known.assemble(newest(), tx)  # The new entries most likely share its pieces.
-                known.append(tx, entries, user, expires_at)
-        except BaseException:
-            known.start(None)  # It may have learned of pieces that were never committed.
-            raise
+        with self._cache.using(thread) as known:
+            try:
+                if _looks_writable(known, entries[0], user):
+                    with suppress(GuardFailed):
+                        with self.storage.write(owner) as tx:
+                            known.append(tx, entries, user, expires_at)
+                        return
+                with self.storage.write(owner) as tx:
+                    locked, newest = tables.lock(tx), tables.newest(tx, 1, None)
+                    known.start(state := locked())
+                    check_user(thread, state.user, user)
+                    known.assemble(newest(), tx)  # The new entries most likely share its pieces.
+                    known.append(tx, entries, user, expires_at)
+            except BaseException:
+                known.start(None)  # It may have learned of pieces that were never committed.
+                raise
 
 
 def _looks_writable(known: KnownThread, first: Entry, user: str | None) -> bool:

@@ -66,7 +66,7 @@ class Threads:
     def page(
         self, *, user: str | None = None, limit: int | None = None, after: str | None = None
     ) -> list[ThreadInfo]:
-        """Threads in order of their ids. `after` is the last id of the page before."""
+        """List threads in order of their ids. `after` is the last id of the page before."""
         user = values.optional_identifier(user, "user")
         after = values.optional_identifier(after, "after")
         limit = values.optional_integer(limit, "limit")
@@ -87,7 +87,7 @@ class Threads:
         limit: int | None = None,
         before: str | None = None,
     ) -> list[CheckpointInfo]:
-        """Newest first, of one namespace or all. `before` is the last id of the page before."""
+        """List checkpoints, newest first. `before` is the last id of the previous page."""
         history = self.backend.history(thread, namespace, before)
         return list(map(_checkpoint_info, islice(history, values.optional_integer(limit, "limit"))))
 
@@ -99,7 +99,7 @@ class Threads:
         return None if stored is None else _checkpoint_info(stored)
 
     def prune(self, thread: str) -> int:
-        """Keep what the thread needs to go on, and count the checkpoints removed."""
+        """Remove the checkpoints that the thread doesn't need to go on, and count them."""
         return self.backend.remove(thread, retention.all_but_latest)
 
     def delete(self, thread: str) -> bool:

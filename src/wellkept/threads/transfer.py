@@ -20,24 +20,15 @@ import zstandard
 
 from wellkept import limits
 from wellkept.common import values
-from wellkept.common.chunking import chunks, chunks_by_weight
+from wellkept.common.chunking import chunks_by_weight
 from wellkept.common.values import JsonObject
 from wellkept.errors import Conflict, InvalidInput, LimitExceeded
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.scratch import Scratch, Shelf
 from wellkept.storage.transaction import Columns, Transaction
-from wellkept.threads import packing
+from wellkept.threads import packing, sharing
 from wellkept.threads.protocol import Entry, Writes
-from wellkept.threads.sharing import (
-    fetch,
-    numbers_in,
-    piece_number,
-    range_of,
-    record_of,
-    referred_to,
-    steps_between,
-)
 
 THREAD, PIECE, CHECKPOINT, WRITES = "thread", "thread_piece", "thread_checkpoint", "thread_writes"
 PARTS = (PIECE, CHECKPOINT, WRITES)
@@ -156,11 +147,9 @@ class _Loader:
         self._first: dict[int, int] = {}
 
     def read_stored(self) -> None:
-        tx = self._tx
-        for numbers in chunks(tables.piece_numbers(tx), _PAGE):
-            for number, piece in zip(numbers, fetch(tx, numbers), strict=True):
-                self._first[number] = self._by_digest.setdefault(_digest(piece), number)
-        self.present = {self._identity(record) for record in tables.every_record(tx)}
+        for number, body in tables.every_piece(self._tx):
+            self._first[number] = self._by_digest.setdefault(_digest(body), number)
+        self.present = set(map(self._identity, tables.every_record(self._tx)))
 
     def add_all(self, name: str, parts: Iterable[JsonObject]) -> None:
         for part in parts:
@@ -194,17 +183,17 @@ class _Loader:
         tables.remove_pieces(self._tx, self._unused)
 
     def _add_piece(self, number: int, data: bytes) -> None:
-        digest = _digest(packing.decompress([data])[0])
+        digest = _digest(data)
         if digest not in self._by_digest:
-            new = piece_number(next(self.numbers), range_of(number))
+            new = sharing.piece_number(next(self.numbers), number // sharing.RANGE_SIZE)
             self._by_digest[digest] = self._first[new] = new
             self._unused.add(new)
             if self._writing:
-                tables.add_pieces(self._tx, [new], [data])
+                tables.add_pieces(self._tx, [(new, data)])
         self._renumbered[number] = self._by_digest[digest]
 
     def _add_entry(self, entry: Entry) -> bool:
-        record = record_of(entry, next(self.numbers), self._renumber)
+        record = sharing.record_of(entry, next(self.numbers), self._renumber)
         if (identity := self._identity(record)) in self.present:
             return False
         if record.number == tables.CHECKPOINT:
@@ -212,14 +201,14 @@ class _Loader:
         if self._writing:
             tables.put_records(self._tx, [record])
         if self._unused:
-            self._unused -= referred_to(record)
+            self._unused -= sharing.referred_to(record)
         return True
 
     def _renumber(self, _: str, stored: list[Any]) -> list[int]:
-        return [self._renumbered[number] for number in numbers_in(stored)]
+        return [self._renumbered[number] for number in sharing.numbers_in(stored)]
 
     def _to_first(self, _: str, stored: list[Any]) -> list[Any]:
-        return steps_between([self._first[number] for number in numbers_in(stored)]) or stored
+        return [self._first[number] for number in sharing.numbers_in(stored)] or stored
 
     def _identity(self, record: tables.Record) -> _Identity:
         if record.number == tables.CHECKPOINT:
@@ -228,8 +217,8 @@ class _Loader:
         return record.namespace, record.checkpoint_id, _digest(packing.pack_writes(writes))
 
 
-def _digest(data: bytes) -> bytes:
-    return hashlib.sha256(data).digest()
+def _digest(packed: bytes) -> bytes:
+    return hashlib.sha256(packing.decompress([packed])[0]).digest()
 
 
 def _text(data: bytes) -> str:

@@ -75,7 +75,7 @@ def open_frame(codec: Codec, stored: Checkpoint) -> tuple[dict[str, Any], Opened
 def unchanged(
     checkpoint: base.Checkpoint, new_versions: Collection[str], parent: Opened | None
 ) -> set[str]:
-    """The channels whose value is the parent's, whatever has since been done to the live one."""
+    """Returns the channels that keep the parent's stored value, even if edited in place since."""
     if parent is None:
         return set()
     versions = checkpoint["channel_versions"]
@@ -97,7 +97,7 @@ def encode(
     parent: Opened | None = None,
     carried: Collection[str] = (),
 ) -> Opened:
-    """`config` names the parent. Each transcript among the values has been made a `_Transcript`."""
+    """Serialize a checkpoint whose transcripts are spelled out. `config` names its parent."""
     frame: dict[str, Any] = dict(checkpoint)
     channels: dict[str, Value] = {}
     transcripts = {}

@@ -21,7 +21,6 @@ from wellkept.integrations.langgraph.messages import (
     fingerprint,
     holds_no_objects,
     is_message,
-    joint_fingerprint,
 )
 from wellkept.threads.cache import PIECE_OVERHEAD, Cached
 from wellkept.threads.cutting import cut
@@ -31,7 +30,6 @@ _MSGPACK = "msgpack"
 # A list's elements get a piece each if the first is this long; shorter ones go many to a piece.
 _SHORTEST_ELEMENT = 64
 _LONGEST_ELEMENT = 8 * limits.KIB
-_BLOCK = 16
 
 
 class Memo(Cached):
@@ -40,8 +38,6 @@ class Memo(Cached):
     def __init__(self) -> None:
         super().__init__()
         self.pieces: dict[bytes, bytes] = {}
-        #: By their place in a list, a run of messages' joint fingerprint and their pieces.
-        self.blocks: dict[int, tuple[bytes, list[bytes]]] = {}
         self.templates: dict[bytes, Template] = {}
         # Encrypting twice gives different bytes, which would be stored twice.
         self.encrypted: dict[bytes, bytes] = {}
@@ -65,7 +61,7 @@ class Codec:
         self._knows_format = _behaves_as(type(serde), JsonPlusSerializer)
 
     def encode_whole(self, value: object) -> Value:
-        """One piece, for what no other checkpoint will share."""
+        """Serialize a value as one piece, for what no other checkpoint will share."""
         format_, data = self._serde.dumps_typed(value)
         if self._cipher is None:
             return Value(format_, b"", [bytes(data)], False)
@@ -105,7 +101,7 @@ class Codec:
         return [known[piece] for piece in value.pieces]
 
     def _split(self, value: object) -> tuple[str, bytes, list[bytes]]:
-        """The format, head and pieces. There is a head only if each piece is a list's element."""
+        """Serialize and cut a value. It gets a head only if each piece is a list's element."""
         if self._knows_format:
             try:
                 if is_message(value):
@@ -124,24 +120,15 @@ class Codec:
             data = self._dump(elements)
             pieces = cut(data[len(head) :])
             return b"", [data] if len(pieces) == 1 else [head, *pieces]
-        pieces = []
-        for start in range(0, len(elements), _BLOCK):
-            pieces += self._dump_block(start, elements[start : start + _BLOCK])
+        known = map(self._memo.pieces.get, map(fingerprint, elements))  # type: ignore[arg-type]
+        pieces = [
+            piece or self._dump_element(element)
+            for element, piece in zip(elements, known, strict=True)
+        ]
         if max(map(len, pieces)) <= _LONGEST_ELEMENT or all(map(is_message, elements)):
             return head, pieces
         smaller = (cut(piece) if len(piece) > _LONGEST_ELEMENT else [piece] for piece in pieces)
         return b"", [head, *chain.from_iterable(smaller)]
-
-    def _dump_block(self, start: int, elements: list[Any]) -> list[bytes]:
-        """Serialize a run of a list's elements, unless the last list had the same ones there."""
-        before = joint_fingerprint(elements) if len(elements) == _BLOCK else None
-        last, pieces = self._memo.blocks.get(start, (b"", []))
-        if before != last:
-            pieces = list(map(self._dump_element, elements))
-            if before and before == joint_fingerprint(elements):
-                self._memo.blocks[start] = before, pieces
-                self._memo.size += len(before) - len(last)
-        return pieces
 
     def _dump(self, elements: list[Any]) -> bytes:
         format_, data = self._serde.dumps_typed(elements)

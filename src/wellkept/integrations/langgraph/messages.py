@@ -3,7 +3,6 @@
 Nodes edit messages in place, so an object's identity says nothing: only its fields do.
 """
 
-from operator import attrgetter
 from typing import Any
 
 import ormsgpack
@@ -41,7 +40,6 @@ _set_fields, _set_given, _set_extra, _set_private = (
         "__pydantic_private__",
     )
 )
-_get_extra = attrgetter("__pydantic_extra__")
 
 
 def is_message(value: object) -> bool:
@@ -59,16 +57,6 @@ def fingerprint(value: Any) -> bytes | None:
         return None
 
 
-def joint_fingerprint(values: list[Any]) -> bytes | None:
-    """One fingerprint of many messages, at a fraction of the cost of theirs."""
-    try:
-        names = list(map(_NAMES.__getitem__, map(type, values)))
-        held = [names, list(map(vars, values)), list(map(_get_extra, values))]
-        return ormsgpack.packb(held, None, _ONLY_PLAIN)
-    except (KeyError, ormsgpack.MsgpackEncodeError):
-        return None
-
-
 def holds_no_objects(serialized: bytes) -> bool:
     """Whether every allow-list loads this message alike. An object that one bars loads as data."""
     try:
@@ -79,7 +67,7 @@ def holds_no_objects(serialized: bytes) -> bool:
 
 
 class Template:
-    """A message that has a fingerprint, as it was when this was made."""
+    """A frozen copy of a message whose fields are plain data."""
 
     __slots__ = ("_fields", "_given", "_kind", "_mutable")
 
@@ -92,7 +80,7 @@ class Template:
         self._given = message.__pydantic_fields_set__.copy()
 
     def fresh(self) -> BaseModel:
-        """An equal message that shares nothing mutable with any other."""
+        """Build an equal message that shares nothing mutable with any other."""
         message = object.__new__(self._kind)
         mutable, extra = ormsgpack.unpackb(self._mutable)
         _set_fields(message, self._fields | mutable)

@@ -16,7 +16,7 @@ from wellkept.threads.protocol import Checkpoint, ThreadStorage, check_user
 
 
 class Thread(NamedTuple):
-    """Reading raises Conflict if the thread belongs to someone other than `user`."""
+    """A thread as one user sees it. Reading raises Conflict if it belongs to another."""
 
     id: str
     storage: ThreadStorage
@@ -27,7 +27,7 @@ class Thread(NamedTuple):
 
     @contextmanager
     def codec(self) -> Iterator[tuple[Codec, Recent]]:
-        """Other users of the thread wait for this block, so it does no I/O and never yields."""
+        """Lock the thread's cache and give a codec on it. Do no I/O in this block."""
         with self.cache.using(self.id) as recent:
             yield Codec(self.serde, recent), recent
 

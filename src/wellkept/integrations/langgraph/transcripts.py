@@ -36,7 +36,7 @@ def spelled_out(
     parent: Opened | None,
     carried: Collection[str],
 ) -> Checkpoint:
-    """The checkpoint with all the entries of each transcript that it points at or adds to."""
+    """Replace each reference or addition to a transcript with the whole transcript."""
     whole = {}
     for name, write in checkpoint["channel_values"].items():
         if isinstance(write, _TranscriptRef):

@@ -13,7 +13,6 @@ from sqlalchemy import (
     ColumnElement,
     and_,
     bindparam,
-    cast,
     delete,
     exists,
     func,
@@ -74,8 +73,9 @@ class ThreadRow(NamedTuple):
 _LIVE = is_live(threads)
 _IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
 _STATE = threads.c["epoch", "counter", "user_id"]
-_NEW_STATE = {column.name: bindparam(f"new_{column.name}") for column in _STATE}
+_NEW_STATE: dict[str, Any] = {column.name: bindparam(f"new_{column.name}") for column in _STATE}
 _NEW_ROW = _NEW_STATE | {"updated_at": NOW, "expires_at": bindparam("expiry")}
+_FIRST_ROW = _NEW_ROW | {"owner": OWNER, "created_at": NOW}
 
 _CHANGE = update(threads).where(owned(threads))
 _ADVANCE = (
@@ -93,7 +93,7 @@ _ERASE_PARTS = [
 _ADD_PIECE = Put(pieces, ("number", "body"))
 _PUT_RECORD = Put(records, Record._fields, updating=("run_id", "spans", "body"))
 _RECORDS = select(*records.c[Record._fields]).where(owned(records))
-_PIECE_NUMBERS = select(pieces.c.number).where(owned(pieces)).order_by(pieces.c.number)
+_PIECE_NUMBERS = select(pieces.c.number).where(owned(pieces))
 _PIECES = select(pieces.c.number, pieces.c.body).where(owned(pieces))
 _PIECES_AMONG = _PIECES.where(among(pieces.c.number))
 _REMOVE_PIECES = delete(pieces).where(owned(pieces), among(pieces.c.number))
@@ -125,12 +125,11 @@ def _row(state: State, expires_at: int | None) -> dict[str, Any]:
 
 
 def _create(insert: Upserter) -> ClauseElement:
-    new = insert(threads).values(_NEW_ROW | {"owner": OWNER, "created_at": NOW})
-    return new.on_conflict_do_nothing(index_elements=["owner"]).returning(threads.c.epoch)
+    return insert(threads).values(_FIRST_ROW).on_conflict_do_nothing().returning(threads.c.epoch)
 
 
 def _lock(insert: Upserter) -> ClauseElement:
-    new = insert(threads).values(_NEW_ROW | {"owner": OWNER, "created_at": NOW})
+    new = insert(threads).values(_FIRST_ROW)
     renewed = {name: new.excluded[name] for name in ("epoch", "expires_at")}
     return new.on_conflict_do_update(index_elements=["owner"], set_=renewed).returning(*_STATE)
 
@@ -164,16 +163,12 @@ def erase(tx: Transaction, *, if_expired: bool = False) -> Request:
     return erased
 
 
-def add_pieces(tx: Transaction, numbers: Sequence[int], bodies: Sequence[bytes]) -> None:
-    tx.put(_ADD_PIECE, list(zip(numbers, bodies, strict=True)))
+def add_pieces(tx: Transaction, new: Sequence[tuple[int, bytes]]) -> None:
+    tx.put(_ADD_PIECE, new)
 
 
 def read_pieces(tx: Transaction, numbers: Sequence[int]) -> dict[int, bytes]:
     return dict(tx.ask(_PIECES_AMONG, members=list(numbers)).rows)
-
-
-def piece_numbers(tx: Transaction) -> list[int]:
-    return tx.ask(_PIECE_NUMBERS).column
 
 
 def remove_pieces(tx: Transaction, numbers: Collection[int]) -> None:
@@ -198,7 +193,7 @@ def _newest_statements(conditions: tuple[str, ...]) -> tuple[ClauseElement, Clau
     found = Lookup(page, record, of_page)
     state = select(*_STATE).where(owned(threads), _LIVE).subquery("state")
     span = json_members(record.c.spans, "span")
-    first, length = (cast(column, BigInteger) for column in span.c)
+    first, length = (column.cast(BigInteger) for column in span.c)
     # The spans of a growing list start alike, so grouping keeps a page from repeating its pieces.
     spans = (
         select(first.label("first"), func.max(first + length).label("last"))
