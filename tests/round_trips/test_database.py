@@ -21,7 +21,7 @@ def test_the_whole_store_is_listed_exported_and_erased_within_budgets(far, far_d
         "status": (6, lambda: store_status(db._store)),
         "export": (7, lambda: db.export(tmp_path / "all.jsonl")),
         "export a user": (10, lambda: db.export(tmp_path / "ada.jsonl", user="ada")),
-        "erase": (10, lambda: db.erase("ada")),
+        "erase": (8, lambda: db.erase("ada")),
     }
 
     taken = {name: far.count(call) for name, (_, call) in operations.items()}
