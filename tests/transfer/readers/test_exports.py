@@ -15,7 +15,7 @@ from tests.support.histories import (
     turns,
     zipped,
 )
-from wellkept import LimitExceeded, limits
+from wellkept import LimitExceeded, WellkeptWarning, limits
 
 CHATS = json.dumps([chatgpt_chat()])
 UPLOAD = "role,content\nuser,Words of a stranger\n"
@@ -179,6 +179,12 @@ def test_claudes_memory_becomes_notes_and_a_paste_a_message(store, save):
     memory = store.memory("default")
     assert notes(memory) == ["**Home**\n\nHas a cat.", "**Work**\n\nNurse.", "Uses Postgres."]
     assert turns(memory, "c1") == [("user", "My essay")]
+
+
+def test_a_claude_message_that_is_null_costs_only_itself(store, save):
+    chat = claude_chat(None, {"sender": "human", "text": "Hi"})
+    with pytest.warns(WellkeptWarning, match="message 1"):
+        assert store.import_file(save("c.json", json.dumps([chat]))).added == 1
 
 
 def test_each_of_a_team_gets_their_own_memory(store, save):

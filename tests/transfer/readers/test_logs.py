@@ -97,8 +97,8 @@ def test_roles_are_told_by_their_values(table, memory, column, user, assistant):
 
 
 def test_the_customers_name_is_not_the_assistants(table, memory):
-    table("Name,Sender,Message\nAda,User,Hi\nAda,Assistant,Hello\n")
-    assert [one.name for one in memory.conversation("log").messages()] == ["Ada", None]
+    table("Name,Sender,Message\nAda,User,Hi\nAda,Assistant,Hello\nAda,Bo,Bo here\n")
+    assert [one.name for one in memory.conversation("log").messages()] == ["Ada", None, "Bo"]
 
 
 @pytest.mark.parametrize(
@@ -230,6 +230,8 @@ SHAPES = {
             "conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}],
         }
     ],
+    "with settings": {"user": "default", "model": "gpt-4o", "history": [USER, BOT]},
+    "typed": [{"type": "user", "content": "Hi"}, {"type": "ai", "content": [{"text": "Hello"}]}],
     "by session": {"log": [USER, BOT], "empty": []},
     "by id": {"log": {"created": AT, "messages": [USER | {"timestamp": "09:30"}, BOT]}},
     "deep": {"history": [{"chats": [{"user_message": "Hi", "bot_reply": "Hello"}]}]},

@@ -56,7 +56,7 @@ class Source:
         if self.given_encoding:
             return self.given_encoding
         with reading(), self.open_bytes() as stream:
-            if self.size > _DETECTED_WHOLE:
+            if self.size > _DETECTED_WHOLE or self.export:  # A large export has small parts too.
                 return decoding.detect_large(stream)
             return decoding.detect(stream.read(_DETECTED_WHOLE))
 

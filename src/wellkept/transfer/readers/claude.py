@@ -44,7 +44,8 @@ def _chat(
     of_a_team: bool, messages: chats.Messages, times: Times, record: Record
 ) -> Iterator[Entry]:
     chat = an_object(record.value, "a conversation")
-    every = values.sequence(chat.get("chat_messages"), "chat_messages")
+    given = values.sequence(chat.get("chat_messages"), "chat_messages")
+    every = [an_object(message, "a message") for message in given]
     at, title = times.read(chat.get("created_at")), chat.get("name")
     name = chats.conversation_name(chat.get("uuid"), title, at)
     user = user_of(chat) or (account(chat) if of_a_team else None)
@@ -63,7 +64,7 @@ def _chat(
         elif not left_out:
             yield chats.WITHOUT_TEXT
 
-    shown = _last_branch([an_object(message, "a message") for message in every], chat)
+    shown = _last_branch(every, chat)
     yield Skip(chats.OTHER_BRANCH, len(every) - len(shown))
     entries = (
         entry

@@ -59,7 +59,11 @@ class Columns:
         """The values decide, since a column called type, source or sender may hold anything."""
         survey = self._survey
         if survey.shapes - {None}:
-            return ["role", *self._named("role", "name")] if None in survey.shapes else ["role"]
+            return (
+                ["role", *self._named("role", "kind", "name")]
+                if None in survey.shapes
+                else ["role"]
+            )
         stated, speakers = self._named("role"), self._named("name")
         others = [c for c in survey.values if self._free(c) and not self._is_about_words(c)]
         ranked: list[tuple[list[str], Callable[[str], bool]]] = [
@@ -93,7 +97,9 @@ class Columns:
         tells_roles = any(ASSISTANT in survey.roles(c) or survey.has_flags(c) for c in self["role"])
         if self["reply"] or not (self["text"] or tells_roles):
             prompts = self["prompt"] or self["text"] or worded("prompt", "text")
-            replies = worded("reply") if prompts else worded("reply", "machine")
+            # A column called "model" mostly names one, and only seldom holds its words.
+            machines = [column for column in worded("machine") if not all(survey.roles(column))]
+            replies = worded("reply") + ([] if prompts else machines)
             prompts = prompts or worded("human")
             if prompts and (self["reply"] or replies):
                 self._choose("prompt", prompts)

@@ -32,9 +32,11 @@ _GENERIC_KEY = re.compile(
     r"|data|input|output|dialog(ue)?|entries|memory|transcript",
     re.IGNORECASE,
 )
+_OF_LANGCHAIN = {"data", "kwargs", "additional_kwargs", "tool_calls", "tool_call_id"}
 _PAGING = ("object", "first_id", "last_id", "has_more")
 _DEEPEST = 5
 _LOOKED_AT = 10
+_MOST_FIELDS = 200
 
 
 class JsonLog:
@@ -72,17 +74,15 @@ class JsonLog:
         fields = _fields(value)
         if "role" in fields or shapes.shape_of(fields):
             return True
-        scalars = tuple(name for name, one in fields.items() if not isinstance(one, list))
-        if "messages" in fields:
+        if "messages" in fields or len(fields) > _MOST_FIELDS:
             return False
+        scalars = tuple(name for name, one in fields.items() if not isinstance(one, list))
         if not self._names_a_message(scalars):  # The role's field may be called anything.
             words = (keyword(one[:20]) for one in fields.values() if isinstance(one, str))
             has_a_role = any(PLAIN.get(word) in (USER, ASSISTANT) for word in words)
             return has_a_role and bool(named(scalars, "text"))
-        # Much that is no message has a text, and a name or a type.
-        weak = (n for n in scalars if n == "name" or means(n, "kind"))
-        said_nothing = {name for name in weak if not role_of(fields[name])}
-        return self._names_a_message(tuple(name for name in scalars if name not in said_nothing))
+        telling = tuple(name for name in scalars if not _is_a_false_lead(name, fields[name]))
+        return self._names_a_message(telling)
 
     def _is_a_holder(self, value: object) -> bool:
         return isinstance(value, list) or (not self._is_a_message(value) and self.recognises(value))
@@ -138,6 +138,13 @@ class JsonLog:
                 yield from self._within(where, one, inner, names, depth - 1)
 
 
+def _is_a_false_lead(name: str, value: object) -> bool:
+    """Much that is no message has a text with a name or a type, or a user with a model."""
+    if name == "name" or means(name, "kind"):
+        return not role_of(value)
+    return means(name, "machine") and role_of(value) is not None
+
+
 def _named(around: Around, name: str | None) -> Around:
     return replace(around, conversation=name, is_distinct=True) if name else around
 
@@ -170,7 +177,7 @@ def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord |
         if not isinstance(value, dict):
             raise values.wrong_type("a message", "an object with a role and content", value)
         fields = _fields(value)
-        shape = shapes.shape_of(fields)
+        shape = _shape_of(fields)
         if fields.get("object") == "thread.message":
             found, shape = [_from_assistants(fields)], ASSISTANTS
         elif shape == "OpenAI Responses":
@@ -178,7 +185,7 @@ def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord |
             added = named(fields, "time", "conversation", "user")
             beside = {name: fields.pop(name) for name in added}
             found = [one | beside for one in shapes.as_messages(fields)]
-        elif shape in (None, "text"):
+        elif shape is None:
             is_whole = "role" in fields and not fields.keys().isdisjoint(shapes.SAYING)
             found, shape = [fields], "role and content" if is_whole else None
         else:
@@ -187,6 +194,13 @@ def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord |
         yield Broken(where, error.with_traceback(None))
     else:
         yield from (LogRecord(where, one, around, shape) for one in found)
+
+
+def _shape_of(fields: JsonObject) -> str | None:
+    """None for a mere role or type with a text, whose file may have other words for both."""
+    shape = shapes.shape_of(fields)
+    is_plain = shape == "text" or (shape == "LangChain" and _OF_LANGCHAIN.isdisjoint(fields))
+    return None if is_plain else shape
 
 
 def _from_assistants(fields: JsonObject) -> JsonObject:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from wellkept.common.values import JsonObject
 from wellkept.memory.conversations import shapes
+from wellkept.memory.conversations.messages import content_text
 from wellkept.transfer.parsing.fields import keyword, present
 from wellkept.transfer.parsing.times import with_clock, with_zone
 from wellkept.transfer.readers.logs.columns import Columns
@@ -82,9 +83,10 @@ class Turns:
         metadata = present(others) | shared | own
 
         def message(role: object, name: str | None, text: object) -> JsonObject | None:
-            content = text if isinstance(text, str) else json.dumps(text, ensure_ascii=False)
             said = {"role": role} | present({"name": name})
-            return None if text is None else said | {"content": content, "metadata": metadata}
+            return (
+                None if text is None else said | {"content": _as_text(text), "metadata": metadata}
+            )
 
         if not self._columns["reply"]:
             return [(message(role, name, text), id)]
@@ -98,6 +100,9 @@ class Turns:
         if record.shape:
             return role_of(record.fields["role"]) or record.fields["role"], None
         role, name = self._role(record.fields), _label(self._value(record.fields, "name"))
+        speaker = _label(self._value(record.fields, "role"))
+        if speaker and role == USER and not role_of(speaker) and not self._flags:
+            name = speaker  # A person's name, in a column that also has "bot".
         if name and role != USER and name in self._users_names:
             name = None  # The customer's name is on every row.
         is_the_role = self._columns["name"] == self._columns["role"] and keyword(name) in PLAIN
@@ -164,6 +169,11 @@ def _whole(message: JsonObject, shared: JsonObject) -> tuple[JsonObject | None, 
     if shared and isinstance(own := message.get("metadata") or {}, dict):
         message["metadata"] = shared | own
     return message, shapes.id_of(message) if message.get("key") is None else message["key"]
+
+
+def _as_text(value: object) -> str:
+    words = content_text(value) if isinstance(value, str | list) else None
+    return words or json.dumps(value, ensure_ascii=False)
 
 
 def _label(value: object) -> str | None:
