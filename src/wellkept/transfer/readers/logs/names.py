@@ -43,7 +43,7 @@ _PATTERNS = {
     f"{_SPEAKER}{_ID} absender|remitente|отправитель|发送者",
     "time": "at timestamp datetime createdat sentat created sent ts timestamputc createtime",
     "date": "date",
-    "possible time": "(?!.*(updat|modif|edit|delet|expir|birth|due|end|last|join|signup|regist|id$))"
+    "possible time": "(?!.*(updat|modif|edit|delet|expir|birth|due|(?<!s)end|last|join|id$))"
     ".*(time|date|stamp|creat|sent|post|when|logged|received|start|utc).* "
     "day|fecha|data|datum|дата|время|时间|日期|日時 (updated|modified)(at|on)?",
     "start": "(created|started|start|creation)(at|on|time|date)?",
