@@ -28,6 +28,7 @@ from benchmarks.limits.inputs import (
     json_past,
     lists_past,
     nested,
+    nested_zips,
     noise,
     past,
     records_past,
@@ -385,6 +386,7 @@ CASES = [
         IMPORT),
     *cases("ARCHIVE_BYTES", past(limits.ARCHIVE_BYTES, partial(zip_declaring, packed=100 * MIB)),
         IMPORT),
+    *cases("ARCHIVE_DEPTH", past(limits.ARCHIVE_DEPTH, nested_zips), IMPORT),
     *cases("BODY_BYTES", past(limits.BODY_BYTES, far=10), {
         "POST": request("POST /v1/notes", bytes),
         "POST in chunks": request("POST /v1/notes", in_chunks),

@@ -86,6 +86,16 @@ def zip_declaring(size, packed):
     return "in.zip"
 
 
+def nested_zips(depth):
+    path = Path("in.zip")
+    path.touch()
+    for _ in range(depth):
+        inner = path.read_bytes()
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr("in.zip", inner)
+    return path
+
+
 def answer(facts=1, subject="Ada", summary="Hello"):
     fact = {"subject": subject, "predicate": "says", "object": "hello", "messages": [1]}
     return json.dumps({"facts": [fact] * facts, "summary": summary})
