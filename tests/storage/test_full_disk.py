@@ -45,6 +45,6 @@ def test_a_backup_that_has_no_room_names_its_own_disk(db, tmp_path):
 
 
 def test_an_erasure_that_leaves_traces_casts_no_doubt_on_its_outcome(db):
-    db.memory("bob").remember("Allergic to peanuts")
+    db.memory("bob").remember("Allergic to peanuts. " * 1000)
     with no_room(), pytest.warns(wellkept.WellkeptWarning, match=r"error\)\. Run erase again"):
         assert db.erase("bob") == {"note": 1}

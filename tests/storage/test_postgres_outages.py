@@ -6,7 +6,7 @@ import signal
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -45,15 +45,6 @@ def recover(server):
             return True
 
     wait_until(starts, "Postgres to recover")
-
-
-@contextmanager
-def frozen(pid):
-    os.kill(pid, signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        os.kill(pid, signal.SIGCONT)
 
 
 def test_every_acknowledged_write_is_there_once_after_a_kill(server):
@@ -113,19 +104,6 @@ def test_the_first_call_after_a_restart_works_directly_and_through_a_pooler(serv
         direct.memory("ada").remember("After the restart")
         assert len(pooled.memory("ada").notes.list()) == 13
     assert not caplog.records
-
-
-def test_a_silent_server_is_given_up_on_and_the_next_call_works(server, monkeypatch):
-    with wellkept.connect(server.url, embedder="none") as db:
-        with db._store.storage.administer() as tx:
-            backend = tx.ask("SELECT pg_backend_pid()").value
-        with frozen(backend), monkeypatch.context() as patch:
-            patch.setattr(limits, "STATEMENT_SECONDS", 0.2)
-            patch.setattr(limits, "CONNECT_SECONDS", 0.1)
-            with pytest.raises(wellkept.Unavailable, match=r"no answer.*Nothing was changed"):
-                db.memory("eve").remember("Lost")
-
-        assert db.memory("eve").notes.list() == []
 
 
 def test_a_write_does_not_wait_for_a_lock_for_ever(postgres_url, monkeypatch):

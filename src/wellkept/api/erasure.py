@@ -26,10 +26,10 @@ def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
 def erase_stored(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
     with store.storage.administer(writing=True) as tx:
         owners, of_threads = users.owners_of(tx, user)()
-        scrub = store.storage.prepare_to_scrub(tx, owners)
-        removed = users.erase(tx, user, owners, of_threads)
-        unassigned = users.count_unassigned(tx)
-        remove_person(tx, user)
+        with store.storage.erasing(tx, owners) as scrub:
+            removed = users.erase(tx, user, owners, of_threads)
+            unassigned = users.count_unassigned(tx)
+            remove_person(tx, user)
     for owner in owners:
         store.indexes.drop(owner)
     for owner in of_threads:

@@ -7,6 +7,7 @@ change that the lock was guarding.
 import os
 import threading
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from weakref import WeakKeyDictionary
 
 
@@ -28,11 +29,14 @@ class ProcessLocal(ABC):
 class Lock(ProcessLocal):
     """For a section that leaves nothing half changed."""
 
-    def __enter__(self) -> None:
-        self._lock.acquire()
+    # `with` gets the lock's own methods, since Ctrl+C could strike inside any that we wrote.
+    @property
+    def __enter__(self) -> Callable[[], bool]:
+        return self._lock.__enter__
 
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
+    @property
+    def __exit__(self) -> Callable[..., None]:
+        return self._lock.__exit__
 
     def _start_afresh(self) -> None:
         self._lock = threading.Lock()

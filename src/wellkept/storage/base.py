@@ -55,7 +55,8 @@ class Storage(ABC):
         self.closed = True
 
     @abstractmethod
-    def session(self, mode: Mode, administrative: bool) -> Session: ...
+    def session(self, mode: Mode, owner: str | None) -> Session:
+        """Start a transaction's session, which is administrative if it has no owner."""
 
     @abstractmethod
     def explain(self, error: BaseException) -> WellkeptError:
@@ -74,8 +75,10 @@ class Storage(ABC):
         """Open a transaction that may change the schema, and excludes all others that would."""
 
     @abstractmethod
-    def prepare_to_scrub(self, tx: Transaction, owners: list[str]) -> Callable[[], None]:
-        """Call this before erasing owners, and what it returns after the commit.
+    def erasing(
+        self, tx: Transaction, owners: list[str]
+    ) -> AbstractContextManager[Callable[[], None]]:
+        """Erase owners within this block, and call what it gives after the commit.
 
         That removes the traces of them that deleting rows leaves behind.
         """
@@ -112,9 +115,9 @@ class Storage(ABC):
             raise self.explain(error) from error
 
     def _begin(self, owner: str | None, mode: Mode) -> Transaction:
-        self._check_open()
+        self.check_open()
         return Transaction.begin(self, owner, mode)
 
-    def _check_open(self) -> None:
+    def check_open(self) -> None:
         if self.closed:
             raise Unavailable("This database has been closed. Call connect() again.")

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypeV
 
 from sqlalchemy import ClauseElement
 
+from wellkept.common import interrupts
 from wellkept.errors import Unavailable
 from wellkept.storage.statements import OWNER, Put, Statement
 
@@ -102,16 +103,19 @@ class Session(Protocol):
         """Send one flight, and fill in each request's reply."""
 
     def release(self) -> None:
-        """Give back the connection, if any. Whatever was not committed is undone."""
+        """Give back the connection, if any. Whatever was not committed is undone.
+
+        It is called again if it was interrupted.
+        """
 
 
 class _Queue:
     """What a transaction has yet to send."""
 
-    def __init__(self, storage: Storage, mode: Mode, administrative: bool) -> None:
+    def __init__(self, storage: Storage, mode: Mode, owner: str | None) -> None:
         self.requests: list[Request] = []
         self.has_writes = False
-        self._storage, self._mode, self._administrative = storage, mode, administrative
+        self._storage, self._mode, self._owner = storage, mode, owner
         self._session: Session | None = None
         self._is_over = self._has_failed = False
 
@@ -123,23 +127,24 @@ class _Queue:
             ending = "COMMIT"
         try:
             if self._session is None:
-                self._session = self._storage.session(self._mode, self._administrative)
+                self._session = self._storage.session(self._mode, self._owner)
+                interrupts.owe(self._session.release)
             self._session.exchange(requests, ending)
+            if ending:
+                self.release()
         except BaseException as error:
             self._has_failed = True
             self.release()
             if isinstance(error, self._storage.driver_error):
                 raise self._storage.explain(error) from error
             raise
-        if ending:
-            self.release()
 
     def release(self) -> None:
-        session, self._session = self._session, None
         self.requests = []
         self._is_over = self._mode is not Mode.READ
-        if session:
-            session.release()
+        if self._session:
+            interrupts.settle(self._session.release)
+            self._session = None
 
     def end(self) -> None:
         if self._mode is not Mode.WRITE:
@@ -162,7 +167,7 @@ class Transaction:
 
     @classmethod
     def begin(cls, storage: Storage, owner: str | None, mode: Mode) -> Self:
-        return cls(storage, owner, _Queue(storage, mode, administrative=owner is None))
+        return cls(storage, owner, _Queue(storage, mode, owner))
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,8 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.base import Storage
 from wellkept.storage.migrations import migrate
-from wellkept.storage.sqlite.storage import MEMORY, SqliteStorage
+from wellkept.storage.sqlite.opening import MEMORY
+from wellkept.storage.sqlite.storage import SqliteStorage
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]+):/", re.IGNORECASE)
 # A server's address that lacks its scheme, or that was put in a Path, may hold a password.

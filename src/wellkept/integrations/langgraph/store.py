@@ -1,11 +1,9 @@
 """LangGraph's long-term store."""
 
 import asyncio
-import contextvars
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -27,7 +25,9 @@ from langgraph.store.base import (
 from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
 from wellkept.api.internals import store_of
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
+from wellkept.common.interrupts import interruptible
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.framework_state import namespaces
@@ -89,6 +89,7 @@ class WellkeptStore(BaseStore, Closing):
         )
 
     @observed
+    @interruptible
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         """Run the reads, then commit all puts together. The last put of a key stands."""
         ops = values.sequence(ops, "ops")
@@ -112,6 +113,7 @@ class WellkeptStore(BaseStore, Closing):
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await self._in_thread(self.batch, ops)
 
+    @interruptible
     def reindex(self, namespace_prefix: tuple[str, ...] = ()) -> int:
         """Store this model's vectors for the items that lack them. Returns the passages done."""
         return self._entries.reindex(namespaces.checked(namespace_prefix))
@@ -130,16 +132,13 @@ class WellkeptStore(BaseStore, Closing):
     asweep_ttl = twin(sweep_ttl)
 
     async def _in_thread(self, call: Callable[[Any], Value], argument: object) -> Value:
-        if not (self._model and self._model.is_async):
-            return await asyncio.to_thread(call, argument)
-        loop, context = asyncio.get_running_loop(), contextvars.copy_context()
-        context.run(CALLERS_LOOP.set, loop)
-        # A thread of its own: waiting for `embed` in the loop's pool could leave `embed` none.
-        pool = ThreadPoolExecutor(1)
-        try:
-            return await loop.run_in_executor(pool, context.run, call, argument)
-        finally:
-            pool.shutdown(wait=False)
+        loop = asyncio.get_running_loop()
+
+        def on_behalf_of_loop() -> Value:
+            CALLERS_LOOP.set(loop)
+            return call(argument)
+
+        return await in_thread(on_behalf_of_loop)
 
     def _read(self, ops: list[Op]) -> list[list[Scored]]:
         """Returns the entries that each operation finds. All gets share one round trip."""

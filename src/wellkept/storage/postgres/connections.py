@@ -1,18 +1,20 @@
 """Connections to one Postgres database: reusing them, and running a flight."""
 
 import functools
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from itertools import chain
 
 from wellkept import limits
+from wellkept.common.cancellation import committing
 from wellkept.common.extras import needs_extra
 from wellkept.common.forks import ProcessLocal
+from wellkept.common.slots import Slots
 from wellkept.errors import Unavailable
 from wellkept.storage.postgres import isolation
 from wellkept.storage.postgres.dialect import COMPILER
-from wellkept.storage.postgres.driver import Bound, Driver, NoAnswer, literal
+from wellkept.storage.postgres.driver import Bound, Driver, literal
+from wellkept.storage.postgres.silence import NoAnswer
 from wellkept.storage.statements import Put
 from wellkept.storage.transaction import Columns, Ending, GuardFailed, Mode, OutcomeUnknown, Request
 
@@ -27,6 +29,12 @@ _PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "of
 _GUARD = "WITH guard AS ({}) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM guard"
 # Well under the protocol's 65,535 parameters.
 _ROWS_PER_INSERT = 1000
+# A restore may have dropped the role or its grants, and a failover may have demoted the server.
+_OF_AN_OUTDATED_CONNECTION = (
+    psycopg.errors.InsufficientPrivilege,
+    psycopg.errors.InvalidParameterValue,
+    psycopg.errors.ReadOnlySqlTransaction,
+)
 
 
 class Connections(ProcessLocal):
@@ -49,12 +57,12 @@ class Connections(ProcessLocal):
                 driver.generation = self._generation
                 return driver
             if driver.is_ready():
+                driver.is_reused = True
                 return driver
             driver.close()
+            self.discard()  # The others are most likely lost too.
 
     def give_back(self, driver: Driver) -> None:
-        with suppress(psycopg.Error):
-            driver.roll_back()
         if driver.is_idle and driver.generation == self._generation and not self._closed:
             self._idle.append(driver)
         else:
@@ -73,15 +81,16 @@ class Connections(ProcessLocal):
 
     def _start_afresh(self) -> None:
         self._idle = []
-        self.slots = threading.Semaphore(limits.CONNECTIONS)
+        self.slots = Slots(limits.CONNECTIONS)
 
 
 class PostgresSession:
-    def __init__(self, connections: Connections, mode: Mode, administrative: bool) -> None:
+    def __init__(self, connections: Connections, mode: Mode, owner: str | None) -> None:
         self._connections = connections
         self._mode = mode
-        self._administrative = administrative
-        self._slots: threading.Semaphore | None = None
+        self._administrative = owner is None
+        # Each owner has a share of the connections. Its reads don't queue behind its writes.
+        self._party = owner, mode
         self._driver: Driver | None = None
         #: The owner whose rows the transaction's policies admit at present.
         self._owner: str | None = None
@@ -90,31 +99,34 @@ class PostgresSession:
         if self._driver:
             self._fly(self._driver, [], requests, ending)
             return
-        slots = self._connections.slots
-        if not slots.acquire(timeout=limits.LOCK_WAIT_SECONDS):
+        if not self._connections.slots.take(self, self._party, limits.LOCK_WAIT_SECONDS):
             raise Unavailable(
                 f"Every connection to {self._connections.location} stayed busy. "
                 "Nothing was changed; try again."
             )
-        self._slots = slots
         try:
             self._begin(requests, ending)
         except psycopg.Error as error:
-            if not (self._driver and self._driver.closed):
+            driver = self._driver
+            if not (driver and (driver.closed or isinstance(error, _OF_AN_OUTDATED_CONNECTION))):
                 raise
-            self._connections.discard()  # The others are most likely lost too.
-            if isinstance(error, NoAnswer):
+            self._connections.discard()  # The others are most likely no better.
+            if isinstance(error, NoAnswer) or not driver.is_reused:
                 raise
-            # The server has restarted. Nothing can have been committed, so it is safe to repeat.
-            self._begin(requests, ending)
+            driver.close()
+            self._begin(requests, ending)  # Nothing can have been committed.
 
     def release(self) -> None:
-        try:
-            if self._driver:
-                self._connections.give_back(self._driver)
-        finally:
-            if self._slots:
-                self._slots.release()
+        if driver := self._driver:
+            try:
+                with suppress(psycopg.Error):
+                    driver.roll_back()
+            except BaseException:
+                driver.close()
+                raise
+            self._driver = None
+            self._connections.give_back(driver)
+        self._connections.slots.give_back(self)
 
     def _begin(self, requests: Sequence[Request], ending: Ending | None) -> None:
         self._driver = driver = self._connections.take()
@@ -126,7 +138,7 @@ class PostgresSession:
             settings |= _PLAIN_PLANS | {"statement_timeout": f"{limits.STATEMENT_SECONDS}s"}
             if self._mode is Mode.WRITE:  # A frozen process must not keep its space locked.
                 settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
-            if role := driver.ask_once(isolation.ROLE_TO_TAKE):
+            if role := driver.ask_seldom(isolation.ROLE_TO_TAKE):
                 settings["role"] = role
         begin = _BEGIN_WRITE if self._mode is Mode.WRITE else _BEGIN_READ
         self._fly(driver, [(begin, ()), *map(_set, settings, settings.values())], requests, ending)
@@ -147,16 +159,19 @@ class PostgresSession:
             places.append(len(flight) - 1)
         if ending:
             flight.append((ending, ()))
-        is_open_ended = self._administrative and self._mode is not Mode.READ
-        timeout = None if is_open_ended else limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS
+        commits = self._mode is Mode.WRITE and ending == "COMMIT"
+        longest = limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS
+        if self._administrative:
+            longest = limits.ADMINISTRATIVE_STATEMENT_SECONDS
         try:
-            replies = driver.exchange(flight, timeout)
+            with committing() if commits else nullcontext():
+                replies = driver.exchange(flight, longest)
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.DivisionByZero) and any(
                 request.is_guard for request in requests
             ):
                 raise GuardFailed from None
-            if driver.closed and self._mode is Mode.WRITE and ending == "COMMIT":
+            if driver.closed and commits:
                 self._connections.discard()
                 raise OutcomeUnknown(
                     f"The connection to {self._connections.location} was lost while committing, so "

@@ -6,12 +6,14 @@ import struct
 import time
 from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, TypeAlias, TypeVar
 
 from wellkept import limits
 from wellkept.common.extras import needs_extra
 from wellkept.errors import InvalidInput
 from wellkept.storage.columns import Halves
+from wellkept.storage.postgres.silence import Silence, new_tag
 from wellkept.storage.transaction import Columns
 
 with needs_extra("postgres"):
@@ -21,7 +23,7 @@ with needs_extra("postgres"):
     from psycopg.conninfo import conninfo_to_dict
     from psycopg.pq import ExecStatus, Format, PipelineStatus, TransactionStatus
     from psycopg.pq.abc import PGresult
-    from psycopg.waiting import Ready, Wait
+    from psycopg.waiting import Ready, Wait, wait
 
 Result = TypeVar("Result")
 #: SQL, and the values of $1, $2 and so on.
@@ -38,72 +40,98 @@ _DEFAULTS = {
 _FOREIGN_PARAMETER = re.compile(r"(?<=[?&])(?:pgbouncer|connection_limit|supa)=[^&@]*(?:&|$)")
 _HALFVEC_HEADER = struct.Struct(">HH")
 _UNKNOWN_TYPES = 0
-
-
-class NoAnswer(psycopg.OperationalError):
-    pass
+_TICK_SECONDS = 0.1
+_ANSWERS_LAST_SECONDS = 60
 
 
 class Driver(psycopg.Connection[Any]):
     """A connection that sends whole flights, and gives up on a server that has fallen silent."""
 
-    #: Seconds of silence to bear, or None to wait for as long as a statement takes.
-    timeout: float | None = None
+    options: dict[str, Any]
     generation = 0
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._answers: dict[str, Any] = {}
+        self.tag = new_tag()
+        #: Whether a transaction has had it before.
+        self.is_reused = False
+        self._last_used = time.monotonic()
+        self._is_synced = True
+        self._answers: dict[str, tuple[Any, float]] = {}
 
     @property
     def is_idle(self) -> bool:
         return self.pgconn.transaction_status == TransactionStatus.IDLE and self._has_landed
 
     def is_ready(self) -> bool:
-        """Whether an idle connection is still open, as far as one can tell without sending."""
+        """Whether an idle connection still works. It takes a round trip after a long rest."""
         try:
             self.pgconn.consume_input()  # The server's farewell, if there is one,
             self.pgconn.consume_input()  # and then the end of the stream.
+            if time.monotonic() - self._last_used > limits.IDLE_SECONDS:
+                self.exchange([("SELECT 1", ())], limits.SILENCE_SECONDS / 2)
         except psycopg.OperationalError:
             return False
         return True
 
-    def exchange(self, flight: Sequence[Bound], timeout: float | None) -> list[list[Columns]]:
+    def exchange(self, flight: Sequence[Bound], longest: float) -> list[list[Columns]]:
         """Run statements in one round trip, and return the rows of each.
 
         Supabase's pooler hangs if more is sent before a reply has ended, so there is one Sync.
+        `longest` is the silence to bear from a server that is at work.
         """
         pgconn, transformer = self.pgconn, self._transformer
-        self.timeout = timeout
+        self._is_synced = False
         pgconn.enter_pipeline_mode()
         for sql, arguments in flight:
+            tagged = f"{self.tag} {sql}".encode()
             if not arguments:
-                pgconn.send_query_params(sql.encode(), None, None, None, Format.BINARY)
+                pgconn.send_query_params(tagged, None, None, None, Format.BINARY)
                 continue
             dumped = transformer.dump_sequence(arguments, [PyFormat.AUTO] * len(arguments))
             pgconn.send_query_params(
-                sql.encode(), dumped, transformer.types, transformer.formats, Format.BINARY
+                tagged, dumped, transformer.types, transformer.formats, Format.BINARY
             )
+        self._is_synced = True
         pgconn.pipeline_sync()
-        results = self.wait(self._results())
+        results = self._await(self._results(), self.silence(longest))
         pgconn.exit_pipeline_mode()
+        self._last_used = time.monotonic()
         return [_rows(result, transformer) for result in results]
 
-    def ask_once(self, sql: str) -> Any:
-        """Returns the first value of a query whose answer is kept for this connection's life."""
-        if sql not in self._answers:
+    def ask_seldom(self, sql: str) -> Any:
+        """Returns the first value of a query whose answer is kept for a minute."""
+        answer, expiry = self._answers.get(sql, (None, 0.0))
+        if time.monotonic() > expiry:
             [rows] = self.exchange([(sql, ())], limits.LOCK_WAIT_SECONDS)
-            self._answers[sql] = rows[0][0] if rows else None
-        return self._answers[sql]
+            answer = rows[0][0] if rows else None
+            self._answers[sql] = answer, time.monotonic() + _ANSWERS_LAST_SECONDS
+        return answer
 
     def roll_back(self) -> None:
-        """End any open transaction, unless a flight was cut short, which only closing can undo."""
-        if not self.closed and self._has_landed and not self.is_idle:
-            self.exchange([("ROLLBACK", ())], limits.CONNECT_SECONDS)
+        """End any open transaction. After a flight that was cut short, it can only be closed."""
+        if self.closed or self.is_idle:
+            return
+        if self._has_landed:
+            self.exchange([("ROLLBACK", ())], limits.SILENCE_SECONDS)
+        elif self.pgconn.transaction_status == TransactionStatus.ACTIVE:
+            # The server would go on alone, and might commit after the caller's next write.
+            if not self._is_synced:
+                self.pgconn.pipeline_sync()
+            with suppress(psycopg.Error):
+                self.cancel_safe(timeout=limits.SILENCE_SECONDS)
+            self._await(self._results(), self.silence(limits.SILENCE_SECONDS))
+
+    def silence(self, longest: float, *, is_tagged: bool = True) -> Silence:
+        tag = self.tag if is_tagged else None
+        return Silence(longest, tag, functools.partial(connect, self.options))
 
     def wait(self, gen: PQGen[Result], *args: Any, **kwargs: Any) -> Result:
-        watched = gen if self.timeout is None else self._until_silent(gen, self.timeout)
-        return super().wait(watched, *args, **kwargs)
+        """psycopg's own methods wait here."""
+        return self._await(gen, self.silence(limits.LOCK_WAIT_SECONDS, is_tagged=False))
+
+    def _await(self, steps: PQGen[Result], silence: Silence) -> Result:
+        return wait(self._until_silent(steps, silence), self.pgconn.socket, _TICK_SECONDS)
 
     @functools.cached_property
     def _transformer(self) -> psycopg.abc.Transformer:
@@ -131,20 +159,21 @@ class Driver(psycopg.Connection[Any]):
             else:
                 results.append(result)
 
-    def _until_silent(self, steps: PQGen[Result], seconds: float) -> PQGen[Result]:
-        heard = time.monotonic()
+    def _until_silent(self, steps: PQGen[Result], silence: Silence) -> PQGen[Result]:
         try:
             awaited = next(steps)
             while True:
                 if ready := (yield awaited):
-                    heard = time.monotonic()
-                elif time.monotonic() - heard > seconds:
-                    self.pgconn.finish()
-                    raise NoAnswer(f"no answer for {seconds:g} seconds")
+                    silence.end()
+                else:
+                    silence.check()
                 awaited = steps.send(ready)
         except StopIteration as done:
             result: Result = done.value
             return result
+        except psycopg.OperationalError:
+            self.pgconn.finish()
+            raise
 
 
 def _rows(result: PGresult, transformer: psycopg.abc.Transformer) -> list[Columns]:
@@ -186,7 +215,7 @@ class _HalfvecLoader(Loader):
 def connect(options: dict[str, Any]) -> Driver:
     # A pooler may hand each transaction another session, so nothing is ever prepared.
     driver = Driver.connect(autocommit=True, prepare_threshold=None, **options)
-    driver.timeout = limits.LOCK_WAIT_SECONDS
+    driver.options = options
     driver.adapters.register_dumper(Halves, _HalfvecDumper)
     driver.adapters.register_loader(_UNKNOWN_TYPES, _HalfvecLoader)
     return driver

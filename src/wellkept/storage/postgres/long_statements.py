@@ -4,10 +4,12 @@ Such a statement can't run in a transaction, so its settings have to be the sess
 in one pipeline with it and with their reset, and a pooler keeps a pipeline on one session.
 """
 
+import math
 import selectors
 from collections.abc import Callable
 
 from wellkept.common.extras import needs_extra
+from wellkept.storage.postgres.driver import Driver
 
 with needs_extra("postgres"):
     import psycopg
@@ -31,15 +33,15 @@ _SET = "SELECT " + ", ".join(
 )
 
 
-def run(connection: psycopg.Connection, statement: str, should_leave: Callable[[], bool]) -> bool:
+def run(connection: Driver, statement: str, should_leave: Callable[[], bool]) -> bool:
     """Run a statement with no time limit. Returns False if it was left for the server to finish.
 
     After that, or after an error, the connection can only be closed.
     """
-    wire = connection.pgconn
+    wire, silence = connection.pgconn, connection.silence(math.inf)
     wire.enter_pipeline_mode()
     for sql in ("BEGIN", _SET, "COMMIT", statement, *(f"RESET {name}" for name in _SETTINGS)):
-        wire.send_query_params(sql.encode(), None)
+        wire.send_query_params(f"{sql} {connection.tag}".encode(), None)
     wire.pipeline_sync()
     with selectors.DefaultSelector() as selector:
         selector.register(wire.socket, selectors.EVENT_READ)
@@ -49,6 +51,8 @@ def run(connection: psycopg.Connection, statement: str, should_leave: Callable[[
                     wire.consume_input()
                 elif should_leave():
                     return False
+                else:
+                    silence.check()
             result = wire.get_result()
             if result and result.status == ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(result)

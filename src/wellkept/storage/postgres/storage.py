@@ -47,8 +47,8 @@ class PostgresStorage(Storage):
         self._connections = Connections(self.location, connect)
         self._large_spaces = LargeSpaces(IndexBuilder(connect, self.our_errors))
 
-    def session(self, mode: Mode, administrative: bool) -> Session:
-        return PostgresSession(self._connections, mode, administrative)
+    def session(self, mode: Mode, owner: str | None) -> Session:
+        return PostgresSession(self._connections, mode, owner)
 
     def close(self) -> None:
         super().close()
@@ -102,9 +102,10 @@ class PostgresStorage(Storage):
             )
         return Findings(f"Postgres {version}, pgvector {pgvector}", not problems, problems, notes)
 
-    def prepare_to_scrub(self, tx: Transaction, owners: list[str]) -> Callable[[], None]:
+    @contextmanager
+    def erasing(self, tx: Transaction, owners: list[str]) -> Iterator[Callable[[], None]]:
         digests = space_indexes.digests_of(tx, owners)
-        return lambda: self._large_spaces.drop_erased(self, digests())
+        yield lambda: self._large_spaces.drop_erased(self, digests())
 
     def large_space(
         self, tx: Transaction, space: str, epoch: int, model: str | None, size: int | None
@@ -127,7 +128,6 @@ class PostgresStorage(Storage):
             case errors.DiskFull():
                 remedy = "Nothing was changed; free some space on the server."
             case errors.InsufficientPrivilege():
-                self._connections.discard()  # A restored dump may lack the role's grants.
                 remedy = (
                     f"Connect as a role that owns the schema {SCHEMA} or may create it, "
                     "or apply `wellkept schema` and grant this role its tables."

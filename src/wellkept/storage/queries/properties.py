@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import ClauseElement, bindparam, select
+from sqlalchemy import ClauseElement, bindparam, delete, select
 
 from wellkept.common import values
 from wellkept.storage.schema import properties
@@ -10,6 +10,9 @@ from wellkept.storage.statements import Upserter
 from wellkept.storage.transaction import Later, Transaction
 
 _GET = select(properties.c.value).where(properties.c.name == bindparam("name"))
+_REMOVE_IF = delete(properties).where(
+    properties.c.name == bindparam("name"), properties.c.value == bindparam("value")
+)
 _NEW: dict[str, Any] = {"name": bindparam("name"), "value": bindparam("value")}
 
 
@@ -29,6 +32,11 @@ def get(tx: Transaction, name: str) -> Later[Any]:
 
 def put(tx: Transaction, name: str, value: object) -> None:
     tx.send(_put, name=name, value=values.dump_json(value))
+
+
+def remove_if(tx: Transaction, name: str, value: object) -> None:
+    """Remove a property, unless it has been given another value."""
+    tx.send(_REMOVE_IF, name=name, value=values.dump_json(value))
 
 
 def put_if_absent(tx: Transaction, name: str, value: object) -> None:

@@ -1,133 +1,136 @@
-"""Connections to one SQLite database: reusing them, taking turns, and running a flight."""
+"""This process's connections to one SQLite database."""
 
-import json
 import os
 import sqlite3
 import threading
-from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from weakref import WeakValueDictionary
 
-from sqlalchemy.dialects import sqlite
-
-from wellkept import limits
-from wellkept.common.forks import ProcessLocal
+from wellkept.common import forks
+from wellkept.common.slots import Slots
 from wellkept.errors import Unavailable
-from wellkept.storage.sqlite.fork_gate import GATE
-from wellkept.storage.statements import Compiler, Put
-from wellkept.storage.transaction import Columns, Ending, GuardFailed, Request
+from wellkept.storage.sqlite import opening
+from wellkept.storage.sqlite.replacement import Watch
 
-COMPILER = Compiler(sqlite.dialect(), sqlite.insert, has_schemas=False)
 _MOST_IDLE = 8
 
 
-class Connections(ProcessLocal):
-    def __init__(self, path: Path | None, connect: Callable[[], sqlite3.Connection]) -> None:
+class Connections(forks.ProcessLocal):
+    def __init__(self, path: Path | None) -> None:
         """With no path, the store lives in one connection, which threads take turns to use."""
         self.path = path
-        self.connect = connect
-        self.identity = object() if path is None else os.path.realpath(path)
-        self.idle: list[sqlite3.Connection] = []
-        self.closed = False
+        self.identity = path or object()
+        self._memory = None if path else opening.connect(None)
         super().__init__()
 
-    def close(self) -> None:
-        self.closed = True
-        visit = GATE.enter(self.identity)
-        try:
-            self._close_idle()
-        finally:
-            GATE.leave(visit)
+    def take(self, holder: object) -> sqlite3.Connection:
+        """Lend a connection to whichever file is at the path now."""
+        if self.path is None:
+            assert self._memory
+            return self._memory
+        with self._lock:
+            if self._watch and (self._watch.is_replaced() or self._watch.is_in_doubt):
+                self._close_all()
+                if self._watch and self._watch.is_replaced():
+                    raise Unavailable(
+                        f"{self.path} was replaced while in use. Nothing was changed; try again."
+                    )
+            if self._idle:
+                self._lent[holder] = connection = self._idle.pop()
+                return connection
+            self._lent[holder] = None
+            if is_writable := opening.is_writable(self.path):
+                self._watch = self._watch or Watch(self.path)
+        connect = opening.connect if is_writable else opening.connect_read_only
+        self._lent[holder] = connection = connect(self.path)
+        return connection
 
-    def _close_idle(self) -> None:
-        idle, self.idle = self.idle, []
+    def give_back(self, holder: object) -> None:
+        """Take back what the holder has, if anything, and undo what it has not committed."""
+        if self._memory and self.turn.is_held_by(holder):
+            self._memory.rollback()
+        if connection := self._lent.get(holder):
+            try:
+                connection.rollback()
+                is_reusable = not isinstance(connection, opening.ReadOnly)
+            except sqlite3.Error:
+                is_reusable = False
+            if not is_reusable or len(self._idle) >= _MOST_IDLE:
+                connection.close()
+                connection = None
+        with self._lock:
+            if self._lent.pop(holder, None) and connection:
+                self._idle.append(connection)
+
+    def is_replaced(self) -> bool:
+        """Whether the connections that are lent belong to a file that is no longer at the path."""
+        with self._lock:
+            return bool(self._watch and self._watch.is_replaced())
+
+    def descriptor(self) -> int:
+        """Returns a descriptor of the file, for a holder of a connection.
+
+        It stays open as long as any connection does, since closing it would drop their locks.
+        """
+        assert self.path
+        with self._lock:
+            if self._descriptor is None:
+                self._descriptor = os.open(self.path, os.O_RDWR | getattr(os, "O_BINARY", 0))
+            return self._descriptor
+
+    def close(self) -> None:
+        """Close every connection, unless one is in use. More can be opened later."""
+        with self._lock:
+            self._close_all()
+
+    def __del__(self) -> None:
+        self.close()
+        if self._memory:
+            self._memory.close()
+
+    def _close_all(self) -> None:
+        if self._lent:
+            return
+        if self._watch:
+            with suppress(OSError, sqlite3.Error):
+                if self._watch.is_replaced():
+                    self._watch.disown_log(next(iter(self._idle), None))
+        watch, descriptor, idle = self._watch, self._descriptor, self._idle
+        self._watch, self._descriptor, self._idle = None, None, []
+        if watch:
+            watch.close()
         for connection in idle:
             connection.close()
+        if descriptor is not None:
+            os.close(descriptor)
 
     def _before_fork(self) -> None:
         # A child that inherits a connection believes that it holds the parent's file locks.
-        if self.path is not None:
-            self._close_idle()
+        self.close()
 
     def _start_afresh(self) -> None:
-        # SQLite's own waiting polls, so writers queue here.
-        self.turn = threading.Lock()
+        #: SQLite's own waiting polls, so writers queue here.
+        self.turn = Slots(1)
+        self._lock = threading.Lock()
+        # Any that a child did inherit must never be used, nor closed.
+        _inherited.extend(getattr(self, "_idle", ()))
+        self._idle: list[sqlite3.Connection] = []
+        self._lent: dict[object, sqlite3.Connection | None] = {}
+        self._watch: Watch | None = None
+        self._descriptor: int | None = None
 
 
-class SqliteSession:
-    def __init__(self, connections: Connections, writing: bool) -> None:
-        self._connections = connections
-        self._writing = writing
-        self._visit: object | None = None
-        self._turn: threading.Lock | None = None
-        self._connection: sqlite3.Connection | None = None
-
-    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
-        if (connection := self._connection) is None:
-            connection = self.borrow()
-            connection.execute("BEGIN IMMEDIATE" if self._writing else "BEGIN")
-        for request in requests:
-            request.reply = _run(connection, request)
-            if request.is_guard and not request.reply:
-                raise GuardFailed
-        if ending:
-            connection.execute(ending)
-
-    def borrow(self) -> sqlite3.Connection:
-        connections = self._connections
-        if connections.identity in GATE.caught_in_use:
-            raise Unavailable(
-                f"This process was forked in the middle of a transaction on {connections.path}, so "
-                'it can\'t use it safely. Fork at another time, or start processes by "spawn".'
-            )
-        self._visit = GATE.enter(connections.identity)
-        if self._writing or connections.path is None:
-            turn = connections.turn
-            if not turn.acquire(timeout=limits.LOCK_WAIT_SECONDS):
-                raise stayed_locked(connections.path or ":memory:")
-            self._turn = turn
-        if connections.closed:
-            raise Unavailable("This database has been closed. Call connect() again.")
-        try:
-            self._connection = connections.idle.pop()
-        except IndexError:
-            self._connection = connections.connect()
-        return self._connection
-
-    def release(self) -> None:
-        try:
-            if connection := self._connection:
-                self._give_back(connection)
-        finally:
-            if self._turn:
-                self._turn.release()
-            GATE.leave(self._visit)
-
-    def _give_back(self, connection: sqlite3.Connection) -> None:
-        connections = self._connections
-        try:
-            connection.rollback()
-            reusable = not connections.closed and len(connections.idle) < _MOST_IDLE
-        except sqlite3.Error:
-            reusable = False
-        if reusable:
-            connections.idle.append(connection)
-        else:
-            connection.close()
+_inherited: list[sqlite3.Connection] = []
+_shared: WeakValueDictionary[Path, Connections] = WeakValueDictionary()
+_sharing = forks.Lock()
 
 
-def stayed_locked(location: object) -> Unavailable:
-    return Unavailable(
-        f"{location} stayed locked by another writer for {limits.LOCK_WAIT_SECONDS} "
-        "seconds. Nothing was changed; try again."
-    )
-
-
-def _run(connection: sqlite3.Connection, request: Request) -> list[Columns]:
-    statement = request.statement
-    if isinstance(statement, Put):
-        row = f"({', '.join('?' * len(statement.columns))})"
-        connection.executemany(statement.sql(statement.table.name, row), request.parameters)
-        return []
-    sql, arguments = COMPILER.bind(statement, request.parameters)
-    bound = [json.dumps(one) if isinstance(one, list) else one for one in arguments]
-    return connection.execute(sql, bound).fetchall()
+def connections_to(path: Path | None) -> Connections:
+    """All who open one file share its connections, since a replaced file needs them all closed."""
+    if path is None:
+        return Connections(None)
+    path = Path(os.path.realpath(path))
+    opening.create_private(path)
+    with _sharing:
+        return _shared.get(path) or _shared.setdefault(path, Connections(path))

@@ -19,18 +19,17 @@ class ForkGate(ProcessLocal):
         self._visits: dict[object, tuple[int, Hashable]] = {}
         super().__init__()
 
-    def enter(self, database: Hashable) -> object:
-        """Wait for any fork to finish, and hold off others. Returns what `leave` takes."""
-        visit, thread = object(), threading.get_ident()
-        with self._changed:
+    def enter(self, visit: object, database: Hashable) -> None:
+        """Wait for any fork to finish, and hold off others until `leave`."""
+        thread = threading.get_ident()
+        with self._lock:
             # Neither a thread that is forking nor one that it waits for may be held up.
             while self._forking and thread not in self._forking | self._threads_inside():
                 self._changed.wait()
             self._visits[visit] = thread, database
-        return visit
 
     def leave(self, visit: object) -> None:
-        with self._changed:
+        with self._lock:
             self._visits.pop(visit, None)
             if self._forking:
                 self._changed.notify_all()
@@ -49,7 +48,9 @@ class ForkGate(ProcessLocal):
 
     def _start_afresh(self) -> None:
         self.caught_in_use.update(database for _, database in self._visits.values())
-        self._changed = threading.Condition()
+        # Entered directly, since Ctrl+C could strike inside a condition's `__enter__`.
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
         self._visits = {}
         self._forking: set[int] = set()
 

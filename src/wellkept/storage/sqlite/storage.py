@@ -2,24 +2,23 @@
 
 import os
 import sqlite3
-import threading
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from wellkept import limits
+from wellkept.common import interrupts
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 from wellkept.storage.base import Findings, Storage
-from wellkept.storage.sqlite.connections import COMPILER, Connections, SqliteSession, stayed_locked
-from wellkept.storage.sqlite.scrubbing import scrub
+from wellkept.storage.sqlite import scrubbing
+from wellkept.storage.sqlite.connections import connections_to
+from wellkept.storage.sqlite.fork_gate import GATE
+from wellkept.storage.sqlite.opening import MEMORY
+from wellkept.storage.sqlite.session import COMPILER, SqliteSession, stayed_locked
+from wellkept.storage.sqlite.waiting import primary_code, succeeds, wait_until
 from wellkept.storage.transaction import Mode, Session, Transaction
 
-MEMORY = ":memory:"
 APPLICATION_ID = int.from_bytes(b"WKPT")
-
-_creating = threading.Lock()
 
 
 class SqliteStorage(Storage):
@@ -33,14 +32,20 @@ class SqliteStorage(Storage):
             _check_place(path)
         super().__init__(str(path or MEMORY))
         self.path = path
-        self._connections = Connections(path, self._connect)
+        self._connections = connections_to(path)
+        if path and not os.path.lexists(path):
+            raise Unavailable(f"Can't create {path}. Check that its folder is writable.")
 
-    def session(self, mode: Mode, administrative: bool) -> Session:
-        return SqliteSession(self._connections, writing=mode is Mode.WRITE)
+    def session(self, mode: Mode, owner: str | None) -> Session:
+        return SqliteSession(self, self._connections, owner, writing=mode is Mode.WRITE)
 
     def close(self) -> None:
         super().close()
-        self._connections.close()
+        try:
+            GATE.enter(self, self._connections.identity)
+            self._connections.close()
+        finally:
+            GATE.leave(self)
 
     def examine(self, model: str | None = None) -> Findings:
         with self.administer() as tx:
@@ -69,55 +74,36 @@ class SqliteStorage(Storage):
             yield tx
             tx.send(f"PRAGMA application_id = {APPLICATION_ID}")
 
-    def prepare_to_scrub(self, tx: Transaction, owners: list[str]) -> Callable[[], None]:
-        return partial(scrub, self) if self.path else lambda: None
+    def erasing(
+        self, tx: Transaction, owners: list[str]
+    ) -> AbstractContextManager[Callable[[], None]]:
+        return scrubbing.erasing(self, tx) if self.path else nullcontext(lambda: None)
 
     @contextmanager
     def outside_transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
-        """For the statements that can't run within one, such as VACUUM."""
-        self._check_open()
-        session = SqliteSession(self._connections, writing)
+        """Lend a bare connection, as for VACUUM. For writing, it holds the lock until a COMMIT."""
+        session = SqliteSession(self, self._connections, None, writing)
+        interrupts.owe(release := session.release)
         try:
             with self.our_errors():
-                yield session.borrow()
+                yield session.begin() if writing else session.borrow()
         finally:
-            session.release()
+            interrupts.settle(release)
 
-    def _connect(self) -> sqlite3.Connection:
-        if self.path is not None:
-            _create_private(self.path)
-        driver = sqlite3.connect(
-            self.location,
-            timeout=limits.LOCK_WAIT_SECONDS,
-            isolation_level=None,
-            check_same_thread=False,
-        )
-        try:
-            # macOS only reaches the disk with fullfsync; other systems ignore it.
-            for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
-                driver.execute(f"PRAGMA {pragma}")
-        except sqlite3.Error:
-            driver.close()
-            raise
-        return driver
+    def descriptor(self) -> int:
+        """Returns the file's descriptor, for use within `outside_transaction`."""
+        return self._connections.descriptor()
 
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for the lock that this pragma needs, so we do.
-        deadline = time.monotonic() + limits.LOCK_WAIT_SECONDS
         with self.outside_transaction(writing=False) as driver:
-            while True:
-                try:
-                    driver.execute("PRAGMA journal_mode = WAL")
-                except sqlite3.OperationalError as error:
-                    if _primary_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                        raise
-                    time.sleep(0.01)
-                else:
-                    return
+            pragma = "PRAGMA journal_mode = WAL"
+            if not wait_until(lambda: succeeds(driver, pragma), limits.LOCK_WAIT_SECONDS):
+                raise stayed_locked(self.location)
 
     def explain(self, error: BaseException) -> WellkeptError:
         where = self.location
-        match _primary_code(error):
+        match primary_code(error):
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED:
                 return stayed_locked(where)
             case sqlite3.SQLITE_NOTADB:
@@ -131,6 +117,11 @@ class SqliteStorage(Storage):
                 return Unavailable(
                     f"The disk that holds {where} is full. Nothing was changed; free some space."
                 )
+            case sqlite3.SQLITE_CANTOPEN if not os.path.lexists(where):
+                return Unavailable(
+                    f"{where} is missing. Nothing was changed. Put it back, or call connect() "
+                    "again to start a new store."
+                )
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
                 return Unavailable(
                     f"Can't write to {where} ({error}). "
@@ -142,18 +133,6 @@ class SqliteStorage(Storage):
                     "If this was a write, its outcome is unknown."
                 )
         return Unavailable(f"SQLite failed on {where}: {error}")
-
-
-def _create_private(path: Path) -> None:
-    """Create the file with mode 0600 if it is missing. SQLite gives -wal and -shm the same mode."""
-    # Closing a file drops this process's locks on it, so no other thread may connect meanwhile.
-    # SQLite will report whatever keeps the file from being made.
-    with _creating, suppress(OSError):
-        Path(os.path.realpath(path)).touch(0o600, exist_ok=False)
-
-
-def _primary_code(error: BaseException) -> int:
-    return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
 def _damaged(where: object, sign: object) -> Unavailable:

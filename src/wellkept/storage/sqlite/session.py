@@ -1,0 +1,130 @@
+"""One transaction on SQLite: waiting for its turn, and running its flights."""
+
+import json
+import sqlite3
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from sqlalchemy.dialects import sqlite
+
+from wellkept import limits
+from wellkept.common.cancellation import committing
+from wellkept.errors import Unavailable
+from wellkept.storage.base import Storage
+from wellkept.storage.sqlite.connections import Connections
+from wellkept.storage.sqlite.fork_gate import GATE
+from wellkept.storage.sqlite.opening import MEMORY, ReadOnly, companion, fingerprint
+from wellkept.storage.sqlite.replacement import number_commit
+from wellkept.storage.sqlite.waiting import set_busy_timeout, succeeds, wait_until
+from wellkept.storage.statements import Compiler, Put
+from wellkept.storage.transaction import Columns, Ending, GuardFailed, OutcomeUnknown, Request
+
+COMPILER = Compiler(sqlite.dialect(), sqlite.insert, has_schemas=False)
+
+
+class SqliteSession:
+    def __init__(
+        self, storage: Storage, connections: Connections, owner: str | None, writing: bool
+    ) -> None:
+        self._storage, self._connections = storage, connections
+        self._owner, self._writing = owner, writing
+        self._connection: sqlite3.Connection | None = None
+        self._changes_before = 0
+
+    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
+        connection = self._connection or self.begin()
+        try:
+            for request in requests:
+                request.reply = _run(connection, request)
+                if request.is_guard and not request.reply:
+                    raise GuardFailed
+        finally:
+            if isinstance(connection, ReadOnly) and connection.is_outdated():
+                raise Unavailable(f"{self._connections.path} changed while being read. Try again.")
+        if ending == "COMMIT" and self._writing:
+            self._commit(connection)
+        elif ending:
+            connection.execute(ending)
+
+    def begin(self) -> sqlite3.Connection:
+        connection = self.borrow()
+        if self._writing:
+            self._wait_for(lambda: _lock(connection))
+            self._changes_before = connection.total_changes
+        else:
+            connection.execute("BEGIN")
+        return connection
+
+    def borrow(self) -> sqlite3.Connection:
+        connections = self._connections
+        if connections.identity in GATE.caught_in_use:
+            raise Unavailable(
+                f"This process was forked in the middle of a transaction on {connections.path}, so "
+                'it can\'t use it safely. Fork at another time, or start processes by "spawn".'
+            )
+        GATE.enter(self, connections.identity)
+        if self._writing or connections.path is None:
+            turn = connections.turn
+            self._wait_for(lambda: turn.take(self, self._owner, limits.LOCK_WAIT_SECONDS))
+        self._storage.check_open()
+        self._connection = connections.take(self)
+        set_busy_timeout(self._connection, limits.LOCK_WAIT_SECONDS)
+        return self._connection
+
+    def release(self) -> None:
+        self._connections.give_back(self)
+        if self._storage.closed:
+            self._connections.close()
+        self._connections.turn.give_back(self)
+        GATE.leave(self)
+
+    def _commit(self, connection: sqlite3.Connection) -> None:
+        path = self._connections.path
+        if self._connections.is_replaced():
+            raise Unavailable(f"{path} was replaced during this write. Nothing was changed.")
+        if path and connection.total_changes != self._changes_before:
+            number_commit(connection)
+        with committing():
+            connection.execute("COMMIT")
+        if self._connections.is_replaced():
+            raise OutcomeUnknown(
+                f"{path} was replaced while committing, so the outcome of this write is unknown."
+            )
+
+    def _wait_for(self, attempt: Callable[[], bool]) -> None:
+        """Try again for as long as the lock's holder is at work, as on a large erasure."""
+        deadline = time.monotonic() + limits.MIGRATION_WAIT_SECONDS
+        while not attempt():
+            if time.monotonic() > deadline or not self._was_written_lately():
+                raise stayed_locked(self._connections.path or MEMORY)
+
+    def _was_written_lately(self) -> bool:
+        path = self._connections.path
+        files = [fingerprint(path), fingerprint(companion(path, "wal"))] if path else []
+        since = time.time() - limits.LOCK_WAIT_SECONDS / 2
+        return any(file and file.written_ns > since * 1e9 for file in files)
+
+
+def stayed_locked(location: object) -> Unavailable:
+    return Unavailable(
+        f"{location} stayed locked by another writer for {limits.LOCK_WAIT_SECONDS} "
+        "seconds. Nothing was changed; try again."
+    )
+
+
+def _lock(connection: sqlite3.Connection) -> bool:
+    """SQLite's own wait is deaf to Ctrl+C, and tries too seldom to get in between busy writers."""
+    set_busy_timeout(connection, 0)
+    return wait_until(partial(succeeds, connection, "BEGIN IMMEDIATE"), limits.LOCK_WAIT_SECONDS)
+
+
+def _run(connection: sqlite3.Connection, request: Request) -> list[Columns]:
+    statement = request.statement
+    if isinstance(statement, Put):
+        row = f"({', '.join('?' * len(statement.columns))})"
+        connection.executemany(statement.sql(statement.table.name, row), request.parameters)
+        return []
+    sql, arguments = COMPILER.bind(statement, request.parameters)
+    bound = [json.dumps(one) if isinstance(one, list) else one for one in arguments]
+    return connection.execute(sql, bound).fetchall()
