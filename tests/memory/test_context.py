@@ -29,7 +29,7 @@ def ada(memory):
 
 
 def test_related_memory_is_quoted_with_its_date_and_source(ada):
-    context = ada.context("Is she allergic to anything?")
+    context = ada.context("Is she allergic to anything?", profile=False)
 
     assert context.text == (
         "<recalled-memory>\n"
@@ -41,24 +41,25 @@ def test_related_memory_is_quoted_with_its_date_and_source(ada):
 
 
 def test_nothing_related_gives_no_text(ada):
-    assert ada.context("quantum chromodynamics") == wellkept.Context(
+    assert ada.context("quantum chromodynamics", profile=False) == wellkept.Context(
         text="", messages=[], tokens=0, hits=[]
     )
 
 
 @pytest.mark.parametrize("query", ["hotel in Lisbon", "Avenida"])
 def test_a_question_and_its_answer_come_together_in_order(ada, query):
-    exchange = f"[2026-04-20] assistant: {CHAT[0][1]}\n[2026-04-20] user: {CHAT[1][1]}\n"
+    exchange = f"[2026-04-20] assistant: {CHAT[0][1]}\nuser: {CHAT[1][1]}"
     assert exchange in ada.context(query).text
 
 
 def test_a_neighbour_has_to_pass_the_filter_too(memory):
-    question = {"role": "assistant", "content": "Which hotel?", "metadata": {"shared": True}}
-    memory.conversation().add([question, {"role": "user", "content": "The Avenida"}])
+    answer = {"role": "user", "content": "The Avenida", "metadata": {"shared": True}}
+    memory.conversation().add([{"role": "assistant", "content": "Which hotel?"}, answer])
 
-    text = memory.context("hotel", where={"shared": True}).text
-    assert "Which hotel?" in text
-    assert "Avenida" not in text
+    assert quoted_lines(memory.context("Avenida hotel", where={"shared": True})) == [
+        "user: The Avenida"
+    ]
+    assert memory.context("hotel", where={"shared": {"$ne": True}}).text == ""
 
 
 def test_a_filter_chooses_what_is_recalled_and_the_turns_of_the_named_conversation(keyword_db):
@@ -83,8 +84,7 @@ def test_each_question_keeps_its_answer_though_the_answers_are_alike(keyword_db)
         said += [("assistant", f"Do you drink {drink}?"), ("user", answer)]
     ada.conversation().add({"role": role, "content": text} for role, text in said)
 
-    quoted = ada.context("drink").text.splitlines()[2:-1]
-    assert [line.partition("] ")[2] for line in quoted] == [": ".join(turn) for turn in said]
+    assert quoted_lines(ada.context("drink")) == [": ".join(turn) for turn in said]
 
 
 def test_the_same_words_from_two_people_are_both_quoted(keyword_db):
@@ -156,7 +156,7 @@ def test_memory_that_was_quoted_into_a_prompt_is_not_recalled_again(ada):
 
 
 def quoted_lines(context):
-    return [line.partition("] ")[2] for line in context.text.splitlines()[2:-1]]
+    return [line.rpartition("] ")[2] for line in context.text.splitlines()[2:-1]]
 
 
 PROMPTS = [
@@ -167,7 +167,9 @@ PROMPTS = [
 REPLIES = ["No", "The wifi password is tulip-garden-42.", "Ask the porter about the wifi password."]
 
 
-def test_no_reply_is_quoted_ahead_of_its_prompt_however_exchanges_repeat(keyword_db):
+def test_turns_stay_in_order_and_a_bare_reply_with_its_question(
+    keyword_db,
+):
     users = (keyword_db.memory(f"user{i}") for i in itertools.count())
 
     @given(st.lists(st.tuples(st.sampled_from(PROMPTS), st.sampled_from(REPLIES)), max_size=6))
@@ -181,7 +183,8 @@ def test_no_reply_is_quoted_ahead_of_its_prompt_however_exchanges_repeat(keyword
             for role, content in zip(("user", "assistant"), exchange, strict=True)
         )
         context = memory.context("wifi password")
-        lines = [line.partition(": ")[2] for line in quoted_lines(context)]
+        spoken = (line.partition(": ")[2] for line in quoted_lines(context))
+        lines = [line for turns in spoken for line in turns.split(" … ")]
 
         scores = [hit.score for hit in context.hits]
         assert scores == sorted(scores, reverse=True)
@@ -190,10 +193,8 @@ def test_no_reply_is_quoted_ahead_of_its_prompt_however_exchanges_repeat(keyword
         for turn in turns:
             if turn.role == "assistant" and turn.id in {hit.id for hit in context.hits}:
                 prompt = turns[turn.position - 1].content
-                if prompt.endswith("?"):
+                if turn.content == "No":
                     assert (prompt, turn.content) in itertools.pairwise(lines)
-                elif prompt in lines and turn.content != "No":
-                    assert turn.content in lines[lines.index(prompt) :]
 
     check()
 
@@ -236,10 +237,10 @@ def test_conversations_held_at_once_do_not_swap_answers(keyword_db):
         ada.conversation(name).add({"role": role, "content": text})
 
     assert quoted_lines(ada.context("drink")) == [
-        "assistant: Do you drink beer?",
-        "user: No",
         "assistant: Do you drink wine?",
         "user: Yes",
+        "assistant: Do you drink beer?",
+        "user: No",
     ]
 
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from wellkept import limits
 from wellkept.common import values
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
-from wellkept.context.composing import Context, build_context, build_profile
+from wellkept.context.composing import Composer, Context
 from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
@@ -102,16 +103,15 @@ class Memory:
         is known of the user. With `conversation`, also its latest turns. Tokens are estimated,
         unless `count_tokens` counts them as your model does.
         """
-        return build_context(
-            self._space,
-            query,
+        composer = Composer(
+            [self._space],
+            values.text(query, "query", limits.QUERY_CHARACTERS),
             tokens=tokens,
-            conversation=conversation,
             kinds=kinds,
             where=where,
             count_tokens=count_tokens,
-            profile=profile,
         )
+        return composer.context(conversation, profile=profile)
 
     def profile(
         self,
@@ -125,9 +125,10 @@ class Memory:
 
         It changes only when something new is known, so it can head a cached system prompt.
         """
-        return build_profile(
-            self._space, tokens=tokens, kinds=kinds, where=where, count_tokens=count_tokens
+        composer = Composer(
+            [self._space], None, tokens=tokens, kinds=kinds, where=where, count_tokens=count_tokens
         )
+        return composer.profile()
 
     def learn(self, conversation: str | None = None) -> Learned:
         """Have the LLM distil facts and entities from the messages not yet learned from.

@@ -31,7 +31,7 @@ def embed(space: Space, ids: Sequence[str]) -> int | None:
         with space.batch(vectors) as batch:
             current = batch.get_many(ids)
             batch.rebuild_passages(d for d in drafts if current.get(str(d.id)) == rows[str(d.id)])
-    return sum(not vectors[text].refused for text in texts)
+    return sum(not vectors[text].refused for draft in drafts for text in draft.passage_texts())
 
 
 def try_to_embed(space: Space, ids: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from itertools import chain
 from typing import Self
 
 from wellkept import limits
@@ -12,7 +13,10 @@ from wellkept.common.sizes import too_large
 from wellkept.common.values import JsonObject
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
+from wellkept.recall.analysis import sentences
 from wellkept.recall.analysis.analyse import Analysed, analyse
+from wellkept.recall.analysis.sentences import Mark, Sentence
+from wellkept.recall.index.vector_column import as_codes
 from wellkept.storage.digests import indexable
 from wellkept.storage.queries.passages import Passage
 from wellkept.storage.rows import Row
@@ -82,8 +86,12 @@ class Draft:
             offset += len(part) + len(divider)
         return found
 
-    def texts_to_embed(self) -> list[str]:
+    def passage_texts(self) -> list[str]:
         return [self.text[one.start : one.end] for one in self.analysed]
+
+    def texts_to_embed(self) -> list[str]:
+        own = map(self._embedded_sentences, self.analysed, self._sentences)
+        return [*self.passage_texts(), *chain.from_iterable(own)]
 
     def changes_nothing_in(self, row: Row) -> bool:
         return (
@@ -102,20 +110,49 @@ class Draft:
     def passages(self, item_id: str, vectors: Mapping[str, Vector]) -> list[Passage]:
         role = self.kind.role(self.body)
         speaker = self.kind.title(self.body) if role else None
-        return [
-            Passage(
-                item_id,
-                number,
-                one.start,
-                one.end,
-                _label(role),
-                _label(speaker),
-                one.terms,
-                one.traits,
-                *vectors.get(self.text[one.start : one.end], (None, None)),
+        made = []
+        for number, (one, said) in enumerate(zip(self.analysed, self._sentences, strict=True)):
+            vector = vectors.get(self.text[one.start : one.end])
+            own = [vectors.get(text) for text in self._embedded_sentences(one, said)]
+            made.append(
+                Passage(
+                    item_id=item_id,
+                    number=number,
+                    start=one.start,
+                    stop=one.end,
+                    role=_label(role),
+                    speaker=_label(speaker),
+                    terms=one.terms,
+                    traits=one.traits,
+                    vector=vector.halves if vector else None,
+                    model=vector.model if vector else None,
+                    sentences=sentences.pack(said) if role else None,
+                    sentence_vectors=_codes(own, vector),
+                    disclosure=sentences.disclosure(said),
+                )
             )
-            for number, one in enumerate(self.analysed)
+        return made
+
+    @cached_property
+    def _sentences(self) -> list[list[Sentence]]:
+        """Those of each passage. Only what someone said is cut into sentences."""
+        role = self.kind.role(self.body)
+        return [
+            sentences.describe(self.text, one.start, one.end, role) if role else []
+            for one in self.analysed
         ]
+
+    def _embedded_sentences(self, passage: Analysed, said: list[Sentence]) -> list[str]:
+        text = self.text[passage.start : passage.end]
+        return [text[one.start : one.end] for one in said if one.marks & Mark.EMBEDDED]
+
+
+def _codes(own: list[Vector | None], passage: Vector | None) -> bytes | None:
+    """The vectors of a passage's sentences, if they all came from the same model as its own."""
+    usable = [
+        vector.halves for vector in own if vector and passage and vector.model == passage.model
+    ]
+    return as_codes(usable) if own and len(usable) == len(own) else None
 
 
 def _label(text: str | None) -> str | None:

@@ -33,7 +33,8 @@ _DAYS_TOLD_LATE = timedelta(7)
 class Candidates:
     """An index of the passages of a large space that may answer one query."""
 
-    def __init__(self, space: LargeSpace, query: Query) -> None:
+    def __init__(self, space: LargeSpace, query: Query, *also: Later[list[Place]]) -> None:
+        """`also` are passages to take in whatever the query is."""
         self._space, self._query = space, query
         self._accepts = query.accepts or (lambda id, metadata: True)
         self._question = Question(query.text, values.from_microseconds(query.now).date(), [])
@@ -43,9 +44,14 @@ class Candidates:
         self._frequencies: dict[int, int] = {}
         self._count = max(_CANDIDATES, 4 * query.k)
         self._sample = space.ends(_SAMPLE)
-        self._fetch(self._propose(self._count), self._sample)
+        self._fetch(self._propose(self._count), self._sample, *also)
 
     def rank(self) -> list[Ranked]:
+        known = self.complete()
+        return rank(self.index, self._query, known)
+
+    def complete(self) -> Statistics:
+        """Fetch what the filters and the best candidates call for. Returns the space's figures."""
         query = self._query
         if self._lacks_hits() and self._count < self._space.widest_search:
             self._fetch(self._propose(self._space.widest_search))
@@ -58,7 +64,7 @@ class Candidates:
             best = shortlist(Survey(index, query, known)).rows
             if len(messages := best[index["position"][best] >= 0]):
                 self._add(self._space.rows_around(set(index["item_id"][messages]), _TURNS_AROUND))
-        return rank(self.index, query, known)
+        return known
 
     def _propose(self, count: int, among: Sequence[str] | None = None) -> Later[list[Place]]:
         """Ask for the best passages by meaning and by keyword."""

@@ -15,7 +15,7 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.recall.ranking.query import Query, Ranked
-from wellkept.search.source import Source
+from wellkept.search.source import Gathered, Source
 from wellkept.storage.rows import Row
 
 # An item up to this long is shown whole, even if it was searched in several passages.
@@ -58,7 +58,7 @@ class Search:
     def __init__(
         self,
         spaces: Sequence[Space],
-        text: str,
+        text: str | None,
         *,
         kinds: Iterable[Kind[Item]],
         accepts: Predicate | None = None,
@@ -68,9 +68,12 @@ class Search:
         by_similarity: bool = False,
         embed: EmbedQuery | None = None,
     ) -> None:
-        """The spaces belong to one store. `embed` stands in for its model, for the query alone."""
+        """The spaces belong to one store. `embed` stands in for its model, for the query alone.
+
+        With no text, there is nothing to rank, but the indexes can be gathered.
+        """
         self._query = Query(
-            text=values.text(text, "query", limits.QUERY_CHARACTERS),
+            text="" if text is None else values.text(text, "query", limits.QUERY_CHARACTERS),
             vector=None,
             k=0,
             kinds=frozenset(kind.name for kind in kinds),
@@ -83,7 +86,7 @@ class Search:
         )
         store = spaces[0].store
         self._vectors = store.vectors
-        self._embed = cache(embed or store.vectors.for_query)
+        self._embed = cache(self._no_vector if text is None else embed or store.vectors.for_query)
         self._tx = store.storage.read(spaces[0].owner)  # It holds nothing between its flights.
         self.sources = [Source(space, self._tx, self._query, accepts) for space in spaces]
         self._is_fresh = False
@@ -99,6 +102,11 @@ class Search:
             for source in self.sources
         )
         return list(islice(heapq.merge(*rankings, key=self._merit, reverse=True), k))
+
+    def gather(self) -> list[Gathered]:
+        """Returns each source's index and query, for a caller with a ranking of its own."""
+        self.refresh()
+        return [source.gather(self._query, self._embed) for source in self.sources]
 
     def read(self, ranking: Sequence[Placed]) -> list[Found]:
         """Read the items, less those that no longer exist, pass the filter or hold true."""
@@ -142,6 +150,9 @@ class Search:
             for finish in refreshes:
                 finish()
             self._is_fresh = True
+
+    def _no_vector(self, text: str) -> tuple[None, str | None]:
+        return None, self._vectors.label if self._vectors.embedder else None
 
     def _merit(self, placed: Placed) -> float:
         return _similarity(placed.ranked) if self._query.by_similarity else placed.ranked.score

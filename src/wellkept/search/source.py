@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from wellkept.items.backlog import CATCH_UP_SECONDS
 from wellkept.items.filters import Predicate
@@ -15,6 +16,7 @@ from wellkept.recall.ranking.lineage import ItemTest, Lineage
 from wellkept.recall.ranking.query import Query, Ranked
 from wellkept.recall.ranking.question import in_first_person
 from wellkept.recall.ranking.ranker import rank
+from wellkept.recall.ranking.statistics import Statistics
 from wellkept.search.candidates import Candidates
 from wellkept.search.missing_vectors import fill_in
 from wellkept.search.refresh import Refresh, current_lineage
@@ -24,6 +26,17 @@ from wellkept.storage.rows import Row
 from wellkept.storage.transaction import Later, Transaction
 
 _NO_LINEAGE = Lineage()
+# What a prompt takes from a large space besides the query's candidates.
+_DISCLOSURES = 1500
+_NEWEST = {"message": 200, "note": 300, "fact": 300}
+
+
+class Gathered(NamedTuple):
+    index: Index
+    #: With its vector and its filter.
+    query: Query
+    #: Those of the whole space, if the index has only part of it.
+    statistics: Statistics | None
 
 
 class Source:
@@ -69,6 +82,18 @@ class Source:
             candidates = Candidates(self._large, replace(query, vector=embed(self.wording())[0]))
         self._account()
         return candidates.rank()
+
+    def gather(self, query: Query, embed: EmbedQuery) -> Gathered:
+        """Returns what a prompt can draw on: all of the space, or enough of a large one."""
+        query = replace(query, vector=embed(self.wording())[0], accepts=self._passes)
+        if (large := self._large) is None:
+            return Gathered(self.index, query, None)
+        newest = (large.newest(kind, count) for kind, count in _NEWEST.items())
+        candidates = Candidates(large, query, large.disclosures(_DISCLOSURES), *newest)
+        statistics = candidates.complete()
+        self._entry.sample = self.index = candidates.index
+        self._account()
+        return Gathered(self.index, query, statistics)
 
     def restrict_to(self, ids: Container[str]) -> None:
         """Rank only these items from now on. It is for a search that has no filter of its own."""

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Column, Table
 from sqlalchemy.schema import CreateColumn, CreateIndex
 
-from wellkept.storage.schema import creation, properties, thread_records, threads
+from wellkept.storage.schema import creation, passages, properties, thread_records, threads
 from wellkept.storage.transaction import Transaction
 
 Step = Callable[[Transaction], None]
@@ -55,8 +55,18 @@ def _renew_thread_epochs(tx: Transaction) -> None:
     tx.send(threads.update().values(epoch=secrets.randbits(62) + 1))
 
 
+def _find_sentences(tx: Transaction) -> None:
+    """Only the layer of memory knows which words of a message are its speaker's."""
+    from wellkept.memory.conversations.format_1 import find_sentences
+
+    find_sentences(tx)
+
+
 STEPS: list[Step] = [
     _drop_isolation_record,
     add_column(thread_records.c.spans),
     _renew_thread_epochs,
+    *map(add_column, passages.c["sentences", "sentence_vectors", "disclosure"]),
+    _find_sentences,
+    add_index(passages, "passages_by_disclosure"),
 ]

@@ -31,6 +31,12 @@ class LargeSpace(Protocol):
     def ends(self, count: int) -> Later[list[Place]]:
         """Find the first passages of the oldest and the newest items."""
 
+    def disclosures(self, count: int) -> Later[list[Place]]:
+        """Find the passages in which a person most surely tells a fact, the newest first."""
+
+    def newest(self, kind: str, count: int) -> Later[list[Place]]:
+        """Find the first passages of the newest items of a kind."""
+
     def items(
         self, kinds: Collection[str], since: int | None, until: int | None, now: int
     ) -> Iterator[Sequence[str]]:

@@ -139,6 +139,12 @@ passages = Table(
     Column("traits", LargeBinary),
     Column("terms", LargeBinary),
     Column("vector", Vector),
+    # A message's sentences, and the vectors of those few that have their own, from the same model.
+    Column("sentences", LargeBinary),
+    Column("sentence_vectors", LargeBinary),
+    # How surely a person tells a fact here. It finds the profile in a space too large to load.
+    Column("disclosure", Integer),
+    named_index("passages_by_disclosure", "disclosure", "item_id", where="disclosure IS NOT NULL"),
     named_index("passages_by_version", "version"),
     # The model is always null here, but as one more given column it makes SQLite choose the index.
     named_index("passages_awaiting_vector", "model", "item_id", where=AWAITS_VECTOR),

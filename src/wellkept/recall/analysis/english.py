@@ -44,6 +44,7 @@ FRAMING_WORDS = """
     please previous recall remember remind say sort summarise summarize summary talk tell thing
     topic type
 """
+LAST_TIME_WORDS = "last latest time session leave left same run try pick continue"
 WORDLIKE_NAMES = frozenset(
     "art bill dawn grace hope jack joy mark max may pat rob rose sue will".split()  # noqa: SIM905
 )
@@ -70,6 +71,10 @@ CHANGE = _any_of(
     f"|quit|(?:{_CHANGING})(?! (?:the|a|an|my|our|his|her|their|some) )"
 )
 NOVELTY = _any_of(f"now|new|nowadays|these days|currently|stopped|{_CHANGING}")
+RETRACTION = _any_of(
+    "i was (?:wrong|mistaken)|my (?:mistake|error|apologies)|correction|i mis(?:read|spoke|typed)"
+    "|scratch that|that(?:'s| is| was) (?:not right|not correct|wrong|incorrect)"
+)
 
 # Cues in a question.
 QUESTION_WORDS = _any_of("and|are|did|does|has|how|the|what|when|where|which|who|why|would")
@@ -89,5 +94,9 @@ ASKS_ASSISTANT = _any_of(
 ASKS_OVERVIEW = _any_of("summar(?:y|i[sz]e)|overview|recap")
 ASKS_ADVICE = _any_of(
     "should|suggest|recommend|advice|tips|ideas|help me|how (?:do|can|to)|(?:can|could) you"
+)
+ASKS_LAST_TIME = _any_of(
+    "(?<!the )last time|(?:our|the) (?:last|previous|latest) (?:chat|conversation|session|talk)"
+    r"|le(?:ft|ave) off|where were we|(?:that|the same|this)(?: \w+){0,3} again|same as before"
 )
 ASKS_PAST = _any_of("first|originally|initially|previous|previously|before|earlier|used to|old")

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wellkept.recall.analysis import traits
-from wellkept.recall.arrays import Mask, Rows
+from wellkept.recall.arrays import Mask, Rows, extended
 from wellkept.recall.index.postings import Postings
+from wellkept.recall.index.sentence_table import SentenceTable
 from wellkept.recall.index.turn_order import Turns
 from wellkept.recall.index.vector_column import VectorColumn
 
@@ -56,6 +57,8 @@ class IndexRow(NamedTuple):
     at: int
     expires_at: int | None
     metadata: str
+    sentences: bytes | None = None
+    sentence_vectors: bytes | None = None
 
 
 class Voice(NamedTuple):
@@ -87,6 +90,7 @@ class Index:
         self.model = model
         self.vectors = VectorColumn()
         self.postings = Postings()
+        self.sentences = SentenceTable()
         self.kinds: Codes[str] = Codes()
         self.voices: Codes[tuple[str | None, str | None]] = Codes()
         self.conversations: Codes[str] = Codes()
@@ -109,7 +113,8 @@ class Index:
             sum(column.nbytes for column in self._columns.values()) + 3 * self._ordered[0].nbytes
         )
         objects = _BYTES_PER_ITEM * len(self._last_rows) + self._metadata_bytes
-        return arrays + objects + self.vectors.nbytes + self.postings.nbytes
+        parts = self.vectors.nbytes + self.postings.nbytes + self.sentences.nbytes
+        return arrays + objects + parts
 
     def changed(self, item_ids: Collection[str], rows: Sequence[Sequence[Any]]) -> Self:
         """Returns an index in which these items have these passages, and leaves this one readable.
@@ -120,6 +125,7 @@ class Index:
             return self
         later = copy.copy(self)
         later.vectors, later.postings = self.vectors.branch(), self.postings.branch()
+        later.sentences = self.sentences.branch()
         later.kinds, later.voices = Codes(self.kinds), Codes(self.voices)
         later._columns = dict(self._columns)
         if any(id in self._last_rows for id in item_ids):
@@ -136,6 +142,10 @@ class Index:
         lengths = np.fromiter(map(len, given["terms"]), np.intp) // 4
         terms = np.frombuffer(b"".join(given["terms"]), "<u4")
         self.postings.add(terms, np.repeat(np.arange(new_rows.start, new_rows.stop), lengths))
+        sizes = np.subtract(given["end"], given["start"])
+        self.sentences.add(
+            self._rows, given["sentences"], given["sentence_vectors"], sizes, terms, lengths
+        )
         records = np.frombuffer(b"".join(given["traits"]), traits.RECORD)
         shared = {text: text for text in given["metadata"]}
         self._metadata_bytes += sum(map(len, shared))
@@ -194,17 +204,14 @@ class Index:
             vars(self).pop(name, None)
 
     def _append(self, count: int, **values: Any) -> None:
-        end = self._rows + count
         for name, column in self._columns.items():
-            if end > len(column):
-                self._columns[name] = np.empty(end + self._rows // 2, column.dtype)
-                self._columns[name][: self._rows] = column[: self._rows]
-            self._columns[name][self._rows : end] = values[name]
-        self._rows = end
+            self._columns[name] = extended(column, self._rows, count, values[name])
+        self._rows += count
 
     def _keep(self, kept: Mask) -> None:
         self.vectors.keep(kept)
         self.postings.keep(kept)
+        self.sentences.keep(kept)
         self._columns = {name: self[name][kept] for name in self._columns}
         self._rows, self._dead = len(self), 0
         self._last_rows = {item_id: row for row, item_id in enumerate(self["item_id"])}

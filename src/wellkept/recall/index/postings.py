@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from wellkept.recall.arrays import ranges
+
 _ROW_MASK = np.uint64(0xFFFFFFFF)
 _LONGEST_MERGED = 1_000_000
 
@@ -49,9 +51,9 @@ class Postings:
         for run in self._runs:
             starts = run.searchsorted(lowest)
             sizes = run.searchsorted(lowest | _ROW_MASK) - starts
-            asked.append(np.repeat(np.arange(len(terms)), sizes))
-            shifts = starts - (np.cumsum(sizes) - sizes)
-            uses.append(run[np.arange(len(asked[-1])) + shifts[asked[-1]]])
+            places, of_terms = ranges(starts, sizes)
+            asked.append(of_terms)
+            uses.append(run[places])
         term, row = np.concatenate(asked), (np.concatenate(uses) & _ROW_MASK).astype(np.intp)
         firsts = np.flatnonzero(np.diff(term << 32 | row, prepend=-1))
         return Uses(term[firsts], row[firsts], np.diff(firsts, append=len(row)))

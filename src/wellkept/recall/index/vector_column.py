@@ -13,8 +13,8 @@ from wellkept.recall.arrays import Floats, Mask, Rows
 _BLOCK_ROWS = 4096
 
 
-class VectorColumn:
-    """One vector for each row. That of a row which has none is all zeros.
+class RoughVectors:
+    """Vectors as 8-bit codes.
 
     Cosines from the codes are off by about 0.001. Being sums of whole numbers, they never depend
     on where a row stands, so ties stay ties.
@@ -22,37 +22,34 @@ class VectorColumn:
 
     def __init__(self) -> None:
         self.dimensions = 0
-        self._halves = _Blocks(np.float16)
         self._codes = _Blocks(np.int8)
         self._scales = _Blocks(np.float32)
 
+    def __len__(self) -> int:
+        return len(self._codes)
+
     @property
     def nbytes(self) -> int:
-        return sum(block.nbytes for part in self._parts for block in part.blocks)
+        return self._codes.nbytes + self._scales.nbytes
 
     def branch(self) -> Self:
         """A copy that can be changed. It shares the blocks, whose filled rows never are."""
         later = copy.copy(self)
-        later._halves, later._codes, later._scales = (part.branch() for part in self._parts)
+        later._codes, later._scales = self._codes.branch(), self._scales.branch()
         return later
 
-    def add(self, encoded: Sequence[bytes | None]) -> Mask:
-        """Append 16-bit vectors, and say which of them were there to append."""
-        if not self.dimensions and (first := next(filter(None, encoded), None)):
-            self.dimensions = len(first) // 2
-            self._halves.widen(self.dimensions)
-            self._codes.widen(self.dimensions)
-        blank = bytes(2 * max(self.dimensions, 1))
-        usable = [vector if vector and len(vector) == len(blank) else blank for vector in encoded]
-        halves = np.frombuffer(b"".join(usable), "<f2").reshape(len(usable), -1)
-        codes, scales = _encoded(np.asarray(numkong.astype(halves, "float32")))
-        for part, rows in zip(self._parts, (halves, codes, scales), strict=True):
-            part.append(rows)
-        return np.array([vector is not blank for vector in usable], bool)
+    def append(self, vectors: Floats) -> None:
+        if not self.dimensions and vectors.any():
+            self._widen(vectors.shape[1])
+        if not self.dimensions:  # The width is not known until there is a vector.
+            vectors = vectors[:, :1]
+        codes, scales = _encoded(vectors)
+        self._codes.append(codes)
+        self._scales.append(scales)
 
     def keep(self, kept: Mask) -> None:
-        for part in self._parts:
-            part.keep(kept)
+        self._codes.keep(kept)
+        self._scales.keep(kept)
 
     def scan(self, vector: Floats) -> Floats:
         """The rough cosine of a unit vector with every row."""
@@ -74,13 +71,56 @@ class VectorColumn:
             cosines[some] = _dots(codes[left], codes[right]) * scales[left] * scales[right]
         return cosines
 
+    def roughly(self, rows: Rows) -> Floats:
+        """Some vectors, as their codes give them."""
+        return np.asarray(self._codes.take(rows) * self._scales.take(rows))
+
+    def _widen(self, dimensions: int) -> None:
+        self.dimensions = dimensions
+        self._codes.widen(dimensions)
+
+
+class VectorColumn(RoughVectors):
+    """One vector for each row, also as it was stored. That of a row which has none is all zeros."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._halves = _Blocks(np.float16)
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self._halves.nbytes
+
+    def branch(self) -> Self:
+        later = super().branch()
+        later._halves = self._halves.branch()
+        return later
+
+    def add(self, encoded: Sequence[bytes | None]) -> Mask:
+        """Append 16-bit vectors, and say which of them were there to append."""
+        if not self.dimensions and (first := next(filter(None, encoded), None)):
+            self._widen(len(first) // 2)
+            self._halves.widen(self.dimensions)
+        blank = bytes(2 * max(self.dimensions, 1))
+        usable = [vector if vector and len(vector) == len(blank) else blank for vector in encoded]
+        halves = np.frombuffer(b"".join(usable), "<f2").reshape(len(usable), -1)
+        self._halves.append(halves)
+        self.append(np.asarray(numkong.astype(halves, "float32")))
+        return np.array([vector is not blank for vector in usable], bool)
+
+    def keep(self, kept: Mask) -> None:
+        super().keep(kept)
+        self._halves.keep(kept)
+
     def take(self, rows: Rows) -> Floats:
         """Some vectors, exactly as they were stored."""
         return self._halves.take(rows).astype(np.float32)
 
-    @property
-    def _parts(self) -> tuple["_Blocks", ...]:
-        return self._halves, self._codes, self._scales
+
+def as_codes(halves: Sequence[bytes]) -> bytes:
+    """16-bit unit vectors in half their size. Their length is known, so no scale is kept."""
+    vectors = np.frombuffer(b"".join(halves), "<f2").reshape(len(halves), -1)
+    return _encoded(vectors.astype(np.float32))[0].tobytes()
 
 
 def _encoded(vectors: Floats) -> tuple[NDArray[np.int8], Floats]:
@@ -99,6 +139,13 @@ class _Blocks:
     def __init__(self, dtype: type[np.generic]) -> None:
         self.blocks: list[NDArray[Any]] = []
         self._dtype, self._width, self._count = dtype, 1, 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    @property
+    def nbytes(self) -> int:
+        return sum(block.nbytes for block in self.blocks)
 
     def branch(self) -> Self:
         later = copy.copy(self)

@@ -67,6 +67,12 @@ _ENDS = text(
         for direction in ("ASC", "DESC")
     )
 )
+_DISCLOSURES = text(f"""SELECT item_id, number FROM {passages}
+WHERE {_NOT_BY_KEY} AND owner NOT LIKE 'passages_by_disclosure' AND disclosure IS NOT NULL
+ORDER BY disclosure DESC, item_id DESC LIMIT :count""")
+_NEWEST = text(f"""SELECT id, 0 FROM {items}
+WHERE {_NOT_BY_KEY} AND owner NOT LIKE 'items_by_kind' AND kind = :kind
+ORDER BY id DESC LIMIT :count""")
 _TURNS = f"""SELECT id FROM {items} turn
 WHERE {_NOT_BY_KEY} AND owner NOT LIKE 'items_by_position'
   AND kind = said.kind AND parent = said.parent AND position {{beyond}} said.position
@@ -159,6 +165,12 @@ class IndexedSpace:
 
     def ends(self, count: int) -> Later[list[Place]]:
         return self._ask(_ENDS, count=count).each(Place._make)
+
+    def disclosures(self, count: int) -> Later[list[Place]]:
+        return self._ask(_DISCLOSURES, count=count).each(Place._make)
+
+    def newest(self, kind: str, count: int) -> Later[list[Place]]:
+        return self._ask(_NEWEST, kind=kind, count=count).each(Place._make)
 
     def items(
         self, kinds: Collection[str], since: int | None, until: int | None, now: int

@@ -1,11 +1,12 @@
 """SQL on the searchable pieces of items, which are derived and can always be rebuilt."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
 from sqlalchemy import and_, bindparam, case, delete, func, or_, select, text, update
 
+from wellkept.common.values import JsonObject, load_json
 from wellkept.storage.columns import Halves
 from wellkept.storage.owners import Owner
 from wellkept.storage.planner import Lookup
@@ -19,6 +20,7 @@ from wellkept.storage.transaction import Columns, Later, Transaction
 REFUSED = "refused"
 
 _PAGE = 5000
+_BODIES_PER_PAGE = 500
 _LAST_ID = "\U0010ffff"
 
 
@@ -33,6 +35,19 @@ class Passage(NamedTuple):
     traits: bytes | None = None
     vector: Halves | None = None
     model: str | None = None
+    sentences: bytes | None = None
+    sentence_vectors: bytes | None = None
+    disclosure: int | None = None
+
+
+class Cut(NamedTuple):
+    """Where a stored passage lies in its item's text."""
+
+    item_id: str
+    number: int
+    version: int
+    start: int
+    stop: int
 
 
 class Page(NamedTuple):
@@ -64,6 +79,8 @@ _INDEXED = (
         case((passages.c.model == bindparam("model"), passages.c.vector)),
         *passages.c["role", "speaker"],
         *_item.c["kind", "parent", "position", "at", "expires_at", "metadata"],
+        passages.c.sentences,
+        case((passages.c.model == bindparam("model"), passages.c.sentence_vectors)),
     )
     .select_from(Lookup(passages, _item, and_(in_space(_item), _item.c.id == passages.c.item_id)))
     .where(passages.c.number > TOMBSTONE)
@@ -84,6 +101,17 @@ _INDEXED_PAGE = _IN_ORDER.where(
     passages.c.item_id > bindparam("after"),
     passages.c.item_id <= func.coalesce(_PAGE_END.scalar_subquery(), _LAST_ID),
 )
+
+_CUTS = select(*passages.c[Cut._fields]).where(_OF_ITEMS, passages.c.number > TOMBSTONE)
+_BODIES = (
+    select(items.c.id, items.c.body)
+    .where(in_space(items, "items_by_kind"), items.c.kind == bindparam("kind"))
+    .where(items.c.id > bindparam("after"))
+    .order_by(items.c.id)
+    .limit(_BODIES_PER_PAGE)
+)
+_SENTENCE_COLUMNS = "sentences", "disclosure"
+_PUT_SENTENCES = Put(passages, ("space", *Cut._fields, *_SENTENCE_COLUMNS), _SENTENCE_COLUMNS)
 
 _BY_VERSION = in_space(passages, "passages_by_version")
 _IS_NEWER = _BY_VERSION, passages.c.version > bindparam("version")
@@ -164,6 +192,23 @@ def index_rows_of(
 ) -> Later[list[Columns]]:
     found = tx.ask(_INDEXED_OF_ITEMS, of_space=space, model=model, members=item_ids)
     return lambda: found.rows
+
+
+def with_bodies(tx: Transaction, space: str, kind: str) -> Iterator[list[tuple[Cut, JsonObject]]]:
+    """Page through the passages of one kind, each with the body of its item."""
+    after = ""
+    while page := tx.ask(_BODIES, of_space=space, kind=kind, after=after).rows:
+        bodies = {id: load_json(body) for id, body in page}
+        cuts = tx.ask(_CUTS, of_space=space, members=list(bodies)).each(Cut._make)
+        yield [(cut, bodies[cut.item_id]) for cut in cuts()]
+        after = page[-1][0]
+
+
+def set_sentences(
+    tx: Transaction, space: str, described: Iterable[tuple[Cut, bytes, int | None]]
+) -> None:
+    """Store the sentences and the disclosure of passages that exist."""
+    tx.put(_PUT_SENTENCES, [(space, *cut, *columns) for cut, *columns in described])
 
 
 def items_lacking_vectors(

@@ -1,0 +1,135 @@
+"""Choosing the sentences of one space that a prompt should quote, the most useful first."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from wellkept.context import companions, usefulness
+from wellkept.context.companions import NONE
+from wellkept.context.corpus import Corpus
+from wellkept.context.last_time import last_conversations
+from wellkept.context.matching import Matches
+from wellkept.context.successors import successors
+from wellkept.recall.analysis.sentences import Mark
+from wellkept.recall.arrays import Rows, highest
+
+_MOST_CHOICES = 400
+_MOST_SUCCESSORS = 3
+_ANSWER_DISCOUNT = 1.0
+#: Above any score for usefulness.
+_ASKED_FOR = 20.0
+# The profile takes only sure facts, and prefers those that are short and plainly on one topic.
+_PROFILE_FACT, _SURE_FACT, _PROFILE_ENDING = 1.5, 6.0, 0.0
+_PROFILE_CHOICES = 200
+_CLEAR_TOPIC, _SAME_TOPIC = 2.0, 1.5
+
+
+class Choice(NamedTuple):
+    """A sentence, and those that it can't be quoted without."""
+
+    score: float
+    sentences: list[int]
+
+
+def for_turn(matches: Matches, characters: int, *, profile: bool) -> list[Choice]:
+    """A turn that asks about last time gives that half of the `characters` there is room for."""
+    corpus = matches.corpus
+    ranking = usefulness.rank(matches, profile=profile)
+    answers = _answers(corpus, ranking)
+    scores = answers | ranking.scores
+    if matches.asks_for_last_time:
+        scores |= _last_time(matches, characters // 2)
+    sent = corpus.table.of_passages(np.flatnonzero(matches.sent))
+    scores = _without_repeats(
+        corpus, {s: scores[s] for s in scores.keys() - set(sent.tolist())}, sent
+    )
+    links = successors(corpus, ranking.shortlist) if scores else {}
+    return list(_with_companions(corpus, scores, links, set(answers) - set(ranking.scores)))
+
+
+def for_profile(corpus: Corpus) -> list[Choice]:
+    """Only facts bear on this, so nothing else that is said or stored can change it."""
+    personal = corpus.personal
+    facts = personal[personal.fact > _PROFILE_FACT]
+    is_visible = corpus.visible[corpus.passages(facts.sentences)]
+    facts = facts[is_visible & ~corpus.table.marked(Mark.ASKS, facts.sentences)]
+    merits = facts.fact.clip(max=_SURE_FACT) + _CLEAR_TOPIC * facts.topics.max(axis=1)
+    merits -= np.log(corpus.lengths(facts.sentences) + 10)
+
+    scores: dict[int, float] = {}
+    taken = Counter[int]()
+    for place in highest(merits, len(merits)).tolist():
+        topic = int(facts.topics[place].argmax())
+        scores[int(facts.sentences[place])] = merits[place] - _SAME_TOPIC * taken[topic]
+        taken[topic] += 1
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_PROFILE_CHOICES]
+    links = successors(corpus, facts[np.isin(facts.sentences, best)], _PROFILE_ENDING)
+    scores = _without_repeats(corpus, {s: scores[s] for s in best}, np.empty(0, np.intp))
+    return list(_with_companions(corpus, scores, links, set()))
+
+
+def _answers(corpus: Corpus, ranking: usefulness.Ranking) -> dict[int, float]:
+    """An answer may share no word with its question, so it takes after the question's score."""
+    replies = companions.answers(corpus, _rows(ranking.questions))
+    facts = ranking.shortlist.sentences[ranking.shortlist.fact > 0]
+    is_new = (replies != NONE) & ~usefulness.echoes(corpus, replies, facts)
+    scores = np.array(list(ranking.questions.values())) - _ANSWER_DISCOUNT
+    return dict(zip(replies[is_new].tolist(), scores[is_new].tolist(), strict=True))
+
+
+def _last_time(matches: Matches, characters: int) -> dict[int, float]:
+    scores: dict[int, float] = {}
+    for sentences in (conversations := last_conversations(matches)):
+        ends = matches.corpus.lengths(sentences).cumsum()
+        count = max(ends.searchsorted(characters // len(conversations)), 2)
+        scores |= {s: _ASKED_FOR + 1 / n for n, s in enumerate(sentences[:count].tolist(), 1)}
+    return scores
+
+
+def _without_repeats(corpus: Corpus, scores: Mapping[int, float], sent: Rows) -> dict[int, float]:
+    """Words that one speaker said often are quoted where they were said last. Best first."""
+    sentences = _rows(scores)
+    sentences = sentences[corpus.ages(sentences).argsort()]
+    already = set(_identities(corpus, sent))
+    latest: dict[object, tuple[float, int]] = {}
+    for sentence, identity in zip(sentences.tolist(), _identities(corpus, sentences), strict=True):
+        if identity not in already:
+            best, _ = latest.get(identity, (-np.inf, NONE))
+            latest[identity] = max(best, scores[sentence]), sentence
+    ranked = sorted(latest.values(), reverse=True)[:_MOST_CHOICES]
+    return {sentence: score for score, sentence in ranked}
+
+
+def _identities(corpus: Corpus, sentences: Rows) -> Iterator[object]:
+    """Who said what. "Yes" says something else after each question."""
+    asked = companions.questions(corpus, sentences)
+    asked[~corpus.table.marked(Mark.FRAGMENT, sentences)] = NONE
+    prompts = corpus.table.wordings(asked)
+    names = [speaker or role == "assistant" for role, speaker in corpus.index.voices]
+    speakers = map(names.__getitem__, corpus.column("voice", sentences).tolist())
+    prompted = (prompt if one != NONE else b"" for one, prompt in zip(asked, prompts, strict=True))
+    return zip(speakers, corpus.table.wordings(sentences), prompted, strict=True)
+
+
+def _with_companions(
+    corpus: Corpus, scores: Mapping[int, float], links: Mapping[int, int], answers: set[int]
+) -> Iterator[Choice]:
+    everything = _rows(dict.fromkeys([*scores, *links.values()]))
+    asked = companions.questions(corpus, everything)
+    needs_question = corpus.table.marked(Mark.FRAGMENT, everything)
+    needs_question |= np.isin(everything, list(answers))
+    before = np.where(needs_question, asked, companions.antecedents(corpus, everything))
+    leads_in = dict(zip(everything.tolist(), before.tolist(), strict=True))
+    retractions = companions.retractions(corpus, everything)
+    for sentence, score in scores.items():
+        chain = [sentence]
+        while len(chain) <= _MOST_SUCCESSORS and chain[-1] in links:
+            chain.append(links[chain[-1]])
+        others = (other for one in chain for other in (leads_in[one], *retractions.get(one, ())))
+        yield Choice(score, [one for one in dict.fromkeys([*chain, *others]) if one != NONE])
+
+
+def _rows(sentences: Mapping[int, object]) -> Rows:
+    return np.fromiter(sentences, np.intp, len(sentences))

@@ -1,0 +1,191 @@
+"""How each sentence of a space matches the turn that a prompt is being made for."""
+
+from functools import cached_property
+
+import numpy as np
+
+from wellkept.common.settings import DEFAULT_MODEL
+from wellkept.context.corpus import Corpus
+from wellkept.recall.analysis import english, function_words, terms
+from wellkept.recall.arrays import Floats, Mask, Rows, unit
+from wellkept.recall.index.vector_column import RoughVectors
+from wellkept.recall.probes import words
+from wellkept.recall.probes.words import Verdict, Wording
+
+_MOST_KEYWORDS = 200
+# The cosine that stands in for a full keyword match where there is no vector.
+_COSINE_PER_KEYWORDS = 0.5
+_THREAD_PASSAGES = 6
+_LATEST_RANGE = (-0.3, 0.1)
+# What counts as related. A question of general knowledge needs a closer match.
+_RELATED, _RELATED_TO_GENERAL = 0.3, 0.55
+_KEYWORDS_WEIGHT, _MOST_KEYWORD_MATCH = 0.15, 1.5
+# Log-odds. Words alone are less sure than words and a vector.
+_SMALL_TALK, _SMALL_TALK_BY_WORDS, _LAST_TIME = -1.0, 0.5, 1.0
+_EVERY_KEYWORD = 0.99
+
+
+class Matches:
+    def __init__(self, corpus: Corpus, conversation: str | None, sent_from: int | None) -> None:
+        """The turns of `conversation` from the position `sent_from` are in the prompt already."""
+        self.corpus, index = corpus, corpus.index
+        code = index.conversations.get(conversation, -1) if conversation else -1
+        #: The passages of the conversation that is under way.
+        self.here: Mask = (
+            corpus.visible & (index["conversation"] == code) & (index["position"] >= 0)
+        )
+        self.sent: Mask = self.here & (sent_from is not None and index["position"] >= sent_from)
+        self.open: Mask = corpus.visible & ~self.sent
+
+        self.wording = Wording(corpus.query.text)
+        self._intent, self._vector = self.wording.judge(), None
+        self.need = words.needs(np.array([k.term for k in corpus.question.keywords], np.uint32))
+        if (meaning := corpus.meaning) and corpus.query.vector is not None:
+            self._vector = meaning.centred(corpus.query.vector)
+            self._intent = Verdict(*meaning.judge(self._vector, np.array(self._intent)).tolist())
+            self.need = meaning.needs(self._vector)
+        self._find_keywords()
+
+    @property
+    def asks_for_last_time(self) -> bool:
+        is_cued = english.ASKS_LAST_TIME.search(self.wording.folded) is not None
+        return is_cued or self._intent.last_time > _LAST_TIME
+
+    def keywords(self, sentences: Rows) -> Floats:
+        """The weight of the query's keywords that each has, over the norm of all their weights."""
+        found = np.zeros(len(sentences), np.float32)
+        if len(some := np.flatnonzero(self.passage_keywords[self.corpus.passages(sentences)])):
+            uses, owners = self.corpus.content(sentences[some])
+            places = self._terms.searchsorted(uses).clip(max=len(self._terms) - 1)
+            weights = self._weights[places] * (self._terms[places] == uses)
+            found[some] = np.bincount(owners, weights, len(some))
+        return found
+
+    def cosines(self, sentences: Rows, keywords: Floats) -> Floats:
+        rows, own = self.corpus.passages(sentences), self.corpus.table["vector"][sentences]
+        cosines = np.where(self._compared[rows], self.passage_cosines[rows], _stand_in(keywords))
+        if len(self._own_cosines):
+            cosines = np.where(own >= 0, self._own_cosines[own], cosines)
+        return cosines
+
+    def related(self, sentences: Rows, keywords: Floats) -> Mask:
+        """Whether each sentence resembles the query. Nothing resembles small talk."""
+        rows = self.corpus.passages(sentences)
+        closeness = np.maximum(self.cosines(sentences, keywords), self.passage_cosines[rows])
+        if self._model_is_lost:
+            closeness = _stand_in(self.passage_keywords[rows])
+        closeness += _KEYWORDS_WEIGHT * keywords.clip(max=_MOST_KEYWORD_MATCH)
+        related = closeness > (_RELATED_TO_GENERAL if self._intent.general > 0 else _RELATED)
+        if self._intent.small_talk > (
+            _SMALL_TALK_BY_WORDS if self._vector is None else _SMALL_TALK
+        ):
+            related[:] = False
+        # A bare search term can look like small talk, but has a word that small talk lacks.
+        if not all(map(words.is_chatty, self._terms.tolist())):
+            related |= keywords >= _EVERY_KEYWORD * self._weights.sum()
+        return related
+
+    @cached_property
+    def passage_cosines(self) -> Floats:
+        stand_in = _stand_in(self.passage_keywords)
+        if self._vector is None:
+            return stand_in
+        cosines = self._scan(self.corpus.index.vectors, self._vector, self._passage_lengths)
+        return np.where(self._compared, cosines, stand_in)
+
+    @cached_property
+    def conversation(self) -> Floats:
+        """For each passage, the best cosine in its conversation."""
+        cosines, table = self.passage_cosines.copy(), self.corpus.table
+        if len(self._own_cosines):
+            np.maximum.at(cosines, table["passage"][table["vector"] >= 0], self._own_cosines)
+        return self._best_in_group(cosines)
+
+    @cached_property
+    def thread(self) -> Floats:
+        """The same against the latest turns, which say what "yes, go ahead" is about."""
+        index, rows = self.corpus.index, np.flatnonzero(self.here)
+        if self._vector is None or not len(rows):
+            return self.conversation
+        latest = rows[index["position"][rows].argsort(kind="stable")[-_THREAD_PASSAGES:]]
+        subject = unit(self.corpus.passage_vectors(latest).mean(axis=0))
+        cosines = self._scan(index.vectors, subject, self._passage_lengths) * self._compared
+        best = self._best_in_group(cosines)
+        return np.where(index["position"] >= 0, best, np.maximum(best, self.conversation))
+
+    @cached_property
+    def latest(self) -> Floats:
+        """For each passage, how much better its conversation matches than any later one does."""
+        index = self.corpus.index
+        rows = np.flatnonzero(self.corpus.visible & ~self.here & (index["position"] >= 0))
+        codes, count = index["conversation"][rows], len(index.conversations)
+        ended, best = np.zeros(count, np.int64), np.zeros(count, np.float32)
+        np.maximum.at(ended, codes, index["at"][rows])
+        best[codes] = self.conversation[rows]
+        newest_first = ended.argsort(kind="stable")[::-1]
+        best_later = np.zeros_like(best)
+        best_later[newest_first[1:]] = np.maximum.accumulate(best[newest_first].clip(0))[:-1]
+        lead = np.zeros(len(self.here), np.float32)
+        lead[rows] = (best - best_later).clip(*_LATEST_RANGE)[codes]
+        return lead
+
+    def _find_keywords(self) -> None:
+        corpus, keywords = self.corpus, self.corpus.question.keywords[:_MOST_KEYWORDS]
+        self._terms = np.array([keyword.term for keyword in keywords], np.uint32)
+        uses = corpus.index.postings.find(self._terms)
+        term, row = (column[corpus.visible[uses.row]] for column in (uses.term, uses.row))
+        counted = np.bincount(term, minlength=len(keywords)).tolist()
+        frequencies = map(corpus.statistics.frequencies.get, self._terms.tolist(), counted)
+        rarity = corpus.statistics.rarity(np.fromiter(frequencies, float))
+        self._weights = unit(rarity * [keyword.emphasis for keyword in keywords])
+        totals = np.bincount(row, self._weights[term], len(corpus.visible))
+        self.passage_keywords: Floats = totals.astype(np.float32)
+
+    @cached_property
+    def _model_is_lost(self) -> bool:
+        """The default model knows only English, and finds any two texts of another alike."""
+        model = self.corpus.index.model or ""
+        folded = self.wording.folded
+        letters = [letter.isascii() for letter in folded if letter.isalpha()]
+        is_foreign = 2 * sum(letters) < len(letters) or function_words.among(
+            set(terms.words(folded))
+        )
+        return model.startswith(f"{DEFAULT_MODEL}:") and bool(is_foreign)
+
+    @cached_property
+    def _compared(self) -> Mask:
+        return self.corpus.index["has_vector"] & (self._vector is not None)
+
+    @cached_property
+    def _own_cosines(self) -> Floats:
+        vectors = self.corpus.table.vectors
+        if self._vector is None or not len(vectors):
+            return np.empty(0, np.float32)
+        return self._scan(vectors, self._vector, self._centred_lengths(vectors))
+
+    @cached_property
+    def _passage_lengths(self) -> Floats:
+        return self._centred_lengths(self.corpus.index.vectors)
+
+    def _centred_lengths(self, vectors: RoughVectors) -> Floats:
+        mean = self._mean
+        return np.sqrt((1 - 2 * vectors.scan(mean) + mean @ mean).clip(1e-3))
+
+    def _scan(self, vectors: RoughVectors, centred: Floats, lengths: Floats) -> Floats:
+        """Cosines as if the stored vectors had been centred too."""
+        return np.asarray((vectors.scan(centred) - self._mean @ centred) / lengths)
+
+    @property
+    def _mean(self) -> Floats:
+        assert self.corpus.meaning
+        return self.corpus.meaning.mean
+
+    def _best_in_group(self, cosines: Floats) -> Floats:
+        groups = self.corpus.groups
+        best = np.full(groups.max() + 1, -1, np.float32)
+        np.maximum.at(best, groups, np.where(self.corpus.visible, cosines, np.float32(-1)))
+        return best[groups]
+
+
+def _stand_in(keywords: Floats) -> Floats:
+    return np.asarray(_COSINE_PER_KEYWORDS * np.tanh(keywords))

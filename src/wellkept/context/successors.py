@@ -1,0 +1,88 @@
+"""Linking a fact to the later one that may end or change it.
+
+A link is a guess, so the later sentence is quoted beside the earlier one and never in its place.
+"""
+
+import numpy as np
+
+from wellkept.context.corpus import Corpus, Personal
+from wellkept.context.usefulness import KNOWN, REPEAT
+from wellkept.recall.arrays import Floats, Mask, Rows, highest, log_sigmoid
+
+_MEANING, _PASSAGE, _WORDS = 7.0, 8.0, 7.0
+_WORDS_ALONE, _TOPIC_ALONE = 16.0, 8.0
+_FACT, _CHANGE = 2.0, 1.0
+_LINKED = 4.0
+_RIVAL_MARGIN = 0.5
+_SURE_CHANGE = 1.0
+_MOST_CHANGES = 250
+_UNSEEN_SENTENCES = 30
+
+
+def successors(corpus: Corpus, shortlist: Personal, least_fact: float = KNOWN) -> dict[int, int]:
+    """Returns the successor of each known sentence that has one."""
+    pool = _pool(corpus, shortlist, least_fact)
+    if len(sentences := pool.sentences) < 2:
+        return {}
+    vectors = corpus.vectors(sentences)
+    cosines = vectors @ vectors.T
+    likeness, sureness = _likeness(corpus, pool, cosines), _FACT * log_sigmoid(pool.fact)
+    follows = _follows(corpus, pool)
+    links = np.where(follows, likeness + sureness + _CHANGE * log_sigmoid(pool.change), -np.inf)
+    earlier = np.flatnonzero(links.max(axis=1) >= _LINKED)
+    later = links[earlier].argmax(axis=1)
+
+    # If the later one is much more like another sentence, then that is the one which it ends.
+    backwards = likeness[later] + sureness
+    groups = corpus.groups[corpus.passages(sentences)]
+    rivals = follows[:, later].T & (groups[later, None] != groups) & (cosines[earlier] < REPEAT)
+    best_rival = backwards.max(axis=1, where=rivals, initial=-np.inf)
+    holds = best_rival <= backwards[np.arange(len(later)), earlier] + _RIVAL_MARGIN
+    pairs = sentences[earlier[holds]].tolist(), sentences[later[holds]].tolist()
+    return dict(zip(*pairs, strict=True))
+
+
+def _pool(corpus: Corpus, shortlist: Personal, least_fact: float) -> Personal:
+    """The known sentences of the shortlist, and those of the space that are most like a change."""
+    personal = corpus.personal
+    known = np.flatnonzero(personal.fact > least_fact)
+    known = known[corpus.visible[corpus.passages(personal.sentences[known])]]
+    odds = log_sigmoid(personal.fact[known]) + log_sigmoid(personal.change[known])
+    listed = personal.sentences.searchsorted(shortlist.sentences[shortlist.fact > least_fact])
+    return personal[np.union1d(listed, known[highest(odds, _MOST_CHANGES)])]
+
+
+def _follows(corpus: Corpus, pool: Personal) -> Mask:
+    """For each pair, whether the same person said the second in a later message than the first."""
+    sentences, rows = pool.sentences, corpus.passages(pool.sentences)
+    ages, groups = corpus.ages(sentences), corpus.groups[rows]
+    items = rows - corpus.index["number"][rows]
+    names = [speaker for _, speaker in corpus.index.voices]
+    speakers = np.array([name or "" for name in names]).take(corpus.index["voice"][rows])
+    speakers = np.unique(speakers, return_inverse=True)[1]
+    # A conversation stays on its subject, so there likeness alone shows nothing.
+    is_news = (groups[:, None] != groups) | (pool.change > _SURE_CHANGE)
+    is_later = (ages[:, None] < ages) & (items[:, None] != items)
+    return np.asarray(is_later & is_news & (speakers[:, None] == speakers))
+
+
+def _likeness(corpus: Corpus, pool: Personal, cosines: Floats) -> Floats:
+    """For each pair, how like the first the second is."""
+    words = np.sqrt(_shared_words(corpus, pool.sentences))
+    if corpus.meaning is None:
+        return np.asarray(_WORDS_ALONE * words + _TOPIC_ALONE * (pool.topics @ pool.topics.T))
+    passages = corpus.passage_vectors(corpus.passages(pool.sentences))
+    return np.asarray(_MEANING * cosines + _PASSAGE * (passages @ passages.T) + _WORDS * words)
+
+
+def _shared_words(corpus: Corpus, sentences: Rows) -> Floats:
+    """For each pair, the share of the first's words, weighed by rarity, that the second has."""
+    terms, owners = corpus.content(sentences)
+    _, term, uses = np.unique(terms, return_inverse=True, return_counts=True)
+    rarity = np.log((len(sentences) + _UNSEEN_SENTENCES) / uses)[term]
+    totals = np.bincount(owners, rarity**2, len(sentences)).clip(1).astype(np.float32)
+    is_shared = uses[term] > 1
+    weights = np.zeros((len(sentences), np.count_nonzero(uses > 1)), np.float32)
+    columns = (np.cumsum(uses > 1) - 1)[term]
+    weights[owners[is_shared], columns[is_shared]] = rarity[is_shared]
+    return np.asarray(weights @ weights.T / totals[:, None])

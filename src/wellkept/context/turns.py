@@ -1,0 +1,97 @@
+"""A conversation's latest turns, fitted into a budget and ready to send."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.items.filters import Predicate
+from wellkept.items.reader import Reader
+from wellkept.memory.conversations.conversation import sendable
+from wellkept.memory.conversations.messages import MESSAGE, content_text, is_tool_result
+from wellkept.memory.conversations.shapes import as_item
+from wellkept.memory.conversations.turns import turns_of
+from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, shortened
+from wellkept.storage.rows import RUN, Row
+from wellkept.storage.transaction import Later
+
+_TOKENS_AROUND_A_MESSAGE = 4
+
+
+class Sent(NamedTuple):
+    rows: list[Row]
+    messages: list[JsonObject]
+    tokens: int
+
+
+def newest_turns(
+    reader: Reader, conversation: str, tokens: int, matches: Predicate | None
+) -> Later[list[Row]]:
+    """Ask for as many turns as could possibly fit, newest first."""
+    selection, most = turns_of(conversation, newest_first=True), tokens // _TOKENS_AROUND_A_MESSAGE
+    reader.want_scan(selection, max(most, 2 * RUN + 1))
+    accept = reader.matching(MESSAGE, matches)
+
+    def turns() -> list[Row]:
+        newest, room = reader.scan(selection, expected=most), tokens * LONGEST_TOKEN_CHARACTERS
+        found: list[Row] = []
+        for turn in islice(_accepted(newest, accept) if accept else newest, most):
+            found.append(turn)
+            if (room := room - len(turn.body_json)) < 0:
+                break
+        return found
+
+    return turns
+
+
+def _accepted(newest: Iterable[Row], accept: Callable[[Row], bool]) -> Iterator[Row]:
+    """Filter turns. A tool call and its results stay or go together, as models require."""
+    exchange: list[Row] = []
+    for turn in newest:
+        exchange.append(turn)
+        if not is_tool_result(turn.body):
+            if all(map(accept, exchange)):
+                yield from exchange
+            exchange = []
+
+
+class Turns:
+    def __init__(self, newest: Sequence[Row], count: TokenCounter) -> None:
+        self._newest, self._count = newest, count
+        self._costs: dict[str, int] = {}
+
+    def within(self, tokens: int) -> Sent:
+        """The latest turns that fit. If the very last doesn't, its beginning."""
+        turns: list[Row] = []
+        left = tokens
+        for turn in self._newest:
+            if (left := left - self._cost_of(turn)) < 0:
+                if not turns and (start := self._start_of(turn, tokens)):
+                    return Sent([turn], [start], self._cost(start))
+                break
+            turns.append(turn)
+        turns = sendable(turns[::-1])
+        return Sent(turns, [as_item(turn.body) for turn in turns], sum(map(self._cost_of, turns)))
+
+    def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:
+        if is_tool_result(turn.body):
+            return None
+        message = as_item(turn.body)
+        content = shortened(
+            content_text(turn.body.get("content")),
+            lambda text: self._cost(message | {"content": text}) <= tokens,
+            tokens,
+        )
+        return message | {"content": content} if content else None
+
+    def _cost_of(self, turn: Row) -> int:
+        if turn.id not in self._costs:
+            self._costs[turn.id] = self._cost(as_item(turn.body))
+        return self._costs[turn.id]
+
+    def _cost(self, message: JsonObject) -> int:
+        rest = {name: value for name, value in message.items() if name != "role" and value}
+        content = rest.pop("content") if isinstance(rest.get("content"), str) else ""
+        others = self._count(values.dump_json(rest)) if rest else 0
+        return _TOKENS_AROUND_A_MESSAGE + self._count(content) + others

@@ -1,0 +1,19 @@
+"""The step of the migration from format 1 that needs a message's words: finding its sentences."""
+
+from wellkept.memory.conversations.messages import MESSAGE, spoken_text
+from wellkept.recall.analysis import sentences
+from wellkept.storage.queries import passages, spaces
+from wellkept.storage.transaction import Transaction
+
+
+def find_sentences(tx: Transaction) -> None:
+    """No model is run, so each of these sentences is compared by the vector of its passage."""
+    for owner, space in spaces.every_space(tx):
+        own = tx.as_owner(owner)
+        for page in passages.with_bodies(own, space, MESSAGE.name):
+            described = []
+            for passage, body in page:
+                text = spoken_text(body) or ""
+                found = sentences.describe(text, passage.start, passage.stop, body["role"])
+                described.append((passage, sentences.pack(found), sentences.disclosure(found)))
+            passages.set_sentences(own, space, described)
