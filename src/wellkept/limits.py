@@ -113,6 +113,16 @@ REQUESTS_A_SECOND = 200
 BURST_SECONDS = 5
 THROTTLE_SECONDS = 1
 CALLERS_PACED = 100_000
+# How many of one user's requests run at once, of which one may have a large body, and how many wait
+USER_TURNS = 4
+LARGE_BODY_BYTES = 256 * KIB
+USER_QUEUE = 256
+QUEUE_SECONDS = 30
+# Past this many, the connection that has waited longest for its client is closed. With the store's
+# own files, they fit in the 1,024 that a process may usually open.
+CLIENT_CONNECTIONS = 800
+STALL_SECONDS = 20
+SLOWEST_BYTES_A_SECOND = 4 * KIB
 METRICS_COUNT_SECONDS = 60
 SIGN_IN_LINK_SECONDS = 24 * 60 * 60
 JWKS_WAIT_SECONDS = 5

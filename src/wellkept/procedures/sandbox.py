@@ -153,7 +153,8 @@ class Sandbox:
             )
         with self._lock:
             if self._pool is None:
-                workers = max(4, os.cpu_count() or 1)
+                # More than one user of the service can occupy.
+                workers = max(2 * limits.USER_TURNS, os.cpu_count() or 1)
                 try:
                     pool = new_pool(max_processes=workers, request_timeout=_WATCHDOG_SECONDS)
                     self._pool = pool.__enter__()

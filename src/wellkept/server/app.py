@@ -1,9 +1,13 @@
 """Puts the service together."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
 
+import anyio
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
@@ -53,10 +57,11 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         responses={"default": {"model": Error, "description": "An error"}},
-        lifespan=lambda _: mcp.running(),
+        lifespan=lambda _: _running(mcp),
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
     app.state.database = database
+    app.state.health_thread = anyio.CapacityLimiter(1)  # Its own, so that it waits for no user.
     app.state.metrics = metrics.Metrics(store_of(database))
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
@@ -77,10 +82,20 @@ def create_app(
     return app
 
 
-def health(request: Request) -> dict[str, str]:
+@asynccontextmanager
+async def _running(mcp: McpEndpoint) -> AsyncIterator[None]:
+    # Nodes run in asyncio's own threads, of which a small machine has hardly more than one share.
+    threads = int(anyio.to_thread.current_default_thread_limiter().total_tokens)
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
+    async with mcp.running():
+        yield
+
+
+async def health(request: Request) -> dict[str, str]:
     """Whether the database answers. This needs no credential."""
+    state = request.app.state
     try:
-        request.app.state.database.spaces(DEFAULT)
+        await anyio.to_thread.run_sync(state.database.spaces, DEFAULT, limiter=state.health_thread)
     except Unavailable as error:
         raise Unavailable("The database does not answer.") from error
     return {"status": "ok"}

@@ -1,10 +1,10 @@
 """What every request passes through. A route needs a credential unless it is named here."""
 
-import asyncio
 import logging
 import time
+import traceback
 
-from starlette.concurrency import run_in_threadpool
+import anyio
 from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,9 +13,11 @@ from wellkept import limits
 from wellkept.auth.callers import Caller, Unauthenticated
 from wellkept.auth.credentials import Credentials
 from wellkept.errors import Unavailable
+from wellkept.server import bodies
 from wellkept.server.metrics import Metrics
 from wellkept.server.rates import Rates
-from wellkept.server.responses import BodyTooLarge, error_response
+from wellkept.server.responses import error_response
+from wellkept.server.shares import Shares
 from wellkept.server.sites import RESPONSE_HEADERS, Sites
 
 logger = logging.getLogger(__name__)
@@ -39,6 +41,8 @@ class Gate:
         self._sites = sites
         self._rates = rates
         self._metrics = metrics
+        self._shares = Shares()
+        self._identifying = anyio.CapacityLimiter(limits.USER_TURNS)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -51,10 +55,10 @@ class Gate:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 MutableHeaders(scope=message).update(RESPONSE_HEADERS)
-            await send(message)
+            await bodies.send_through(send, message)
 
         try:
-            await self._app(scope, await self._admit(Request(scope, receive)), respond)
+            await self._serve(Request(scope, receive), respond)
         except ClientDisconnect:
             pass
         except Exception as error:
@@ -63,40 +67,57 @@ class Gate:
             response = error_response(error)
             if response.status_code >= 500:
                 _log(error)
+            _free_frames(error)
             await response(scope, receive, respond)
         if status is not None:
             self._metrics.record(scope, status, time.perf_counter() - started)
 
-    async def _admit(self, request: Request) -> Receive:
+    async def _serve(self, request: Request, send: Send) -> None:
         self._sites.check(request.headers)
         if is_open(request.scope["path"]):
-            return request.receive
+            await self._app(request.scope, request.receive, send)
+            return
         try:
             request.state.caller = caller = await self._identify(request)
         except Unauthenticated:
-            await self._take_turn(request.client and request.client.host)
+            await self._keep_pace(request.client and request.client.host)
             raise
-        await self._take_turn(caller)
-        request.state.body = body = await _read_body(request)
-        unread = [{"type": "http.request", "body": body}]
+        await self._keep_pace(caller)
+        # An application may serve all its users with one administrator's key.
+        user = caller.user or request.query_params.get("user")
+        async with self._shares.turn(user, has_large_body=bodies.may_be_large(request)):
+            await self._serve_with_body(request, send)
+
+    async def _serve_with_body(self, request: Request, send: Send) -> None:
+        request.state.body = await bodies.read(request)
+        unread = [{"type": "http.request", "body": request.state.body}]
 
         async def receive() -> Message:
-            return unread.pop() if unread else await request.receive()
+            # Work goes on in its thread when a client hangs up, and so must keep its turn.
+            while not unread:
+                await anyio.sleep_forever()
+            return unread.pop()
 
-        return receive
+        try:
+            await self._app(request.scope, receive, send)
+        finally:  # The connection keeps its last request.
+            unread.clear()
+            del request.state.body
 
     async def _identify(self, request: Request) -> Caller:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token.strip():
             raise Unauthenticated("Send an API key in the header Authorization: Bearer KEY.")
         try:
-            return await run_in_threadpool(self._credentials.identify, token.strip())
+            return await anyio.to_thread.run_sync(
+                self._credentials.identify, token.strip(), limiter=self._identifying
+            )
         except Unavailable as error:  # Where the database is, is not for strangers.
             raise Unavailable("Credentials can't be checked at the moment.") from error
 
-    async def _take_turn(self, caller: Caller | str | None) -> None:
+    async def _keep_pace(self, caller: Caller | str | None) -> None:
         if wait := self._rates.wait_for(caller):
-            await asyncio.sleep(wait)
+            await anyio.sleep(wait)
 
 
 def _log(error: Exception) -> None:
@@ -107,13 +128,8 @@ def _log(error: Exception) -> None:
         logger.error("A request failed.", exc_info=error)
 
 
-async def _read_body(request: Request) -> bytes:
-    too_large = BodyTooLarge(f"The body is larger than the limit of {limits.BODY_BYTES:,} bytes.")
-    if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
-        raise too_large
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limits.BODY_BYTES:
-            raise too_large
-    return bytes(body)
+def _free_frames(error: BaseException | None) -> None:
+    """An error from a worker thread is in a reference cycle, which would keep the parsed body."""
+    while error:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__

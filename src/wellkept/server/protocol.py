@@ -1,8 +1,11 @@
-"""uvicorn's faster HTTP parser, with three gaps closed.
+"""uvicorn's faster HTTP parser, with four gaps closed.
 
-It gathers headers without end, answers a malformed request in plain text, and drops the body of a
-request that offers another protocol, as Java's HttpClient and `curl --http2` do.
+It waits for a stalled client for ever, gathers headers without end, answers a malformed request in
+plain text, and drops the body of a request that offers another protocol, as Java's HttpClient and
+`curl --http2` do.
 """
+
+import asyncio
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -11,7 +14,55 @@ from wellkept import limits
 from wellkept.server.responses import BadRequest, error_response
 
 
-class Http(HttpToolsProtocol):
+class _Impatient(HttpToolsProtocol):
+    """Closes a connection whose client stops sending headers, or stops reading."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.waiting_since, self._unsent = self.loop.time(), 0
+        self._watch()
+        if len(self.connections) > limits.CLIENT_CONNECTIONS:
+            self._make_room()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._timer.cancel()
+        super().connection_lost(exc)
+
+    def resume_writing(self) -> None:
+        self._unsent = 0
+        super().resume_writing()
+
+    def _unset_keepalive_if_required(self) -> None:
+        if self.timeout_keep_alive_task:  # The next request begins.
+            self.waiting_since = self.loop.time()
+        super()._unset_keepalive_if_required()
+
+    def _watch(self) -> None:
+        unsent = self.transport.get_write_buffer_size()
+        if unsent and unsent != self._unsent:
+            self.waiting_since = self.loop.time()
+        self._unsent = unsent
+        is_owed = unsent or not (self._is_answering() or self.timeout_keep_alive_task)
+        if is_owed and self.loop.time() - self.waiting_since > limits.STALL_SECONDS:
+            self.transport.abort()
+        else:
+            self._timer = self.loop.call_later(limits.STALL_SECONDS / 4, self._watch)
+
+    def _is_answering(self) -> bool:
+        return self.cycle is not None and not self.cycle.response_complete
+
+    def waits_for_client(self) -> bool:
+        return not self._is_answering() or self.cycle.more_body or self.flow.write_paused
+
+    def _make_room(self) -> None:
+        others = (c for c in self.connections if isinstance(c, _Impatient) and c is not self)
+        if waiting := [other for other in others if other.waits_for_client()]:
+            longest = min(waiting, key=lambda other: other.waiting_since)
+            self.connections.discard(longest)  # At once, or the next newcomer would pick it too.
+            longest.transport.abort()
+
+
+class Http(_Impatient):
     _gathered = 0
 
     def data_received(self, data: bytes) -> None:

@@ -28,6 +28,10 @@ class BodyTooLarge(WellkeptError):
     pass
 
 
+class RequestTimeout(WellkeptError):
+    pass
+
+
 class TooManyRequests(WellkeptError):
     pass
 
@@ -56,6 +60,7 @@ _ERRORS: dict[type[Exception], tuple[int, str]] = {
     Unauthenticated: (401, "unauthenticated"),
     Forbidden: (403, "forbidden"),
     NotFound: (404, "not_found"),
+    RequestTimeout: (408, "request_timeout"),
     Conflict: (409, "conflict"),
     BodyTooLarge: (413, "body_too_large"),
     LimitExceeded: (422, "limit_exceeded"),
@@ -63,7 +68,11 @@ _ERRORS: dict[type[Exception], tuple[int, str]] = {
     TooManyRequests: (429, "too_many_requests"),
     Unavailable: (503, "unavailable"),
 }
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "2"}}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    429: {"Retry-After": "2"},
+}
 
 
 def error_response(error: Exception) -> Json:
