@@ -1,6 +1,6 @@
-"""Kills, a full disk, a locked file, a damaged file and a broken model: is anything lost?
+"""Kills, interruptions, restores, a full disk, damage and a broken model: is anything lost?
 
-python -m benchmarks.faults [--kills 200] [--pages 200] [--postgres URL] [--only full ...]
+python -m benchmarks.faults [--faults 10000] [--seed 0] [--pages 200] [--only full ...]
 
 Exits with 1 if an acknowledged write is lost, or if a fault gives anything but an error of ours
 that names it. For Linux and macOS.
@@ -27,8 +27,10 @@ from random import Random
 import pydantic_monty  # noqa: F401  (Loaded once, for every child.)
 
 import wellkept
+from benchmarks.faults.mixed import Mixed
+from benchmarks.faults.sites import SqliteSite, postgres_site
 from benchmarks.faults.trial import FAILED, Trial
-from benchmarks.faults.writes import KINDS, USER, Letters, mixed_writes, one_of_each
+from benchmarks.faults.writes import USER, Letters, one_of_each
 from wellkept import limits
 from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.items.status import store_status
@@ -39,63 +41,13 @@ PAGE_BYTES = 4096
 FORKING = multiprocessing.get_context("fork")
 
 
-class Writer:
-    """A process that writes until it is killed, and acknowledges each write through a pipe."""
-
-    def __init__(self, url, seed):
-        self._writes = mixed_writes(Random(seed), [f"{seed % 2}.{n}" for n in range(3)])
-        self._acks, self._pipe = FORKING.Pipe(duplex=False)
-        self._process = FORKING.Process(target=self._write, args=[url])
-        self._process.start()
-
-    def _write(self, url):
-        db = wellkept.connect(url, embedder=Letters())
-        for write in self._writes:
-            write.apply(db)
-            self._pipe.send(1)
-
-    def kill(self, trial, random):
-        """Returns the writes that it acknowledged, and the one that was under way."""
-        # Paced by the writer, so that a busy machine doesn't kill it while it is starting.
-        started, done = time.monotonic(), 0
-        for _ in range(random.randint(1, 10)):
-            if self._process.is_alive() and self._acks.poll(60):
-                done += self._acks.recv()
-        time.sleep(random.random() * (time.monotonic() - started) / max(done, 1))
-        trial.expect(done and self._process.is_alive(), "A writer failed before it was killed")
-        self._process.kill()
-        self._process.join()
-        while self._acks.poll():
-            done += self._acks.recv()
-        return list(itertools.islice(self._writes, done)), next(self._writes)
+def mixed_on_sqlite(folder, count, seed):
+    return Mixed(SqliteSite(folder), seed).run(count)
 
 
-def kills(folder, count, url=None):
-    """Two writers share a space, so that one may die with the lock that the other waits for."""
-    trial, random = Trial(f"SIGKILL, on {'Postgres' if url else 'SQLite'}"), Random(0)
-    url = url or folder / "store.db"
-    with wellkept.connect(url, embedder=Letters()) as db:
-        if db.users():
-            sys.exit("The kills need a database that holds no store yet.")
-        for write in one_of_each(random, "before"):
-            if write.kind != "procedure":  # A child can't use a sandbox that its parent started.
-                trial.write(db, write)
-    interrupted = set()
-    for first in range(0, count, 2):
-        touched = set()
-        for writer in [Writer(url, seed) for seed in range(first, min(first + 2, count))]:
-            acknowledged, under_way = writer.kill(trial, random)
-            trial.faults += 1
-            for write in acknowledged:
-                trial.acknowledge(write)
-            trial.allow(under_way)
-            touched.update((write.kind, write.key) for write in (*acknowledged, under_way))
-            interrupted.add(under_way.kind)
-        with wellkept.connect(url, embedder="none") as db:
-            trial.verify(db, touched)
-    trial.verify_recovery(url)
-    trial.remark = f"{len(interrupted)} of {len(KINDS)} kinds were interrupted"
-    return trial
+def mixed_on_postgres(folder, count, seed):
+    with postgres_site() as site:
+        return Mixed(site, seed).run(count)
 
 
 @contextmanager
@@ -241,18 +193,16 @@ def report(trials, scratch):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=200, help="writers to kill")
+    parser.add_argument(
+        "--faults", type=int, default=10_000, help="mixed ones, half on each database"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="of the mixed faults")
     parser.add_argument("--pages", type=int, default=200, help="the most pages to damage, in turn")
-    parser.add_argument("--postgres", metavar="URL", help="an empty database for more kills")
-    parser.add_argument("--only", nargs="+", metavar="FAULT", help="such as kills, or damaged")
+    parser.add_argument("--only", nargs="+", metavar="FAULT", help="such as sqlite, or damaged")
     given = parser.parse_args()
     faults = {
-        "kills": partial(kills, count=given.kills),
-        **(
-            {"postgres": partial(kills, count=given.kills, url=given.postgres)}
-            if given.postgres
-            else {}
-        ),
+        "sqlite": partial(mixed_on_sqlite, count=given.faults // 2, seed=given.seed),
+        "postgres": partial(mixed_on_postgres, count=given.faults // 2, seed=given.seed),
         "full": full_disk,
         "locked": locked_file,
         "damaged": partial(damaged_file, pages=given.pages),

@@ -1,6 +1,7 @@
 """One way to write, read and remove a text under a key, for each kind that a store holds."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from langgraph.checkpoint.base import empty_checkpoint
@@ -63,12 +64,18 @@ def _remove_procedure(db, key):
         db.procedures().delete(procedure.id)
 
 
+@lru_cache(maxsize=4)
+def _saver(db):
+    """Kept, so that faults meet its cache."""
+    return WellkeptSaver(db)
+
+
 def _thread(key):
     return {"configurable": {"thread_id": key, "checkpoint_ns": "", "user_id": USER}}
 
 
 def _write_checkpoint(db, key, text):
-    saver = WellkeptSaver(db)
+    saver = _saver(db)
     last = saver.get_tuple(_thread(key))
     versions = {
         "text": saver.get_next_version(last and last.checkpoint["channel_versions"]["text"], None)
@@ -78,7 +85,7 @@ def _write_checkpoint(db, key, text):
 
 
 def _read_checkpoint(db, key):
-    last = WellkeptSaver(db).get_tuple(_thread(key))
+    last = _saver(db).get_tuple(_thread(key))
     return last and last.checkpoint["channel_values"]["text"]
 
 
@@ -108,7 +115,7 @@ KINDS = {
     "working": _items("working", "value", recalled=False),
     "procedure": Verbs(_write_procedure, _read_procedure, _remove_procedure),
     "checkpoint": Verbs(
-        _write_checkpoint, _read_checkpoint, lambda db, key: WellkeptSaver(db).delete_thread(key)
+        _write_checkpoint, _read_checkpoint, lambda db, key: _saver(db).delete_thread(key)
     ),
     "store entry": Verbs(
         lambda db, key, text: _store(db).put(("faults",), key, {"text": text}),

@@ -2,10 +2,13 @@
 
 import selectors
 import socket
+import subprocess
 import sys
 import threading
 from contextlib import suppress
 from urllib.parse import urlsplit
+
+from tests.support.servers import program
 
 
 def interrupted(call, at):
@@ -123,3 +126,15 @@ class Network:
             if planned[1] < 0:
                 self._planned = None
                 planned[0]()
+
+
+def dump(url):
+    command = [program("pg_dump"), "--schema=wellkept", "--no-owner", "--no-privileges", url]
+    return subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def restore(url, dumped):
+    """Put a dump in the store's place. Connections to it stay open."""
+    command = [program("psql"), "-q", "-1", "-v", "ON_ERROR_STOP=1", "-f", "-", url]
+    script = b"DROP SCHEMA wellkept CASCADE;\n" + dumped
+    subprocess.run(command, input=script, capture_output=True, check=True)

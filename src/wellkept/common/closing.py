@@ -1,8 +1,9 @@
 """For whatever holds connections."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from typing import Self
+
+from wellkept.common.cancellation import in_thread
 
 
 class Closing(ABC):
@@ -12,7 +13,7 @@ class Closing(ABC):
     def close(self) -> None: ...
 
     async def aclose(self) -> None:
-        await asyncio.to_thread(self.close)
+        await in_thread(self.close)
 
     def __enter__(self) -> Self:
         return self

@@ -1,12 +1,12 @@
 """A session for the OpenAI Agents SDK. It is a conversation, so what is said can be recalled."""
 
-import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
 from wellkept.api.internals import space_of
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
 from wellkept.common.telemetry import front_door
@@ -44,7 +44,7 @@ class WellkeptSession(Closing):
         """Returns the last items, reaching back to any call or reasoning that they need."""
         limit = resolve_session_limit(limit, self.session_settings)
         count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
-        return cast(list[TResponseInputItem], await asyncio.to_thread(self._items.latest, count))
+        return cast(list[TResponseInputItem], await in_thread(self._items.latest, count))
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         await _change(self._items.add, items)
@@ -62,4 +62,4 @@ class WellkeptSession(Closing):
 
 async def _change(write: Callable[..., Result], *arguments: Any) -> Result:
     """Run a write. A cancelled caller still waits for it, so that writes stay in order."""
-    return await await_session_mutation(asyncio.to_thread(write, *arguments))
+    return await await_session_mutation(in_thread(write, *arguments))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from wellkept import limits
 from wellkept.common.lru import Lru
+from wellkept.common.slots import Slots
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.lineage import Lineage
 from wellkept.storage.queries.spaces import SpaceState
@@ -34,10 +35,14 @@ class Entry:
         #: Held while a snapshot is built from another, which takes no I/O.
         self.lock = threading.Lock()
         #: Held while a space of many pages is read, so that threads share one copy.
-        self.loading = threading.Lock()
+        self.loading = Slots(1)
         self.snapshot: Snapshot | None = None
         #: Of a space that is too large to load, the passages that its last search looked at.
         self.sample: Index | None = None
+        #: Of such a space, the version of its newest passage at that time. A restore may lose it.
+        self.witness: int | None = None
+        #: Replaced whenever the witness is gone, and with it what is known of the space's size.
+        self.history = object()
         #: With the version of the space at which it was read.
         self.lineage = 0, Lineage()
 

@@ -176,12 +176,14 @@ class Vectors:
         return self.model
 
     def _follow(self, recorded: dict[str, Any] | None) -> None:
-        if recorded is None or (model := Model(**recorded)) == self.model:
+        model = Model(**recorded) if recorded else None  # A restore can bring back None.
+        if model == self.model:
             return
         self.model = model
-        if self._follows and self.embedder and (model.custom or model.name != self.embedder.name):
-            self.embedder = _NotGiven(model.name) if model.custom else make_embedder(model.name)
-            self._custom = model.custom
+        name, custom = (model.name, model.custom) if model else (DEFAULT_MODEL, False)
+        if self._follows and self.embedder and (custom or name != self.embedder.name):
+            self.embedder = _NotGiven(name) if custom else make_embedder(name)
+            self._custom = custom
 
     def _warn(self, error: Exception) -> None:
         if not self._warned:

@@ -1,6 +1,5 @@
 """What the nine node types share. Each supplies the synchronous half of its operations."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property, partial
@@ -13,6 +12,7 @@ from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.internals import revised, space_of
 from wellkept.api.memory import Memory
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.telemetry import front_door
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, NotFound, WellkeptError
@@ -253,7 +253,7 @@ async def _answer(
         except WellkeptError as error:
             return {"success": False, "error": str(error)}
 
-    return await asyncio.to_thread(run)
+    return await in_thread(run)
 
 
 def _is_filter(name: str) -> bool:

@@ -1,6 +1,5 @@
 """Moving a rollout on: copying the in-memory store into the database."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterable
 from weakref import WeakKeyDictionary
@@ -9,6 +8,7 @@ from wellkept.api import erasure
 from wellkept.api.database import Database, DatabaseOrUrl
 from wellkept.api.internals import space_of, store_of, threads_of
 from wellkept.common import forks, values
+from wellkept.common.cancellation import in_thread
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of
@@ -53,7 +53,7 @@ async def acopy_to_database(
     db: DatabaseOrUrl | None = None, *, types: Iterable[str] | None = None
 ) -> dict[str, int]:
     """`copy_to_database`, without blocking the event loop."""
-    return await asyncio.to_thread(copy_to_database, db, types=types)
+    return await in_thread(copy_to_database, db, types=types)
 
 
 def _erase_in_memory(user: str) -> dict[str, int]:

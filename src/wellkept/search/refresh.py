@@ -2,8 +2,11 @@
 
 import heapq
 from dataclasses import replace
+from functools import partial
 from operator import itemgetter
 
+from wellkept import limits
+from wellkept.common import interrupts
 from wellkept.items.index_cache import Entry, Snapshot
 from wellkept.items.reader import Reader
 from wellkept.recall.index.index import Index
@@ -33,11 +36,26 @@ class Refresh:
             self._changed = passages.changed_since(tx, space, model, version)
         elif entry.sample is None:
             self._first_page = passages.page(tx, space, model)
+        self._witness = entry.witness
+        self._up_to_witness = self._witness and passages.latest(tx, space, self._witness, 1)
 
-    def size(self) -> int | None:
+    def history(self, state: SpaceState) -> object:
+        """Returns a value that changes when a space that isn't loaded is restored or renewed."""
+        if not (self._up_to_witness and self._witness in self._up_to_witness().values()):
+            self._entry.history = object()
+        return state.epoch, self._entry.history
+
+    def unload(self) -> None:
+        """Note that the space is too large to load."""
+        witness = max(self._latest().values(), default=None)
+        with self._entry.lock:
+            self._entry.snapshot, self._entry.witness = None, witness
+
+    def size(self, state: SpaceState) -> int | None:
         """About how many passages the space has, if what was fetched tells."""
-        if self._base and self._changed():
-            return len(self._base.index)
+        base, changed = self._base, self._changed()
+        if base and changed and self._continues(base, state, changed):
+            return len(base.index)
         page = self._first_page and self._first_page()
         return len(page.rows) if page and page.last is None else None
 
@@ -51,11 +69,16 @@ class Refresh:
                     return self._advance(newest, state, changed)
         if self._first_page and self._first_page().last is None:
             return self._load(state)
-        with self._entry.loading:
+        interrupts.owe(release := partial(self._entry.loading.give_back, self))
+        try:
+            # If another thread's load takes too long, this one makes its own.
+            self._entry.loading.take(self, None, limits.LOCK_WAIT_SECONDS)
             newest = self._entry.snapshot
             if newest and newest.state == state and newest.index.model == self._model:
                 return newest
             return self._load(state)
+        finally:
+            interrupts.settle(release)
 
     def _continues(self, base: Snapshot, state: SpaceState, changed: Changed) -> bool:
         """Whether the store's history still leads through the cached version.
@@ -92,7 +115,7 @@ class Refresh:
             index.add(page.rows)
         loaded = Snapshot(index, state, (latest or self._latest)())
         with self._entry.lock:
-            self._entry.snapshot, self._entry.sample = loaded, None
+            self._entry.snapshot, self._entry.sample, self._entry.witness = loaded, None, None
         return loaded
 
 

@@ -120,10 +120,10 @@ class Source:
             space.store.indexes.drop(space.owner, None if len(self.index) else space.name)
             self.index = Index(model)
             return
-        self._large = tx.storage.large_space(tx, space.name, state.epoch, model, refresh.size())
+        history, size = refresh.history(state), refresh.size(state)
+        self._large = tx.storage.large_space(tx, space.name, history, model, size)
         if self._large:
-            with entry.lock:
-                entry.snapshot = None
+            refresh.unload()
             return
         snapshot = refresh.snapshot(state)
         # No reindex is on its way to a namespace, which may have a model of its own.

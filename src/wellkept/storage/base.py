@@ -94,11 +94,12 @@ class Storage(ABC):
         raise InvalidInput(f"Isolation needs Postgres, but {self.location} is an SQLite store.")
 
     def large_space(
-        self, tx: Transaction, space: str, epoch: int, model: str | None, size: int | None
+        self, tx: Transaction, space: str, history: object, model: str | None, size: int | None
     ) -> LargeSpace | None:
         """Returns a way to search the space in the database, or None if it should be loaded.
 
-        `size` is its number of passages, if that is known.
+        `size` is its number of passages, if that is known. What was found out about the space
+        holds only while `history` stays equal.
         """
         return None
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from wellkept import limits
 from wellkept.common import values
+from wellkept.common.cancellation import committing
 from wellkept.errors import LimitExceeded, NotFound, Unavailable
 from wellkept.storage.digests import digest
 from wellkept.storage.kv.base import KeyValues
@@ -189,7 +190,8 @@ class KeyValueThreads:
                 f"{service.service} is {service.largest_value:,}. Keep large data out of the "
                 "graph's state, or use SQLite or Postgres."
             )
-        service.put(digest(record.thread), name, packed, ttl or 0)
+        with committing():
+            service.put(digest(record.thread), name, packed, ttl or 0)
         return name
 
     def _places(self, group: str, prefix: str = "") -> Iterator[Place]:
@@ -214,4 +216,6 @@ class KeyValueThreads:
         """Oldest first and writes last, so that an interruption leaves no checkpoint in part."""
         oldest_first = sorted(places, key=lambda place: place.age, reverse=True)
         versions = [name for place in oldest_first for name in place.versions]
-        self._service.delete(group, versions + [name for place in places for name in place.writes])
+        writes = [name for place in places for name in place.writes]
+        with committing():
+            self._service.delete(group, versions + writes)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from wellkept import limits
+from wellkept.common.cancellation import committing
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite import sqlite_files
@@ -53,15 +54,15 @@ def replacing(storage: Storage, path: Path, type: FileType) -> Iterator[Path]:
         _check_replaceable(storage, path, type)
         descriptor, name = tempfile.mkstemp(".partial", ".wellkept-", path.parent)
         try:
-            yield Path(name)
-            os.fsync(descriptor)
+            with os.fdopen(descriptor, "wb"):
+                yield Path(name)
+                os.fsync(descriptor)
             _check_replaceable(storage, path, type)  # Again, since writing may have taken long.
+            with committing():
+                Path(name).replace(path)
         except BaseException:
-            Path(name).unlink()
+            Path(name).unlink(missing_ok=True)
             raise
-        finally:
-            os.close(descriptor)
-        Path(name).replace(path)
         _sync_folder(path.parent)
 
 

@@ -1,9 +1,9 @@
 """The base of both ADK services, which opens or borrows their database."""
 
-import asyncio
 from typing import Self
 
 from wellkept.api.database import Database, DatabaseOrUrl, Url, connect, own_or_borrow
+from wellkept.common.cancellation import in_thread
 from wellkept.errors import InvalidInput
 
 _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
@@ -29,7 +29,7 @@ class Service:
 
     async def close(self) -> None:
         """Close the database, if this service opened it."""
-        await asyncio.to_thread(self._release)
+        await in_thread(self._release)
 
     # Not `Closing`, whose `close` is synchronous: ADK's services have one that is awaited.
     async def __aenter__(self) -> Self:

@@ -21,6 +21,7 @@ from google.adk.sessions.base_session_service import GetSessionConfig, ListSessi
 from wellkept import limits
 from wellkept.api.internals import store_of
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread, uninterrupted
 from wellkept.common.sizes import Allowance
 from wellkept.common.telemetry import front_door
 from wellkept.errors import NotFound
@@ -56,7 +57,7 @@ class WellkeptSessionService(Service, BaseSessionService):
         id = ("" if session_id is None else _trimmed(session_id)) or new_uuid()
         create = self._sessions(app_name, user_id).create
         with _adk_errors():
-            created = await asyncio.to_thread(create, id, _scoped(state or {}), get_time())
+            created = await in_thread(create, id, _scoped(state or {}), get_time())
         return _session(app_name, created)
 
     async def get_session(
@@ -74,7 +75,7 @@ class WellkeptSessionService(Service, BaseSessionService):
             found = sessions.get(id, last=wanted.num_recent_events, since=wanted.after_timestamp)
             return _session(app_name, found) if found else None
 
-        return await asyncio.to_thread(load) if id else None
+        return await in_thread(load) if id else None
 
     async def list_sessions(
         self, *, app_name: str, user_id: str | None = None
@@ -83,15 +84,15 @@ class WellkeptSessionService(Service, BaseSessionService):
             found = list_sessions(store_of(self._db), app_name, user_id)
             return [_session(app_name, one) for one in found]
 
-        return ListSessionsResponse(sessions=await asyncio.to_thread(load))
+        return ListSessionsResponse(sessions=await in_thread(load))
 
     async def delete_session(self, *, app_name: str, user_id: str, session_id: str) -> None:
         """Delete a session. What was saved to memory stays, as with ADK's own services."""
         if id := _trimmed(session_id):
-            await asyncio.to_thread(self._sessions(app_name, user_id).delete, id)
+            await in_thread(self._sessions(app_name, user_id).delete, id)
 
     async def get_user_state(self, *, app_name: str, user_id: str) -> dict[str, Any]:
-        return await asyncio.to_thread(self._sessions(app_name, user_id).user_state)
+        return await in_thread(self._sessions(app_name, user_id).user_state)
 
     async def append_event(self, session: Session, event: Event) -> Event:
         await self.append_events(session, [event])
@@ -99,8 +100,8 @@ class WellkeptSessionService(Service, BaseSessionService):
 
     async def append_events(self, session: Session, events: list[Event]) -> list[Event]:
         if complete := [event for event in events if not event.partial]:
-            # A write can't be called back, so the session hears of it even if its caller has left.
-            await asyncio.shield(self._append(session, complete))
+            # The session object must hear of the write, even if its caller is cancelled.
+            await uninterrupted(self._append(session, complete))
         return list(events)
 
     async def _append(self, session: Session, events: list[Event]) -> None:
@@ -110,7 +111,7 @@ class WellkeptSessionService(Service, BaseSessionService):
         ]
         async with _TURNS.setdefault(id(session), asyncio.Lock()):
             with _adk_errors():
-                stored, session._storage_update_marker = await asyncio.to_thread(
+                stored, session._storage_update_marker = await in_thread(
                     self._sessions(session.app_name, session.user_id).append,
                     session.id,
                     offered,

@@ -3,7 +3,6 @@
 The docstrings of the inner functions are what the model reads.
 """
 
-import asyncio
 import functools
 import json
 from collections.abc import Awaitable, Callable
@@ -15,6 +14,7 @@ from google.adk.tools.tool_context import ToolContext
 from wellkept.auth.callers import Forbidden
 from wellkept.auth.procedures import Membership
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.procedures.library import Procedures
@@ -128,7 +128,7 @@ def _for_a_model(
     @functools.wraps(function)
     async def tool(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
         try:
-            return await asyncio.to_thread(function, *args, **kwargs)
+            return await in_thread(function, *args, **kwargs)
         except (Forbidden, InvalidInput, NotFound) as error:
             return {"error": str(error)}
 

@@ -1,6 +1,5 @@
 """LangGraph's checkpointer."""
 
-import asyncio
 import builtins
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice
@@ -23,6 +22,7 @@ from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 from wellkept.api.database import Database, DatabaseOrUrl, own_or_borrow
 from wellkept.api.internals import threads_of
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
@@ -234,7 +234,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         limit: int | None = None,
     ) -> AsyncIterator[CheckpointTuple]:
         found = self.list(config, filter=filter, before=before, limit=limit)
-        while some := await asyncio.to_thread(builtins.list, islice(found, 4)):
+        while some := await in_thread(builtins.list, islice(found, 4)):
             for each in some:
                 yield each
 

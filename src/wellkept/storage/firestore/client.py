@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 
 from wellkept import limits
 from wellkept.common import values
+from wellkept.common.cancellation import committing
 from wellkept.common.extras import needs_extra
 from wellkept.errors import InvalidInput, LimitExceeded, Unavailable
 from wellkept.storage.firestore import indexes
@@ -124,7 +125,8 @@ class Firestore:
             for write in writes:
                 _add(client, batch, write)
             try:
-                batch.commit(**_ONCE)
+                with committing():
+                    batch.commit(**_ONCE)
             except _CONTENTION as error:
                 raise Contention(_cause(error)) from error
             except exceptions.InvalidArgument as error:

@@ -21,7 +21,7 @@ class _Survey(NamedTuple):
     passages: int
     #: The names of the finished indexes.
     finished: set[str]
-    epoch: int
+    history: object
     taken_at: float
 
 
@@ -31,7 +31,7 @@ class LargeSpaces:
         self._surveys: dict[SpaceIndexes, _Survey] = {}
 
     def find(
-        self, tx: Transaction, space: str, epoch: int, model: str | None, size: int | None
+        self, tx: Transaction, space: str, history: object, model: str | None, size: int | None
     ) -> IndexedSpace | None:
         """Returns a way to search a space, or None if it should be loaded. Asks for its indexes."""
         indexes, threshold = (
@@ -41,7 +41,7 @@ class LargeSpaces:
         survey = self._surveys.pop(indexes, None)
         if size is not None and size < threshold:
             return None
-        survey = _updated(survey, tx, indexes, epoch)
+        survey = _updated(survey, tx, indexes, history)
         if survey.passages < threshold:
             return None
         self._surveys[indexes] = survey
@@ -76,13 +76,15 @@ class LargeSpaces:
         self._builder.close()
 
 
-def _updated(last: _Survey | None, tx: Transaction, indexes: SpaceIndexes, epoch: int) -> _Survey:
+def _updated(
+    last: _Survey | None, tx: Transaction, indexes: SpaceIndexes, history: object
+) -> _Survey:
     """Survey a space in one round trip, or in none if it was recently found to be indexed."""
     now = time.monotonic()
-    if last is None or last.epoch != epoch or now - last.taken_at > _SECONDS_BETWEEN_COUNTS:
+    if last is None or last.history != history or now - last.taken_at > _SECONDS_BETWEEN_COUNTS:
         count = candidates.count(tx, indexes.space)
         finished = space_indexes.finished(tx)
-        return _Survey(count.value, finished, epoch, now)
+        return _Survey(count.value, finished, history, now)
     if last.finished.issuperset(indexes.names):
         return last
     return last._replace(finished=space_indexes.finished(tx))

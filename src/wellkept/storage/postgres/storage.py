@@ -108,9 +108,9 @@ class PostgresStorage(Storage):
         yield lambda: self._large_spaces.drop_erased(self, digests())
 
     def large_space(
-        self, tx: Transaction, space: str, epoch: int, model: str | None, size: int | None
+        self, tx: Transaction, space: str, history: object, model: str | None, size: int | None
     ) -> LargeSpace | None:
-        return self._large_spaces.find(tx, space, epoch, model, size)
+        return self._large_spaces.find(tx, space, history, model, size)
 
     def index_large_spaces(self, model: str | None) -> bool:
         self._large_spaces.index_all(self, model)

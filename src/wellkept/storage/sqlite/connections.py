@@ -17,6 +17,12 @@ _MOST_IDLE = 8
 
 
 class Connections(forks.ProcessLocal):
+    _idle: list[sqlite3.Connection]
+    #: By holder. None stands for one that is being opened.
+    _lent: dict[object, sqlite3.Connection | None]
+    _watch: Watch | None
+    _descriptor: int | None
+
     def __init__(self, path: Path | None) -> None:
         """With no path, the store lives in one connection, which threads take turns to use."""
         self.path = path
@@ -113,15 +119,10 @@ class Connections(forks.ProcessLocal):
         #: SQLite's own waiting polls, so writers queue here.
         self.turn = Slots(1)
         self._lock = threading.Lock()
-        # Any that a child did inherit must never be used, nor closed.
-        _inherited.extend(getattr(self, "_idle", ()))
-        self._idle: list[sqlite3.Connection] = []
-        self._lent: dict[object, sqlite3.Connection | None] = {}
-        self._watch: Watch | None = None
-        self._descriptor: int | None = None
+        self._idle, self._lent = [], {}
+        self._watch = self._descriptor = None
 
 
-_inherited: list[sqlite3.Connection] = []
 _shared: WeakValueDictionary[Path, Connections] = WeakValueDictionary()
 _sharing = forks.Lock()
 

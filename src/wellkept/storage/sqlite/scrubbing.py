@@ -130,6 +130,7 @@ def _blank_pages(file: int, first: int, size: int) -> None:
 
 def _despite_readers(storage: SqliteStorage, attempt: Callable[[], bool]) -> None:
     """Repeat a step that readers can thwart. The long ones are waited for with no lock held."""
+    goal = _checkpoint(storage)[1]
 
     def once_readers_have_moved_on() -> bool:
         nonlocal goal
@@ -142,7 +143,6 @@ def _despite_readers(storage: SqliteStorage, attempt: Callable[[], bool]) -> Non
         goal = _checkpoint(storage)[1]
         return False
 
-    goal = _checkpoint(storage)[1]
     if not wait_until(once_readers_have_moved_on, limits.SCRUB_WAIT_SECONDS, pause=0.02):
         raise Unavailable("Another connection stayed in the middle of a read.")
 
