@@ -38,11 +38,11 @@ def test_serve_with_keys_that_come_and_go(tmp_path, monkeypatch, options, supaba
                 headers = {"Authorization": f"Bearer {token}"}
                 return httpx2.get(f"{url}/v1/me", headers=headers, timeout=60, trust_env=False)
 
-            assert me(token).json() == {"user": None, "credential": "link"}
+            assert me(token).json().items() >= {"user": None, "credential": "link"}.items()
             claims = {"sub": "bo", "aud": "authenticated", "exp": 2**33}
             assert me(jwt.encode(claims, "s" * 32)).status_code == supabase_status
             [key] = keys("create", "--user", "ada").splitlines()
-            assert me(key).json() == {"user": "ada", "credential": "key"}
+            assert me(key).json().items() >= {"user": "ada", "credential": "key"}.items()
 
             secret = key.rpartition("_")[2]
             assert not any(secret.encode() in file.read_bytes() for file in tmp_path.glob("store*"))

@@ -7,9 +7,9 @@ from wellkept.integrations.langgraph import WellkeptSaver
 CODE = "def double(n):\n    return 2 * n\n"
 
 
-def fill(db, user, mark):
+def fill_memory(memory, mark):
     """Returns the id of each thing by the name of its routes. Every item's key is "k"."""
-    memory, common = db.memory(user), {"key": "k", "metadata": {mark: mark}}
+    common = {"key": "k", "metadata": {mark: mark}}
     message = {"role": "user", "content": f"peanuts {mark}", "name": mark, **common}
     pattern = ("?a", "eats", mark)
     made = {
@@ -25,11 +25,17 @@ def fill(db, user, mark):
     }
     memory.entities.link(made["entities"].id, made["other entity"].id, mark)
     memory.conversation(mark).add(message)
+    return {name: item.id for name, item in made.items()}
+
+
+def fill(db, user, mark):
+    """Also gives the user a second space, a procedure and a thread."""
+    ids = fill_memory(db.memory(user), mark)
     db.memory(user, mark).remember(mark)
 
     library = db.procedures()
-    made["procedures"] = procedure = library.save("Double a number", CODE, author=user)
-    made["runs"] = library.run(procedure.id, mark, by=user, source=mark)
+    procedure = library.save("Double a number", CODE, author=user)
+    run = library.run(procedure.id, mark, by=user, source=mark)
     library.rate(procedure.id, 4, feedback=mark, by=user)
 
     builder = StateGraph(MessagesState)
@@ -38,7 +44,9 @@ def fill(db, user, mark):
     config = {"configurable": {"thread_id": f"trips/{mark}", "user_id": user}}
     graph.invoke({"messages": [("user", f"Question {mark}")]}, config)
 
-    return {name: item.id for name, item in made.items()} | {
+    return ids | {
+        "procedures": procedure.id,
+        "runs": run.id,
         "threads": f"trips/{mark}",
         "checkpoints": graph.get_state(config).config["configurable"]["checkpoint_id"],
     }

@@ -123,7 +123,12 @@ def test_an_administrator_acts_for_whomever_they_name(service, admin, client, us
 
     assert result_of(client.get("/v1/notes", params={"user": user})) == [note]
     assert user in result_of(admin.get("/v1/users?limit=1000"))
-    assert result_of(admin.get("/v1/me")) == {"user": None, "credential": "key"}
+    assert result_of(admin.get("/v1/me")) == {
+        "user": None,
+        "credential": "key",
+        "read": [],
+        "write": [],
+    }
     assert error_of(client.get("/v1/users")) == (403, "forbidden")
     assert error_of(admin.get("/v1/notes?user=")) == (422, "invalid_input")
 

@@ -21,7 +21,7 @@ from wellkept.storage.postgres import isolation
 from wellkept.storage.schema import tables
 
 OWNED = [table for table in tables.sorted_tables if "owner" in table.c]
-ADA, BOB, SHOP = "user:ada", "user:bob", "app:shop"
+ADA, BOB, SHOP, SHARED = "user:ada", "user:bob", "app:shop", "shared:ada"
 
 
 def insertion(table, owner):
@@ -45,7 +45,7 @@ def fresh(hosted):
 
 @pytest.fixture(scope="module")
 def filled(postgres_server):
-    """An isolated store in whose every table three owners have rows."""
+    """An isolated store in whose every table four owners have rows."""
     with hosted_database(postgres_server) as url:
         with wellkept.connect(url, embedder="none") as db:
             for user in ("ada", "bob"):
@@ -53,7 +53,9 @@ def filled(postgres_server):
                 memory.conversation().add({"role": "user", "content": f"I am {user}"})
                 one, other = (memory.entities.add(f"{user}'s {pet}") for pet in ("cat", "dog"))
                 memory.entities.link(one.id, other.id, "chases")
-        run_sql(url, ";".join(insertion(t, owner) for t in OWNED for owner in (ADA, BOB, SHOP)))
+        run_sql(
+            url, ";".join(insertion(t, owner) for t in OWNED for owner in (ADA, BOB, SHOP, SHARED))
+        )
         yield url
 
 

@@ -14,7 +14,7 @@ class BackgroundLearner:
 
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, "wellkept-learning")
-        self._waiting: set[tuple[str, str, str]] = set()
+        self._waiting: set[tuple[str | None, str, str]] = set()
 
     def learn_soon(self, memory: Memory, conversation: str) -> None:
         if (job := (memory.user, memory.space, conversation)) not in self._waiting:

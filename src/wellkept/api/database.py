@@ -28,7 +28,7 @@ from wellkept.procedures.sql.backend import SqlLibraries
 from wellkept.providers.calls import release
 from wellkept.providers.embedders import make_embedder
 from wellkept.providers.llm import Llm, make_llm
-from wellkept.storage.owners import Owner
+from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.storage.queries import spaces, users
 from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
@@ -67,6 +67,15 @@ class Database(Closing):
         owner, space = Owner.USER.named(user), values.identifier(space, "space")
         return Memory(Space(self._store, owner, space), self._llm)
 
+    def shared(self, name: str) -> Memory:
+        """A memory that belongs to no user, such as a handbook. Search it with `also=`."""
+        return Memory(Space(self._store, Owner.SHARED.named(name), SOLE_SPACE), self._llm)
+
+    def shared_spaces(self) -> list[str]:
+        """List the shared spaces that hold anything, sorted."""
+        with self._store.storage.administer() as tx:
+            return spaces.owner_names(tx, Owner.SHARED)
+
     def procedures(self, library: str = "default") -> Procedures:
         """Saved code, shared by everyone who uses the library."""
         return Procedures(self._libraries.open(library), self._sandbox, library)
@@ -99,6 +108,7 @@ class Database(Closing):
         *,
         user: str | None = None,
         space: str | None = None,
+        shared: str | None = None,
         library: str = "default",
         date_order: DateOrder | None = None,
         encoding: str | None = None,
@@ -109,12 +119,14 @@ class Database(Closing):
         """Import a file, folder, archive or database URL, recognised by its content.
 
         It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
+        `shared` names a shared space to import into, instead of a user's.
         `columns` names a log's columns where they can't be told, as in {"time": "Sent On"}.
         `progress` is called with the work done and its total, if that is known.
         """
         options = Options(
             user=user,
             space=space,
+            shared=shared,
             date_order=date_order,
             encoding=encoding,
             columns={} if columns is None else columns,
@@ -123,9 +135,11 @@ class Database(Closing):
         procedures = self.procedures(library)
         return importing.run(self._store, procedures, self._in_firestore, path, options, progress)
 
-    def export(self, path: str | os.PathLike[str], *, user: str | None = None) -> dict[str, int]:
-        """Write one snapshot of the store, or of a user's data, as JSON Lines. Counts by kind."""
-        return exporting.export(self._store.storage, path, user, self._in_firestore)
+    def export(
+        self, path: str | os.PathLike[str], *, user: str | None = None, shared: str | None = None
+    ) -> dict[str, int]:
+        """Write a snapshot of the store, a user or a shared space as JSON Lines. Counts by kind."""
+        return exporting.export(self._store.storage, path, user, shared, self._in_firestore)
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a SQLite store, even while it is being written. The copy opens as it is."""
@@ -155,6 +169,7 @@ class Database(Closing):
             self._in_firestore.close()
         release(self._store.vectors.embedder, self._llm)
 
+    ashared_spaces = twin(shared_spaces)
     alibraries = twin(libraries)
     ausers = twin(users)
     aspaces = twin(spaces)

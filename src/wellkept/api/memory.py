@@ -1,12 +1,14 @@
-"""One user's memory in one space."""
+"""One space of memory: a user's, or a shared one."""
 
 from collections.abc import Callable, Iterable
 
 from wellkept import limits
+from wellkept.api.internals import space_of
 from wellkept.common import values
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
 from wellkept.context.composing import Composer, Context
+from wellkept.errors import InvalidInput
 from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.items.kinds import KINDS, Item
@@ -29,13 +31,14 @@ from wellkept.storage.owners import name_of
 
 
 class Memory:
-    """Made by `Database.memory`. It holds no state, so make one whenever you need it."""
+    """Made by `Database.memory` or `shared`. It holds no state, so make one when you need it."""
 
     def __init__(self, space: Space, llm: Llm | None = None) -> None:
         self._space = space
         self._llm = llm
-        self.user = name_of(space.owner)
-        self.space = space.name
+        #: None for a shared space.
+        self.user = None if space.is_shared else name_of(space.owner)
+        self.space = space.public_name
         self.notes = Notes(space)
         self.documents = Documents(space)
         self.episodes = Episodes(space)
@@ -72,10 +75,14 @@ class Memory:
         since: When | None = None,
         until: When | None = None,
         min_score: float = 0.0,
+        also: Iterable["Memory"] = (),
     ) -> list[Hit]:
-        """The k items that best answer the query, by meaning and by keyword, best first."""
+        """The k items that best answer the query, by meaning and by keyword, best first.
+
+        `also` are other spaces, such as shared ones, to rank together with this one.
+        """
         found = search_memory(
-            self._space,
+            self._spaces_with(also),
             query,
             k=k,
             kinds=kinds,
@@ -96,15 +103,17 @@ class Memory:
         where: Where | None = None,
         count_tokens: Callable[[str], int] | None = None,
         profile: bool = True,
+        also: Iterable["Memory"] = (),
     ) -> Context:
         """What is worth knowing for this turn, as text for a prompt, within a budget of tokens.
 
         That is pinned notes, what is related to the query and, unless `profile` is false, what
         is known of the user. With `conversation`, also its latest turns. Tokens are estimated,
-        unless `count_tokens` counts them as your model does.
+        unless `count_tokens` counts them as your model does. `also` are other spaces, such as
+        shared ones, that give what is pinned or related, within the same budget.
         """
         composer = Composer(
-            [self._space],
+            self._spaces_with(also),
             values.text(query, "query", limits.QUERY_CHARACTERS),
             tokens=tokens,
             kinds=kinds,
@@ -166,6 +175,17 @@ class Memory:
         limit, offset = values.integer(limit, "limit"), values.integer(offset, "offset")
         with self._space.read() as reader:
             return recent(reader, limit, offset)()
+
+    def _spaces_with(self, also: Iterable["Memory"]) -> list[Space]:
+        """This space and then the others, each once."""
+        spaces: dict[tuple[str, str], Space] = {}
+        for memory in (self, *values.sequence(also, "also")):
+            if not isinstance(memory, Memory):
+                raise values.wrong_type("each of also", "a Memory, such as db.shared(name)", memory)
+            if (space := space_of(memory)).store is not self._space.store:
+                raise InvalidInput(f"also has {memory!r}, which is from another Database object")
+            spaces[space.owner, space.name] = space
+        return list(spaces.values())
 
     aremember = twin(remember)
     arecall = twin(recall)

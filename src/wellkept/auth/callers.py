@@ -1,6 +1,6 @@
 """The authenticated caller of a request, and whose data they may access."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from wellkept.errors import WellkeptError
@@ -19,6 +19,10 @@ class Caller:
     #: None for an administrator.
     user: str | None
     credential: Literal["key", "supabase", "link"]
+    #: The shared spaces that it may read, and those that it may change too. They are not compared,
+    #: so that all of a user's keys share one rate.
+    read: list[str] = field(default_factory=list, compare=False)
+    write: list[str] = field(default_factory=list, compare=False)
 
     @property
     def is_administrator(self) -> bool:
@@ -35,6 +39,21 @@ class Caller:
         if not self.may_reach(user):
             raise Forbidden("Only an administrator may name another user.")
         return user
+
+    def may_read(self, shared: str) -> bool:
+        return shared in self.read or self.may_write(shared)
+
+    def may_write(self, shared: str) -> bool:
+        return self.is_administrator or shared in self.write
+
+    def require_grant(self, shared: str, *, writing: bool = False) -> None:
+        """Check access to a shared space. A refusal doesn't tell whether there is one."""
+        if not (self.may_write if writing else self.may_read)(shared):
+            grant = "write" if writing else "read"
+            raise Forbidden(
+                f"This needs a key that may {grant} the shared space {shared!r}. "
+                f"`wellkept keys create --{grant}` makes one."
+            )
 
     def require_administrator(self) -> None:
         if not self.is_administrator:

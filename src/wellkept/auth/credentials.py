@@ -22,7 +22,7 @@ class Credentials:
     def identify(self, token: str) -> Caller:
         if token.startswith(PREFIX):
             if key := self._keys.verify(token):
-                return Caller(user=key.user, credential="key")
+                return Caller(user=key.user, credential="key", read=key.read, write=key.write)
             raise Unauthenticated("The key is not valid. It may have been revoked.")
         if hmac.compare_digest(token.encode(), self.link_token.encode()):
             if time.time() < self._link_expires_at:

@@ -4,7 +4,9 @@ import hashlib
 import hmac
 import re
 import secrets
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Self
 
 from wellkept.common import values
 from wellkept.errors import InvalidInput
@@ -13,6 +15,7 @@ from wellkept.items.kinds import Item, Kind
 from wellkept.items.store import Space, Store
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import spaces
+from wellkept.storage.rows import Row
 
 PREFIX = "wk_"
 
@@ -26,6 +29,15 @@ class ApiKey(Item):
     #: None for an administrator's key.
     user: str | None
     name: str | None
+    #: The shared spaces that it may read, and those that it may change too.
+    read: list[str]
+    write: list[str]
+
+    @classmethod
+    def _from_row(cls, row: Row, **computed: Any) -> Self:
+        """A key that was made in format 1 has no grants."""
+        body = row.body
+        return super()._from_row(row, read=body.get("read", []), write=body.get("write", []))
 
 
 API_KEY = Kind("api_key", ApiKey, internal=True)
@@ -37,15 +49,26 @@ class Keys:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def create(self, user: str | None, *, name: str | None = None) -> tuple[str, ApiKey]:
+    def create(
+        self,
+        user: str | None,
+        *,
+        name: str | None = None,
+        read: Iterable[str] = (),
+        write: Iterable[str] = (),
+    ) -> tuple[str, ApiKey]:
         """Create a user's key, or with None an administrator's. Returns it and its record."""
         id = PREFIX + secrets.token_hex(6)
         key = f"{id}_{secrets.token_hex(32)}"
         body = {
             "user": values.optional_identifier(user, "user"),
             "name": values.optional_identifier(name, "name"),
+            "read": shared_names(read, "read"),
+            "write": shared_names(write, "write"),
             "hash": _hash(key),
         }
+        if user is None and (body["read"] or body["write"]):
+            raise InvalidInput("An administrator's key reaches every shared space. Grant it none.")
         with self._space(id).write() as batch:
             row = batch.put(Draft(API_KEY, body, id=id))
             if user is not None:
@@ -80,6 +103,12 @@ class Keys:
 
     def _space(self, id: str) -> Space:
         return Space(self._store, Owner.SYSTEM.named(id), _SPACE)
+
+
+def shared_names(names: object, field: str) -> list[str]:
+    """Check a list of the names of shared spaces, and drop repeats."""
+    given = values.sequence(names, field)
+    return list(dict.fromkeys(values.identifier(name, f"each of {field}") for name in given))
 
 
 def _id_of(key: str) -> str | None:

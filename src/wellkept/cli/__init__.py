@@ -66,7 +66,7 @@ def _refuse_early_option(arguments: list[str]) -> None:
         group.typer_instance.info.name for group in app.registered_groups if group.typer_instance
     }
     first = next((word for word in arguments[:2] if word not in groups), "").partition("=")[0]
-    if first in ("--db", "--user", "--space", "--library", "--json"):
+    if first in ("--db", "--user", "--space", "--shared", "--library", "--json"):
         raise InvalidInput(f"Put {first} after the command.")
 
 

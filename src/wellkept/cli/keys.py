@@ -22,6 +22,14 @@ def create(
     user: Annotated[str | None, typer.Option(help="The one user whom the key acts for.")] = None,
     admin: Annotated[bool, typer.Option("--admin", help="Let the key act for anyone.")] = False,
     name: Annotated[str | None, typer.Option(help="A reminder of what the key is for.")] = None,
+    read: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A shared space that it may read. May be repeated."),
+    ] = None,
+    write: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A shared space that it may read and change. Likewise."),
+    ] = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
@@ -29,19 +37,25 @@ def create(
     if admin == (user is not None):
         raise InvalidInput("Say whose key this is: either --user NAME or --admin.")
     with open_database(db, embedder="none") as database:
-        key, stored = keys_of(database).create(user, name=name)
+        key, stored = keys_of(database).create(user, name=name, read=read or (), write=write or ())
     answer(json, _describe(stored) | {"key": key}, key)
 
 
 @app.command("list")
 def list_(db: Db = None, json: Json = False) -> None:
-    """Show each key's id and whom it acts for."""
+    """Show each key's id, whom it acts for, and its shared spaces."""
     with open_existing(db, embedder="none") as database:
         keys = keys_of(database).all()
-    rows = [(k.id, k.user or "(administrator)", k.name, k.created_at.date()) for k in keys]
+    rows = [
+        (k.id, k.user or "(administrator)", k.name, _grants(k), k.created_at.date()) for k in keys
+    ]
     none = "There are no keys. Make one with: wellkept keys create --user NAME"
     answer_with_table(
-        json, list(map(_describe, keys)), ("Id", "User", "Name", "Created"), rows, none
+        json,
+        list(map(_describe, keys)),
+        ("Id", "User", "Name", "Shared spaces", "Created"),
+        rows,
+        none,
     )
 
 
@@ -67,5 +81,11 @@ def _describe(key: ApiKey) -> dict[str, object]:
         "user": key.user,
         "admin": key.user is None,
         "name": key.name,
+        "read": key.read,
+        "write": key.write,
         "created_at": key.created_at,
     }
+
+
+def _grants(key: ApiKey) -> str:
+    return ", ".join([*key.read, *(f"{name} (write)" for name in key.write)])

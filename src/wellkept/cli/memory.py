@@ -1,4 +1,4 @@
-"""Commands on one user's memory."""
+"""Commands on one space of memory."""
 
 from __future__ import annotations
 
@@ -8,7 +8,20 @@ import typer
 from rich.text import Text
 
 from wellkept.cli.inputs import parse_labels, read_text
-from wellkept.cli.options import Db, Json, Space, User, Where, open_database, open_existing
+from wellkept.cli.options import (
+    Also,
+    Db,
+    Json,
+    Shared,
+    Space,
+    User,
+    Where,
+    also_searched,
+    chosen_memory,
+    open_database,
+    open_existing,
+    where_is,
+)
 from wellkept.cli.output import (
     answer,
     answer_with_table,
@@ -39,12 +52,13 @@ def remember(
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Keep a note, and print its id."""
     text = read_text("-").removesuffix("\n") if text == "-" else text
     with open_database(db) as database:
-        note = database.memory(user, space).remember(text, key=key, pinned=pinned)
+        note = chosen_memory(database, user, space, shared).remember(text, key=key, pinned=pinned)
     answer(json, note, note.id)
 
 
@@ -55,21 +69,24 @@ def recall(
     kinds: Kinds = None,
     where: Where = None,
     explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share.")] = False,
+    also: Also = None,
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Find the memories that best answer a query."""
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:
-        hits = database.memory(user, space).recall(query, k=k, kinds=kinds, where=wanted)
+        memory, others = chosen_memory(database, user, space, shared), also_searched(database, also)
+        hits = memory.recall(query, k=k, kinds=kinds, where=wanted, also=others)
     if json:
         show_json(hits)
     elif hits:
         show(Text("\n\n").join(_describe(hit, explain) for hit in hits))
     else:
-        say(f"Nothing found for the user {user!r} in the space {space!r}.")
+        say(f"Nothing found in {where_is(memory)}.")
 
 
 @app.command()
@@ -80,11 +97,13 @@ def context(
         str | None, typer.Option(help="Add this conversation's summary and latest turns.")
     ] = None,
     profile: Annotated[bool, typer.Option(help="Add what is known of the user.")] = True,
+    also: Also = None,
     kinds: Kinds = None,
     where: Where = None,
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Print what is worth knowing for a query, as text for a prompt."""
@@ -92,7 +111,7 @@ def context(
 
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:
-        memory = database.memory(user, space)
+        memory = chosen_memory(database, user, space, shared)
         found = memory.context(
             query,
             tokens=tokens,
@@ -100,6 +119,7 @@ def context(
             kinds=kinds,
             where=wanted,
             profile=profile,
+            also=also_searched(database, also),
         )
     spoken = [turn for turn in found.messages if "role" in turn]  # Not a Responses item.
     turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in spoken]
@@ -119,18 +139,20 @@ def profile(
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Print pinned notes and what is known of the user, as text for a prompt."""
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:
-        found = database.memory(user, space).profile(tokens=tokens, kinds=kinds, where=wanted)
+        memory = chosen_memory(database, user, space, shared)
+        found = memory.profile(tokens=tokens, kinds=kinds, where=wanted)
     if json:
         show_json(found)
     elif found.text:
         show(found.text)
     else:
-        say(f"Nothing is known of the user {user!r} in the space {space!r}.")
+        say(f"Nothing is known in {where_is(memory)}.")
 
 
 @app.command()
@@ -140,11 +162,14 @@ def conversations(
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """List conversations by their last message, newest first."""
     with open_existing(db, embedder="none") as database:
-        found = database.memory(user, space).recent_conversations(limit=limit, offset=offset)
+        found = chosen_memory(database, user, space, shared).recent_conversations(
+            limit=limit, offset=offset
+        )
     rows = [(one.name, f"{one.last_at:%Y-%m-%d %H:%M}", one.messages, one.title) for one in found]
     headings = ["Name", "Last message", "Messages", "Title"]
     answer_with_table(json, found, headings, rows, "No conversations.")
@@ -152,11 +177,15 @@ def conversations(
 
 @app.command()
 def learn(
-    db: Db = None, user: User = "default", space: Space = "default", json: Json = False
+    db: Db = None,
+    user: User = "default",
+    space: Space = "default",
+    shared: Shared = None,
+    json: Json = False,
 ) -> None:
     """Distil facts from new messages. WELLKEPT_LLM names the LLM."""
     with open_existing(db) as database, progress_bar("Learning"):
-        learned = database.memory(user, space).learn()
+        learned = chosen_memory(database, user, space, shared).learn()
     if json:
         show_json(learned)
     else:
@@ -177,12 +206,14 @@ def forget(
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     json: Json = False,
 ) -> None:
     """Remove one item, and whatever was derived from it."""
     with open_existing(db) as database:
-        if not database.memory(user, space).forget(id):
-            raise NotFound(f"The user {user!r} has no item {id!r} in the space {space!r}.")
+        memory = chosen_memory(database, user, space, shared)
+        if not memory.forget(id):
+            raise NotFound(f"There is no item {id!r} in {where_is(memory)}.")
     if json:
         show_json({"id": id, "forgotten": True})
     else:
@@ -191,7 +222,8 @@ def forget(
 
 def _describe(hit: Hit, explain: bool) -> Text:
     source = hit.name or hit.role if hit.kind == "message" else hit.kind
-    about = [f"{hit.at:%Y-%m-%d}", source, hit.conversation, hit.id]
+    shared = f"shared {hit.space}" if hit.shared else None
+    about = [f"{hit.at:%Y-%m-%d}", shared, source, hit.conversation, hit.id]
     details = [" · ".join(filter(None, about))]
     if explain:
         shares = sorted(hit.signals.items(), key=lambda share: -share[1])

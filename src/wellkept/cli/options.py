@@ -17,6 +17,7 @@ from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
     from wellkept.api.database import Database
+    from wellkept.api.memory import Memory
 
 Db = Annotated[
     str | None,
@@ -29,6 +30,13 @@ Db = Annotated[
 ]
 User = Annotated[str, typer.Option("--user", help="Whose memory to use.")]
 Space = Annotated[str, typer.Option("--space", help="Which of the user's spaces to use.")]
+Shared = Annotated[
+    str | None, typer.Option("--shared", metavar="NAME", help="Use this shared space instead.")
+]
+Also = Annotated[
+    list[str] | None,
+    typer.Option("--also", metavar="NAME", help="Search this shared space too. May be repeated."),
+]
 Limit = Annotated[int | None, typer.Option(help="At most this many.")]
 After = Annotated[str | None, typer.Option(help="The last id of the page before.")]
 Where = Annotated[
@@ -59,6 +67,28 @@ def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
             "A command that adds something, such as remember or import, makes one."
         )
     return open_database(url, embedder=embedder)
+
+
+def chosen_memory(database: Database, user: str, space: str, shared: str | None) -> Memory:
+    """The space that --user and --space name, or --shared."""
+    if shared is None:
+        return database.memory(user, space)
+    if (user, space) != ("default", "default"):
+        raise InvalidInput("A shared space is no user's. Give --shared, or --user and --space.")
+    return database.shared(shared)
+
+
+def also_searched(database: Database, names: list[str] | None) -> list[Memory]:
+    """The spaces that --also names. One that is empty may be mistyped, so that is said."""
+    for name in sorted(set(names).difference(database.shared_spaces())) if names else ():
+        say(f"The shared space {name!r} is empty.", "yellow")
+    return [database.shared(name) for name in names or ()]
+
+
+def where_is(memory: Memory) -> str:
+    if memory.user is None:
+        return f"the shared space {memory.space!r}"
+    return f"the space {memory.space!r} of the user {memory.user!r}"
 
 
 def store_exists(url: str | None) -> bool:

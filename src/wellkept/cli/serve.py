@@ -9,7 +9,16 @@ import typer
 
 from wellkept import limits
 from wellkept.api.internals import keys_of, store_of
-from wellkept.cli.options import Db, Space, User, open_database
+from wellkept.cli.options import (
+    Also,
+    Db,
+    Shared,
+    Space,
+    User,
+    also_searched,
+    chosen_memory,
+    open_database,
+)
 from wellkept.cli.output import say
 from wellkept.common.extras import needs_extra
 
@@ -68,6 +77,8 @@ def mcp(
     db: Db = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
+    also: Also = None,
 ) -> None:
     """Be an MCP server on stdin and stdout, for one user."""
     import asyncio
@@ -79,6 +90,9 @@ def mcp(
     # As an exception, Ctrl+C would wait for the thread that reads, and so for the next line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_database(db) as database:
-        memory, procedures = database.memory(user, space), database.procedures(library)
-        reach = tools.Reach(memory, Membership(procedures, user))
+        memory, procedures = (
+            chosen_memory(database, user, space, shared),
+            database.procedures(library),
+        )
+        reach = tools.Reach(memory, Membership(procedures, user), also_searched(database, also))
         asyncio.run(stdio.serve(tools.create_server(lambda _: reach)))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from wellkept.cli.options import Db, Json, open_database, open_existing, store_exists
+from wellkept.cli.options import Db, Json, Shared, open_database, open_existing, store_exists
 from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
 from wellkept.errors import InvalidInput
 
@@ -31,6 +31,7 @@ def import_(
     space: Annotated[
         str | None, typer.Option(help="Where it goes. Default: what the file names, else default.")
     ] = None,
+    shared: Shared = None,
     library: Annotated[str, typer.Option(help="Where Firestore's policies go.")] = "default",
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
@@ -63,6 +64,7 @@ def import_(
             database.import_file,
             user=user,
             space=space,
+            shared=shared,
             library=library,
             date_order=date_order,
             encoding=encoding,
@@ -106,12 +108,13 @@ def _import_one(run: Callable[..., ImportReport], file: str) -> ImportReport | N
 def export(
     file: Annotated[str, typer.Argument(help="The file to write, or - for standard output.")],
     user: Annotated[str | None, typer.Option(help="Whose data. Default: the whole store.")] = None,
+    shared: Shared = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """Write everything as JSON Lines. Any store can import them."""
     with open_existing(db, embedder="none") as database, progress_bar("Exporting"):
-        counts = database.export(file, user=user)
+        counts = database.export(file, user=user, shared=shared)
     listed = ", ".join(counted(count, kind) for kind, count in counts.items())
     summary = f"Exported {listed or 'nothing'}."
     if file == "-":

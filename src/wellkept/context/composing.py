@@ -158,7 +158,7 @@ class Composer:
         """They repeat messages, so they are searched only if `kinds` names them."""
         if SUMMARY in self._kinds and self._query:
             for found in search_memory(
-                self._own.space,
+                [source.space for source in self._search.sources],
                 self._query,
                 kinds=[SUMMARY.name],
                 k=_SUMMARIES,

@@ -13,6 +13,7 @@ from wellkept.items.reader import Reader
 from wellkept.items.sweep import Sweeper
 from wellkept.items.vectors import Vector, Vectors
 from wellkept.storage.base import Storage
+from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.queries import spaces
 from wellkept.storage.rows import Row
 from wellkept.storage.scratch import Scratch
@@ -99,6 +100,15 @@ class Space:
     store: Store
     owner: str
     name: str
+
+    @property
+    def is_shared(self) -> bool:
+        return Owner.SHARED.tags(self.owner)
+
+    @property
+    def public_name(self) -> str:
+        """The name that callers know it by. A shared space is stored as an owner of that name."""
+        return name_of(self.owner) if self.is_shared else self.name
 
     @contextmanager
     def read(self) -> Iterator[Reader]:

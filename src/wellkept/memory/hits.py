@@ -1,6 +1,6 @@
 """What recall returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -14,7 +14,9 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.summaries import SUMMARY, all_turns_pass, current_summary
+from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found, Search
+from wellkept.search.source import Source
 from wellkept.storage.transaction import Later
 
 
@@ -33,6 +35,9 @@ class Hit:
     role: str | None
     #: The speaker, title or name.
     name: str | None
+    #: The name of the space that it is from, and whether that is a shared one.
+    space: str
+    shared: bool
     #: What each ranking signal gave to the score. Their names may change between releases.
     signals: dict[str, float] = field(default_factory=dict, repr=False, compare=False)
 
@@ -50,12 +55,14 @@ def to_hit(found: Found) -> Hit:
         conversation=row.parent or None,
         role=kind.role(row.body),
         name=kind.title(row.body),
+        space=found.space.public_name,
+        shared=found.space.is_shared,
         signals=found.ranked.shares,
     )
 
 
 def search_memory(
-    space: Space,
+    spaces: Sequence[Space],
     query: str,
     *,
     kinds: Iterable[str] | None,
@@ -73,7 +80,7 @@ def search_memory(
     first, last = values.optional_moment(since, "since"), values.optional_end(until, "until")
     others = [kind for kind in wanted if kind is not SUMMARY]
     search = Search(
-        [space], query, kinds=wanted, accepts=accepts, since=first, until=last, min_score=min_score
+        spaces, query, kinds=wanted, accepts=accepts, since=first, until=last, min_score=min_score
     )
     if SUMMARY not in wanted:
         return search.best(k)
@@ -92,21 +99,26 @@ def _best_summaries(
     """Ask for summaries. Each ranks as its written text or its best message does."""
     k = values.integer(k, "k", 1, limits.HITS)
     ranking = search.rank(limits.HITS, [MESSAGE, SUMMARY])
-    best = {ranked.parent: ranked for _, ranked in reversed(ranking)}
-    names = list(dict.fromkeys(ranked.parent for _, ranked in ranking))
-    (source,) = search.sources
+    best: dict[tuple[Source, str], Ranked] = {}
+    for source, ranked in ranking:
+        best.setdefault((source, ranked.parent), ranked)
     asked = [
         (
-            best[name],
+            source.space,
+            ranked,
             current_summary(source.reader, name),
             all_turns_pass(source.reader, name, accepts, since, until),
         )
-        for name in names[: None if accepts or since or until else k]
+        for (source, name), ranked in islice(best.items(), None if accepts or since or until else k)
     ]
 
     def found() -> list[Found]:
-        passing = ((ranked, summary()) for ranked, summary, passes in asked if passes())
-        return list(islice((Found(source.space, row, r) for r, row in passing if row), k))
+        passing = (
+            Found(space, row, ranked)
+            for space, ranked, summary, passes in asked
+            if passes() and (row := summary())
+        )
+        return list(islice(passing, k))
 
     return found
 

@@ -3,6 +3,7 @@
 A parameter that the path names comes from there. The others come from the query string of a GET or
 a DELETE, and else from a JSON object in the body. Those reach the library as they were sent, since
 it has its own checks and keeps every value exact. A result of None or False is a 404.
+An `also` is given as the names of shared spaces, each of which needs a grant.
 """
 
 import inspect
@@ -21,7 +22,7 @@ from wellkept import limits
 from wellkept.common.values import JsonObject
 from wellkept.errors import NotFound
 from wellkept.items.collection import KEEP
-from wellkept.server import inputs
+from wellkept.server import inputs, scopes
 from wellkept.server.responses import Json
 
 _AS_JSON = "A filter on metadata, as JSON."
@@ -65,6 +66,8 @@ class Api:
                 parameters.append(Parameter(parameter.name, Parameter.KEYWORD_ONLY, annotation=str))
             elif get_origin(parameter.annotation) is Annotated:
                 parameters.append(parameter)
+            elif parameter.name == "also":
+                fields.append(parameter.replace(annotation=list[str], default=[]))
             elif parameter.name not in without:
                 (parameters if method in ("GET", "DELETE") else fields).append(parameter)
         returns = returns or signature.return_annotation
@@ -93,6 +96,8 @@ def _endpoint(
             if arguments.get(name) is not None:
                 arguments[name] = parse(arguments[name])
         arguments |= inputs.fields_in(http.state.body, fields)
+        if "also" in arguments:
+            arguments["also"] = scopes.shared_to_read(http, arguments["also"])
         owner = [arguments.pop("self")] if "self" in arguments else []
         result = function(*owner, **arguments)
         if result is None or result is False:

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 
-_SCOPES = ("user", "space", "library", "conversation")
+_SCOPES = ("user", "space", "shared", "library", "conversation")
 
 
 def check_query(http: Request, known: Collection[str]) -> None:
@@ -22,7 +22,7 @@ def check_query(http: Request, known: Collection[str]) -> None:
         raise InvalidInput("The URL must be percent-encoded as UTF-8.") from None
     _refuse_unknown(http.query_params, known, "URL")
     for name in http.query_params:
-        if len(http.query_params.getlist(name)) > 1:
+        if len(http.query_params.getlist(name)) > 1 and name != "also":
             raise InvalidInput(f"The URL has {name!r} twice.")
 
 

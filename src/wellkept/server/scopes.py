@@ -1,4 +1,4 @@
-"""What a request is about: its caller, and the user, space or library in its query string."""
+"""What a request is about: its caller, and the space or library that its query string names."""
 
 from typing import Annotated
 
@@ -7,13 +7,18 @@ from fastapi import Depends, Query, Request
 from wellkept.api.database import Database
 from wellkept.api.memory import Memory
 from wellkept.auth.callers import Caller
+from wellkept.auth.keys import shared_names
 from wellkept.auth.procedures import Membership
 from wellkept.common import values
+from wellkept.errors import InvalidInput
 
 DEFAULT = "default"
 
 _Named = Annotated[
     str | None, Query(min_length=1, description="For administrators: whom to act for.")
+]
+SharedName = Annotated[
+    str | None, Query(min_length=1, description="A shared space to use, instead of a user's.")
 ]
 
 # These do no I/O, and are coroutines only because FastAPI sends a plain function to a thread. They
@@ -34,8 +39,32 @@ async def _user(http: Request, user: _Named = None) -> str | None:
     return (await _caller(http)).acting_for(values.optional_identifier(user, "user"))
 
 
-async def memory_of(http: Request, user: _Named = None, space: str = DEFAULT) -> Memory:
-    return (await _database(http)).memory(await _user(http, user) or DEFAULT, space)
+async def memory_to_read(
+    http: Request, user: _Named = None, space: str = DEFAULT, shared: SharedName = None
+) -> Memory:
+    if shared is None:
+        return (await _database(http)).memory(await _user(http, user) or DEFAULT, space)
+    [memory] = shared_to_read(http, [values.identifier(shared, "shared")])
+    if user is not None or space != DEFAULT:
+        raise InvalidInput("A shared space is no user's. Give shared, or user and space.")
+    return memory
+
+
+async def memory_of(
+    http: Request, user: _Named = None, space: str = DEFAULT, shared: SharedName = None
+) -> Memory:
+    """Any method but GET is taken to write, so that a new route is guarded from the start."""
+    if shared is not None and http.method != "GET":
+        (await _caller(http)).require_grant(shared, writing=True)
+    return await memory_to_read(http, user, space, shared)
+
+
+def shared_to_read(http: Request, names: object) -> list[Memory]:
+    """Returns the shared spaces with these names, if the caller may read them all."""
+    checked = shared_names(names, "also")
+    for name in checked:
+        http.state.caller.require_grant(name)
+    return [http.app.state.database.shared(name) for name in checked]
 
 
 async def membership_of(http: Request, user: _Named = None, library: str = DEFAULT) -> Membership:
@@ -47,4 +76,6 @@ TheCaller = Annotated[Caller, Depends(_caller)]
 #: None for an administrator who names nobody.
 TheUser = Annotated[str | None, Depends(_user)]
 TheMemory = Annotated[Memory, Depends(memory_of)]
+#: For a POST that only reads.
+TheMemoryToRead = Annotated[Memory, Depends(memory_to_read)]
 TheMembership = Annotated[Membership, Depends(membership_of)]

@@ -2,7 +2,7 @@
 
 import functools
 import importlib.util
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Annotated, Any, ParamSpec
@@ -14,6 +14,7 @@ from pydantic import Field
 
 from wellkept import limits
 from wellkept.api.memory import Memory
+from wellkept.auth.callers import Forbidden
 from wellkept.auth.procedures import Membership
 from wellkept.common import values
 from wellkept.common.values import JsonObject
@@ -37,6 +38,14 @@ class Reach:
 
     memory: Memory
     procedures: Membership
+    #: Searched along with `memory`, and never changed.
+    also: Sequence[Memory] = ()
+    is_read_only: bool = False
+
+    def memory_to_change(self) -> Memory:
+        if self.is_read_only:
+            raise Forbidden(f"This key may only read the shared space {self.memory.space!r}.")
+        return self.memory
 
 
 def create_server(reach_of: Callable[[ToolContext], Reach]) -> MCPServer[Any]:
@@ -47,12 +56,12 @@ def create_server(reach_of: Callable[[ToolContext], Reach]) -> MCPServer[Any]:
         log_level=None,
         subscriptions=False,
     )
-    _add_memory_tools(server, lambda context: reach_of(context).memory)
+    _add_memory_tools(server, reach_of)
     _add_procedure_tools(server, lambda context: reach_of(context).procedures)
     return server
 
 
-def _add_memory_tools(server: MCPServer[Any], memory: Callable[[ToolContext], Memory]) -> None:
+def _add_memory_tools(server: MCPServer[Any], reach_of: Callable[[ToolContext], Reach]) -> None:
     @server.tool(annotations=_ADDS)
     @_explaining_errors
     def remember(
@@ -61,7 +70,7 @@ def _add_memory_tools(server: MCPServer[Any], memory: Callable[[ToolContext], Me
     ) -> JsonObject:
         """Keep one fact, preference or decision for later conversations. Write it so that it
         makes sense alone, with names and dates spelt out. The same text twice is kept once."""
-        return {"id": memory(context).remember(text).id}
+        return {"id": reach_of(context).memory_to_change().remember(text).id}
 
     @server.tool(annotations=_READS)
     @_explaining_errors
@@ -71,8 +80,10 @@ def _add_memory_tools(server: MCPServer[Any], memory: Callable[[ToolContext], Me
         k: Annotated[int, Field(ge=1, description=f"At most {limits.TOOL_HITS} are given.")] = 8,
     ) -> JsonObject:
         """Search memory by meaning and by keyword. The best memories come first, each with its
-        id, time and a score from 0 to 1. One with a low score is probably unrelated."""
-        hits = memory(context).recall(query, k=min(k, limits.TOOL_HITS))
+        id, time and a score from 0 to 1. One with a low score is probably unrelated. One with
+        `shared` is common knowledge from that space, and not about the person."""
+        reach = reach_of(context)
+        hits = reach.memory.recall(query, k=min(k, limits.TOOL_HITS), also=reach.also)
         shown = [
             {
                 "id": hit.id,
@@ -81,6 +92,7 @@ def _add_memory_tools(server: MCPServer[Any], memory: Callable[[ToolContext], Me
                 "kind": hit.kind,
                 "at": hit.at.isoformat(timespec="minutes"),
                 **({"name": _cut(name, 100)} if (name := hit.name or hit.role) else {}),
+                **({"shared": _cut(hit.space, 100)} if hit.shared else {}),
             }
             for hit in hits
         ]
@@ -94,7 +106,7 @@ def _add_memory_tools(server: MCPServer[Any], memory: Callable[[ToolContext], Me
     ) -> JsonObject:
         """Remove one memory for good, because it is wrong or the person asks you to. To correct
         a memory, forget it and remember the right one."""
-        if not memory(context).forget(id):
+        if not reach_of(context).memory_to_change().forget(id):
             raise NotFound("There is no memory with that id. Use recall to find it.")
         return {"forgotten": id}
 

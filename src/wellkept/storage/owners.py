@@ -4,12 +4,13 @@ from enum import StrEnum
 
 from wellkept.common import values
 
-#: The space of an owner that has no use for several: a library, an app or a namespace.
+#: The space of an owner that has no use for several: any but a user.
 SOLE_SPACE = "default"
 
 
 class Owner(StrEnum):
     USER = "user"
+    SHARED = "shared"
     LIBRARY = "library"
     APP = "app"
     THREAD = "thread"

@@ -37,16 +37,26 @@ _LINE_BREAKS = {"\x85": "\\u0085", "\u2028": "\\u2028", "\u2029": "\\u2029"}
 
 
 def export(
-    storage: Storage, target: object, user: str | None, elsewhere: Libraries | None
+    storage: Storage,
+    target: object,
+    user: str | None,
+    shared: str | None,
+    elsewhere: Libraries | None,
 ) -> dict[str, int]:
     """Export a store. `elsewhere` has its libraries, if they are kept outside it."""
     values.optional_identifier(user, "user")
+    if values.optional_identifier(shared, "shared") and user:
+        raise InvalidInput("A shared space is no user's. Give shared or user.")
     counts: Counter[str] = Counter()
     with open_output(storage, checked_path(target), _EXPORT) as file, storage.snapshot() as tx:
         about = {"version": form.VERSION, "exported_at": values.now().isoformat(), "user": user}
         _write(file, {"type": form.START} | about)
-        outside = libraries.rows_in(elsewhere, user) if elsewhere else ()
-        for record in chain(_records(tx, user), starmap(form.item_record, outside)):
+        if shared:
+            records = _space_records(tx, Place(Owner.SHARED.named(shared), SOLE_SPACE))
+        else:
+            outside = libraries.rows_in(elsewhere, user) if elsewhere else ()
+            records = chain(_records(tx, user), starmap(form.item_record, outside))
+        for record in records:
             _write(file, record)
             sort = _DERIVED if record.get("derived") else record["type"]
             counts[record.get("kind") or sort] += 1

@@ -6,7 +6,7 @@ from typing import get_args
 
 from wellkept.common import values
 from wellkept.errors import InvalidInput
-from wellkept.storage.owners import Owner
+from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.transfer.parsing import decoding
 from wellkept.transfer.parsing.times import DateOrder
 
@@ -26,11 +26,16 @@ class Place:
     def is_a_users(self) -> bool:
         return Owner.USER.tags(self.owner)
 
+    @property
+    def is_shared(self) -> bool:
+        return Owner.SHARED.tags(self.owner)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
     user: str | None = None
     space: str | None = None
+    shared: str | None = None
     date_order: DateOrder | None = None
     encoding: str | None = None
     #: The names of a log's columns, by what they hold. An empty name means that it has none.
@@ -40,6 +45,8 @@ class Options:
     def __post_init__(self) -> None:
         values.optional_identifier(self.user, "user")
         values.optional_identifier(self.space, "space")
+        if values.optional_identifier(self.shared, "shared") and (self.user or self.space):
+            raise InvalidInput("A shared space is no user's. Give shared, or user and space.")
         values.flag(self.dry_run, "dry_run")
         if self.date_order not in (None, *get_args(DateOrder)):
             raise InvalidInput("date_order must be dmy, mdy or ymd")
@@ -52,13 +59,16 @@ class Options:
 
     def place(self, user: str | None = None, space: str | None = None) -> Place:
         """Where a record goes that names this user and space. The caller's choice wins."""
+        if self.shared:
+            return Place(Owner.SHARED.named(self.shared), SOLE_SPACE)
         return Place(Owner.USER.named(self.user or user or DEFAULT), self.space or space or DEFAULT)
 
     def refuse_merging(
         self, *, users: Iterable[object] = (), spaces: Iterable[object] = ()
     ) -> None:
         """Several people, or spaces, must not become one. They are read only if one was chosen."""
-        for what, chosen, named in (("user", self.user, users), ("space", self.space, spaces)):
+        for what, own, named in (("user", self.user, users), ("space", self.space, spaces)):
+            option, chosen = ("shared", self.shared) if self.shared else (what, own)
             if chosen is None:
                 continue
             distinct = (str(name) for name in named if name is not None)
@@ -66,5 +76,5 @@ class Options:
             if any(name != first for name in distinct):
                 raise InvalidInput(
                     f"it holds several {what}s, which can't all become {chosen!r}. "
-                    f"Leave out --{what} (in Python, {what}=) to keep them apart"
+                    f"Leave out --{option} (in Python, {option}=) to keep them apart"
                 )

@@ -27,12 +27,14 @@ class McpEndpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         http = Request(scope)
-        inputs.check_query(http, ("user", "space", "library"))
+        inputs.check_query(http, ("user", "space", "shared", "also", "library"))
         asked = http.query_params
-        user = asked.get("user")
+        user, shared = asked.get("user"), asked.get("shared")
         http.state.reach = tools.Reach(
-            await scopes.memory_of(http, user, asked.get("space", scopes.DEFAULT)),
+            await scopes.memory_to_read(http, user, asked.get("space", scopes.DEFAULT), shared),
             await scopes.membership_of(http, user, asked.get("library", scopes.DEFAULT)),
+            also=scopes.shared_to_read(http, asked.getlist("also")),
+            is_read_only=shared is not None and not http.state.caller.may_write(shared),
         )
         # The transport would say so in plain text.
         if not http.headers.get("content-type", "").lower().startswith("application/json"):

@@ -1,4 +1,4 @@
-"""One user's memory as a whole."""
+"""One space of memory as a whole."""
 
 from functools import reduce
 from operator import or_
@@ -11,16 +11,16 @@ from wellkept.items.kinds import Item
 from wellkept.memory.conversations.summaries import Summary
 from wellkept.server.api import Api
 from wellkept.server.routes.kinds import KINDS
-from wellkept.server.scopes import TheMemory
+from wellkept.server.scopes import TheMemory, TheMemoryToRead
 
 _ANY_ITEM = reduce(or_, [*(kind_of(kind).record for kind in KINDS.values()), Summary, Item])
 
 
 def add_routes(app: FastAPI) -> None:
     api = Api(app, "memory")
-    api.add("POST /recall", Memory.recall, on=TheMemory)
-    api.add("POST /context", Memory.context, on=TheMemory, without=["count_tokens"])
-    api.add("POST /profile", Memory.profile, on=TheMemory, without=["count_tokens"])
+    api.add("POST /recall", Memory.recall, on=TheMemoryToRead)
+    api.add("POST /context", Memory.context, on=TheMemoryToRead, without=["count_tokens"])
+    api.add("POST /profile", Memory.profile, on=TheMemoryToRead, without=["count_tokens"])
     api.add("GET /items/{id}", Memory.get, on=TheMemory, returns=_ANY_ITEM)
     api.add("DELETE /items/{id}", Memory.forget, on=TheMemory)
     api.add("GET /conversations", Memory.conversations, on=TheMemory)

@@ -12,13 +12,14 @@ from fastapi.responses import StreamingResponse
 from wellkept import limits
 from wellkept.auth.callers import Caller
 from wellkept.server.api import Api
-from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheUser
+from wellkept.server.scopes import DEFAULT, SharedName, TheCaller, TheDatabase, TheUser
 
 _JSON_LINES = "application/x-ndjson"
 
 
 def me(caller: TheCaller) -> Caller:
-    """Whom the credential stands for. An administrator's `user` is null."""
+    """Whom the credential stands for. An administrator's `user` is null. `read` and `write`
+    are the shared spaces that it was granted."""
     return caller
 
 
@@ -35,13 +36,23 @@ def spaces(database: TheDatabase, user: TheUser) -> list[str]:
     return database.spaces(user or DEFAULT)
 
 
-def export(database: TheDatabase, user: TheUser) -> StreamingResponse:
-    """All of the user's data, as the JSON Lines that `wellkept import` restores. An administrator
-    who names no user gets everyone's."""
+def shared_spaces(database: TheDatabase, caller: TheCaller) -> list[str]:
+    """The shared spaces that hold anything and that the caller may read, sorted."""
+    return list(filter(caller.may_read, database.shared_spaces()))
+
+
+def export(
+    database: TheDatabase, caller: TheCaller, user: TheUser, shared: SharedName = None
+) -> StreamingResponse:
+    """All of the user's data, or a shared space, as the JSON Lines that `wellkept import` restores.
+    An administrator who names neither gets the whole store."""
+    if shared is not None:
+        caller.require_grant(shared)
+        user = None if user == caller.user else user
     # By way of a file, so that a slow reader keeps no transaction open.
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory(prefix="wellkept-")), "export.jsonl")
-        database.export(path, user=user)
+        database.export(path, user=user, shared=shared)
         file, cleanup = stack.enter_context(path.open("rb")), stack.pop_all()
 
     def chunks() -> Iterator[bytes]:
@@ -71,5 +82,6 @@ def add_routes(app: FastAPI) -> None:
     api.add("GET /me", me)
     api.add("GET /users", users)
     api.add("GET /spaces", spaces)
+    api.add("GET /shared-spaces", shared_spaces)
     api.add("GET /export", export, returns=_JSON_LINES)
     api.add("POST /erase", erase)

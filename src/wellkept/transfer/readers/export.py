@@ -34,13 +34,16 @@ class _Survey:
     spaces: set[str] = field(default_factory=set)
     #: The first user whom it names. Under `--user` there is no other.
     user: str | None = None
+    shared_spaces: set[str] = field(default_factory=set)
     #: By an item's owner, space and id: its links to the items that it was derived from.
     derivations: dict[tuple[str, ...], list[Edge]] = field(default_factory=dict)
 
     def note(self, record: JsonObject) -> None:
         self.user = self.user or next(iter(_people_in(record)), None)
-        if Owner.USER.tags(str(record.get("owner"))):
+        if Owner.USER.tags(owner := str(record.get("owner"))):
             self.spaces.add(str(record.get("space")))
+        elif Owner.SHARED.tags(owner):
+            self.shared_spaces.add(owner)
         if record.get("derived") is True:
             with suppress(InvalidInput):  # The second pass reports it.
                 link = form.read_link(record)
@@ -102,7 +105,9 @@ def _survey(source: Source, options: Options) -> _Survey:
                 survey.note(record.value)
     if count is not None:
         raise InvalidInput(_TRUNCATED)
-    options.refuse_merging(spaces=survey.spaces)
+    options.refuse_merging(
+        spaces=[*survey.spaces, *(survey.shared_spaces if options.shared else ())]
+    )
     return survey
 
 
@@ -152,7 +157,7 @@ def _item_or_link(value: object, options: Options, survey: _Survey) -> Iterator[
 
 
 def _moved(place: Place, options: Options) -> Place:
-    if place.is_a_users:
+    if place.is_a_users or (place.is_shared and options.shared):
         return options.place(name_of(place.owner), place.space)
     return replace(place, user=place.user and (options.user or place.user))
 
