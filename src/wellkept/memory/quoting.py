@@ -8,7 +8,7 @@ class Marks:
 
     def __init__(self, tag: str) -> None:
         self.opening, self.closing = f"<{tag}>", f"</{tag}>"
-        self._start = re.compile(rf"<(?=\s*/?\s*{tag})", re.IGNORECASE)
+        self._start = re.compile(rf"<(?=\s*+/?\s*+{tag})", re.IGNORECASE)
 
     def defused(self, text: str) -> str:
         """The text in a form that can't end a quotation."""

@@ -1,9 +1,8 @@
 """Small matters of wording, for searching, comparing and prompts."""
 
-import unicodedata
 from typing import Any
 
-from wellkept.common import values
+from wellkept.common import unicode, values
 
 
 def in_words(value: Any) -> str:
@@ -24,7 +23,7 @@ def joined(separator: str, *parts: Any) -> str:
 
 def plain(text: str) -> str:
     """The text without differences of case, width or spacing. Stored names are indexed by it."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(unicode.normalize("NFKC", text).casefold().split())
 
 
 def asks(text: str) -> bool:

@@ -1,12 +1,12 @@
 """A request reduced to the words that carry its meaning, each with the role that it is given."""
 
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
+from wellkept.common import unicode
 from wellkept.procedures import english
 from wellkept.recall.analysis.english import BASE_FORMS
 
@@ -105,7 +105,7 @@ def _labels_a_code(before: _Token, word: str, after: _Token) -> bool:
 
 
 def _tokens(request: str) -> Iterator[_Token]:
-    text = unicodedata.normalize("NFC", request).translate(_PLAIN_QUOTES).strip()
+    text = unicode.normalize("NFC", request).translate(_PLAIN_QUOTES).strip()
     for place, piece in enumerate(_QUOTED.split(text)):
         if place % 2:
             yield _Token(f'"{piece[1:-1]}"', literal=True)

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wellkept.common import unicode
 from wellkept.errors import InvalidInput
 
 DEFAULT_ENTRY = "check_policy"
@@ -25,6 +26,9 @@ class Assumption(NamedTuple):
 
 class Source:
     def __init__(self, code: str) -> None:
+        # Python normalises each name, in time that is quadratic in a run of combining marks.
+        if any(f"a{run}".isidentifier() for run in unicode.MANY_MARKS.findall(code)):
+            raise InvalidInput("The code has too many combining marks in a row. Use escapes.")
         try:
             self._tree = ast.parse(code, _FILE)
             self._scope = symtable.symtable(code, _FILE, "exec")

@@ -2,12 +2,12 @@
 
 import re
 import threading
-import unicodedata
 import zlib
 from functools import lru_cache
 
 import Stemmer  # type: ignore[import-not-found]
 
+from wellkept.common import unicode
 from wellkept.recall.analysis import english
 
 _IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\U00020000-\U0003134f"
@@ -45,8 +45,8 @@ def fold(text: str) -> str:
     """The text without differences of case, accent or width."""
     if text.isascii():
         return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+    bare = _ACCENTS.sub("", unicode.normalize("NFKD", text).casefold())
+    return unicode.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def words(folded: str) -> list[str]:

@@ -1,12 +1,11 @@
 """Checks on the fields of other programs' records, which are looser than ours."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
 from wellkept import limits
-from wellkept.common import values
+from wellkept.common import unicode, values
 from wellkept.common.values import JsonObject
 from wellkept.storage.digests import digest
 
@@ -38,7 +37,7 @@ def plain_name(name: str) -> str:
 
 def keyword(value: object) -> str:
     """One of a few fixed words, such as a role, however it was typed."""
-    return unicodedata.normalize("NFKC", str(value)).strip().rstrip(".").casefold()
+    return unicode.normalize("NFKC", str(value)).strip().rstrip(".").casefold()
 
 
 def present(fields: Mapping[str, Any]) -> JsonObject:
