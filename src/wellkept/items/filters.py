@@ -11,7 +11,7 @@ from wellkept.errors import InvalidInput
 from wellkept.items.filter_spellings import has_operators, refuse_foreign
 
 Where: TypeAlias = Mapping[str, Any]
-Predicate: TypeAlias = Callable[[JsonObject], bool]
+Predicate: TypeAlias = Callable[[Mapping[str, Any]], bool]
 _Test: TypeAlias = Callable[[Any, Any], bool]
 
 

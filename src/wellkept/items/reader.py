@@ -12,6 +12,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from wellkept.common import values
+from wellkept.common.json_fields import fields_of
 from wellkept.items.changes import Changes
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Predicate
@@ -115,7 +116,7 @@ class Reader:
         if matches is None:
             return None
         if not kind.has_sources:
-            return lambda row: matches(row.metadata)
+            return lambda row: matches(fields_of(row.metadata_json))
         sources = lineage.sources(self.tx, self.space)
         passes = cache(lambda: Lineage(sources()).test(matches))
         return lambda row: passes()(row.id, row.metadata_json)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from wellkept.common import values
+from wellkept.common.json_fields import fields_of
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
@@ -67,7 +68,11 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
         matches = filters.predicate(where, "metadata_filters")
         id = query.optional("id", values.identifier)
         rows = self._all(reader) if id is None else [reader.get(id, NOTE)]
-        return (row for row in rows if row and (matches is None or matches(row.metadata)))
+        return (
+            row
+            for row in rows
+            if row and (matches is None or matches(fields_of(row.metadata_json)))
+        )
 
     def _show(self, record: Note) -> JsonObject:
         return {"id": record.id, "content": record.text, "metadata": record.metadata}

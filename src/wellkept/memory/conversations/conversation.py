@@ -8,6 +8,7 @@ from itertools import accumulate, dropwhile
 from typing import Any
 
 from wellkept.common import values
+from wellkept.common.json_fields import fields_of
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
 from wellkept.items import filters
@@ -94,7 +95,7 @@ class Conversation(Collection[Message]):
         matches, before = filters.predicate(where), values.optional_moment(before, "before")
 
         def accept(row: Row) -> bool:
-            return matches is None or matches(row.metadata)
+            return matches is None or matches(fields_of(row.metadata_json))
 
         with self._space.write() as batch:
             batch.want_scan(withheld_in(self.name, before))

@@ -12,6 +12,7 @@ from itertools import islice, takewhile
 from typing import Any, Self
 
 from wellkept.common import values
+from wellkept.common.json_fields import fields_of
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -144,7 +145,7 @@ def all_turns_pass(
     return lambda: (
         bool(spans())
         and all(
-            (matches is None or matches(values.load_json(metadata)))
+            (matches is None or matches(fields_of(metadata)))
             and (since is None or since <= values.from_microseconds(first))
             and (until is None or values.from_microseconds(last) <= until)
             for metadata, first, last in spans()

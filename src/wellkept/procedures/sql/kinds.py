@@ -5,9 +5,10 @@ hold these same items, wherever the library is kept.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from operator import attrgetter, itemgetter
+from typing import Any
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
@@ -127,7 +128,7 @@ def run_draft(entry: AuditEntry) -> Draft:
     )
 
 
-def load_labels(metadata: JsonObject) -> Labels:
+def load_labels(metadata: Mapping[str, Any]) -> Labels:
     return Labels(
         metadata=metadata["given"],
         authors=frozenset(metadata["authors"]),

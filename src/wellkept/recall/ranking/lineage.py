@@ -1,12 +1,11 @@
 """Filtering derived items: one passes only if all its sources do, at any remove."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
-from wellkept.common import values
-from wellkept.common.values import JsonObject
+from wellkept.common.json_fields import fields_of
 
 #: Tests an item, given its id and its metadata as JSON text.
 ItemTest: TypeAlias = Callable[[str, str], bool]
@@ -29,9 +28,9 @@ class Lineage:
             self.nbytes += _BYTES_PER_DERIVATION
         self.nbytes += sum(map(len, self._metadata.values()))
 
-    def test(self, matches: Callable[[JsonObject], bool]) -> ItemTest:
+    def test(self, matches: Callable[[Mapping[str, Any]], bool]) -> ItemTest:
         """Turn a test of metadata into a test of items and their sources."""
-        matches_json = cache(lambda metadata: matches(values.load_json(metadata)))
+        matches_json = cache(lambda metadata: matches(fields_of(metadata)))
 
         def passes_alone(id: str, metadata: str) -> bool:
             # A derived item with no metadata of its own is judged by its sources only.
