@@ -6,6 +6,7 @@ at run time, so that the command starts quickly.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -40,6 +41,11 @@ def llm_of(db: Database) -> Llm | None:
 
 def space_of(memory: Memory) -> Space:
     return memory._space
+
+
+def spaces_of(memory: Memory, also: Iterable[Memory]) -> list[Space]:
+    """A memory's space and then the others', each once."""
+    return memory._spaces_with(also)
 
 
 def kind_of(collection: type[Collection[Any]]) -> Kind[Item]:

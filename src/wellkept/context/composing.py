@@ -1,6 +1,6 @@
 """Composing a prompt: pinned notes, what is worth quoting, and a conversation's latest turns."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wellkept.common import values
@@ -61,7 +61,10 @@ class Composer:
         kinds: Iterable[str] | None = None,
         where: Where | None = None,
         count_tokens: TokenCounter | None = None,
+        is_new: Callable[[Quote], bool] = lambda quote: True,
     ) -> None:
+        """`is_new` says whether an earlier prompt lacked a quotation. Others aren't repeated."""
+        self._is_new = is_new
         self._tokens = values.integer(tokens, "tokens")
         if count_tokens is not None and not callable(count_tokens):
             expected = "a function from text to a number"
@@ -76,11 +79,20 @@ class Composer:
                 source.reader.want_scan(PINNED)
 
     def profile(self) -> Context:
+        return self._context(self.profile_quotes(), Sent([], [], 0))
+
+    def profile_quotes(self) -> list[Quote]:
         (source, corpus), *_ = self._corpora()
         choices = choosing.for_profile(corpus) if len(corpus.table) else []
         plans = [quotes.locate(source, corpus, choices)]
         groups = quotes.read(self._search, plans, self._characters(self._tokens))
-        return self._context(self._after(self._pins(), groups, self._tokens), Sent([], [], 0))
+        return self._after(self._pins(), groups, self._tokens)
+
+    def beside(self, conversation: str, held_from: int | None, *, profile: bool) -> list[Quote]:
+        """Choose memory alone, for a caller that has the conversation's turns from `held_from`."""
+        corpora, pins = self._corpora(), self._pins()
+        groups = self._choose(corpora, conversation, held_from, self._tokens, profile=profile)
+        return self._after(pins, groups, self._tokens)
 
     def context(self, conversation: str | None, *, profile: bool) -> Context:
         """Memory and turns each get half the budget, and whatever the other leaves."""
@@ -95,7 +107,8 @@ class Composer:
         pins, turns = self._pins(), Turns(rows := newest(), self._count)
         sent = turns.within(min(tokens // 2, tokens - self._cost(pins)))
         room = tokens - sent.tokens
-        groups = self._choose(corpora, name, sent, room, profile=profile)
+        sent_from = sent.rows[0].position if sent.rows else None
+        groups = self._choose(corpora, name, sent_from, room, profile=profile)
         chosen = pins
         if (
             len(sent.rows) < len(rows)
@@ -120,13 +133,12 @@ class Composer:
         self,
         corpora: Sequence[tuple[Source, Corpus]],
         conversation: str | None,
-        sent: Sent,
+        sent_from: int | None,
         tokens: int,
         *,
         profile: bool,
     ) -> list[Group]:
         characters, plans = self._characters(tokens), []
-        sent_from = sent.rows[0].position if sent.rows else None
         for source, corpus in corpora:
             if len(corpus.table):
                 is_own = source is self._own
@@ -142,7 +154,8 @@ class Composer:
             reader = source.reader
             for row in reader.scan(PINNED, accept=reader.matching(NOTE, self._matches)):
                 pin = quotes.whole(source.space, row, layout.PINNED, row.body["text"])
-                groups.append(Group(1, [pin]))
+                if self._is_new(pin):
+                    groups.append(Group(1, [pin]))
         return pack(groups, self._tokens, self._count)
 
     def _after(self, first: list[Quote], groups: Sequence[Group], tokens: int) -> list[Quote]:
@@ -151,6 +164,7 @@ class Composer:
         rest = [
             Group(g.score, [q for q in g.quotes if (q.item.space, q.item.row.id) not in pins])
             for g in groups
+            if any(map(self._is_new, g.quotes))
         ]
         return pack(rest, tokens, self._count, first)
 
