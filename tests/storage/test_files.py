@@ -75,6 +75,20 @@ def test_closing_does_not_lay_the_old_log_over_a_copy(path):
         assert notes(db) == ["kept"]
 
 
+def test_a_log_that_outlived_its_file_is_refused(path):
+    log, backup = Path(f"{path}-wal"), path.with_name("backup.db")
+    with wellkept.connect(path, embedder="none") as db:
+        db.memory("ada").remember("lost again")
+        left_by_a_crash = log.read_bytes()
+    log.write_bytes(left_by_a_crash)
+    copy_over(backup, path)
+
+    with pytest.raises(wellkept.Unavailable, match="old file's log"):
+        wellkept.connect(path)
+
+    assert path.read_bytes() == backup.read_bytes()
+
+
 def test_a_file_that_is_moved_away_keeps_its_writes_and_takes_no_more(path):
     with wellkept.connect(path, embedder="none") as db:
         db.memory("ada").remember("moved")
@@ -105,6 +119,7 @@ def test_checkpoints_and_restores_through_sqlite_are_no_replacement(path):
     with wellkept.connect(path, embedder="none") as db, closing(sqlite3.connect(path)) as other:
         with closing(sqlite3.connect(path.with_name("backup.db"))) as backup:
             backup.backup(other)
+        assert notes_in_a_new_process(path) == ["kept"]
         modes = ["PASSIVE", "FULL", "RESTART", "TRUNCATE"]
         for mode in modes:
             db.memory("ada").remember(f"before {mode}")

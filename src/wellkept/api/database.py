@@ -1,6 +1,5 @@
 """Opening a store, and what concerns all of it."""
 
-import asyncio
 import functools
 import os
 from collections.abc import Callable, Mapping
@@ -12,7 +11,9 @@ from wellkept.api.kinds import ALL_KINDS
 from wellkept.api.memory import Memory
 from wellkept.auth.keys import Keys
 from wellkept.common import settings, values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
+from wellkept.common.interrupts import interruptible
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Unavailable, warn
@@ -190,6 +191,7 @@ DatabaseOrUrl: TypeAlias = Database | Url
 
 
 @observed
+@interruptible
 def connect(
     url: str | os.PathLike[str] | None = None,
     *,
@@ -230,7 +232,7 @@ async def aconnect(
     procedures: str | None = None,
 ) -> Database:
     """`connect`, without blocking the event loop."""
-    return await asyncio.to_thread(connect, url, embedder=embedder, llm=llm, procedures=procedures)
+    return await in_thread(connect, url, embedder=embedder, llm=llm, procedures=procedures)
 
 
 def own_or_borrow(

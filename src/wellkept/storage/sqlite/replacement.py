@@ -9,14 +9,17 @@ import os
 import secrets
 import sqlite3
 import struct
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
+from wellkept.errors import Unavailable
 from wellkept.storage.sqlite.opening import companion, connect_without_log, fingerprint
 
 _HIGHEST_NUMBER = 2**31 - 1
 _LOG_HEADER = struct.Struct(">8xI4x8s8x")  # The page size and the salt.
-_FRAME = struct.Struct(">I4x8s8x60xi")  # The page, the salt and, in page 1, the user version.
+# The page, the file's pages if this ends a commit, the salt and, in page 1, the user version.
+_FRAME = struct.Struct(">II8s8x60xi")
 _FRAME_HEADER_BYTES = 24
 
 
@@ -37,6 +40,13 @@ class Watch:
         self._is_moved = self._is_overwritten = False
         #: Whether the file changed in a way that the connections' caches may have missed.
         self.is_in_doubt = False
+        self._open_log()
+        if self._has_foreign_log():
+            self.close()
+            raise Unavailable(
+                f"{path} was replaced, but {self._log_path.name} is still the old file's log, and "
+                "would damage it. Nothing was changed. Move the -wal and -shm files away."
+            )
 
     def is_replaced(self) -> bool:
         if not (self._is_moved or self._is_overwritten):
@@ -61,11 +71,23 @@ class Watch:
         if log is not None:
             os.close(log)
 
-    def _look(self) -> None:
+    def _open_log(self) -> None:
         if self._log is None:
             with suppress(OSError):  # SQLite takes no locks on the log, so closing it drops none.
                 log = os.open(self._log_path, os.O_RDWR | getattr(os, "O_BINARY", 0))
                 self._log, self._log_inode = log, os.fstat(log).st_ino
+
+    def _has_foreign_log(self) -> bool:
+        # A file that was never numbered gets any number, and so does one that SQLite restores.
+        if not self._number or self._log_starts_with_whole_file():
+            return False
+        logged = self._numbers_in_log()
+        return bool(
+            logged and self._number not in logged and _number_in(self._path) == self._number
+        )
+
+    def _look(self) -> None:
+        self._open_log()
         if (now := fingerprint(self._path)) == self._seen:
             return
         if not (now and self._seen and now.inode == self._seen.inode):
@@ -87,19 +109,31 @@ class Watch:
 
     def _numbers_in_log(self) -> set[int] | None:
         """Returns those of its commits and of the one before, or None if it was reset meanwhile."""
-        header, numbers = self._read_log(0, _LOG_HEADER.size), set[int]()
-        if len(header) < _LOG_HEADER.size:
-            return numbers
-        page_size, salt = _LOG_HEADER.unpack(header)
-        offset = _LOG_HEADER.size
-        while len(frame := self._read_log(offset, _FRAME.size)) == _FRAME.size:
-            page, its_salt, number = _FRAME.unpack(frame)
-            if its_salt != salt:
-                break
-            if page == 1:
-                numbers |= {number, number - 1 or _HIGHEST_NUMBER}
-            offset += _FRAME_HEADER_BYTES + page_size
+        header = self._read_log(0, _LOG_HEADER.size)
+        numbers = {number for page, _, number in self._frames() if page == 1}
+        numbers |= {number - 1 or _HIGHEST_NUMBER for number in numbers}
         return numbers if self._read_log(0, _LOG_HEADER.size) == header else None
+
+    def _log_starts_with_whole_file(self) -> bool:
+        written = set()
+        for page, pages, _ in self._frames():
+            written.add(page)
+            if pages:
+                return len(written) >= pages - 1  # One page of a large file is never used.
+        return True
+
+    def _frames(self) -> Iterator[tuple[int, int, int]]:
+        """Read the log. See https://sqlite.org/fileformat.html#wal_file_format"""
+        offset = _LOG_HEADER.size
+        if len(header := self._read_log(0, offset)) < offset:
+            return
+        page_size, salt = _LOG_HEADER.unpack(header)
+        while len(frame := self._read_log(offset, _FRAME.size)) == _FRAME.size:
+            page, pages, its_salt, number = _FRAME.unpack(frame)
+            if its_salt != salt:
+                return
+            yield page, pages, number
+            offset += _FRAME_HEADER_BYTES + page_size
 
     def _read_log(self, offset: int, size: int) -> bytes:
         if self._log is None:
