@@ -7,6 +7,7 @@ import pytest
 import wellkept
 from tests.support.fake_apis import error
 from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.items.status import store_status
 
 NOTES = ["Allergic to peanuts", *(f"Takes train {n}" for n in range(30))]
 UUIDS = " ".join(str(uuid.UUID(int=n)) for n in range(24))
@@ -55,6 +56,15 @@ def test_a_refused_text_is_asked_for_again_by_reindex_and_not_by_searches(api, p
         assert db.reindex() == 0
     del api.answer
     assert db.reindex() == 1
+
+
+def test_a_refused_text_is_no_backlog(api, pauses, db):
+    refuse(api, 400, lambda text: "unspeakable" in text)
+    with pytest.warns(wellkept.WellkeptWarning, match="refused 1 of 2"):
+        db.memory("ada").notes.add_many(["An unspeakable secret", NOTES[0]])
+
+    status = store_status(db._store)
+    assert (status.without_vectors, status.problems) == (0, [])
 
 
 def test_a_langgraph_search_does_not_ask_for_a_refused_entry_again(api, pauses, db):

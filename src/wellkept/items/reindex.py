@@ -12,7 +12,7 @@ from wellkept.storage.queries import passages, spaces
 
 
 def count_backlog(store: Store) -> int:
-    """How many passages a plain `reindex` would embed."""
+    """How many passages await a plain `reindex`. Those that the model has refused don't."""
     with store.storage.administer() as tx:
         return passages.count_backlog(tx, store.vectors.label)
 

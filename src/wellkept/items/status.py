@@ -15,7 +15,7 @@ class Status:
     format: int
     model: str | None
     items: dict[str, int]
-    #: Passages that have no vector from the store's model.
+    #: Passages that have no vector from the store's model, unless it refused them.
     without_vectors: int
     engine: str
     #: None on SQLite.

@@ -49,13 +49,19 @@ def _embedded(
     """The items' index rows with new vectors, or None if the model fails."""
     fresh = Reader(reader.tx, reader.space)  # Its rows are of the same moment as the passages.
     indexed = passages.index_rows_of(reader.tx, reader.space, model, ids)
+    refused = passages.refused_of(reader.tx, reader.space, ids)
     texts = {id: KINDS[row.kind].text(row.body) or "" for id, row in fresh.get_many(ids).items()}
     rows = [row for row in map(IndexRow._make, indexed()) if row.item_id in texts]
-    pieces = [texts[row.item_id][row.start : row.end] for row in rows]
-    made = vectors.for_passages(pieces, storing=False)
-    if len(made) < len(set(pieces)):
+    skipped = refused()
+    pieces = {
+        place: texts[row.item_id][row.start : row.end]
+        for place, row in enumerate(rows)
+        if (row.item_id, row.number) not in skipped
+    }
+    made = vectors.for_passages(pieces.values(), storing=False)
+    if len(made) < len(set(pieces.values())):
         return None
-    return [
-        row._replace(vector=made[piece].halves) if made[piece].model == model else row
-        for row, piece in zip(rows, pieces, strict=True)
-    ]
+    for place, piece in pieces.items():
+        if made[piece].model == model:
+            rows[place] = rows[place]._replace(vector=made[piece].halves)
+    return rows

@@ -124,6 +124,9 @@ _LATEST = (
 )
 _INDEXED_CHANGED = _INDEXED.where(*_IS_NEWER).limit(_PAGE)
 
+_REFUSED_OF_ITEMS = select(*passages.c["item_id", "number"]).where(
+    _OF_ITEMS, passages.c.model == REFUSED
+)
 _AWAITS = and_(text(AWAITS_VECTOR))
 _LACKS_MODEL = or_(_AWAITS, passages.c.model != bindparam("model"))
 _IDS_AFTER = (
@@ -137,7 +140,8 @@ _AWAITING = _IDS_AFTER.where(in_space(passages, "passages_awaiting_vector"), _AW
 _LACKING = _IDS_AFTER.where(in_space(passages), _LACKS_MODEL).order_by(passages.c.item_id)
 _COUNT_LACKING = select(func.count()).select_from(passages).where(_LACKS_MODEL)
 _COUNT_BACKLOG = _COUNT_LACKING.where(
-    or_(~passages.c.owner.between(*Owner.NAMESPACE.bounds), passages.c.model.is_(None))
+    passages.c.model.is_distinct_from(REFUSED),
+    or_(~passages.c.owner.between(*Owner.NAMESPACE.bounds), passages.c.model.is_(None)),
 )
 
 
@@ -211,6 +215,12 @@ def set_sentences(
     tx.put(_PUT_SENTENCES, [(space, *cut, *columns) for cut, *columns in described])
 
 
+def refused_of(tx: Transaction, space: str, item_ids: list[str]) -> Later[set[Columns]]:
+    """The item and the number of each of these items' passages that the model refused."""
+    found = tx.ask(_REFUSED_OF_ITEMS, of_space=space, members=item_ids)
+    return lambda: set(map(tuple, found.rows))
+
+
 def items_lacking_vectors(
     tx: Transaction, space: str, model: str | None, *, after: str, limit: int
 ) -> list[str]:
@@ -226,5 +236,5 @@ def count_lacking_vectors(tx: Transaction, model: str | None) -> int:
 
 
 def count_backlog(tx: Transaction, model: str | None) -> int:
-    """The same, but a namespace may have a model of its own, so there any vector will do."""
+    """The same without refused ones. A namespace may have its own model, so any vector will do."""
     return int(tx.ask(_COUNT_BACKLOG, model=model).value)
