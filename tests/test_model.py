@@ -1,8 +1,9 @@
 """The whole store against plain dicts, through random sequences of its verbs."""
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from copy import deepcopy
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import settings
@@ -50,6 +51,7 @@ FIELDS = {
     },
     "working": {"value": one_of(None, 1, 10**30, "\0", {"b": [1.5], "a": {}})},
 }
+DATED = [kind for kind, fields in FIELDS.items() if "at" in fields]
 RECALLED = ["note", "message", "document", "episode", "entity", "fact"]
 # The field by which a kind's `list` can select.
 SELECTED_BY = {"document": "category", "episode": "actor", "fact": "subject"}
@@ -66,6 +68,13 @@ class Entry:
     metadata: dict
     fields: dict
     position: int | None = None
+    #: Its revisions, each as who wrote it, its metadata and its fields.
+    revisions: list = field(default_factory=list, compare=False)
+
+    def note_write(self, by):
+        state = deepcopy((self.metadata, self.fields))
+        if not self.revisions or self.revisions[-1][1:] != state:
+            self.revisions.append((by, *state))
 
     def passes(self, where):
         n = self.metadata.get("n")
@@ -95,6 +104,14 @@ class SpaceModel:
         for id in ids:
             del self.entries[id]
         self.links = {link for link in self.links if set(link[:2]).isdisjoint(ids)}
+
+    def expire(self, kind, through):
+        """Remove a kind's entries and revisions up to a day, and count the entries."""
+        entries = {id: entry for id, entry in self.entries.items() if entry.shelf[0] == kind}
+        for entry in entries.values():
+            entry.revisions[:] = [one for one in entry.revisions if one[2]["at"] > through]
+        self.remove(gone := [id for id, entry in entries.items() if entry.fields["at"] <= through])
+        return len(gone)
 
     def facts_as_of(self, moment):
         facts = self.on(("fact", None))
@@ -147,9 +164,11 @@ class Store(RuleBasedStateMachine):
         self.procedures = {}  # By key: each version's code and author.
         self.threads = defaultdict(list)  # By user: each checkpoint's value.
         self.place = PLACES[0]
+        self.by = None
         self.start_empty()
 
     def start_empty(self):
+        self.observer.set_policy(history=True, keep_days={})
         for user in self.db.users():
             self.db.erase(user)
         self.db.procedures().prune(unused_days=0)
@@ -160,7 +179,7 @@ class Store(RuleBasedStateMachine):
 
     @property
     def memory(self):
-        return self.db.memory(*self.place)
+        return self.db.memory(*self.place, by=self.by)
 
     @property
     def model(self):
@@ -203,6 +222,7 @@ class Store(RuleBasedStateMachine):
         if replaced := list(self.model.ids_like(entry)):
             assert item.id in replaced
             entry.position = self.model.entries[item.id].position
+            entry.revisions = self.model.entries[item.id].revisions
         else:
             assert item.id not in self.model.entries
             if shelf[0] == "message":
@@ -210,6 +230,7 @@ class Store(RuleBasedStateMachine):
                 self.model.positions[shelf] += 1
         assert as_entry(shelf, item) == entry
         self.model.entries[item.id] = entry
+        entry.note_write(self.by)
         return item.id
 
     def add_one(self, data, shelf):
@@ -217,9 +238,9 @@ class Store(RuleBasedStateMachine):
         its_key = data.draw(key) or ("k" if shelf[0] == "working" else None)
         return self.store(shelf, Entry(shelf, its_key, data.draw(metadata), fields))
 
-    @rule(place=one_of(*PLACES))
-    def move(self, place):
-        self.place = place
+    @rule(place=one_of(*PLACES), by=one_of(None, "al", "bo"))
+    def move(self, place, by):
+        self.place, self.by = place, by
 
     @rule(data=st.data(), shelf=shelf, count=st.integers(1, 4))
     def add(self, data, shelf, count):
@@ -236,7 +257,40 @@ class Store(RuleBasedStateMachine):
         collection(self.memory, entry.shelf).update(id, **changes)
         entry.metadata = changes.pop("metadata", entry.metadata)
         entry.fields |= changes
+        entry.note_write(self.by)
         self.check_shelf(self.place, entry.shelf)
+
+    @rule(data=st.data(), number=st.integers(0, 9))
+    def edit_and_restore(self, data, number):
+        self.update(data)
+        entry = self.model.entries[id := self.pick(data)]
+        self.check_history(id)
+        number %= len(entry.revisions)
+        _, entry.metadata, entry.fields = deepcopy(entry.revisions[number])
+        assert as_entry(entry.shelf, self.memory.restore(id, number + 1)) == entry
+        entry.note_write(self.by)
+        self.check_history(id)
+        self.check_shelf(self.place, entry.shelf)
+
+    def check_history(self, id):
+        entry, found = self.model.entries[id], self.observer.memory(*self.place).history(id)
+        states = [(one.by, as_entry(entry.shelf, one.item)) for one in found]
+        assert [(by, old.metadata, old.fields) for by, old in states] == entry.revisions
+
+    @rule(data=st.data(), kind=one_of(*DATED), through=day, sweeps=st.booleans())
+    def limit_days(self, data, kind, through, sweeps):
+        self.add_one(data, (kind, "c" if kind == "message" else None))
+        days = (datetime.now(UTC) - through) / timedelta(1) - 0.5
+        self.observer.set_policy(keep_days={kind: days})
+        count = sum(model.expire(kind, through) for model in self.spaces.values())
+        if sweeps:
+            assert self.db.sweep().get(kind, 0) == count
+        for shelf in (shelf for shelf in SHELVES if shelf[0] == kind):
+            self.check_shelf(self.place, shelf)
+            for id in self.model.on(shelf):
+                self.check_history(id)
+        self.recall_agrees()
+        self.observer.set_policy(keep_days={})  # Nothing may come back.
 
     @rule(data=st.data(), kind=one_of("note", "document", "entity"), new=metadata)
     def relabel(self, data, kind, new):
@@ -244,6 +298,7 @@ class Store(RuleBasedStateMachine):
         self.recall_agrees()
         collection(self.memory, entry.shelf).update(id, metadata=new)
         entry.metadata = new
+        entry.note_write(self.by)
         self.check_recall(next(filter(entry.says, WORDS)), {"n": 1}, [kind])
 
     @rule(data=st.data(), way=one_of("forget", "id", "key"))
@@ -285,8 +340,8 @@ class Store(RuleBasedStateMachine):
     @rule(data=st.data(), where=where, limit=st.integers(1, 3), newest_first=st.booleans())
     def page(self, data, where, limit, newest_first):
         like = self.model.entries[self.pick(data) or self.add_one(data, data.draw(shelf))]
-        field = SELECTED_BY.get(like.shelf[0])
-        selected = {field: like.fields[field]} if like.fields.get(field) else {}
+        name = SELECTED_BY.get(like.shelf[0])
+        selected = {name: like.fields[name]} if like.fields.get(name) else {}
         expected = [
             id
             for id, entry in self.model.on(like.shelf).items()
@@ -327,6 +382,7 @@ class Store(RuleBasedStateMachine):
         elif a != b:
             entities.merge(a, b)
             self.merge(model.entries[a], model.entries[b])
+            model.entries[a].note_write(self.by)
             moved = {(s, t, type) for s, t, type in model.links if {s, t} != {a, b}}
             model.links = {tuple(a if end == b else end for end in link) for link in moved}
             model.remove([b])

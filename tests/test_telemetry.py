@@ -119,3 +119,12 @@ def test_without_a_provider_the_api_is_not_even_imported():
 )
 def test_front_doors_are_operations(method):
     assert pkgutil.resolve_name(f"wellkept.{method}").__code__.co_filename == telemetry.__file__
+
+
+def test_the_span_of_a_context_has_the_ids_that_it_quoted_and_no_text():
+    script = SCRIPT.replace("memory.episodes.list()", 'print(memory.context("text").hits[0].id)')
+    id, exported = run_python(script).splitlines()
+
+    [span] = (s for s in json.loads(exported)[0] if s["name"] == "wellkept.Memory.context")
+    assert span["attributes"]["wellkept.quoted_ids"][0] == id
+    assert SECRET not in exported

@@ -10,6 +10,7 @@ from .errors import NotFound as NotFound
 from .errors import Unavailable as Unavailable
 from .errors import WellkeptError as WellkeptError
 from .errors import WellkeptWarning as WellkeptWarning
+from .items.history import Revision as Revision
 from .items.kinds import Item as Item
 from .memory.conversations.conversation import Conversation as Conversation
 from .memory.conversations.messages import Message as Message
@@ -25,6 +26,7 @@ from .memory.hits import Hit as Hit
 from .memory.learning.learner import Learned as Learned
 from .memory.notes import Note as Note
 from .memory.working import WorkingValue as WorkingValue
+from .policy.stored import Policy as Policy
 from .procedures.library import Match as Match
 from .procedures.library import Procedures as Procedures
 from .procedures.ratings import Rating as Rating

@@ -8,20 +8,21 @@ from google.adk.runners import Runner
 from google.adk.sessions import InMemorySessionService
 from typer.testing import CliRunner
 
+import wellkept
 from tests.server.test_mcp import call, over_http, refusal
 from tests.support.adk import Replies, take_turn
 from tests.support.service import error_of, result_of, running_service
 from wellkept import NotFound
 from wellkept.cli import app
 from wellkept.integrations.adk import procedure_tools
-from wellkept.procedures import review
 
 ONE, TWO = "def answer(): return 1", "def answer(): return 2"
 
 
 @pytest.fixture(autouse=True)
-def _under_review(monkeypatch):
-    monkeypatch.setattr(review, "watch_review_policy", lambda tx: lambda: True)
+def _under_review(url):
+    with wellkept.connect(url, embedder="none") as operator:
+        operator.set_policy(review=True)
 
 
 @pytest.fixture
@@ -94,3 +95,17 @@ def test_the_command_shows_and_approves_what_awaits_review(url, library):
     assert command("approve", "answer", "--user", "root")["approved"] is True
     assert command("run", "answer", "--user", "bo")["result"] == 1
     assert len(command("runs", "answer")) == 2
+
+
+def test_no_backend_keeps_a_secret_under_redaction(keyword_db, library):
+    secret = "ghp_" + "Ab1" * 12
+    keyword_db.set_policy(redact=True, review=False)
+    code = f"def echo(text): return [text, {secret!r}]"
+
+    id = library.save(f"Use {secret}", code, metadata={"token": secret}).id
+    library.revise(id, f"{code} * 2")
+    library.run(id, secret)
+    library.rate(id, 5, feedback=secret)
+
+    stored = repr([library.versions(id), library.runs(), library.ratings(id)])
+    assert (secret in stored, "[redacted:github-token]" in stored) == (False, True)

@@ -2,7 +2,6 @@ import pytest
 
 import wellkept
 from wellkept import NotFound
-from wellkept.procedures import review
 
 
 def returning(value):
@@ -10,10 +9,11 @@ def returning(value):
 
 
 @pytest.fixture(autouse=True)
-def policy(monkeypatch):
-    policy = {"review": True}
-    monkeypatch.setattr(review, "watch_review_policy", lambda tx: lambda: policy["review"])
-    return policy
+def operator(url, keyword_db):
+    """Sets the policy through another connection, once the library's is open."""
+    with wellkept.connect(url, embedder="none") as operator:
+        operator.set_policy(review=True)
+        yield operator
 
 
 def versions_for(library, id, person):
@@ -43,7 +43,7 @@ def test_an_anonymous_version_is_nobodys(library):
         library.run(id)
 
 
-def test_others_get_the_last_approved_version(library, policy):
+def test_others_get_the_last_approved_version(library, operator):
     id = library.save("Answer", returning(1), author="ada").id
     assert library.approve(id, by="root").approved
     library.revise(id, returning(2), author="ada")
@@ -58,7 +58,7 @@ def test_others_get_the_last_approved_version(library, policy):
     assert [one.approved for one in library.versions(id)] == [True, True, False]
     assert library.get(id, version=3) == library.list()[0] == library.versions(id)[2]
 
-    policy["review"] = False
+    operator.set_policy(review=False)
     assert versions_for(library, id, "bo") == {3}
 
 

@@ -43,6 +43,7 @@ def requests_about(ids, document):
         "messages": {"role": "user", "content": "hello"},
         "code": CODE,
         "stars": 1,
+        "number": 1,
         "memory_type": "WORKING_MEMORY",
         "memory_node_id": "default",
         "user": "ada",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
 
-from wellkept.api import erasure
+from wellkept.api import erasure, governing
 from wellkept.api.kinds import ALL_KINDS
 from wellkept.api.memory import Memory
 from wellkept.auth.keys import Keys
@@ -17,10 +17,13 @@ from wellkept.common.interrupts import interruptible
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Unavailable, warn
+from wellkept.items.collection import KEEP
 from wellkept.items.kinds import KINDS
 from wellkept.items.reindex import reindex
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.policy import stored
+from wellkept.policy.stored import Policy
 from wellkept.procedures import review
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.protocol import Libraries
@@ -63,10 +66,15 @@ class Database(Closing):
     def __repr__(self) -> str:
         return f"Database({self._store.storage.location!r})"
 
-    def memory(self, user: str, space: str = "default") -> Memory:
-        """A user's memory. Spaces keep one user's projects or apps apart."""
+    def memory(self, user: str, space: str = "default", *, by: str | None = None) -> Memory:
+        """A user's memory. Spaces keep one user's projects or apps apart.
+
+        `by` is who is writing, for the history of its items.
+        """
         owner, space = Owner.USER.named(user), values.identifier(space, "space")
-        return Memory(Space(self._store, owner, space), self._llm)
+        return Memory(
+            Space(self._store, owner, space, values.optional_identifier(by, "by")), self._llm
+        )
 
     def shared(self, name: str) -> Memory:
         """A memory that belongs to no user, such as a handbook. Search it with `also=`."""
@@ -79,7 +87,8 @@ class Database(Closing):
 
     def procedures(self, library: str = "default") -> Procedures:
         """Saved code, shared by everyone who uses the library."""
-        return Procedures(self._libraries.open(library), self._sandbox, library)
+        as_stored = functools.partial(stored.as_stored, self._store.storage)
+        return Procedures(self._libraries.open(library), self._sandbox, library, as_stored)
 
     def libraries(self) -> list[str]:
         """List the libraries that hold procedures or runs, sorted."""
@@ -102,6 +111,26 @@ class Database(Closing):
         if self._in_firestore:
             self._in_firestore.remove_person(values.identifier(user, "user"))
         return erasure.erase(self._store, self._threads.backend, user)
+
+    def policy(self) -> Policy:
+        """Return the store's policy, which every process obeys."""
+        return stored.fetch(self._store.storage)
+
+    def set_policy(
+        self,
+        *,
+        history: bool = KEEP,
+        keep_days: Mapping[str, float] = KEEP,
+        redact: bool = KEEP,
+        review: bool = KEEP,
+    ) -> Policy:
+        """Change the given settings. `keep_days` replaces all limits, and applies at once."""
+        flags = {"history": history, "redact": redact, "review": review}
+        return governing.set_policy(self._store, self._threads, keep_days, **flags)
+
+    def sweep(self) -> dict[str, int]:
+        """Remove now what has expired, and count it by kind. No read returns it either way."""
+        return governing.sweep(self._store, self._threads)
 
     def import_file(
         self,
@@ -174,6 +203,9 @@ class Database(Closing):
     alibraries = twin(libraries)
     ausers = twin(users)
     aspaces = twin(spaces)
+    apolicy = twin(policy)
+    aset_policy = twin(set_policy)
+    asweep = twin(sweep)
     aerase = twin(erase)
     aimport_file = twin(import_file)
     aexport = twin(export)
@@ -259,6 +291,7 @@ def _firestore(url: str) -> "Firestore":
 def _libraries_in(firestore: "Firestore", store: Store) -> "FirestoreLibraries":
     from wellkept.procedures.firestore.libraries import FirestoreLibraries
 
+    firestore.screen = functools.partial(stored.as_stored, store.storage)
     return FirestoreLibraries(firestore, store, review.watch_review_policy)
 
 

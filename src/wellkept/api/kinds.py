@@ -2,6 +2,7 @@
 
 from wellkept.auth import keys
 from wellkept.framework_state import entries, sessions, transcripts
+from wellkept.items import history, retention
 from wellkept.memory import documents, episodes, notes, working
 from wellkept.memory.conversations import messages, summaries
 from wellkept.memory.entities import entities
@@ -36,4 +37,7 @@ ALL_KINDS = (
     procedures.RUN,
     procedures.TALLY,
     keys.API_KEY,
+    history.REVISION,
+    history.SIGNATURE,
+    retention.EXPIRED_SOURCE,
 )

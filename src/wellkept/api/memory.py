@@ -11,8 +11,10 @@ from wellkept.context.composing import Composer, Context
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
 from wellkept.items.filters import Where
+from wellkept.items.history import Revision
 from wellkept.items.kinds import KINDS, Item
 from wellkept.items.store import Space
+from wellkept.memory import revisions
 from wellkept.memory.conversations.conversation import Conversation, conversation_names
 from wellkept.memory.conversations.messages import CONVERSATION
 from wellkept.memory.conversations.recent import ConversationInfo, recent
@@ -162,6 +164,17 @@ class Memory:
             row = batch.get(id)
             return row is not None and not KINDS[row.kind].internal and batch.remove([row]) > 0
 
+    def history(self, id: str) -> list[Revision]:
+        """An item's revisions, oldest first, ending with the current one. Empty if it is missing.
+
+        Edits keep the earlier revision only while the store's policy has `history` on.
+        """
+        return revisions.revisions_of(self._space, id)
+
+    def restore(self, id: str, number: int) -> Item:
+        """Make an item what it was in one of its revisions. That adds a new revision."""
+        return revisions.restore(self._space, id, number)
+
     def conversation(self, name: str = "default") -> Conversation:
         return Conversation(self._space, values.identifier(name, "a conversation's name"))
 
@@ -193,6 +206,8 @@ class Memory:
     aprofile = twin(profile)
     alearn = twin(learn)
     aget = twin(get)
+    ahistory = twin(history)
+    arestore = twin(restore)
     aforget = twin(forget)
     aconversations = twin(conversations)
     arecent_conversations = twin(recent_conversations)

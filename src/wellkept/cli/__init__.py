@@ -10,6 +10,7 @@ import typer
 from wellkept.cli import (
     keys,
     memory,
+    policy,
     postgres,
     procedures,
     serve,
@@ -33,6 +34,7 @@ app.add_typer(transfer.app)
 app.add_typer(procedures.app)
 app.add_typer(threads.app)
 app.add_typer(upkeep.app)
+app.add_typer(policy.app)
 app.add_typer(status.app)
 app.add_typer(postgres.app)
 app.add_typer(serve.app)

@@ -1,13 +1,14 @@
 """A span, a duration and an error count for each operation, through the OpenTelemetry API.
 
-Only the names of classes and methods are recorded. No argument, result or error message is.
+Only the names of classes and methods are recorded, and the ids that a context quoted. No argument,
+text or error message is.
 """
 
 import functools
 import inspect
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
@@ -18,6 +19,17 @@ Class = TypeVar("Class", bound=type)
 _API = ("opentelemetry.trace", "opentelemetry.metrics")
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120)
 _in_operation = ContextVar("wellkept_in_operation", default=False)
+_span: ContextVar[Any] = ContextVar("wellkept_span", default=None)
+
+
+@contextmanager
+def _as_current(using: AbstractContextManager[Any]) -> Iterator[None]:
+    with using as span:
+        outer = _span.set(span)
+        try:
+            yield
+        finally:
+            _span.reset(outer)
 
 
 class _Instruments:
@@ -50,7 +62,7 @@ class _Instruments:
         parent = self._trace.use_span(span, record_exception=False, set_status_on_exception=False)
         started = time.perf_counter()
         try:
-            with parent if as_parent else nullcontext():
+            with _as_current(parent) if as_parent else nullcontext():
                 yield
         except Exception as error:
             attributes = attributes | {"error.type": type(error).__name__}
@@ -70,6 +82,12 @@ def _is_wanted() -> bool:
     # Nothing can have set up a provider without importing the API, which is slow to import.
     imported = not sys.modules.keys().isdisjoint(_API)
     return imported and not _in_operation.get() and _instruments().have_a_provider()
+
+
+def record_quoted(ids: Sequence[str]) -> None:
+    """Put the ids of the items that a prompt quotes on the operation's span, if it has one."""
+    if span := _span.get():
+        span.set_attribute("wellkept.quoted_ids", list(ids))
 
 
 def observed(function: Function) -> Function:

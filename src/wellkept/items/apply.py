@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from wellkept.items.changes import Changes
 from wellkept.items.vectors import Vector
-from wellkept.storage.queries import items, links, passages, spaces
+from wellkept.storage.queries import items, links, passages, retention, revisions, spaces
 from wellkept.storage.queries.passages import Passage
 from wellkept.storage.queries.spaces import Lock
 from wellkept.storage.transaction import Later, Transaction
@@ -28,7 +28,9 @@ class Applier:
         links.remove(tx, space, changes.unlinked.values())
         links.put(tx, space, changes.edges.values())
         items.remove(tx, space, changes.deleted - changes.new_ids)
+        revisions.remove(tx, space, changes.histories_lost - changes.new_ids)
         items.put(tx, space, changes.rows.values())
+        retention.remove_uncited(tx, space, changes.uncited - changes.new_ids)
         if changes.reindexed or changes.touched:
             self._index(changes)
 

@@ -10,6 +10,7 @@ from typing import Self
 
 from wellkept.common import values
 from wellkept.errors import Conflict
+from wellkept.items import history
 from wellkept.items.apply import Applier
 from wellkept.items.changes import Changes
 from wellkept.items.counters import Counters, want_counters
@@ -17,8 +18,11 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.known import Known
 from wellkept.items.reader import Reader
+from wellkept.items.retention import stand_in_for
 from wellkept.items.stored import Stored
 from wellkept.items.vectors import Vector
+from wellkept.policy.redaction import redact_json
+from wellkept.storage.queries import retention
 from wellkept.storage.rows import Edge, Row
 from wellkept.storage.transaction import Transaction
 
@@ -35,11 +39,13 @@ class Batch(Reader):
         vectors: Mapping[str, Vector] = MappingProxyType({}),
         *,
         dry_run: Changes | None = None,
+        by: str | None = None,
     ) -> None:
         """A dry run decides as any other batch does, on top of these changes, and applies none."""
         super().__init__(tx, space)
         self._changes = dry_run or self._changes
         self._applier = None if dry_run else Applier(tx, space, vectors)
+        self._by = by
         self._serials = itertools.count()
         #: How many drafts were "added", "replaced" or "unchanged", bookkeeping aside.
         self.outcomes: Counter[str] = Counter()
@@ -49,7 +55,7 @@ class Batch(Reader):
 
     def __exit__(self, error_type: object, *_: object) -> None:
         if error_type is None and self._applier:
-            self._applier.apply(self._changes)
+            self._apply(self._applier)
 
     @property
     def lacking_vectors(self) -> Set[str]:
@@ -87,6 +93,7 @@ class Batch(Reader):
         if not drafts:
             return []
         self.want_to_put(drafts)
+        self.redact(drafts)
         known = self._known(drafts)
         counters = Counters(self, keep_positions)
         before: dict[str, Row | None] = {}
@@ -122,6 +129,7 @@ class Batch(Reader):
         edges = self.edges_at(distinct)
         self.want_ids(_derived(edges, distinct.keys()))
         self._changes.remove(distinct.keys(), edges)
+        self._lose_histories(distinct.values())
         for row in distinct.values():
             if KINDS[row.kind].text(row.body):
                 self._changes.reindexed[row.id] = None
@@ -137,13 +145,37 @@ class Batch(Reader):
         while some := list(itertools.islice(remaining, _ROWS_HELD)):
             count += self.remove(some)
             if len(some) == _ROWS_HELD and self._applier:
-                self._applier.apply(self._changes)
+                self._apply(self._applier)
                 self._changes, self._stored = Changes(), Stored(self.tx, self.space, self.now)
         return count
+
+    def expire(self, rows: Collection[Row]) -> int:
+        """Remove expired items. Unlike with `remove`, what was learned from messages stays."""
+        if not rows:
+            return 0
+        turns = {row.id: row for row in rows if row.kind == "message"}
+        self.want_edges_at([row.id for row in rows])
+        self.want_to_change(turns.values())
+        count = self.remove(row for row in rows if row.id not in turns)
+        self.retention.note_removed(turns.values())
+        self.unlink(citations := self.edges_derived_from(turns))
+        count += self.remove(turns.values())
+        for id in {edge.target for edge in citations}:
+            self._changes.put(stand_in_for(turns[id]), None)
+        self.link(citations)
+        return count
+
+    def expire_overdue(self, most: int) -> list[Row]:
+        """Expire what is past the policy's limits, up to `most` of each kind, and return it."""
+        overdue = retention.overdue(self.tx, self.space, self.retention.cutoffs, most)
+        self.expire(rows := self._current(overdue))
+        return rows
 
     def link(self, edges: Iterable[Edge]) -> None:
         """The caller has checked that both ends exist."""
         for edge in edges:
+            if edge.properties and self.policy().redact:
+                edge = replace(edge, properties=redact_json(edge.properties))
             self._changes.link(edge)
 
     def unlink(self, edges: Iterable[Edge]) -> None:
@@ -158,6 +190,25 @@ class Batch(Reader):
         """Index stored items anew, given `Draft.of` each."""
         self._changes.reindexed.update((str(draft.id), draft) for draft in drafts)
 
+    def _apply(self, applier: Applier) -> None:
+        changes = self._changes
+        if changes.originals and self.policy().history:
+            for id, old in list(changes.originals.items()):
+                kept = None if old is None or id in changes.histories_lost else self._to_keep(old)
+                for entry in history.entries_for(kept, changes.rows[id], self._by, self._new_id):
+                    changes.put(entry, None)
+        applier.apply(changes)
+
+    def _to_keep(self, old: Row) -> Row:
+        """It may be older than redaction, and the edit may have been made to take a secret out."""
+        if not self.policy().redact:
+            return old
+        clean = Draft.of(old).redact()
+        return replace(old, body_json=clean.body_json, metadata_json=clean.metadata_json)
+
+    def _lose_histories(self, rows: Iterable[Row]) -> None:
+        self._changes.histories_lost.update(r.id for r in rows if r.kind in history.REVISED_KINDS)
+
     def _current(self, stored: list[Row]) -> list[Row]:
         # Putting a row that was found by key or by a scan then needs no fetch by id.
         for row in stored:
@@ -168,7 +219,9 @@ class Batch(Reader):
         """An expired item that a draft stands for is removed, to free its id and key."""
         rows = self._rows_for(drafts)
         self._stored.learn_unlinked()
-        if self.remove(row for row in rows if row.has_expired(self.now)):
+        if self.expire(
+            [r for r in rows if r.has_expired(self.now) or self.retention.is_overdue(r)]
+        ):
             rows = self._rows_for(drafts)
         return Known(rows)
 
@@ -254,6 +307,7 @@ class Batch(Reader):
         for kind, rows in _by_kind(self.get_many(derived).values()).items():
             # Read again: seeing to one kind may have changed or removed items of the next.
             if current := list(self.get_many(row.id for row in rows).values()):
+                self._lose_histories(current)  # Their revisions may hold the lost words.
                 kind.on_source_lost(self, current, lost)
 
 

@@ -43,12 +43,19 @@ class Changes:
         self.reindexed: dict[str, Draft | None] = {}
         #: Items that have changed, though their passages have not.
         self.touched: set[str] = set()
+        #: For each item that is put, the row that was stored before this write, if any.
+        self.originals: dict[str, Row | None] = {}
+        #: Items whose history goes.
+        self.histories_lost: set[str] = set()
+        #: Items that something was derived from, and may no longer be.
+        self.uncited: set[str] = set()
         self._first_put: dict[tuple[str, str | None], int] = {}
 
     def put(self, row: Row, old: Row | None) -> None:
         if old and old.key != row.key:  # Another row of this write may be taking the old key.
             self.deleted.add(row.id)
         self.rows[row.id] = row
+        self.originals.setdefault(row.id, old)
         self._first_put.setdefault((row.kind, row.parent), row.position or 0)
         fields = {field: getattr(row, field) for field in ("kind", "parent", "name", "position")}
         tags = [(row.kind, field, value) for field, value in fields.items() if value is not None]
@@ -59,8 +66,11 @@ class Changes:
         self.deleted.update(ids)
         for id in ids:
             self.rows.pop(id, None)
+            self.originals.pop(id, None)
         for edge in edges:
             self.edges.pop(edge.identity, None)
+            if edge.derived and edge.target not in ids:
+                self.uncited.add(edge.target)
             self.detached.update(end for end in (edge.source, edge.target) if end in ids)
 
     def link(self, edge: Edge) -> None:
@@ -72,6 +82,8 @@ class Changes:
     def unlink(self, edge: Edge) -> None:
         self.edges.pop(edge.identity, None)
         self.unlinked[edge.identity] = edge
+        if edge.derived:
+            self.uncited.add(edge.target)
 
     def settles(self, id: str) -> bool:
         """Whether what is stored under this id no longer counts."""

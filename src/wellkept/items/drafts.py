@@ -1,7 +1,7 @@
 """An item on its way in: checked, serialised and cut into passages before any lock is taken."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import datetime
 from functools import cached_property
 from itertools import chain
@@ -13,6 +13,7 @@ from wellkept.common.sizes import too_large
 from wellkept.common.values import JsonObject
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.vectors import Vector
+from wellkept.policy.redaction import redact_json
 from wellkept.recall.analysis import sentences
 from wellkept.recall.analysis.analyse import Analysed, analyse
 from wellkept.recall.analysis.sentences import Mark, Sentence
@@ -49,10 +50,13 @@ class Draft:
         values.optional_identifier(self.key, "key")
         self.metadata = values.metadata(self.metadata)
         self.when = values.optional_moment(self.at, "at") or values.now()
+        self._serialise()
+
+    def _serialise(self) -> None:
         if self.kind.position:
             self.position = self.kind.position(self.body)
         self.body_json = dump_within(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
-        self.metadata_json = dump_within(self.metadata, "metadata", limits.METADATA_BYTES)
+        self.metadata_json = dump_within(self.metadata or {}, "metadata", limits.METADATA_BYTES)
 
     @classmethod
     def of(cls, row: Row, **changes: object) -> Self:
@@ -85,6 +89,24 @@ class Draft:
                 found.append(replace(one, start=one.start + offset, end=one.end + offset))
             offset += len(part) + len(divider)
         return found
+
+    @cached_property
+    def _redacted(self) -> tuple[JsonObject, JsonObject | None]:
+        return redact_json(self.body), redact_json(self.metadata)
+
+    @property
+    def has_secrets(self) -> bool:
+        return self._redacted != (self.body, self.metadata)
+
+    def redact(self) -> Self:
+        """Replace the secrets in its body and metadata."""
+        if self.has_secrets:
+            self.body, self.metadata = self._redacted
+            self._serialise()
+            for cached in vars(self).keys() - {one.name for one in fields(self)}:
+                delattr(self, cached)
+            self._redacted = self.body, self.metadata
+        return self
 
     def passage_texts(self) -> list[str]:
         return [self.text[one.start : one.end] for one in self.analysed]

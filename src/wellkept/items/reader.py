@@ -18,7 +18,9 @@ from wellkept.items.drafts import Draft
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.known import Known, goes_by_name
+from wellkept.items.retention import Retention
 from wellkept.items.stored import Stored
+from wellkept.policy.stored import watch
 from wellkept.recall.ranking.lineage import Lineage
 from wellkept.storage.digests import indexable
 from wellkept.storage.queries import lineage, links
@@ -43,6 +45,8 @@ class Reader:
         self.tx = tx
         self.space = space
         self.now = values.now()
+        self.policy = watch(tx)
+        self.retention = Retention(tx, space, self.now, self.policy)
         self._stored = Stored(tx, space, self.now)
         #: What a batch has decided so far, which its reads must see. A plain reader has none.
         self._changes = Changes()
@@ -92,6 +96,14 @@ class Reader:
 
     def by_keys(self, kind: Kind[Item], keys: Sequence[str], parent: str = "") -> dict[str, Row]:
         return {str(row.key): row for row in self._live(self._by_keys(kind.name, parent, keys))}
+
+    def even_if_expired(self, kind: Kind[Item], key: str, parent: str = "") -> Row | None:
+        """Like `by_key`, for a write that has to keep the item in order until it is swept."""
+        return next(iter(self._by_keys(kind.name, parent, [key])), None)
+
+    def sources(self, ids: Iterable[str]) -> dict[str, Row]:
+        """Like `get_many`, for what an item cites. An expired source still counts as one."""
+        return {row.id: row for row in self._by_ids(list(ids))}
 
     def scan(
         self,
@@ -147,7 +159,15 @@ class Reader:
 
     def known(self, drafts: Sequence[Draft]) -> Known:
         """The stored items that the drafts may stand for."""
+        self.want_known(drafts)
+        self.redact(drafts)
         return Known(self._live(self._rows_for(drafts)))
+
+    def redact(self, drafts: Iterable[Draft]) -> None:
+        """Take the secrets out of the drafts, if the policy says so."""
+        for draft in drafts:
+            if self.policy().redact:
+                draft.redact()
 
     def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
         """The drafts that would add or change something."""
@@ -199,7 +219,7 @@ class Reader:
         while True:
             stored, has_more = self._stored.page(selection, after, size)
             last = selection.mark(stored[-1]) if has_more else None
-            yield from self._merged(selection, self._current(stored), after, last)
+            yield from self._live(self._merged(selection, self._current(stored), after, last))
             if last is None:
                 return
             after, size = last, max(size, min(size * 4, _PAGE))
@@ -210,7 +230,7 @@ class Reader:
         """A page of stored rows, with the changed ones that fall between the same two marks."""
         changed = [
             row
-            for row in self._live(self._changes.selected(selection))
+            for row in self._changes.selected(selection)
             if (after is None or selection.follows(selection.mark(row), after))
             and (last is None or not selection.follows(selection.mark(row), last))
         ]
@@ -226,7 +246,8 @@ class Reader:
         return stored
 
     def _live(self, rows: list[Row]) -> Iterator[Row]:
-        return (row for row in rows if not row.has_expired(self.now))
+        hides = self.retention.hides
+        return (row for row in rows if not (row.has_expired(self.now) or hides(row)))
 
 
 def _indexed(selection: Selection) -> Selection:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 
 from wellkept.items import backlog
@@ -12,6 +13,7 @@ from wellkept.items.index_cache import IndexCache
 from wellkept.items.reader import Reader
 from wellkept.items.sweep import Sweeper
 from wellkept.items.vectors import Vector, Vectors
+from wellkept.policy import stored
 from wellkept.storage.base import Storage
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.queries import spaces
@@ -47,6 +49,7 @@ class Store:
         if not expected:
             yield []
             return
+        expected = [(space, self._screened(drafts)) for space, drafts in expected]
         asked = self._texts_to_embed(expected)
         vectors, states = self.vectors.for_passages(asked), []
         with self.batches([space for space, _ in expected], vectors) as batches:
@@ -65,10 +68,13 @@ class Store:
     def batches(self, of: Sequence["Space"], vectors: dict[str, Vector]) -> Iterator[list[Batch]]:
         """Open batches in one transaction. They use these vectors, and embed nothing."""
         usable, keys = dict(vectors), [(space.owner, space.name) for space in of]
+        by = of[0].by
         with self.storage.write(of[0].owner) as tx:
             with ExitStack() as stack:
                 opened = {
-                    (owner, name): stack.enter_context(Batch(tx.as_owner(owner), name, usable))
+                    (owner, name): stack.enter_context(
+                        Batch(tx.as_owner(owner), name, usable, by=by)
+                    )
                     for owner, name in sorted(keys)  # One order of locking, against deadlocks.
                 }
                 model_changed = self.vectors.watch(tx)
@@ -76,6 +82,13 @@ class Store:
                 if model_changed():  # Another process has reindexed the store.
                     usable.clear()
             tx.discard_if_unchanged()
+
+    def _screened(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
+        """The drafts as they will most likely be stored. The batch has the last word on that."""
+        matters = self.vectors.embedder or stored.last_seen(self.storage).redact
+        if matters and any(d.has_secrets for d in drafts) and stored.must_redact(self.storage):
+            return [copy(draft).redact() if draft.has_secrets else draft for draft in drafts]
+        return drafts
 
     def _texts_to_embed(self, expected: Sequence[tuple["Space", Sequence[Draft]]]) -> list[str]:
         """Also analyses them, which is better done before the lock is taken."""
@@ -100,6 +113,8 @@ class Space:
     store: Store
     owner: str
     name: str
+    #: Who is writing, for the history of its items.
+    by: str | None = field(default=None, compare=False)
 
     @property
     def is_shared(self) -> bool:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Conflict, Unavailable, warn
+from wellkept.policy.stored import screened
 from wellkept.providers.embedders import Embedder, make_embedder
 from wellkept.providers.refusals import Outcome, embed_each, probe
 from wellkept.storage.base import Storage
@@ -147,6 +148,7 @@ class Vectors:
     def _attempt(self, texts: list[str], storing: bool) -> tuple[list[Outcome], Model] | None:
         if self.embedder is None or time.monotonic() < self._paused_until:
             return None
+        texts = screened(self._storage, texts)
         embedder, started = self.embedder, time.monotonic()
         try:
             outcomes, dimensions = embed_each(embedder, texts)

@@ -7,6 +7,7 @@ from typing import Any
 from wellkept.common import values
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject
+from wellkept.errors import InvalidInput
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
@@ -54,6 +55,21 @@ class Working(Collection[WorkingValue]):
             row = self._require(batch, id)
             return WORKING.load(batch.put(self._amended(row, value, ttl, metadata)))
 
+    def increment(self, key: str, by: float = 1) -> int | float:
+        """Add to a number atomically, and return the sum. A missing entry counts as 0."""
+        by = values.json_value(by, "by") if type(by) is int else values.number(by, "by")
+        with self._space.write() as batch:
+            row = self._find(batch, None, key) or batch.put(self._draft(key, 0, None, None))
+            value = row.body["value"]
+            if isinstance(value, bool) or not isinstance(value, int | float):
+                raise InvalidInput(f"The working value {key!r} is not a number")
+            try:
+                total: int | float = value + by
+            except OverflowError:
+                raise InvalidInput(f"The working value {key!r} is too large for that") from None
+            batch.put(self._amended(row, total, KEEP, KEEP))
+        return total
+
     def delete(  # type: ignore[override]
         self, key: str | None = None, *, id: str | None = None
     ) -> bool:
@@ -63,6 +79,7 @@ class Working(Collection[WorkingValue]):
     aset = twin(set)
     aadd = twin(add)
     aget = twin(get)  # type: ignore[arg-type]
+    aincrement = twin(increment)
     aupdate = twin(update)
     adelete = twin(delete)  # type: ignore[arg-type]
 

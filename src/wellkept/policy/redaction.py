@@ -99,6 +99,7 @@ _IN_CONTEXT = [
     ("password", rf"uthorization(?:{_QUOTE})?: ?(?:{_QUOTE})?Basic ({_BASE64}{{12,}}+={{0,2}})"),
     ("secret", rf"{_ASSIGNED}(?:{_QUOTE}(?={_VALUE}{_QUOTE})|{_BARE})({_VALUE})(?![(\[])"),
 ]
+_SHORTEST_WITH_SECRET = 10
 _CONTEXTS = [(label, re.compile(pattern, re.ASCII)) for label, pattern in _IN_CONTEXT]
 _SECRET_FIELD = re.compile(rf"{_NAME}\Z")
 _SECRET_VALUE = re.compile(_VALUE)
@@ -106,6 +107,8 @@ _SECRET_VALUE = re.compile(_VALUE)
 
 def redact(text: str) -> str:
     """Return the text with each secret replaced by a mark. Doing it twice changes no more."""
+    if len(text) < _SHORTEST_WITH_SECRET:
+        return text
     text = _LONG_WORD.sub(lambda word: _TOKEN.sub(_mark_token, word[0]), text)
     for label, pattern in _CONTEXTS:
         text = _replace_group(pattern, _mark(label), text)

@@ -1,6 +1,7 @@
 """A library of procedures, shared by all who use its name. Its rules hold on every backend."""
 
 import builtins
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -36,7 +37,10 @@ class Match:
 class Procedures:
     """Made by `Database.procedures`. Saving and running need the extra `sandbox`."""
 
-    def __init__(self, backend: Backend, sandbox: Sandbox, name: str) -> None:
+    def __init__(
+        self, backend: Backend, sandbox: Sandbox, name: str, as_stored: Callable[[str], str]
+    ) -> None:
+        self._as_stored = as_stored
         self._backend = backend
         self._sandbox = sandbox
         self.name = name
@@ -59,7 +63,7 @@ class Procedures:
         key = values.optional_identifier(key, "key")
         author = values.optional_identifier(author, "author")
         entry = values.optional_identifier(entry, "entry")
-        code = records.checked_code(code)
+        code = self._as_stored(records.checked_code(code))  # Or a repeat would look like a change.
         function = self._sandbox.check(code, entry)
 
         def decide(old: Record | None) -> Record:

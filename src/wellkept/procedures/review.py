@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from wellkept.errors import NotFound
+from wellkept.policy.stored import watch
 from wellkept.procedures.records import Labels, Record, Version
 from wellkept.storage.transaction import Later, Transaction
 
@@ -13,8 +14,9 @@ WatchReview: TypeAlias = Callable[[Transaction], Later[bool]]
 
 
 def watch_review_policy(tx: Transaction) -> Later[bool]:
-    """Ask whether the store requires review. A store has no such policy by default."""
-    return lambda: False
+    """Ask whether the store requires review."""
+    policy = watch(tx)
+    return lambda: policy().review
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Ranking a space without loading it: the database proposes passages, and the ranker judges."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
@@ -121,6 +122,7 @@ class Candidates:
             for row in filter(None, map(self._rows.get, places))
             if row.kind in query.kinds
             and (row.expires_at is None or row.expires_at > query.now)
+            and row.at > query.cutoffs.get(row.kind, -math.inf)
             and (query.since is None or row.at >= query.since)
             and (query.until is None or row.at <= query.until)
             and self._accepts(row.item_id, row.metadata)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Container, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from wellkept.common import values
 from wellkept.items.backlog import CATCH_UP_SECONDS
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import KINDS
@@ -74,6 +75,10 @@ class Source:
         if self._large is None and not len(self.index):
             return []
         query = replace(query, vector=embed(wording := self.wording())[0], accepts=self._passes)
+        if cutoffs := self.reader.retention.cutoffs:
+            query = replace(
+                query, cutoffs={k: values.to_microseconds(t) for k, t in cutoffs.items()}
+            )
         if self._large is None:
             return rank(self.index, query)
         candidates = Candidates(self._large, query)

@@ -25,10 +25,11 @@ from wellkept.server.gate import Gate
 from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
 from wellkept.server.responses import Error, error_response
-from wellkept.server.routes import kinds, memory, nodes, procedures, threads, users
+from wellkept.server.routes import kinds, memory, nodes, policy, procedures, threads, users
 from wellkept.server.routes.mcp import McpEndpoint
 from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
+from wellkept.server.sweeping import sweeping
 
 _STATIC = Path(__file__).with_name("static")
 # Not left to the system, whose idea of .js may be one that browsers refuse for modules.
@@ -57,7 +58,7 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         responses={"default": {"model": Error, "description": "An error"}},
-        lifespan=lambda _: _running(mcp),
+        lifespan=lambda _: _running(mcp, database),
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
     app.state.database = database
@@ -66,7 +67,7 @@ def create_app(
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
     )
-    for group in (memory, kinds, nodes, procedures, threads, users):
+    for group in (memory, kinds, nodes, procedures, threads, users, policy):
         group.add_routes(app)
     app.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
@@ -83,11 +84,11 @@ def create_app(
 
 
 @asynccontextmanager
-async def _running(mcp: McpEndpoint) -> AsyncIterator[None]:
+async def _running(mcp: McpEndpoint, database: Database) -> AsyncIterator[None]:
     # Nodes run in asyncio's own threads, of which a small machine has hardly more than one share.
     threads = int(anyio.to_thread.current_default_thread_limiter().total_tokens)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
-    async with mcp.running():
+    async with mcp.running(), sweeping(database):
         yield
 
 

@@ -13,6 +13,7 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput
 
 DEFAULT = "default"
+_ADMINISTRATOR = "administrator"
 
 _Named = Annotated[
     str | None, Query(min_length=1, description="For administrators: whom to act for.")
@@ -42,12 +43,13 @@ async def _user(http: Request, user: _Named = None) -> str | None:
 async def memory_to_read(
     http: Request, user: _Named = None, space: str = DEFAULT, shared: SharedName = None
 ) -> Memory:
+    by = (await _caller(http)).user or _ADMINISTRATOR
     if shared is None:
-        return (await _database(http)).memory(await _user(http, user) or DEFAULT, space)
-    [memory] = shared_to_read(http, [values.identifier(shared, "shared")])
+        return (await _database(http)).memory(await _user(http, user) or DEFAULT, space, by=by)
+    (await _caller(http)).require_grant(values.identifier(shared, "shared"))
     if user is not None or space != DEFAULT:
         raise InvalidInput("A shared space is no user's. Give shared, or user and space.")
-    return memory
+    return (await _database(http)).shared(shared, by=by)
 
 
 async def memory_of(

@@ -12,7 +12,7 @@ from typing import Any
 from sqlalchemy import Column, Table
 from sqlalchemy.schema import CreateColumn, CreateIndex
 
-from wellkept.storage.schema import creation, passages, properties, thread_records, threads
+from wellkept.storage.schema import creation, items, passages, properties, thread_records, threads
 from wellkept.storage.transaction import Transaction
 
 Step = Callable[[Transaction], None]
@@ -69,4 +69,6 @@ STEPS: list[Step] = [
     *map(add_column, passages.c["sentences", "sentence_vectors", "disclosure"]),
     _find_sentences,
     add_index(passages, "passages_by_disclosure"),
+    add_index(items, "items_by_age"),
+    add_index(items, "items_by_author"),
 ]

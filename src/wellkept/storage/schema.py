@@ -74,6 +74,9 @@ spaces = Table(
 
 # Not an equality, or SQLite would compile anew each statement that binds a kind.
 IS_EPISODE = "kind LIKE 'episode'"
+IS_SIGNATURE = "kind LIKE 'signature'"
+# Of notes, only the pinned ones have a position.
+IS_NOT_PINNED = """(kind NOT LIKE 'note' OR "position" IS NULL)"""
 
 items = Table(
     "items",
@@ -101,6 +104,8 @@ items = Table(
     ),
     named_index("items_by_time", "kind", "parent", "at", "id", where=IS_EPISODE),
     named_index("items_by_name", "kind", "name", "id", where="name IS NOT NULL"),
+    named_index("items_by_age", "kind", "at", where=IS_NOT_PINNED),
+    partial_index("items_by_author", "name", where=IS_SIGNATURE),
     partial_index("items_by_expiry", "expires_at", where="expires_at IS NOT NULL"),
 )
 

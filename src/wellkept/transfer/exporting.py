@@ -10,8 +10,10 @@ from wellkept.common import values
 from wellkept.common.chunking import chunks_by_weight
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
+from wellkept.items.history import HISTORY_KINDS
 from wellkept.items.kinds import counters, counts_for_users
 from wellkept.items.reader import Reader
+from wellkept.items.sweep import AsIfSwept
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.procedures.protocol import Libraries
 from wellkept.storage.base import Storage
@@ -88,19 +90,22 @@ def _space_records(tx: Transaction, place: Place) -> Iterator[JsonObject]:
     """Queue the first reads of a space, and return an iterator over its records.
 
     An import needs the counters before what they count, and messages before what cites them.
+    An item's history comes after the item.
     """
     reader = Reader(tx.as_owner(place.owner), place.space)
+    swept = AsIfSwept(reader)
     first = [*sorted(kind.name for kind in counters()), MESSAGE.name]
-    for kind in (*first, None):
+    for kind in (*first, None, *HISTORY_KINDS):
         reader.want_scan(Selection(kind=kind))
     rows = chain(
         *(reader.scan(Selection(kind=kind)) for kind in first),
-        reader.scan(Selection(), accept=lambda row: row.kind not in first),
+        reader.scan(Selection(), accept=lambda row: row.kind not in (*first, *HISTORY_KINDS)),
+        *(reader.scan(Selection(kind=kind)) for kind in HISTORY_KINDS),
     )
     edges = links.every(reader.tx, place.space)
     return chain(
-        (form.item_record(place, row) for row in rows),
-        (form.link_record(place, edge) for edge in edges),
+        (form.item_record(place, row) for row in swept.rows(rows)),
+        (form.link_record(place, edge) for edge in swept.edges(edges)),
     )
 
 

@@ -17,6 +17,7 @@ from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import ALL, Reader
+from wellkept.items.retention import EXPIRED_SOURCE
 from wellkept.memory.conversations import shapes
 from wellkept.memory.conversations.adding import add_messages
 from wellkept.memory.conversations.messages import (
@@ -100,7 +101,9 @@ class Conversation(Collection[Message]):
         with self._space.write() as batch:
             batch.want_scan(withheld_in(self.name, before))
             batch.want_scan(selection := self._selection(before=before))
+            batch.want_scan(cited := replace(selection, kind=EXPIRED_SOURCE.name))
             prepare_to_remove(batch, self.name)
+            batch.remove_all(batch.scan(cited, accept=accept))
             count = batch.remove_all(batch.scan(selection, accept=accept))
             if matches is None and before is None:
                 start_afresh(batch, self.name)
@@ -125,6 +128,8 @@ class Conversation(Collection[Message]):
 def prepare_to_remove(batch: Batch, conversation: str) -> None:
     """Fetch what is kept beside a conversation's messages, and ask for what changing it reads."""
     batch.want_edges_at([row.id for row in _remains(batch, conversation)])
+    if batch.retention.overdue_turns[conversation]:  # No scan would find them.
+        batch.expire_overdue(batch.retention.overdue_turns.total())
 
 
 def want_to_trim(batch: Batch, keep: int) -> None:
@@ -147,7 +152,7 @@ def withheld_in(conversation: str, before: datetime | None = None) -> Selection:
 
 def turn_count(reader: Reader, conversation: str) -> int:
     counter = reader.by_key(CONVERSATION, conversation)
-    return counter.body["count"] if counter else 0
+    return counter.body["count"] - reader.retention.overdue_turns[conversation] if counter else 0
 
 
 def start_afresh(batch: Batch, conversation: str) -> None:

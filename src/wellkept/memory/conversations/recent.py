@@ -31,7 +31,7 @@ def recent(reader: Reader, limit: int, offset: int = 0) -> Later[list[Conversati
         ConversationInfo(
             name=one.name,
             title=_title(one),
-            messages=one.messages,
+            messages=one.messages - reader.retention.overdue_turns[one.name],
             first_at=one.first_at,
             last_at=one.last_at,
         )

@@ -212,7 +212,7 @@ def on_turns_added(batch: Batch, turns: list[Row]) -> None:
 def retract(batch: Batch, turns: Iterable[Row]) -> None:
     """Take out the words of turns that were removed or edited, and fold in their new ones."""
     for conversation, lost in _by_conversation(turns).items():
-        if (row := stored_summary(batch, conversation)) is None:
+        if (row := batch.even_if_expired(SUMMARY, conversation, conversation)) is None:
             continue
         counter = batch.by_key(KINDS["conversation"], conversation)
         body, ids = row.body, {turn.id for turn in lost}
@@ -251,7 +251,7 @@ def _fresh(body: JsonObject) -> JsonObject:
 
 
 def _store(batch: Batch, conversation: str, body: JsonObject) -> None:
-    row = stored_summary(batch, conversation)
+    row = batch.even_if_expired(SUMMARY, conversation, conversation)
     if body != (row.body if row else _NO_SUMMARY):
         # With the same time and written text it keeps its vectors.
         body = body | {"indexed": body["indexed"] and bool(body["written"])}

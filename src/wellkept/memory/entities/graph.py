@@ -52,7 +52,11 @@ def relationship(
 
 def relationships_at(reader: Reader, ids: Sequence[str]) -> list[Edge]:
     """Those that start or end at any of the entities, oldest first."""
-    return [edge for edge in reader.edges_at(ids) if not edge.derived]
+    edges = [edge for edge in reader.edges_at(ids) if not edge.derived]
+    if not edges or reader.retention.cutoffs.keys().isdisjoint(("entity", "graph_node")):
+        return edges
+    live = reader.get_many(end for edge in edges for end in (edge.source, edge.target))
+    return [edge for edge in edges if edge.source in live and edge.target in live]
 
 
 class Walk:

@@ -118,7 +118,7 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     batch.want_ids(cited)
     batch.want_to_put(drafts)
     _want_histories(batch, ((draft.body, draft.when) for draft in drafts))
-    for id in cited - batch.get_many(sorted(cited)).keys():
+    for id in cited - batch.sources(sorted(cited)).keys():
         raise NotFound(f"A fact cites {id!r}, which is not here")
     by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
     by_id = batch.get_many([draft.id for draft in drafts if draft.id])

@@ -15,6 +15,7 @@ from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
 from wellkept.memory.learning.revising import store_answer
+from wellkept.policy.stored import screened
 from wellkept.providers.llm import Llm
 from wellkept.search.search import search
 
@@ -79,6 +80,9 @@ class _Learner:
         if prompt is None:
             return Answer([], [], None)
         self.calls += 1
+        prompt = screened(
+            self.space.store.storage, prompt
+        )  # Messages may be older than the policy.
         try:
             return read_answer(self.llm(prompt), reading.parts)
         except InvalidInput as error:

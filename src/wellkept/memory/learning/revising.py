@@ -112,7 +112,7 @@ def _still_the_same(row: Row, rivals: list[Row], said_at: datetime, ends_a_rival
 def _interrupt(batch: Batch, rivals: list[Row], said_at: datetime) -> None:
     """Messages may be learned out of order. A value that was also said later holds again then."""
     for rival in rivals:
-        cited = batch.get_many(rival.body["message_ids"])
+        cited = batch.sources(rival.body["message_ids"])
         if later := sorted(id for id, message in cited.items() if message.at > said_at):
             again = Draft.of(rival, message_ids=later, replaces=True)
             drafts = [replace(again, at=min(cited[id].at for id in later))]

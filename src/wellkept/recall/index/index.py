@@ -32,6 +32,7 @@ _COLUMN_TYPES: dict[str, Any] = {
     "kind": np.int32,
     "conversation": np.int32,
     "position": np.int64,
+    "pinned": np.bool_,
     "at": np.int64,
     "expires_at": np.int64,
     "metadata": object,
@@ -161,6 +162,10 @@ class Index:
             by_assistant=[role == "assistant" for role in given["role"]],
             kind=self.kinds.of(given["kind"]),
             conversation=self.conversations.of(given["parent"]),
+            pinned=[
+                kind == "note" and position is not None
+                for kind, position in zip(given["kind"], given["position"], strict=True)
+            ],
             position=[
                 -1 if role is None or position is None else position
                 for role, position in zip(given["role"], given["position"], strict=True)

@@ -1,6 +1,7 @@
 """What the ranker is asked, and what it answers."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,8 @@ class Query:
     min_score: float
     by_similarity: bool = False
     """Score by the plain cosine alone, or by keywords where there is no vector."""
+    cutoffs: Mapping[str, int] = field(default_factory=dict)
+    """By kind, the time up to which items have expired, unless they are pinned."""
 
 
 @dataclass(frozen=True)

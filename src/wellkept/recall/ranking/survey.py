@@ -28,6 +28,8 @@ class Survey:
         for kind, code in index.kinds.items():
             if kind not in query.kinds:
                 self.visible &= index["kind"] != code
+            elif (cutoff := query.cutoffs.get(kind)) is not None:
+                self.visible &= (index["kind"] != code) | (index["at"] > cutoff) | index["pinned"]
         self.statistics = given or Statistics(int(np.count_nonzero(self.visible)))
         today = values.from_microseconds(query.now).date()
         self.question = Question(query.text, today, index.speaking)

@@ -38,6 +38,7 @@ _OWN_ROUTES: dict[str, dict[str, Callable[..., Any]]] = {
         "POST /entities/unlink": Entities.unlink,
         "POST /entities/merge": Entities.merge,
     },
+    "working": {"POST /working/increment": Working.increment},
     "facts": {"POST /facts/infer": Facts.infer},
 }
 

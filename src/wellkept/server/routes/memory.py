@@ -21,6 +21,8 @@ def add_routes(app: FastAPI) -> None:
     api.add("POST /recall", Memory.recall, on=TheMemoryToRead)
     api.add("POST /context", Memory.context, on=TheMemoryToRead, without=["count_tokens"])
     api.add("POST /profile", Memory.profile, on=TheMemoryToRead, without=["count_tokens"])
+    api.add("GET /items/{id}/history", Memory.history, on=TheMemory)
+    api.add("POST /items/{id}/restore", Memory.restore, on=TheMemory, returns=_ANY_ITEM)
     api.add("GET /items/{id}", Memory.get, on=TheMemory, returns=_ANY_ITEM)
     api.add("DELETE /items/{id}", Memory.forget, on=TheMemory)
     api.add("GET /conversations", Memory.conversations, on=TheMemory)

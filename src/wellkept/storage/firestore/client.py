@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
@@ -23,6 +24,7 @@ from wellkept.storage.firestore.documents import (
     Contention,
     Document,
     Embedding,
+    Fields,
     Increment,
     Query,
     Write,
@@ -63,6 +65,8 @@ class Firestore:
             raise InvalidInput("A Firestore URL is firestore://PROJECT/DATABASE")
         self._project, self._database = parts[1], parts[2] or "(default)"
         self.url = f"firestore://{self._project}/{self._database}"
+        #: Sees the fields of a commit's writes, and may take secrets out of them.
+        self.screen: Callable[[list[Fields]], list[Fields]] = lambda fields: fields
         self._client: Any = None
         self._is_closed = False
 
@@ -119,6 +123,8 @@ class Firestore:
         """Apply all the writes or none. Raises `Contention` if a document is not as expected."""
         if not writes:
             return
+        screened = zip(writes, self.screen([write.fields for write in writes]), strict=True)
+        writes = [replace(write, fields=fields) for write, fields in screened]
         with self._explaining("Can't write to"):
             client = self._connected()
             batch = client.batch()

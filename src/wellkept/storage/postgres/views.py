@@ -1,9 +1,12 @@
 """Read-only Postgres views, in the shape of the tables that workflow engines know."""
 
 from wellkept.storage.owners import Owner
+from wellkept.storage.queries.policy import KEEP_DAYS
 from wellkept.storage.schema import SCHEMA
 
 _FIRST_USER, _LAST_USER = Owner.USER.bounds
+_OLDEST_TURN = f"""(SELECT min(m.at) FROM {SCHEMA}.items m
+  WHERE (m.owner, m.space, m.kind, m.parent) = (i.owner, i.space, 'message', i.parent))"""
 
 
 def _user_id(owner: str) -> str:
@@ -19,6 +22,11 @@ def _jsonb(column: str) -> str:
 
 def _time(column: str) -> str:
     return f"timestamptz 'epoch' + {column} * interval '1 microsecond'"
+
+
+def _is_kept(time: str, kind: str) -> str:
+    days = f"SELECT value::float8 FROM {SCHEMA}.properties WHERE name = '{KEEP_DAYS}{kind}'"
+    return f"coalesce({_time(time)} > statement_timestamp() - ({days}) * interval '24 hours', true)"
 
 
 def _select(row: str, id: str, columns: dict[str, str], source: str, where: str) -> str:
@@ -40,7 +48,12 @@ def _items(kind: str, *, id: str = "i.id", join: str = "", where: str = "", **co
     source = f"{SCHEMA}.items i\nCROSS JOIN LATERAL ({parsed} OFFSET 0) j{join}"
     more = {"metadata": "j.metadata", "updated_at": _time("i.updated_at")}
     live = f"(i.expires_at IS NULL OR {_time('i.expires_at')} > statement_timestamp())"
-    return _select("i", id, columns | more, source, f"i.kind = '{kind}' AND {live}{where}")
+    kept = {
+        "note": f"(i.position IS NOT NULL OR {_is_kept('i.at', kind)})",  # A pinned note stays.
+        "summary": _is_kept(_OLDEST_TURN, "message"),
+    }.get(kind, _is_kept("i.at", kind))
+    shown = f"i.kind = '{kind}' AND {live} AND {kept}{where}"
+    return _select("i", id, columns | more, source, shown)
 
 
 def _links(kind: str, **columns: str) -> str:
@@ -51,7 +64,9 @@ def _links(kind: str, **columns: str) -> str:
     )
     more = {"weight": "l.weight", "properties": _jsonb("l.properties")}
     id = "l.source || ':' || l.type || ':' || l.target"
-    return _select("l", id, columns | more, source, f"NOT l.derived AND source.kind = '{kind}'")
+    kept = _is_kept("least(source.at, target.at)", kind)
+    shown = f"NOT l.derived AND source.kind = '{kind}' AND {kept}"
+    return _select("l", id, columns | more, source, shown)
 
 
 def _text(field: str) -> str:

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, ScalarSelect, bindparam, func, select
 
-from wellkept.common.values import JsonObject, from_microseconds, load_json
+from wellkept.common.values import JsonObject, from_microseconds, load_json, now, to_microseconds
+from wellkept.storage.queries.policy import is_kept
 from wellkept.storage.queries.spaces import in_space
 from wellkept.storage.schema import items
 from wellkept.storage.transaction import Later, Transaction
@@ -41,6 +42,7 @@ def _of_turn(
             _turns.c.kind == bindparam("turn_kind"),
             _turns.c.parent == name,
             _turns.c.position.is_not(None),
+            is_kept(_turns.c.at, "message"),
             *conditions,
         )
         .order_by(_turns.c.position.desc() if last else _turns.c.position)
@@ -84,6 +86,7 @@ def latest(tx: Transaction, space: str, size: int, skipped: int) -> Later[list[A
         kind="conversation",
         turn_kind="message",
         by_a_user='%"role":"user"%',
+        now=to_microseconds(now()),
         size=size,
         skipped=skipped,
     ).each(_activity)

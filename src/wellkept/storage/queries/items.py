@@ -8,8 +8,21 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, delete, func, select, text, tuple_
+from sqlalchemy import (
+    Boolean,
+    ColumnElement,
+    Select,
+    and_,
+    bindparam,
+    delete,
+    func,
+    literal_column,
+    select,
+    text,
+    tuple_,
+)
 
+from wellkept.common import values
 from wellkept.common.values import (
     JsonObject,
     dump_json,
@@ -18,15 +31,16 @@ from wellkept.common.values import (
     to_microseconds,
 )
 from wellkept.storage.planner import any_row
+from wellkept.storage.queries.policy import is_kept
 from wellkept.storage.queries.spaces import in_space
 from wellkept.storage.rows import ORDERS, RUN, Mark, Row, Selection
-from wellkept.storage.schema import IS_EPISODE, is_live, items
+from wellkept.storage.schema import IS_EPISODE, IS_NOT_PINNED, is_live, items
 from wellkept.storage.statements import Put, among
 from wellkept.storage.transaction import Columns, Later, Transaction
 
 _FIXED = "id", "kind", "key", "parent", "created_at"
 _CHANGING = "position", "name", "at", "expires_at", "updated_at", "metadata", "body"
-_SELECT = select(*items.c[*_FIXED, *_CHANGING])
+SELECT_ROWS = select(*items.c[*_FIXED, *_CHANGING])
 _OF_KIND = items.c.kind == bindparam("kind")
 #: The items of the bound `kind` and `parent` whose keys are among the bound `members`.
 HAS_KEY = and_(
@@ -35,10 +49,10 @@ HAS_KEY = and_(
     items.c.parent == bindparam("parent"),
     among(items.c.key),
 )
-_BY_ID = _SELECT.where(in_space(items), among(items.c.id))
-_BY_KEY = _SELECT.where(HAS_KEY)
-_BY_NAME = _SELECT.where(in_space(items, "items_by_name"), _OF_KIND, among(items.c.name))
-_OF_KIND_BY_PARENT = _SELECT.where(in_space(items, "items_by_parent"), _OF_KIND)
+_BY_ID = SELECT_ROWS.where(in_space(items), among(items.c.id))
+_BY_KEY = SELECT_ROWS.where(HAS_KEY)
+_BY_NAME = SELECT_ROWS.where(in_space(items, "items_by_name"), _OF_KIND, among(items.c.name))
+_OF_KIND_BY_PARENT = SELECT_ROWS.where(in_space(items, "items_by_parent"), _OF_KIND)
 _BY_PARENT = _OF_KIND_BY_PARENT.where(among(items.c.parent))
 _parents = items.alias("parents")
 _CHILDREN_OF_KEY = _OF_KIND_BY_PARENT.where(
@@ -54,7 +68,15 @@ _CHILDREN_OF_KEY = _OF_KIND_BY_PARENT.where(
 )
 _PUT = Put(items, ("space", *_FIXED, *_CHANGING), updating=_CHANGING)
 _DELETE = delete(items).where(in_space(items), among(items.c.id))
-_COUNT_BY_KIND = select(items.c.kind, func.count()).group_by(items.c.kind).order_by(items.c.kind)
+_COUNT_BY_KIND = (
+    select(items.c.kind, func.count())
+    .where(
+        is_live(items),
+        is_kept(items.c.at, items.c.kind) | literal_column(f"NOT {IS_NOT_PINNED}", Boolean),
+    )
+    .group_by(items.c.kind)
+    .order_by(items.c.kind)
+)
 
 _children, _counter = items.alias("children"), items.alias("counter")
 _START_OF_LAST_RUNS = select(_counter.c.position - 2 * RUN).where(
@@ -79,6 +101,7 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
         in_space(_children, "items_by_parent"),
         _children.c.kind == bindparam("parent_of"),
         _children.c.parent == items.c.key,
+        is_kept(_children.c.at, bindparam("parent_of")),
     ),
 }
 _PATTERN_CHARACTERS = 200
@@ -86,21 +109,21 @@ _PATTERN_CHARACTERS = 200
 
 def by_ids(tx: Transaction, space: str, ids: list[str]) -> Later[list[Row]]:
     """Like `by_keys` and `by_names`, this returns expired rows too, and in any order."""
-    return tx.ask(_BY_ID, of_space=space, members=ids).each(_row)
+    return tx.ask(_BY_ID, of_space=space, members=ids).each(to_row)
 
 
 def by_keys(
     tx: Transaction, space: str, kind: str, parent: str, keys: list[str]
 ) -> Later[list[Row]]:
-    return tx.ask(_BY_KEY, of_space=space, kind=kind, parent=parent, members=keys).each(_row)
+    return tx.ask(_BY_KEY, of_space=space, kind=kind, parent=parent, members=keys).each(to_row)
 
 
 def by_names(tx: Transaction, space: str, kind: str, names: list[str]) -> Later[list[Row]]:
-    return tx.ask(_BY_NAME, of_space=space, kind=kind, members=names).each(_row)
+    return tx.ask(_BY_NAME, of_space=space, kind=kind, members=names).each(to_row)
 
 
 def by_parents(tx: Transaction, space: str, kind: str, parents: list[str]) -> Later[list[Row]]:
-    return tx.ask(_BY_PARENT, of_space=space, kind=kind, members=parents).each(_row)
+    return tx.ask(_BY_PARENT, of_space=space, kind=kind, members=parents).each(to_row)
 
 
 def children_of_key(
@@ -108,7 +131,7 @@ def children_of_key(
 ) -> Later[list[Row]]:
     """Read the items of a kind whose parent is the item with this key."""
     asked = tx.ask(_CHILDREN_OF_KEY, of_space=space, kind=kind, parent_kind=parent_kind, key=key)
-    return asked.each(_row)
+    return asked.each(to_row)
 
 
 def children_of_page(
@@ -124,7 +147,7 @@ def children_of_page(
     """Read the items of a kind whose parents make up a page of another kind, in order of id."""
     statement = _children_of_page_statement(newest_first, after is not None)
     bound = {"kind": kind, "parent_kind": parent_kind, "after_id": after, "size": size}
-    return tx.ask(statement, of_space=space, **bound).each(_row)
+    return tx.ask(statement, of_space=space, **bound).each(to_row)
 
 
 def page(
@@ -135,7 +158,7 @@ def page(
     statement = _page_statement(tuple(bound), selection.order, selection.newest_first, bool(after))
     for name, value in zip(ORDERS[selection.order], after or (), strict=False):
         bound[f"after_{name}"] = _stored(value)
-    return tx.ask(statement, of_space=space, now=_stored(now), size=size, **bound).each(_row)
+    return tx.ask(statement, of_space=space, now=_stored(now), size=size, **bound).each(to_row)
 
 
 def bodies(
@@ -149,7 +172,7 @@ def bodies(
 
 def count_by_kind(tx: Transaction) -> dict[str, int]:
     """How many items the whole store holds."""
-    return dict(tx.ask(_COUNT_BY_KIND).rows)
+    return dict(tx.ask(_COUNT_BY_KIND, now=_stored(values.now())).rows)
 
 
 def put(tx: Transaction, space: str, rows: Iterable[Row]) -> None:
@@ -162,7 +185,7 @@ def remove(tx: Transaction, space: str, ids: Collection[str]) -> None:
         tx.send(_DELETE, of_space=space, members=list(ids))
 
 
-def _row(stored: Sequence[Any]) -> Row:
+def to_row(stored: Sequence[Any]) -> Row:
     id, kind, key, parent, created, position, name, at, expires_at, updated, metadata, body = stored
     return Row(
         id=id,
@@ -233,7 +256,7 @@ def _page_statement(
     conditions: tuple[str, ...], order: str, newest_first: bool, resumes: bool
 ) -> Select[*tuple[Any, ...]]:
     columns = [items.c[name] for name in ORDERS[order]]
-    statement = _SELECT.where(*_selected(conditions, order))
+    statement = SELECT_ROWS.where(*_selected(conditions, order))
     if resumes:
         after = (bindparam(f"after_{column.name}", type_=column.type) for column in columns)
         beyond = operator.lt if newest_first else operator.gt
@@ -257,7 +280,7 @@ def _children_of_page_statement(newest_first: bool, resumes: bool) -> Select[*tu
 
 _BODIES = (
     select(items.c.body)
-    .where(*_selected(("kind", "parent")))
+    .where(*_selected(("kind", "parent")), is_kept(items.c.at, bindparam("kind")))
     .order_by(items.c.id.desc())
     .limit(bindparam("size"))
 )

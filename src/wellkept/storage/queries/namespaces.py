@@ -4,6 +4,7 @@ from sqlalchemy import ColumnElement, bindparam, func, select
 
 from wellkept.common import values
 from wellkept.storage.owners import Owner
+from wellkept.storage.queries.policy import is_kept
 from wellkept.storage.schema import is_live, items, spaces
 from wellkept.storage.transaction import Request, Transaction
 
@@ -18,6 +19,7 @@ _LIVE_IN_SPACE = (
     items.c.owner == spaces.c.owner,
     items.c.space == spaces.c.space,
     is_live(items),
+    is_kept(items.c.at, "store_entry"),
 )
 _OLDEST = (
     select(items.c.created_at)

@@ -26,6 +26,8 @@ from sqlalchemy import (
 from wellkept.common import values
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.planner import Lookup
+from wellkept.storage.queries import policy
+from wellkept.storage.queries.policy import is_kept
 from wellkept.storage.schema import NOW, is_live, threads
 from wellkept.storage.schema import thread_pieces as pieces
 from wellkept.storage.schema import thread_records as records
@@ -70,7 +72,8 @@ class ThreadRow(NamedTuple):
     checkpoints: int
 
 
-_LIVE = is_live(threads)
+_IS_KEPT = is_kept(threads.c.updated_at, "thread")
+IS_LIVE = and_(is_live(threads), _IS_KEPT)
 _IS_CHECKPOINT = records.c.number == literal_column(str(CHECKPOINT))
 _STATE = threads.c["epoch", "counter", "user_id"]
 _NEW_STATE: dict[str, Any] = {column.name: bindparam(f"new_{column.name}") for column in _STATE}
@@ -79,13 +82,13 @@ _FIRST_ROW = _NEW_ROW | {"owner": OWNER, "created_at": NOW}
 
 _CHANGE = update(threads).where(owned(threads))
 _ADVANCE = (
-    _CHANGE.where(threads.c.epoch == bindparam("seen"), _LIVE)
+    _CHANGE.where(threads.c.epoch == bindparam("seen"), IS_LIVE)
     .values(_NEW_ROW)
     .returning(threads.c.epoch)
 )
-_NEW_EPOCH = _CHANGE.where(_LIVE).values(epoch=_NEW_STATE["epoch"]).returning(threads.c.epoch)
+_NEW_EPOCH = _CHANGE.where(IS_LIVE).values(epoch=_NEW_STATE["epoch"]).returning(threads.c.epoch)
 _ERASE = delete(threads).where(owned(threads)).returning(threads.c.owner)
-_ERASE_EXPIRED = _ERASE.where(threads.c.expires_at <= NOW)
+_ERASE_EXPIRED = _ERASE.where(~IS_LIVE)
 _ERASE_PARTS = [
     delete(table).where(owned(table), ~exists().where(owned(threads)))
     for table in (records, pieces)
@@ -191,7 +194,7 @@ def _newest_statements(conditions: tuple[str, ...]) -> tuple[ClauseElement, Clau
     record, piece = records.alias("record"), pieces.alias("piece")
     of_page = and_(owned(record), *(record.c[column.name] == column for column in page.c))
     found = Lookup(page, record, of_page)
-    state = select(*_STATE).where(owned(threads), _LIVE).subquery("state")
+    state = select(*_STATE).where(owned(threads), IS_LIVE).subquery("state")
     span = json_members(record.c.spans, "span")
     first, length = (column.cast(BigInteger) for column in span.c)
     # The spans of a growing list start alike, so grouping keeps a page from repeating its pieces.
@@ -261,7 +264,7 @@ _COUNT = select(func.count()).where(records.c.owner == threads.c.owner, _IS_CHEC
 _THREADS = select(
     *threads.c["owner", "user_id", "created_at", "updated_at", "expires_at"],
     _COUNT.scalar_subquery(),
-).where(_LIVE)
+).where(IS_LIVE)
 
 
 def _thread_row(row: Sequence[Any]) -> ThreadRow:
@@ -293,8 +296,11 @@ def sizes(tx: Transaction, names: list[str]) -> list[int]:
 
 
 def expired_owners(tx: Transaction, limit: int) -> list[str]:
-    statement = select(threads.c.owner).where(threads.c.expires_at <= now()).limit(limit)
-    return tx.ask(statement).column
+    owners, settings = select(threads.c.owner).limit(limit), policy.read(tx)
+    expired = tx.ask(owners.where(threads.c.expires_at <= now())).column
+    if "thread" in settings()[1]:  # No index serves this, since every write would update it.
+        expired += tx.ask(owners.where(~_IS_KEPT), now=now()).column
+    return sorted(set(expired))[:limit]
 
 
 def names_with_runs(tx: Transaction, run_ids: Sequence[str]) -> list[str]:

@@ -9,9 +9,10 @@ from sqlalchemy import bindparam, delete, func, select
 
 from wellkept.common import values
 from wellkept.storage.owners import Owner, name_of
-from wellkept.storage.queries import namespaces
+from wellkept.storage.queries import namespaces, revisions
 from wellkept.storage.queries.spaces import erase_owners, owners_tagged
-from wellkept.storage.schema import is_live, spaces, tables, threads
+from wellkept.storage.queries.thread_tables import IS_LIVE
+from wellkept.storage.schema import spaces, tables, threads
 from wellkept.storage.statements import among, owned
 from wellkept.storage.transaction import Later, Transaction
 
@@ -27,13 +28,13 @@ _ERASE_OUTSIDE_SPACES = [
     for table in tables.sorted_tables
     if "owner" in table.c and "space" not in table.c and table is not threads
 ]
-_THREADS_WITHOUT_USER = select(func.count()).where(threads.c.user_id.is_(None), is_live(threads))
+_THREADS_WITHOUT_USER = select(func.count()).where(threads.c.user_id.is_(None), IS_LIVE)
 
 
 def names(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
     """List the users who have anything stored, in order."""
     user = threads.c.user_id
-    by_thread = select(user).distinct().where(user > (after or ""), is_live(threads)).order_by(user)
+    by_thread = select(user).distinct().where(user > (after or ""), IS_LIVE).order_by(user)
     with_threads = tx.ask(by_thread.limit(limit), now=values.to_microseconds(values.now()))
     with_entries = namespaces.users(tx, after=after, limit=limit)
     with_spaces = owners_tagged(tx, Owner.USER, after=after, limit=limit)
@@ -55,6 +56,7 @@ def erase(
     # A thread's own row goes first: that waits for writes under way, and holds back new ones.
     deletions = [tx.as_owner(owner).send(_ERASE_THREAD, user=user) for owner in of_threads]
     items = erase_owners(tx, owners)
+    revisions.remove_author(tx, user)
     erased = [owner for deletion in deletions for owner in deletion.column]
     for statement in _ERASE_OUTSIDE_SPACES:
         tx.send(statement, members=owners + erased)

@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from itertools import takewhile
@@ -11,6 +11,7 @@ from typing import TypeAlias
 from wellkept.framework_state.sessions import EVENT, SESSION
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
+from wellkept.items.history import HISTORY_KINDS
 from wellkept.items.kinds import counters
 from wellkept.items.known import Known
 from wellkept.items.reader import Reader
@@ -30,6 +31,7 @@ _MOVED = "summary of a conversation that goes on differently here"
 _OTHER_SESSION = "event of a session whose id belongs to another session here"
 _UNSUPPORTED = "item derived from something that is missing or has changed"
 _EXPIRED = "item that has expired"
+_WITHOUT_ITEM = "revision of an item that is missing"
 _WITHOUT_VERSION = "procedure whose latest version is missing"
 _PAGE = 1000
 
@@ -64,6 +66,7 @@ class Merger:
                 positions[draft.kind.name, draft.parent].append(draft.position)
         batch.want_to_put(drafts)
         batch.want_ids(_latest_version(draft) for draft in drafts if draft.kind is PROCEDURE)
+        batch.want_ids(draft.parent for draft in drafts if draft.kind.name in HISTORY_KINDS)
         batch.want_scan(facts := Selection(kind=FACT.name), 1)
         taken = defaultdict(set, self._taken(batch, positions))
         if self._had_facts is None:
@@ -112,7 +115,9 @@ class Merger:
                     continue
             key = draft.kind, draft.parent, draft.key or (draft.id,)
             repeated = UNCHANGED if draft.id in written else _TAKEN if key in keys else None
-            objection = self._objection(draft, reader) or (None if supported else _UNSUPPORTED)
+            objection = self._objection(draft, reader, written) or (
+                None if supported else _UNSUPPORTED
+            )
             outcome = objection or repeated or self._outcome(restore, old, known)
             self._position(draft, old, taken[draft.kind.name, draft.parent])
             if outcome in (ADDED, UPDATED):
@@ -145,7 +150,10 @@ class Merger:
         body = body | grounds | {"rule_id": here(body["rule_id"], body["rule_id"])}
         return replace(restore, draft=replace(restore.draft, body=body))
 
-    def _objection(self, draft: Draft, reader: Reader) -> str | None:
+    def _objection(self, draft: Draft, reader: Reader, written: Container[str]) -> str | None:
+        is_history = draft.kind.name in HISTORY_KINDS
+        if is_history and draft.parent not in written and reader.get(draft.parent) is None:
+            return _WITHOUT_ITEM
         if draft.kind is EVENT and draft.parent in self._other_sessions:
             return _OTHER_SESSION
         if draft.kind is PROCEDURE and reader.get(_latest_version(draft)) is None:

@@ -38,6 +38,8 @@ def plan(
     _want_edges(batch, by_id)
     repeated = [entry.draft for entry in entries if isinstance(entry, AddOnce)]
     batch.want_to_put(repeated)
+    # What is past the policy's limits is stored and then swept, so that what it taught can stay.
+    batch.retention.suspend()
     follow(batch, [entry for entry in entries if isinstance(entry, Branch)], ledger)
     drafts = [entry.draft for entry in entries if type(entry) is Add]
     _add(batch, drafts + _firsts(batch, repeated, ledger), ledger)

@@ -1,0 +1,116 @@
+"""Commands for the store's policy, and for the history that it keeps."""
+
+import sys
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wellkept.api.internals import store_of
+from wellkept.cli.options import Db, Json, Space, User, open_database, open_existing
+from wellkept.cli.output import answer, answer_with_table, counted, say
+from wellkept.common import values
+from wellkept.errors import InvalidInput, NotFound
+
+if TYPE_CHECKING:
+    from wellkept.api.database import Database
+
+app = typer.Typer()
+
+_Id = Annotated[str, typer.Argument(help="The item's id.")]
+_NOT_CONTENT = ("id", "key", "created_at", "updated_at", "at", "conversation", "position")
+
+
+@app.command()
+def policy(
+    history: Annotated[bool | None, typer.Option(help="Keep what each edit replaces.")] = None,
+    redact: Annotated[bool | None, typer.Option(help="Replace secrets with a mark.")] = None,
+    review: Annotated[bool | None, typer.Option(help="Require approval of procedures.")] = None,
+    keep_days: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND=DAYS", help="Such as message=90 or note=none. May be repeated."),
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before a limit removes.")] = False,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Show or change the store's policy: history, retention, redaction and review."""
+    flags = {"history": history, "redact": redact, "review": review}
+    changes: dict[str, Any] = {name: on for name, on in flags.items() if on is not None}
+    limits = dict(map(_limit, keep_days or ()))
+    with (open_database if changes or limits else open_existing)(db, embedder="none") as database:
+        current = database.policy()
+        if limits:
+            merged = {**current.keep_days, **limits}
+            changes["keep_days"] = {kind: days for kind, days in merged.items() if days is not None}
+            _confirm(database, {k: days for k, days in limits.items() if days is not None}, yes)
+        if changes:
+            current = database.set_policy(**changes)
+    kept = ", ".join(f"{kind}={days:g}" for kind, days in current.keep_days.items())
+    lines = [f"{name}: {'on' if getattr(current, name) else 'off'}" for name in flags]
+    answer(json, current, "\n".join([*lines, f"keep-days: {kept or 'no limits'}"]))
+
+
+@app.command()
+def sweep(db: Db = None, json: Json = False) -> None:
+    """Remove now whatever has expired."""
+    with open_existing(db, embedder="none") as database:
+        removed = database.sweep()
+    answer(json, removed, f"Removed {_listed(removed) or 'nothing'}.")
+
+
+@app.command("history")
+def show_history(
+    id: _Id, user: User = "default", space: Space = "default", db: Db = None, json: Json = False
+) -> None:
+    """List an item's revisions, oldest first."""
+    with open_existing(db, embedder="none") as database:
+        revisions = database.memory(user, space).history(id)
+    if not revisions:
+        raise NotFound(f"There is no item with the id {id!r} here. Check --user and --space.")
+    rows = [[r.number, f"{r.at:%Y-%m-%d %H:%M}", r.by, _content(r.item)] for r in revisions]
+    answer_with_table(json, revisions, ["number", "at", "by", "item"], rows)
+
+
+@app.command()
+def restore(
+    id: _Id,
+    number: Annotated[int, typer.Argument(help="The revision, as `history` numbers it.")],
+    by: Annotated[str | None, typer.Option(help="Your name, for the history.")] = None,
+    user: User = "default",
+    space: Space = "default",
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Make an item what it was in an earlier revision."""
+    with open_existing(db) as database:
+        item = database.memory(user, space, by=by).restore(id, number)
+    answer(json, item, f"Restored revision {number}.")
+
+
+def _limit(given: str) -> tuple[str, float | None]:
+    kind, _, days = given.partition("=")
+    try:
+        return kind, None if days == "none" else int(days) if days.isdigit() else float(days)
+    except ValueError:
+        raise InvalidInput(f"--keep-days takes KIND=DAYS or KIND=none, not {given!r}") from None
+
+
+def _confirm(database: "Database", limits: Mapping[str, float], yes: bool) -> None:
+    from wellkept.api.governing import count_expiring
+
+    if not (doomed := _listed(count_expiring(store_of(database), limits))):
+        return
+    say(f"This removes {doomed} for good.")
+    if not yes and not (sys.stdin.isatty() and typer.confirm("Set the limit?", err=True)):
+        raise InvalidInput("Nothing was changed. To set the limit without a question, add --yes.")
+
+
+def _listed(counts: Mapping[str, int]) -> str:
+    return ", ".join(counted(count, kind) for kind, count in counts.items())
+
+
+def _content(item: object) -> str:
+    fields = values.json_ready(item).items()
+    shown = {k: v for k, v in fields if k not in _NOT_CONTENT and v not in (None, {}, [])}
+    return values.dump_json(shown)
