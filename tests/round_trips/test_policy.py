@@ -19,6 +19,7 @@ def test_a_policy_costs_no_round_trip(far, far_db, size):
         }
         return {name: far.count(call) for name, call in operations.items()}
 
+    counts("Peanuts first")
     without = counts("Peanuts")
     far_db.set_policy(history=True, redact=True, review=True, keep_days={"message": 9, "note": 9})
 
