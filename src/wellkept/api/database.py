@@ -76,9 +76,10 @@ class Database(Closing):
             Space(self._store, owner, space, values.optional_identifier(by, "by")), self._llm
         )
 
-    def shared(self, name: str) -> Memory:
+    def shared(self, name: str, *, by: str | None = None) -> Memory:
         """A memory that belongs to no user, such as a handbook. Search it with `also=`."""
-        return Memory(Space(self._store, Owner.SHARED.named(name), SOLE_SPACE), self._llm)
+        owner, by = Owner.SHARED.named(name), values.optional_identifier(by, "by")
+        return Memory(Space(self._store, owner, SOLE_SPACE, by), self._llm)
 
     def shared_spaces(self) -> list[str]:
         """List the shared spaces that hold anything, sorted."""

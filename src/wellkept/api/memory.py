@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from wellkept import limits
 from wellkept.api.internals import space_of
 from wellkept.common import values
+from wellkept.common.telemetry import record_quoted
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
 from wellkept.context.composing import Composer, Context
@@ -122,7 +123,7 @@ class Memory:
             where=where,
             count_tokens=count_tokens,
         )
-        return composer.context(conversation, profile=profile)
+        return _traced(composer.context(conversation, profile=profile))
 
     def profile(
         self,
@@ -139,7 +140,7 @@ class Memory:
         composer = Composer(
             [self._space], None, tokens=tokens, kinds=kinds, where=where, count_tokens=count_tokens
         )
-        return composer.profile()
+        return _traced(composer.profile())
 
     def learn(self, conversation: str | None = None) -> Learned:
         """Have the LLM distil facts and entities from the messages not yet learned from.
@@ -211,3 +212,8 @@ class Memory:
     aforget = twin(forget)
     aconversations = twin(conversations)
     arecent_conversations = twin(recent_conversations)
+
+
+def _traced(context: Context) -> Context:
+    record_quoted([hit.id for hit in context.hits])
+    return context

@@ -69,13 +69,15 @@ def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
     return open_database(url, embedder=embedder)
 
 
-def chosen_memory(database: Database, user: str, space: str, shared: str | None) -> Memory:
+def chosen_memory(
+    database: Database, user: str, space: str, shared: str | None, by: str | None = None
+) -> Memory:
     """The space that --user and --space name, or --shared."""
     if shared is None:
-        return database.memory(user, space)
+        return database.memory(user, space, by=by)
     if (user, space) != ("default", "default"):
         raise InvalidInput("A shared space is no user's. Give --shared, or --user and --space.")
-    return database.shared(shared)
+    return database.shared(shared, by=by)
 
 
 def also_searched(database: Database, names: list[str] | None) -> list[Memory]:

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wellkept.api.internals import store_of
-from wellkept.cli.options import Db, Json, Space, User, open_database, open_existing
+from wellkept.cli.options import (
+    Db,
+    Json,
+    Shared,
+    Space,
+    User,
+    chosen_memory,
+    open_database,
+    open_existing,
+)
 from wellkept.cli.output import answer, answer_with_table, counted, say
 from wellkept.common import values
 from wellkept.errors import InvalidInput, NotFound
@@ -61,11 +70,16 @@ def sweep(db: Db = None, json: Json = False) -> None:
 
 @app.command("history")
 def show_history(
-    id: _Id, user: User = "default", space: Space = "default", db: Db = None, json: Json = False
+    id: _Id,
+    user: User = "default",
+    space: Space = "default",
+    shared: Shared = None,
+    db: Db = None,
+    json: Json = False,
 ) -> None:
     """List an item's revisions, oldest first."""
     with open_existing(db, embedder="none") as database:
-        revisions = database.memory(user, space).history(id)
+        revisions = chosen_memory(database, user, space, shared).history(id)
     if not revisions:
         raise NotFound(f"There is no item with the id {id!r} here. Check --user and --space.")
     rows = [[r.number, f"{r.at:%Y-%m-%d %H:%M}", r.by, _content(r.item)] for r in revisions]
@@ -79,12 +93,13 @@ def restore(
     by: Annotated[str | None, typer.Option(help="Your name, for the history.")] = None,
     user: User = "default",
     space: Space = "default",
+    shared: Shared = None,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """Make an item what it was in an earlier revision."""
     with open_existing(db) as database:
-        item = database.memory(user, space, by=by).restore(id, number)
+        item = chosen_memory(database, user, space, shared, by).restore(id, number)
     answer(json, item, f"Restored revision {number}.")
 
 
