@@ -11,12 +11,12 @@ from operator import attrgetter
 
 from wellkept.common import values
 from wellkept.items.kinds import KINDS, Item, Kind
-from wellkept.storage import rows
+from wellkept.storage import schema
 from wellkept.storage.digests import digest
 from wellkept.storage.rows import Row
 
-REVISION = Kind(rows.REVISION, Item, indexed_name=lambda draft: draft.body["kind"], internal=True)
-SIGNATURE = Kind(rows.SIGNATURE, Item, indexed_name=lambda draft: draft.body["by"], internal=True)
+REVISION = Kind(schema.REVISION, Item, indexed_name=lambda draft: draft.body["kind"], internal=True)
+SIGNATURE = Kind(schema.SIGNATURE, Item, indexed_name=lambda draft: draft.body["by"], internal=True)
 HISTORY_KINDS = (REVISION.name, SIGNATURE.name)
 #: The kinds that people edit.
 REVISED_KINDS = frozenset(

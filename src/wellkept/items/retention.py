@@ -9,14 +9,14 @@ from functools import cache, cached_property
 from wellkept.items.kinds import Item, Kind
 from wellkept.policy import stored
 from wellkept.policy.stored import Policy
-from wellkept.storage import rows
+from wellkept.storage import schema
 from wellkept.storage.queries import retention
 from wellkept.storage.rows import Row
 from wellkept.storage.transaction import Later, Transaction
 
 #: Takes the id of an expired message that something was learned from. It has the message's
 #: metadata and none of its words, so a filter that hid what was learned goes on hiding it.
-EXPIRED_SOURCE = Kind(rows.EXPIRED_SOURCE, Item, internal=True)
+EXPIRED_SOURCE = Kind(schema.EXPIRED_SOURCE, Item, internal=True)
 
 
 class Retention:
@@ -43,7 +43,7 @@ class Retention:
         self.cutoffs = {}
 
     def is_overdue(self, row: Row) -> bool:
-        kind = row.name if row.kind == rows.REVISION else row.kind
+        kind = row.name if row.kind == schema.REVISION else row.kind
         if (cutoff := self.cutoffs.get(kind or "")) is None:
             return False
         is_pinned = kind == "note" and row.position is not None

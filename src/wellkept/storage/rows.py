@@ -21,8 +21,6 @@ ORDERS = {
 }
 #: A conversation's positions are divided into runs of this length.
 RUN = 16
-#: The internal kinds that SQL names: an item's history, and what is left of an expired message.
-REVISION, SIGNATURE, EXPIRED_SOURCE = "revision", "signature", "expired_source"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -72,9 +72,12 @@ spaces = Table(
     partial_index("spaces_by_user", "user_id", where="user_id IS NOT NULL"),
 )
 
+#: The internal kinds that SQL names: an item's history, and what is left of an expired message.
+REVISION, SIGNATURE, EXPIRED_SOURCE = "revision", "signature", "expired_source"
+
 # Not an equality, or SQLite would compile anew each statement that binds a kind.
 IS_EPISODE = "kind LIKE 'episode'"
-IS_SIGNATURE = "kind LIKE 'signature'"
+IS_SIGNATURE = f"kind LIKE '{SIGNATURE}'"
 # Of notes, only the pinned ones have a position.
 IS_NOT_PINNED = """(kind NOT LIKE 'note' OR "position" IS NULL)"""
 

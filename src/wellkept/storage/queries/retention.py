@@ -10,8 +10,16 @@ from wellkept.common.values import to_microseconds
 from wellkept.storage.planner import any_row, by_index
 from wellkept.storage.queries.items import SELECT_ROWS, to_row
 from wellkept.storage.queries.spaces import in_space
-from wellkept.storage.rows import EXPIRED_SOURCE, REVISION, Row
-from wellkept.storage.schema import IS_NOT_PINNED, items, links, spaces, threads
+from wellkept.storage.rows import Row
+from wellkept.storage.schema import (
+    EXPIRED_SOURCE,
+    IS_NOT_PINNED,
+    REVISION,
+    items,
+    links,
+    spaces,
+    threads,
+)
 from wellkept.storage.statements import among
 from wellkept.storage.transaction import Later, Transaction
 

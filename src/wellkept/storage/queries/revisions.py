@@ -5,8 +5,7 @@ from collections.abc import Collection
 from sqlalchemy import and_, bindparam, delete, text
 
 from wellkept.storage.queries.spaces import in_space
-from wellkept.storage.rows import REVISION, SIGNATURE
-from wellkept.storage.schema import IS_SIGNATURE, items
+from wellkept.storage.schema import IS_SIGNATURE, REVISION, SIGNATURE, items
 from wellkept.storage.statements import among
 from wellkept.storage.transaction import Transaction
 
