@@ -1,0 +1,120 @@
+"""A capability that gives a pydantic-ai agent a memory of each user, across conversations."""
+
+import copy
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any, Self
+
+from wellkept.api.database import DatabaseOrUrl
+from wellkept.api.memory import Memory
+from wellkept.common import values
+from wellkept.common.cancellation import in_thread
+from wellkept.common.closing import Closing
+from wellkept.common.extras import needs_extra
+from wellkept.integrations.memories import Memories, Said, save
+from wellkept.storage.digests import digest
+
+with needs_extra("pydantic-ai"):
+    from pydantic_ai import AgentRunResult, RunContext
+    from pydantic_ai.capabilities import AbstractCapability
+    from pydantic_ai.messages import (
+        InstructionPart,
+        ModelMessage,
+        ModelResponse,
+        RetryFeedbackPart,
+        TextContent,
+        UserPromptPart,
+    )
+    from pydantic_ai.models import ModelRequestContext
+
+__all__ = ["WellkeptMemory"]
+
+Context = RunContext[Any]
+
+
+class WellkeptMemory(AbstractCapability[Any], Closing):
+    """Adds what is remembered to each request's instructions, and saves what a run said.
+
+    `db` is a `Database` or a URL. `user_of` names the user of a run's context, by default its
+    `user_id`. `also` are shared spaces, or their names, to recall from as well.
+    """
+
+    def __init__(
+        self,
+        db: DatabaseOrUrl,
+        *,
+        user_of: Callable[[Context], object] | None = None,
+        space: str = "default",
+        also: Iterable[str | Memory] = (),
+        tokens: int = 800,
+    ) -> None:
+        if user_of is not None and not callable(user_of):
+            raise values.wrong_type("user_of", "a function of a run's context", user_of)
+        super().__init__()
+        self._user_of = user_of or (lambda context: context.user_id)
+        self._space = values.identifier(space, "space")
+        self._tokens = values.integer(tokens, "tokens")
+        self._memories = Memories(db, also)
+        #: All that one run has said, by id, since its history may be trimmed before it ends.
+        self._seen: dict[str, Said] = {}
+
+    @classmethod
+    def get_serialization_name(cls) -> None:
+        """A database can't be written in an agent's spec."""
+
+    async def for_run(self, ctx: Context) -> Self:
+        own = copy.copy(self)
+        own._seen = {}  # noqa: SLF001
+        return own
+
+    async def prepare_model_request(
+        self, ctx: Context, request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        """Not `before_model_request`, whose instructions are recorded in the history."""
+        self._note(ctx, ctx.messages)
+        sent = list(_said(request_context.messages))
+        recalled = await in_thread(self._memories.recall, *self._place(ctx), sent, self._tokens)
+        if not recalled:
+            return request_context
+        parameters = request_context.model_request_parameters
+        parts = [*(parameters.instruction_parts or ()), InstructionPart(recalled, dynamic=True)]
+        parameters = replace(parameters, instruction_parts=parts)
+        return replace(request_context, model_request_parameters=parameters)
+
+    async def after_run(self, ctx: Context, *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
+        self._note(ctx, result.all_messages())
+        await in_thread(save, *self._place(ctx), list(self._seen.values()))
+        return result
+
+    def close(self) -> None:
+        """Close the database, if this capability opened it."""
+        self._memories.close()
+
+    def _place(self, ctx: Context) -> tuple[Memory, str]:
+        return self._memories.of(self._user_of(ctx), self._space), ctx.conversation_id or "default"
+
+    def _note(self, ctx: Context, messages: Sequence[ModelMessage]) -> None:
+        """What a fork took over from another conversation was saved there."""
+        own = [one for one in messages if one.conversation_id in (None, ctx.conversation_id)]
+        self._seen |= {said.id: said for said in _said(own)}
+
+
+def _said(messages: Sequence[ModelMessage]) -> Iterator[Said]:
+    """Prompts, and the answers that no validator sent back."""
+    for message, following in zip_longest(messages, messages[1:]):
+        if isinstance(message, ModelResponse):
+            reactions = following.parts if following else ()
+            is_rejected = any(isinstance(part, RetryFeedbackPart) for part in reactions)
+            spoken = [] if is_rejected else [("assistant", message.text or "", message.timestamp)]
+        else:
+            prompts = [part for part in message.parts if isinstance(part, UserPromptPart)]
+            spoken = [("user", _text(part), part.timestamp) for part in prompts]
+        for role, text, at in spoken:
+            yield Said(id=digest(f"{role} {at.timestamp()} {text}"), role=role, text=text, at=at)
+
+
+def _text(prompt: UserPromptPart) -> str:
+    pieces = [prompt.content] if isinstance(prompt.content, str) else prompt.content
+    texts = (piece.content if isinstance(piece, TextContent) else piece for piece in pieces)
+    return "\n".join(text for text in texts if isinstance(text, str))
