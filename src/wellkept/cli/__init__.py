@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from wellkept.cli import (
+    items,
     keys,
     memory,
     policy,
@@ -30,6 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,  # In its boxes, every flag seems to take a <bool>.
 )
 app.add_typer(memory.app)
+app.add_typer(items.app)
 app.add_typer(transfer.app)
 app.add_typer(procedures.app)
 app.add_typer(threads.app)
