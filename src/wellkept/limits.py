@@ -29,7 +29,7 @@ INFERENCE_STEPS = 2_000_000
 QUERY_CHARACTERS = 100_000
 FILTER_BYTES = 1 * MIB
 HITS = 10_000
-CONTEXT_HITS = 200
+PRELOAD_TOKENS = 1000
 INDEX_CACHE_BYTES = 1024 * MIB
 VECTOR_DIMENSIONS = 4000
 # On Postgres, a larger space is searched in the database, and this many get indexes for that.

@@ -33,6 +33,19 @@ def test_types_users_and_nodes_are_kept_apart(engine):
     assert engine.db.users() == []
 
 
+@pytest.mark.parametrize("memory_type", ["CONVERSATION_BUFFER", "CONVERSATION_SUMMARY"])
+def test_a_conversations_context_recalls_earlier_turns_for_a_query(engine, memory_type):
+    node = engine.node(memory_type, window=2)
+    for content in "I'm allergic to shellfish.", "How do I fold a napkin?", "I hate ironing.":
+        node.store(content=content)
+
+    recalled, _, latest = node.get_context(query="Plan a dinner", limit=2)["context"].partition(
+        "</"
+    )
+    assert "] user: I'm allergic to shellfish.\n" in recalled
+    assert ("ironing" in recalled, "ironing" in latest) == (False, True)
+
+
 def test_conversation_buffer(engine):
     node = engine.node("CONVERSATION_BUFFER", max_messages=3)
     assert node.store(content="m0") == {"message_order": 0, "stored_at": "conversation_buffers"}

@@ -15,7 +15,7 @@ from tests.support.processes import start_python
 from tests.support.service import error_of
 from wellkept import limits
 
-MEMORY_TOOLS = ["remember", "recall", "forget", "search_procedures"]
+MEMORY_TOOLS = ["remember", "context", "recall", "forget", "search_procedures"]
 
 
 @asynccontextmanager
@@ -49,6 +49,8 @@ async def use_every_tool(client, db, user):
     assert db.memory(user).get(id).text == "Allergic to peanuts"
     [found] = (await call(client, "recall", query="peanuts"))["memories"]
     assert (found["id"], found["text"]) == (id, "Allergic to peanuts")
+    prompt = await call(client, "context", query="Plan a dinner")
+    assert prompt == {"text": db.memory(user).context("Plan a dinner").text, "ids": [id]}
     await call(client, "forget", id=id)
     assert "no memory with that id" in await refusal(client, "forget", id=id)
     assert "must not be empty" in await refusal(client, "remember", text=" ")

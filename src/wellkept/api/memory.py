@@ -123,7 +123,8 @@ class Memory:
             where=where,
             count_tokens=count_tokens,
         )
-        return _traced(composer.context(conversation, profile=profile))
+        conversation = values.optional_identifier(conversation, "conversation")
+        return _traced(composer.context(conversation, profile=values.flag(profile, "profile")))
 
     def profile(
         self,

@@ -33,13 +33,16 @@ class Choice(NamedTuple):
     sentences: list[int]
 
 
-def for_turn(matches: Matches, characters: int, *, profile: bool) -> list[Choice]:
-    """A turn that asks about last time gives that half of the `characters` there is room for."""
+def for_turn(matches: Matches, characters: int, *, profile: bool, is_own: bool) -> list[Choice]:
+    """A turn that asks about last time gives that half of the `characters` there is room for.
+
+    Only the user's own space has a profile and a last time.
+    """
     corpus = matches.corpus
-    ranking = usefulness.rank(matches, profile=profile)
+    ranking = usefulness.rank(matches, profile=profile and is_own)
     answers = _answers(corpus, ranking)
     scores = answers | ranking.scores
-    if matches.asks_for_last_time:
+    if is_own and matches.asks_for_last_time:
         scores |= _last_time(matches, characters // 2)
     sent = corpus.table.of_passages(np.flatnonzero(matches.sent))
     scores = _without_repeats(

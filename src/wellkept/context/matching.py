@@ -70,20 +70,18 @@ class Matches:
 
     def related(self, sentences: Rows, keywords: Floats) -> Mask:
         """Whether each sentence resembles the query. Nothing resembles small talk."""
+        least = _SMALL_TALK_BY_WORDS if self._vector is None else _SMALL_TALK
+        if self._intent.small_talk > least and self.wording.may_be_small_talk():
+            return np.zeros(len(sentences), bool)
         rows = self.corpus.passages(sentences)
         closeness = np.maximum(self.cosines(sentences, keywords), self.passage_cosines[rows])
         if self._model_is_lost:
             closeness = _stand_in(self.passage_keywords[rows])
         closeness += _KEYWORDS_WEIGHT * keywords.clip(max=_MOST_KEYWORD_MATCH)
-        related = closeness > (_RELATED_TO_GENERAL if self._intent.general > 0 else _RELATED)
-        if self._intent.small_talk > (
-            _SMALL_TALK_BY_WORDS if self._vector is None else _SMALL_TALK
-        ):
-            related[:] = False
-        # A bare search term can look like small talk, but has a word that small talk lacks.
-        if not all(map(words.is_chatty, self._terms.tolist())):
-            related |= keywords >= _EVERY_KEYWORD * self._weights.sum()
-        return related
+        # Documents and notes may well hold general knowledge. A chat seldom does.
+        is_stray = (self._intent.general > 0) & (self.corpus.index["position"][rows] >= 0)
+        has_every_keyword = keywords > _EVERY_KEYWORD * self._weights.sum()
+        return (closeness > np.where(is_stray, _RELATED_TO_GENERAL, _RELATED)) | has_every_keyword
 
     @cached_property
     def passage_cosines(self) -> Floats:

@@ -1,58 +1,81 @@
 """Fitting quotations into a budget of tokens."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import chain
 
+from wellkept.common import values
 from wellkept.context import layout
-from wellkept.context.quotes import Group, Quote, Quoted
+from wellkept.context.quotes import Group, Quote
 from wellkept.memory.quoting import quote
-from wellkept.memory.tokens import TokenCounter, shortened
+from wellkept.memory.tokens import TokenCounter, estimate, shortened
 
 # Adding up the tokens of parts overstates those of the whole, so each round fills what is left.
 _ROUNDS = 3
+# Sentences are chosen by their length before they are read and counted, so with some to spare.
+_SPARE = 1.25
+_USUAL_TEXT = "We moved to a small flat near the river in May, and I still take the bus to work. "
 
 
-def pack(
-    groups: Sequence[Group], tokens: int, count: TokenCounter, already: Iterable[Quote] = ()
-) -> list[Quote]:
-    """Add each group that fits, best first. If none does, the best quotation is cut short."""
-    first = list(already)
-    taken: list[list[Quote]] = []
-    chosen = set(first)
-    blocks = {layout.block_of(one.item) for one in chosen}
-    used = count(layout.render(first) or quote(layout.PREAMBLE))
+class Packer:
+    def __init__(self, count_tokens: TokenCounter | None) -> None:
+        if count_tokens is not None and not callable(count_tokens):
+            raise values.wrong_type(
+                "count_tokens", "a function from text to a number", count_tokens
+            )
+        self._count_tokens = count_tokens or estimate
 
-    def cost(quotes: list[Quote]) -> int:
-        new = {layout.block_of(one.item): one.item for one in quotes}
-        headings = (f"\n{layout.heading(new[block])}" for block in new.keys() - blocks)
-        return count("".join([*headings, *(layout.GAP + one.text for one in quotes)]))
+    def count(self, text: str) -> int:
+        return values.integer(self._count_tokens(text), "the result of count_tokens") if text else 0
 
-    def everything() -> list[Quote]:
-        return [*first, *(one for quotes in taken for one in quotes)]
+    def cost(self, quotes: Iterable[Quote]) -> int:
+        return self.count(layout.render(quotes))
 
-    for _ in range(_ROUNDS):
-        before = len(taken)
+    def characters(self, tokens: int) -> int:
+        """Somewhat more than so many tokens are likely to hold."""
+        return int(_SPARE * tokens * len(_USUAL_TEXT) / max(self.count(_USUAL_TEXT), 1))
+
+    def pack(
+        self, groups: Sequence[Group], tokens: int, first: Sequence[Quote] = ()
+    ) -> list[Quote]:
+        """Add each group that fits, in turn. If none does, a lone best quotation is cut short."""
+        taken = [list(first)]
+        used = self.cost(first) or self.count(quote(layout.PREAMBLE))
+        sizes: dict[Quote, int] = {}
+        for _ in range(_ROUNDS):
+            if not (more := self._fitting(groups, tokens - used, set(chain(*taken)), sizes)):
+                break
+            taken += more
+            while (used := self.cost(chain(*taken))) > tokens and len(taken) > 1:
+                taken.pop()
+        if groups and not any(taken) and len(groups[0]) == 1:
+            return self.add_beginning(groups[0][0], tokens)
+        return list(chain(*taken))
+
+    def add_beginning(self, one: Quote, tokens: int, first: Sequence[Quote] = ()) -> list[Quote]:
+        """Add as much of a quotation as fits."""
+
+        def saying(text: str) -> list[Quote]:
+            return [*first, Quote(replace(one.item, text=text), 0, len(text))]
+
+        beginning = shortened(one.text, lambda text: self.cost(saying(text)) <= tokens, tokens)
+        return saying(beginning) if beginning else list(first)
+
+    def _fitting(
+        self, groups: Iterable[Group], tokens: int, chosen: set[Quote], sizes: dict[Quote, int]
+    ) -> list[Group]:
+        """Returns what is new in each group that fits, going by the sum of its parts."""
+        fitting, blocks = [], {layout.block_of(one.item) for one in chosen}
         for group in groups:
-            new = [one for one in dict.fromkeys(group.quotes) if one not in chosen]
-            if new and used + (more := cost(new)) <= tokens:
-                taken.append(new)
+            new = [one for one in dict.fromkeys(group) if one not in chosen]
+            sizes |= {one: self.count(layout.GAP + one.text) for one in new if one not in sizes}
+            if not new or (cost := sum(map(sizes.__getitem__, new))) > tokens:
+                continue
+            items = {layout.block_of(one.item): one.item for one in new}
+            cost += sum(self.count(layout.heading(items[b])) for b in items.keys() - blocks)
+            if cost <= tokens:
+                fitting.append(new)
                 chosen.update(new)
-                blocks.update(layout.block_of(one.item) for one in new)
-                used += more
-        if len(taken) == before:
-            break
-        while (used := count(layout.render(everything()))) > tokens and taken:
-            taken.pop()
-    if groups and not (first or taken) and len(best := groups[0].quotes) == 1:
-        return cut_short(best[0], lambda one: count(layout.render([one])) <= tokens, tokens)
-    return everything()
-
-
-def cut_short(one: Quote, fits: Callable[[Quote], bool], tokens: int) -> list[Quote]:
-    """The longest beginning of a quotation that fits, if any does."""
-
-    def saying(text: str) -> Quote:
-        item = one.item
-        return Quote(Quoted(item.hit, item.row, item.space, text, item.label), 0, len(text))
-
-    beginning = shortened(one.text, lambda text: fits(saying(text)), tokens)
-    return [saying(beginning)] if beginning else []
+                blocks.update(items)
+                tokens -= cost
+        return fitting

@@ -3,8 +3,8 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -37,6 +37,10 @@ class Quoted:
     #: What heads its line, if not its speaker or its kind.
     label: str | None = None
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.space.owner, self.space.name, self.row.id
+
 
 class Quote(NamedTuple):
     item: Quoted
@@ -48,12 +52,8 @@ class Quote(NamedTuple):
         return self.item.text[self.start : self.end]
 
 
-@dataclass
-class Group:
-    """Quotations that enter a prompt together or not at all."""
-
-    score: float
-    quotes: list[Quote] = field(default_factory=list)
+#: Quotations that enter a prompt together or not at all.
+Group: TypeAlias = list[Quote]
 
 
 class Span(NamedTuple):
@@ -83,17 +83,17 @@ def read(search: Search, plans: Iterable[Iterable[Planned]], characters: int) ->
     planned = _within(heapq.merge(*plans, key=lambda plan: -plan.score), characters)
     wanted: dict[tuple[Source, str], Placed] = {}
     for score, spans in planned:
-        for source, id, start, end in spans:
-            if (source, id) not in wanted:
-                ranked = Ranked(id, "", start, end, _from_0_to_1(score), None, {})
-                wanted[source, id] = Placed(source, ranked)
+        for source, item_id, start, end in spans:
+            if (source, item_id) not in wanted:
+                ranked = Ranked(item_id, "", start, end, _from_0_to_1(score), None, {})
+                wanted[source, item_id] = Placed(source, ranked)
     items = {(f.space, f.row.id): quoted(f) for f in search.read(list(wanted.values()))}
 
     groups = []
-    for score, spans in planned:
+    for _, spans in planned:
         found = [(items.get((span.source.space, span.item_id)), span) for span in spans]
         if found[0][0]:  # It may have been removed or have ended since it was indexed.
-            groups.append(Group(score, [_quote(item, span) for item, span in found if item]))
+            groups.append([_quote(item, span) for item, span in found if item])
     return groups
 
 

@@ -1,7 +1,8 @@
 """A conversation's latest turns, fitted into a budget and ready to send."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from wellkept.common import values
@@ -14,7 +15,6 @@ from wellkept.memory.conversations.shapes import as_item
 from wellkept.memory.conversations.turns import turns_of
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, shortened
 from wellkept.storage.rows import RUN, Row
-from wellkept.storage.transaction import Later
 
 _TOKENS_AROUND_A_MESSAGE = 4
 
@@ -25,24 +25,7 @@ class Sent(NamedTuple):
     tokens: int
 
 
-def newest_turns(
-    reader: Reader, conversation: str, tokens: int, matches: Predicate | None
-) -> Later[list[Row]]:
-    """Ask for as many turns as could possibly fit, newest first."""
-    selection, most = turns_of(conversation, newest_first=True), tokens // _TOKENS_AROUND_A_MESSAGE
-    reader.want_scan(selection, max(most, 2 * RUN + 1))
-    accept = reader.matching(MESSAGE, matches)
-
-    def turns() -> list[Row]:
-        newest, room = reader.scan(selection, expected=most), tokens * LONGEST_TOKEN_CHARACTERS
-        found: list[Row] = []
-        for turn in islice(_accepted(newest, accept) if accept else newest, most):
-            found.append(turn)
-            if (room := room - len(turn.body_json)) < 0:
-                break
-        return found
-
-    return turns
+NOTHING_SENT = Sent([], [], 0)
 
 
 def _accepted(newest: Iterable[Row], accept: Callable[[Row], bool]) -> Iterator[Row]:
@@ -57,9 +40,25 @@ def _accepted(newest: Iterable[Row], accept: Callable[[Row], bool]) -> Iterator[
 
 
 class Turns:
-    def __init__(self, newest: Sequence[Row], count: TokenCounter) -> None:
-        self._newest, self._count = newest, count
+    """Making it asks for as many turns as could fit. They arrive with the next read."""
+
+    def __init__(
+        self,
+        reader: Reader,
+        conversation: str,
+        tokens: int,
+        matches: Predicate | None,
+        count: TokenCounter,
+    ) -> None:
+        self._reader, self._tokens, self._count = reader, tokens, count
+        self._selection = turns_of(conversation, newest_first=True)
+        self._accept = reader.matching(MESSAGE, matches)
         self._costs: dict[str, int] = {}
+        self._most = tokens // _TOKENS_AROUND_A_MESSAGE + 1
+        reader.want_scan(self._selection, max(self._most, 2 * RUN + 1))
+
+    def all_fit(self, tokens: int) -> bool:
+        return all(total <= tokens for total in accumulate(map(self._cost_of, self._newest)))
 
     def within(self, tokens: int) -> Sent:
         """The latest turns that fit. If the very last doesn't, its beginning."""
@@ -73,6 +72,16 @@ class Turns:
             turns.append(turn)
         turns = sendable(turns[::-1])
         return Sent(turns, [as_item(turn.body) for turn in turns], sum(map(self._cost_of, turns)))
+
+    @cached_property
+    def _newest(self) -> list[Row]:
+        newest = self._reader.scan(self._selection, expected=self._most)
+        room, found = self._tokens * LONGEST_TOKEN_CHARACTERS, []
+        for turn in islice(_accepted(newest, self._accept) if self._accept else newest, self._most):
+            found.append(turn)
+            if (room := room - len(turn.body_json)) < 0:
+                break
+        return found
 
     def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:
         if is_tool_result(turn.body):

@@ -166,14 +166,22 @@ class PersistentMemoryBase:
         return rows
 
     def _context(self, query: Fields) -> JsonObject:
-        budget = self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
+        return {"context": self._quoted(self._fitting(query, self._context_tokens()))}
+
+    def _context_tokens(self) -> int:
+        return self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
+
+    def _fitting(self, query: Fields, budget: int) -> list[str]:
         room, lines = budget - tokens.estimate(quote("")), []
         for line in self._lines(query):
             if (fitted := _within(line, max(room - 1, 0))) is None:
                 break
             lines.append(fitted)
             room -= tokens.estimate(fitted) + 1
-        return {"context": quote("\n".join(self._reading_order(lines))) if lines else ""}
+        return lines
+
+    def _quoted(self, lines: list[str]) -> str:
+        return quote("\n".join(self._reading_order(lines))) if lines else ""
 
     def _reading_order(self, lines: list[str]) -> list[str]:
         return lines

@@ -4,8 +4,11 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 from uuid import uuid4
 
+from wellkept import limits
 from wellkept.common import values
 from wellkept.common.values import JsonObject
+from wellkept.context import layout
+from wellkept.context.composing import Composer
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
@@ -17,7 +20,7 @@ from wellkept.memory.conversations.messages import (
     content_text,
     message_draft,
 )
-from wellkept.memory.conversations.turns import turns_of
+from wellkept.memory.conversations.turns import latest_turns, turns_of
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
 from wellkept.storage.rows import Row
@@ -45,6 +48,22 @@ class _Turns(PersistentMemoryBase):
 
     def _show(self, record: Message) -> JsonObject:
         return {"message_order": record.position, **shown(record, _FIELDS), "timestamp": record.at}
+
+    def _context(self, query: Fields) -> JsonObject:
+        """Given the turn at hand, what is worth knowing for it comes before the latest turns."""
+        if not (turn := query.get("query", values.string, "").strip()):
+            return super()._context(query)
+        tokens = self._context_tokens()
+        earlier = min(tokens // 2, limits.PRELOAD_TOKENS)
+        lines = self._fitting(query, tokens - earlier - 1)
+        shown = sum(not line.startswith(_SUMMARY_LABEL) for line in lines)
+        with self._space.read() as reader:
+            start = next((row.position for row in latest_turns(reader, self._parent, shown)), None)
+        composer = Composer(
+            [self._space], turn[: limits.QUERY_CHARACTERS], tokens=earlier, kinds=[MESSAGE.name]
+        )
+        parts = layout.render(composer.beside(self._parent, start)), self._quoted(lines)
+        return {"context": "\n".join(filter(None, parts))}
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row]:
         selection = turns_of(self._parent, position=query.required("message_order", values.integer))

@@ -23,15 +23,15 @@ from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.internals import llm_of, space_of
 from wellkept.common import values
 from wellkept.common.telemetry import front_door
+from wellkept.context import layout
+from wellkept.context.composing import Composer
 from wellkept.errors import InvalidInput
 from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.integrations.adk.service import Service
 from wellkept.memory.hits import Hit
 from wellkept.memory.learning.learner import require_llm
-from wellkept.memory.quoting import Marks, without_quotations
+from wellkept.memory.quoting import Marks, indented, without_quotations
 
-# PreloadMemoryTool puts every result into every prompt.
-_RESULTS = 10
 _PRELOADED = Marks("PAST_CONVERSATIONS")
 _PREAMBLE = re.compile(r"The following content is from your previous conversations.{0,200}\Z", re.S)
 
@@ -97,7 +97,8 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         memory = self._db.memory(user_id, app_name)
         if not (query := query.strip()[: limits.QUERY_CHARACTERS]):
             return SearchMemoryResponse()
-        hits = await memory.arecall(query, k=_RESULTS)
+        composer = Composer([space_of(memory)], query, tokens=limits.PRELOAD_TOKENS)
+        hits = layout.as_hits(await asyncio.to_thread(composer.beside))
         return SearchMemoryResponse(memories=[_entry(hit) for hit in hits])
 
     async def delete_memory(
@@ -172,8 +173,8 @@ def _entry(hit: Hit) -> MemoryEntry:
         id=hit.key if is_note and hit.key else hit.id,
         content=types.Content(
             role="model" if hit.role == "assistant" else "user",
-            # Stored text must not be able to end the block in which it is preloaded.
-            parts=[types.Part(text=_PRELOADED.defused(hit.text))],
+            # Stored text must neither end the block in which it is preloaded nor start a line.
+            parts=[types.Part(text=indented(_PRELOADED.defused(hit.text)))],
         ),
         author=author,
         timestamp=hit.at.isoformat(timespec="seconds"),

@@ -88,7 +88,8 @@ def describe(message: str, start: int, end: int, role: str) -> list[Sentence]:
                 marks |= _marks_of_opening(wording, is_first=not found)
             if is_personal:
                 verdict = wording.judge()
-                marks |= Mark.PERSONAL | (Mark.SMALL_TALK if verdict.small_talk > 0 else 0)
+                chats = verdict.small_talk > 0 and wording.may_be_small_talk()
+                marks |= Mark.PERSONAL + chats * Mark.SMALL_TALK
                 fact, change = (
                     max([verdict.fact, *_facts_in_clauses(text)]) - pasted,
                     verdict.change,

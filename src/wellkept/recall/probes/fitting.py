@@ -6,6 +6,7 @@ python -m benchmarks.prompts.refit
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,9 @@ def fit_words(examples: Sequence[Example]) -> dict[str, NDArray[Any]]:
     present = _presence(content, voters)
     shares = (present / (present.sum(axis=0) + 1)).T
     topics, is_fact = _topics(examples), _are(examples, "fact")[:, None]
+    chatty = set().union(*compress(content, _are(examples, "small talk")))
     return {
+        "chatty": np.array(sorted(chatty), np.uint32),
         "features": np.array([*features, words.ALWAYS], np.uint32),
         "weights": weights.astype(np.float16),
         "voters": np.array(voters, np.uint32),

@@ -63,11 +63,10 @@ class Wording:
         weights = filter(None, map(_weights().get, self.features()))
         return Verdict(*map(sum, zip(*weights, strict=True)))
 
-
-def is_chatty(term: int) -> bool:
-    """Whether a word is a sign of small talk."""
-    weights = _weights().get(term)
-    return weights is not None and Verdict(*weights).small_talk > 0
+    def may_be_small_talk(self) -> bool:
+        """To the probe a search term looks like small talk, but it has none of its words."""
+        content = set(self.terms) - terms.STOP_TERMS
+        return not content or not content.isdisjoint(_chatty_terms())
 
 
 def topics(uses: NDArray[np.uint32], sentences: Rows, count: int) -> Floats:
@@ -92,6 +91,11 @@ def _votes(table: str, uses: NDArray[np.uint32], sentences: Rows, count: int) ->
 @cache
 def _weights() -> dict[int, list[float]]:
     return dict(zip(_fitted("features").tolist(), _fitted("weights").tolist(), strict=True))
+
+
+@cache
+def _chatty_terms() -> frozenset[int]:
+    return frozenset(_fitted("chatty").tolist())
 
 
 @cache
