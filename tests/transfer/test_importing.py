@@ -64,7 +64,7 @@ def test_json_nested_past_the_limit_is_refused(store, save, nested):
         (SAMPLES["chatgpt.json"][:-40], "truncated"),
         (SAMPLES["chatgpt.json"][:-1], "truncated"),
         (zipped(SAMPLES)[:-50], "truncated"),
-        (b"%PDF-1.7 text", "not a text file"),
+        (b"%PDF-1.7 text", "damaged"),
         (b"SQLite format 3\0", "a database.*export it"),
         (zipped({"[Content_Types].xml": ""}), "office document"),
         ('{"name": "package"}', "no known format"),

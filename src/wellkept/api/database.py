@@ -144,6 +144,7 @@ class Database(Closing):
         date_order: DateOrder | None = None,
         encoding: str | None = None,
         columns: Mapping[str, str] | None = None,
+        sync: bool = False,
         dry_run: bool = False,
         progress: importing.Progress | None = None,
     ) -> ImportReport:
@@ -151,6 +152,7 @@ class Database(Closing):
 
         It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
         `shared` names a shared space to import into, instead of a user's.
+        `sync` also removes the documents whose files have gone from a folder.
         `columns` names a log's columns where they can't be told, as in {"time": "Sent On"}.
         `progress` is called with the work done and its total, if that is known.
         """
@@ -161,6 +163,7 @@ class Database(Closing):
             date_order=date_order,
             encoding=encoding,
             columns={} if columns is None else columns,
+            sync=sync,
             dry_run=dry_run,
         )
         procedures = self.procedures(library)

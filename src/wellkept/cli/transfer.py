@@ -48,6 +48,9 @@ def import_(
             "reply. May be repeated.",
         ),
     ] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="Also remove the documents of a folder's deleted files.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
     db: Db = None,
     json: Json = False,
@@ -69,6 +72,7 @@ def import_(
             date_order=date_order,
             encoding=encoding,
             columns=columns,
+            sync=sync,
             dry_run=dry_run,
         )
         reports = [report for file in files if (report := _import_one(run, file))]
@@ -141,6 +145,8 @@ def _summary(report: ImportReport, dry_run: bool) -> str:
     counts = [f"{'Would add' if dry_run else 'Added'} {counted(report.added, 'item')}"]
     if report.updated:
         counts.append(f"{report.updated:,} updated")
+    if report.removed:
+        counts.append(f"{report.removed:,} removed")
     counts += [f"{report.already_there:,} already there", f"{report.skipped:,} skipped"]
     reasons = [f"  skipped {count:,}: {reason}" for reason, count in report.reasons.items()]
     return "\n".join([", ".join(counts) + ".", *reasons])

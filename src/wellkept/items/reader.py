@@ -170,9 +170,15 @@ class Reader:
                 draft.redact()
 
     def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
-        """The drafts that would add or change something."""
+        """The drafts that have passages that are not stored."""
         known = self.known(drafts)
-        return [d for d in drafts if not ((old := known.match(d)) and d.changes_nothing_in(old))]
+        return [
+            d
+            for d in drafts
+            if not (
+                (old := known.match(d)) and (d.changes_nothing_in(old) or d.has_passages_of(old))
+            )
+        ]
 
     def _rows_for(self, drafts: Sequence[Draft]) -> list[Row]:
         """The rows that the drafts may stand for, expired or not."""

@@ -6,9 +6,10 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, TypeAlias
 
 from wellkept.errors import InvalidInput, WellkeptWarning, warn
-from wellkept.items.store import Store
+from wellkept.items.store import Space, Store
 from wellkept.procedures.library import Procedures
 from wellkept.storage.postgres.engine_tables import open_engine_tables
+from wellkept.transfer.documents.syncing import Sync
 from wellkept.transfer.entries import Entry
 from wellkept.transfer.exports import libraries
 from wellkept.transfer.options import Options
@@ -49,17 +50,25 @@ def run(
         return libraries.restoring(entries, elsewhere, options.dry_run) if elsewhere else entries
 
     ledger, tick = Ledger(), progress or (lambda done, total: None)
+    sync = None
     with closing(Writer(store, ledger, options.dry_run)) as writer:
         if isinstance(source, str) and _DATABASE.match(source):
+            if options.sync:
+                raise InvalidInput("Only a folder can be synced, and this is a database")
             own = elsewhere.url if elsewhere and library.name == "default" else None
             _from_database(source, library, own, options, writer, tick)
         else:
             with open_sources(path := checked_path(source), options.encoding) as sources:
                 _refuse_merging(str(path), sources, options)
+                if options.sync:
+                    place = options.place()
+                    sync = Sync(Space(store, place.owner, place.space), path, sources)
                 _from_files(sources, read, options, writer, ledger, tick)
         writer.finish()
+    if sync:
+        ledger.removed = sync.finish(options.dry_run)
     if ledger.errors:
-        if not ledger.outcomes.total():
+        if not (ledger.outcomes.total() or ledger.removed):
             raise ledger.errors[0]
         warn(
             f"Broken records were skipped: {ledger.reasons[BROKEN]:,}. First, {ledger.errors[0]}",

@@ -40,6 +40,7 @@ class Options:
     encoding: str | None = None
     #: The names of a log's columns, by what they hold. An empty name means that it has none.
     columns: Mapping[str, str] = field(default_factory=dict)
+    sync: bool = False
     dry_run: bool = False
 
     def __post_init__(self) -> None:
@@ -47,6 +48,7 @@ class Options:
         values.optional_identifier(self.space, "space")
         if values.optional_identifier(self.shared, "shared") and (self.user or self.space):
             raise InvalidInput("A shared space is no user's. Give shared, or user and space.")
+        values.flag(self.sync, "sync")
         values.flag(self.dry_run, "dry_run")
         if self.date_order not in (None, *get_args(DateOrder)):
             raise InvalidInput("date_order must be dmy, mdy or ymd")

@@ -19,6 +19,8 @@ class ImportReport:
     #: Found under the same key or id with other content, which the source's replaced.
     updated: int
     already_there: int
+    #: The documents whose files a sync found gone.
+    removed: int
     skipped: int
     #: Why things were skipped, with a count for each reason.
     reasons: dict[str, int]
@@ -39,6 +41,7 @@ class Ledger:
     errors: list[InvalidInput] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     understood: list[str] = field(default_factory=list)
+    removed: int = 0
 
     def count(self, outcome: str, times: int = 1) -> None:
         counts = self.outcomes if outcome in (ADDED, UPDATED, UNCHANGED) else self.reasons
@@ -55,6 +58,7 @@ class Ledger:
             added=self.outcomes[ADDED],
             updated=self.outcomes[UPDATED],
             already_there=self.outcomes[UNCHANGED],
+            removed=self.removed,
             skipped=self.reasons.total(),
             reasons=dict(self.reasons.most_common()),
             problems=[str(error) for error in self.errors],
@@ -74,6 +78,7 @@ def combined(reports: list[ImportReport]) -> ImportReport:
         added=sum(report.added for report in reports),
         updated=sum(report.updated for report in reports),
         already_there=sum(report.already_there for report in reports),
+        removed=sum(report.removed for report in reports),
         skipped=sum(report.skipped for report in reports),
         reasons=dict(sum((Counter(report.reasons) for report in reports), Counter())),
         problems=[problem for report in reports for problem in report.problems],

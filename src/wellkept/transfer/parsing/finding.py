@@ -7,7 +7,7 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
@@ -50,7 +50,7 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
         path = _spooled(stack.enter_context(path.open("rb")), stack)
     with path.open("rb") as stream:
         signature = stream.read(4)
-    if signature in (b"PK\3\4", b"PK\5\6"):
+    if signature in (b"PK\3\4", b"PK\5\6") and not _is_word_document(path):
         return _Archives(label, stack).open(_on_disk(path, label, "", address))
     if signature.startswith(b"\x1f\x8b"):
         check = partial(_check_expansion, label, path.stat().st_size)
@@ -58,6 +58,12 @@ def _in_file(path: Path, stack: ExitStack) -> list[Source]:
             path = _spooled(cast(IO[bytes], unpacked), stack, check)
         name = name.removesuffix(".gz") or name
     return [_on_disk(path, label, name, address)]
+
+
+def _is_word_document(path: Path) -> bool:
+    with suppress(ValueError), zipfile.ZipFile(path) as package:
+        return any(name.startswith("word/document") for name in package.namelist())
+    return False
 
 
 def _spooled(
@@ -76,14 +82,15 @@ def _in_folder(folder: Path, stack: ExitStack) -> list[Source]:
     def fail(error: OSError) -> None:
         raise error
 
-    found = []
+    found, root = [], folder.resolve()
     for parent, folders, names in os.walk(folder, onerror=fail):
         folders[:] = sorted(name for name in folders if not _is_hidden(name))
         linked = [name for name in folders if Path(parent, name).is_symlink()]
         for path in (Path(parent, name) for name in sorted(names + linked) if not _is_hidden(name)):
             name = path.relative_to(folder).as_posix()
             if path.is_file():
-                found.append(_on_disk(path, str(path), name, str(path.resolve())))
+                found.append(_on_disk(path, str(path), name, str(root / name)))
+                found[-1].folder = root
             else:
                 found.append(
                     Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
@@ -150,7 +157,7 @@ class _Archives:
             raise zipfile.BadZipFile(error) from error
         if _OFFICE_PARTS.intersection(archive.namelist()):
             raise InvalidInput(
-                f"{source.label} is an office document. Save it as CSV, text or Markdown."
+                f"{source.label} is an office document. Save it as CSV, PDF, DOCX or text."
             )
         found, packed = [], 0
         for member in sorted(archive.infolist(), key=lambda member: member.filename):
@@ -186,4 +193,4 @@ def _check_expansion(label: str, packed: int, expanded: int) -> None:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith((".", "~$")) or name == "__MACOSX"

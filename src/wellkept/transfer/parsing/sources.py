@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import IO, TextIO
 
 from wellkept import limits
-from wellkept.errors import InvalidInput
+from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.parsing import decoding
 
 _HEAD_CHARACTERS = 64 * limits.KIB
@@ -40,6 +40,10 @@ class Source:
     left_out: str | None = None
     #: If it is part of a chat export, all of that export's chats and memories.
     export: list["Source"] = field(default_factory=list, repr=False, compare=False)
+    #: The folder that was named, if it was found in one.
+    folder: Path | None = None
+    #: The key of its document, if a sync has settled that.
+    key: str | None = None
     _open: list[IO[bytes]] = field(default_factory=list)
 
     @property
@@ -67,6 +71,13 @@ class Source:
 
     def is_blank(self) -> bool:
         return not self.head.strip() and len(self.head) < _HEAD_CHARACTERS
+
+    def whole_text(self) -> str:
+        with self.text() as file:
+            text = file.read(limits.ITEM_BYTES + 1)
+        if len(text) > limits.ITEM_BYTES:
+            raise LimitExceeded(f"a document may be at most {limits.ITEM_BYTES:,} bytes. Split it")
+        return text
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:

@@ -7,11 +7,13 @@ from types import ModuleType
 
 from wellkept.errors import InvalidInput
 from wellkept.items.store import Store
+from wellkept.transfer.documents import reading as documents
+from wellkept.transfer.documents.converting import format_of
 from wellkept.transfer.entries import Broken, Entry, Remark, Skip, Understood
 from wellkept.transfer.options import Options
 from wellkept.transfer.parsing import csv_records, json_records
 from wellkept.transfer.parsing.sources import Source
-from wellkept.transfer.readers import chatgpt, claude, claude_memory, documents, export, mcp, mem0
+from wellkept.transfer.readers import chatgpt, claude, claude_memory, export, mcp, mem0
 from wellkept.transfer.readers.logs import csv_log
 from wellkept.transfer.readers.logs.json_log import JsonLog
 from wellkept.transfer.readers.logs.reader import LogReader
@@ -25,11 +27,11 @@ class UnknownFormat(InvalidInput):
 
 
 def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
-    if source.left_out or source.is_blank():
+    if _is_skipped(source):
         yield Skip(source.left_out or "empty file")
         return
     yield from _entries(source, options, store)
-    if options.encoding is None and not source.encoding.startswith("utf"):
+    if options.encoding is None and _is_text(source) and not source.encoding.startswith("utf"):
         yield Remark(
             f"it is not UTF-8, and was read as {source.encoding}. --encoding names another"
         )
@@ -38,11 +40,19 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
 def users_in(source: Source, options: Options) -> Iterator[object]:
     """The users whom a file names, with repeats. What is wrong with it is left to `read`."""
     with suppress(InvalidInput):
-        reader = None if source.left_out or source.is_blank() else _reader_of(source, options)
+        reader = None if _is_skipped(source) else _reader_of(source, options)
         if isinstance(reader, LogReader):
             yield from reader.users()
         elif reader and reader is not documents:
             yield from reader.users(source)
+
+
+def _is_skipped(source: Source) -> bool:
+    return bool(source.left_out) or (_is_text(source) and source.is_blank())
+
+
+def _is_text(source: Source) -> bool:
+    return format_of(source) in (None, "html")
 
 
 def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
@@ -60,6 +70,8 @@ def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
 
 def _reader_of(source: Source, options: Options) -> ModuleType | LogReader | None:
     """What reads the file, or None for JSON without any record."""
+    if format_of(source):
+        return documents
     starts_as_json = json_records.starts_as_json(source)
     if source.suffix in documents.MARKUP_SUFFIXES or (
         source.suffix in documents.SUFFIXES and starts_as_json and json_records.has_prose(source)

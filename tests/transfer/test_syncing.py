@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+
+import wellkept
+from tests.support.documents import pdf
+from tests.support.embedders import Topics
+from wellkept import InvalidInput, WellkeptWarning
+
+
+@pytest.fixture
+def model():
+    return Topics()
+
+
+@pytest.fixture
+def db(url, model):
+    with wellkept.connect(url, embedder=model) as db:
+        yield db
+
+
+@pytest.fixture
+def wiki(db, save, tmp_path):
+    for name in ("a", "b", "c", "sub/d"):
+        save(f"wiki/{name}.md", name)
+    db.import_file(tmp_path / "wiki", shared="help")
+    return tmp_path / "wiki"
+
+
+def sync(db, folder, **options):
+    report = db.import_file(folder, shared="help", sync=True, **options)
+    return report.added, report.updated, report.already_there, report.removed
+
+
+def texts(db):
+    return sorted(document.text for document in db.shared("help").documents.list())
+
+
+def test_it_follows_edits_moves_and_deletions_and_embeds_only_what_changed(db, wiki, model):
+    (wiki / "a.md").write_text("a edited")
+    (wiki / "b.md").rename(wiki / "sub/e.md").write_text("b moved and edited")
+    (wiki / "sub/d.md").write_text("\n")
+
+    assert sync(db, wiki, dry_run=True) == (1, 1, 1, 2)
+    assert texts(db) == ["a", "b", "c", "sub/d"]
+    model.embedded.clear()
+    assert sync(db, wiki) == (1, 1, 1, 2)
+    assert texts(db) == ["a edited", "b moved and edited", "c"]
+    assert len(model.embedded) == 2
+    assert sync(db, wiki) == (0, 0, 3, 0)
+
+
+def test_it_removes_only_what_came_from_that_folder(db, wiki, save):
+    db.shared("help").documents.add("by hand", key="e.md")
+    db.import_file(wiki, user="ada")
+    save("wiki2/a.md", "a")
+    sync(db, save("wiki2/b.md", "a namesake").parent)
+    db.import_file(wiki / "sub/d.md", shared="help")
+    for name in ("a.md", "b.md", "sub/d.md"):
+        (wiki / name).unlink()
+    save("wiki/e.md", "e")
+
+    assert sync(db, wiki) == (1, 0, 1, 3)
+    assert texts(db) == ["a", "a namesake", "by hand", "c", "e"]
+    assert len(db.memory("ada").documents.list()) == 4
+
+
+def test_syncing_a_part_of_a_folder_leaves_the_rest(db, wiki):
+    (wiki / "sub/d.md").rename(wiki / "sub/e.md")
+    assert sync(db, wiki / "sub") == (1, 0, 0, 1)
+    assert sync(db, wiki)[::3] == (0, 0)
+    assert texts(db) == ["a", "b", "c", "sub/d"]
+
+
+def test_a_folder_that_was_moved_and_edited_is_not_left_twice(db, wiki, model):
+    (wiki / "long.md").write_text(long := "unchanged " * 400)
+    sync(db, wiki)
+    moved = wiki.rename(wiki.with_name("moved"))
+    for name in "ab":
+        (moved / f"{name}.md").write_text(f"{name} edited")
+    (moved / "c.md").unlink()
+
+    model.embedded.clear()
+    sync(db, moved)
+    assert texts(db) == ["a edited", "b edited", "sub/d", long]
+    assert len(model.embedded) == 2
+
+
+def test_a_copy_replaces_what_it_has_and_removes_nothing(db, wiki, save):
+    copy = shutil.copytree(wiki, wiki.with_name("copy"))
+    (copy / "a.md").write_text("a edited")
+    sync(db, copy)
+    assert texts(db) == ["a edited", "b", "c", "sub/d"]
+
+    other = shutil.copytree(copy, wiki.with_name("other"))
+    (other / "b.md").unlink()
+    sync(db, other)
+    assert texts(db) == ["a edited", "b", "c", "sub/d"]
+
+
+def test_a_file_that_has_broken_keeps_its_document(db, wiki):
+    (wiki / "e.pdf").write_bytes(pdf(["Hello"]))
+    sync(db, wiki)
+    (wiki / "e.pdf").write_bytes(b"%PDF-")
+    with pytest.warns(WellkeptWarning, match="e.pdf"):
+        assert sync(db, wiki) == (0, 0, 4, 0)
+
+
+def test_it_refuses_a_folder_that_is_suddenly_empty_and_what_is_no_folder(db, wiki, save):
+    with pytest.raises(InvalidInput, match="only a folder"):
+        sync(db, wiki / "a.md")
+    shutil.rmtree(wiki)
+    save("wiki/logo.png", b"\x89PNG")
+    with pytest.raises(InvalidInput, match="no documents, and 4 came from it"):
+        sync(db, wiki)
+    assert len(texts(db)) == 4
