@@ -27,7 +27,7 @@ from wellkept.transfer.parsing.fields import an_object
 VERSION = 1
 START, ITEM, LINK, END = "wellkept_export", "item", "link", "end"
 
-_OWNERS = (Owner.USER, Owner.LIBRARY, Owner.APP, Owner.NAMESPACE)
+_OWNERS = (Owner.USER, Owner.SHARED, Owner.LIBRARY, Owner.APP, Owner.NAMESPACE)
 _COLUMNS = ("id", "kind", "key", "parent", "position")
 _TIMES = ("at", "expires_at", "created_at", "updated_at")
 # Left out of the seal: whatever their values, these are checked in full and can break no read.
@@ -74,7 +74,7 @@ def read_place(record: JsonObject) -> Place:
     return Place(
         Owner(tag).named(name),
         values.identifier(record.get("space"), "space"),
-        None if tag in (Owner.USER, Owner.LIBRARY) else user,
+        None if tag in (Owner.USER, Owner.SHARED, Owner.LIBRARY) else user,
     )
 
 
@@ -92,7 +92,7 @@ def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
     name = values.string(record.get("kind"), "kind")
     if (kind := KINDS.get(name)) is None:
         raise InvalidInput(f"this version knows no kind {reprlib.repr(name)}")
-    if edited and (name not in _EDITABLE or not place.is_a_users):
+    if edited and (name not in _EDITABLE or not (place.is_a_users or place.is_shared)):
         raise InvalidInput(f"this {name} was edited or damaged, and its kind can't be edited")
     if kind.counted_by and record.get("expires_at") is not None:  # It would go on being counted.
         raise InvalidInput(f"a {name} can't expire")
