@@ -129,6 +129,11 @@ JWKS_WAIT_SECONDS = 5
 JWKS_PAUSE_SECONDS = 10
 JWKS_FRESH_SECONDS = 10 * 60
 
+# A coding agent's hook. It stops waiting for the store after HOOK_WAIT_SECONDS without progress.
+HOOK_MESSAGE_CHARACTERS = 32_000
+HOOK_WAIT_SECONDS = 3
+HOOK_SECONDS = 30
+
 # What an MCP tool returns
 TOOL_HITS = 20
 TOOL_TEXT_CHARACTERS = 1000
