@@ -1,4 +1,4 @@
-"""Recall@10 on conversations with labelled evidence, through the public API with its defaults.
+"""Recall@10 on labelled conversations or notes, through the public API with its defaults.
 
 python -m benchmarks.recall locomo.json beam.json [--at-least 84] [--systems wellkept mem0]
 """
@@ -22,14 +22,16 @@ def measure(system, data_set):
     found = defaultdict(list)
     for history in data_set:
         user = f"benchmark-{uuid4()}"
-        message_ids = {}
-        for conversation in history["conversations"]:
+        labels = {}
+        for note in history.get("notes", []):
+            labels[system.remember(user, note["text"], note["at"])] = note["id"]
+        for conversation in history.get("conversations", []):
             said = conversation["messages"]
             stored = system.add(user, str(conversation["id"]), [_unlabelled(m) for m in said])
-            message_ids.update(zip(stored, (message["id"] for message in said), strict=True))
+            labels.update(zip(stored, (message["id"] for message in said), strict=True))
         for question in history["questions"]:
-            hits = [message_ids.get(id) for id in system.search(user, question["question"])]
-            found[str(question["category"])].append(100 * share_found(question, hits))
+            hits = [labels.get(id) for id in system.search(user, question["question"])]
+            found[str(question.get("category", "all"))].append(100 * share_found(question, hits))
     return found
 
 

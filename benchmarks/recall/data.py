@@ -4,6 +4,8 @@ A data set is a JSON list of histories:
 
     [{id, conversations: [{id, messages: [{id, role, name?, content, at}]}],
       questions: [{question, category, evidence: [message id]}]}]
+
+A history may have `notes: [{id, text, at}]` in place of conversations.
 """
 
 import argparse

@@ -1,10 +1,12 @@
 """wellkept and its peers behind one interface, all on the model that they are handed.
 
-`add` stores a conversation and returns an id for each message; `search` returns the best ids.
+`add` stores a conversation and returns an id for each message, `remember` stores a note and returns
+its id, and `search` returns the best ids.
 """
 
 import logging
 import os
+from uuid import uuid4
 
 import wellkept
 from benchmarks.recall.data import K
@@ -19,6 +21,9 @@ class Wellkept:
     def add(self, user, conversation, messages):
         return [kept.id for kept in self.db.memory(user).conversation(conversation).add(messages)]
 
+    def remember(self, user, text, at):
+        return self.db.memory(user).remember(text, at=at).id
+
     def search(self, user, query):
         return [hit.id for hit in self.db.memory(user).recall(query, k=K)]
 
@@ -31,7 +36,13 @@ class WellkeptWithoutModel(Wellkept):
         super().__init__("none", folder)
 
 
-class Mem0:
+class Peer:
+    def remember(self, user, text, at):
+        """A peer has no notes, so each is a conversation of one message."""
+        return self.add(user, str(uuid4()), [{"role": "user", "content": text}])[0]
+
+
+class Mem0(Peer):
     """With infer=False and its default vector store. Its extras add BM25, if they are installed."""
 
     def __init__(self, model, folder, url=None):
@@ -73,7 +84,7 @@ class Mem0:
         self._memory.close()
 
 
-class LangGraph:
+class LangGraph(Peer):
     """Its SqliteStore."""
 
     def __init__(self, model, folder, url=None):
