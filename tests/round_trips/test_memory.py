@@ -169,3 +169,25 @@ def test_learning(far, size):
         memory.conversation().add(turn("I still like tea."))
         assert_within(far, [(18, lambda: memory.learn())])
         assert len(memory.facts.list()) == size // 3 + 1
+
+
+def test_forgetting_what_replies_repeat(far, far_db, size):
+    memory = far_db.memory("ada")
+    chat = memory.conversation()
+    for n in range(size):
+        echo = {"role": "assistant", "content": f"Your locker is {n}00. Have a good swim."}
+        said, _ = chat.add([turn(f"My locker is {n}00", metadata={"secret": True}), echo])
+    assert_within(
+        far,
+        [(8, lambda: memory.forget(said.id)), (10, lambda: chat.clear(where={"secret": True}))],
+    )
+    assert not [hit for hit in memory.recall("locker", k=100) if "locker" in hit.text]
+
+
+def test_an_entity_is_recalled_with_its_links(far, far_db, size):
+    memory = far_db.memory("ada")
+    hub = memory.entities.add("Hub").id
+    for n in range(size // 6 + 1):
+        memory.entities.link(memory.entities.add(f"Spoke {n}").id, hub, "joins")
+    memory.facts.add("Hub", "is", "round")
+    assert_within(far, [(2, lambda: memory.recall("Hub", k=size, where=PUBLIC))])

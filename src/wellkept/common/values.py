@@ -8,7 +8,7 @@ import math
 import numbers
 import reprlib
 from collections.abc import Iterable, Mapping
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone
 from typing import Any, TypeAlias
 
 from wellkept import limits
@@ -150,11 +150,17 @@ def now() -> datetime:
 
 def moment(value: object, field: str) -> datetime:
     """A datetime, date or ISO text as an aware time in UTC. A naive one is read as UTC."""
+    return local_moment(value, field).astimezone(UTC)
+
+
+def local_moment(value: object, field: str) -> datetime:
+    """The same, but with the offset that it was given, so that its date is the speaker's."""
     given = string(value, field).strip() if isinstance(value, str) else value
     try:
         given = datetime.fromisoformat(given) if isinstance(given, str) else given
         if isinstance(given, datetime):
-            return given.replace(tzinfo=UTC) if given.utcoffset() is None else given.astimezone(UTC)
+            aware = given.replace(tzinfo=UTC) if given.utcoffset() is None else given
+            return from_microseconds(to_microseconds(aware), utc_offset(aware))
     except (ValueError, OverflowError):
         raise InvalidInput(
             f"{field} must be an ISO time such as 2026-05-03T14:30:00Z, not {reprlib.repr(value)}"
@@ -188,8 +194,14 @@ def to_microseconds(at: datetime) -> int:
     return (at - _EPOCH) // _MICROSECOND
 
 
-def from_microseconds(count: int) -> datetime:
-    return _EPOCH + _MICROSECOND * count
+def from_microseconds(count: int, utc_offset: int | None = None) -> datetime:
+    at = _EPOCH + _MICROSECOND * count
+    return at.astimezone(timezone(timedelta(seconds=utc_offset))) if utc_offset else at
+
+
+def utc_offset(at: datetime) -> int | None:
+    """In seconds, or None for UTC."""
+    return int(offset.total_seconds()) if (offset := at.utcoffset()) else None
 
 
 def json_value(value: object, field: str, size: int | None = None) -> Any:

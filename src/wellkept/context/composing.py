@@ -9,6 +9,7 @@ from wellkept.common.values import JsonObject
 from wellkept.context import choosing, layout, quotes
 from wellkept.context.corpus import Corpus
 from wellkept.context.matching import Matches
+from wellkept.context.outdated import brought_up_to_date
 from wellkept.context.packing import Packer
 from wellkept.context.probes import meaning_for
 from wellkept.context.quotes import Group, Quote
@@ -153,9 +154,10 @@ class Composer:
         return self._packer.pack([[pin] for pin in pins if self._is_new(pin)], self._tokens)
 
     def _fresh(self, groups: Iterable[Group]) -> list[Group]:
-        """Without the pinned notes, and without the groups that have nothing new."""
+        """Without outdated words, the pinned notes, and the groups that have nothing new."""
         pinned = {one.item.identity for one in self._pins}
-        rest = ([one for one in group if one.item.identity not in pinned] for group in groups)
+        current = brought_up_to_date(list(groups), self._query or "")
+        rest = ([one for one in group if one.item.identity not in pinned] for group in current)
         return [group for group in rest if any(map(self._is_new, group))]
 
     def _context(self, chosen: Sequence[Quote], sent: Sent = NOTHING_SENT) -> Context:

@@ -4,13 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.context.corpus import Corpus
-from wellkept.recall.analysis import english, function_words, terms
+from wellkept.recall.analysis import english
 from wellkept.recall.arrays import Floats, Mask, Rows, unit
 from wellkept.recall.index.vector_column import RoughVectors
 from wellkept.recall.probes import words
 from wellkept.recall.probes.words import Verdict, Wording
+from wellkept.recall.ranking.languages import FULL, trust_in
 
 _MOST_KEYWORDS = 200
 # The cosine that stands in for a full keyword match where there is no vector.
@@ -141,14 +141,7 @@ class Matches:
 
     @cached_property
     def _model_is_lost(self) -> bool:
-        """The default model knows only English, and finds any two texts of another alike."""
-        model = self.corpus.index.model or ""
-        folded = self.wording.folded
-        letters = [letter.isascii() for letter in folded if letter.isalpha()]
-        is_foreign = 2 * sum(letters) < len(letters) or function_words.among(
-            set(terms.words(folded))
-        )
-        return model.startswith(f"{DEFAULT_MODEL}:") and bool(is_foreign)
+        return trust_in(self.corpus.index.model, self.corpus.query.text) is not FULL
 
     @cached_property
     def _compared(self) -> Mask:

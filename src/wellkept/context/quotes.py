@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,6 +13,8 @@ from wellkept.context.corpus import Corpus
 from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.facts.records import FACT
+from wellkept.memory.facts.superseded import learned_from
 from wellkept.memory.hits import Hit, to_hit
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found, Placed, Search
@@ -36,6 +38,8 @@ class Quoted:
     text: str
     #: What heads its line, if not its speaker or its kind.
     label: str | None = None
+    #: The facts that were learned from it.
+    learned: Sequence[Row] = ()
 
     @property
     def identity(self) -> tuple[str, str, str]:
@@ -46,10 +50,12 @@ class Quote(NamedTuple):
     item: Quoted
     start: int
     end: int
+    #: What follows it, if it is outdated.
+    mark: str = ""
 
     @property
     def text(self) -> str:
-        return self.item.text[self.start : self.end]
+        return self.item.text[self.start : self.end] + self.mark
 
 
 #: Quotations that enter a prompt together or not at all.
@@ -87,7 +93,16 @@ def read(search: Search, plans: Iterable[Iterable[Planned]], characters: int) ->
             if (source, item_id) not in wanted:
                 ranked = Ranked(item_id, "", start, end, _from_0_to_1(score), None, {})
                 wanted[source, item_id] = Placed(source, ranked)
+    learned = {
+        source.space: learned_from(source.reader, [id for s, id in wanted if s is source])
+        for source in search.sources
+        if source.may_have(FACT)
+    }
     items = {(f.space, f.row.id): quoted(f) for f in search.read(list(wanted.values()))}
+    for space, reply in learned.items():
+        for id, facts in reply().items():
+            if item := items.get((space, id)):
+                items[space, id] = replace(item, learned=facts)
 
     groups = []
     for _, spans in planned:

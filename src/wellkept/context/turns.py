@@ -10,8 +10,12 @@ from wellkept.common.values import JsonObject
 from wellkept.items.filters import Predicate
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.conversation import sendable
-from wellkept.memory.conversations.messages import MESSAGE, content_text, is_tool_result
-from wellkept.memory.conversations.shapes import as_item
+from wellkept.memory.conversations.messages import (
+    MESSAGE,
+    content_text,
+    for_a_prompt,
+    is_tool_result,
+)
 from wellkept.memory.conversations.turns import turns_of
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, shortened
 from wellkept.storage.rows import RUN, Row
@@ -71,7 +75,9 @@ class Turns:
                 break
             turns.append(turn)
         turns = sendable(turns[::-1])
-        return Sent(turns, [as_item(turn.body) for turn in turns], sum(map(self._cost_of, turns)))
+        return Sent(
+            turns, [for_a_prompt(turn.body) for turn in turns], sum(map(self._cost_of, turns))
+        )
 
     @cached_property
     def _newest(self) -> list[Row]:
@@ -86,9 +92,9 @@ class Turns:
     def _start_of(self, turn: Row, tokens: int) -> JsonObject | None:
         if is_tool_result(turn.body):
             return None
-        message = as_item(turn.body)
+        message = for_a_prompt(turn.body)
         content = shortened(
-            content_text(turn.body.get("content")),
+            content_text(message.get("content")),
             lambda text: self._cost(message | {"content": text}) <= tokens,
             tokens,
         )
@@ -96,7 +102,7 @@ class Turns:
 
     def _cost_of(self, turn: Row) -> int:
         if turn.id not in self._costs:
-            self._costs[turn.id] = self._cost(as_item(turn.body))
+            self._costs[turn.id] = self._cost(for_a_prompt(turn.body))
         return self._costs[turn.id]
 
     def _cost(self, message: JsonObject) -> int:

@@ -98,7 +98,8 @@ class Collection(ABC, Generic[Record]):
         kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
         draft = self._draft(key=row.key, **(fields | kept))
         draft.id = row.id
-        if "at" not in fields:  # A kind with no time of its own keeps that of its creation.
+        # With its offset. A kind with no time of its own keeps that of its creation.
+        if fields.get("at", KEEP) is KEEP:
             draft.when = row.at
         return draft
 

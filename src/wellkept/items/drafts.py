@@ -49,7 +49,7 @@ class Draft:
     def __post_init__(self) -> None:
         values.optional_identifier(self.key, "key")
         self.metadata = values.metadata(self.metadata)
-        self.when = values.optional_moment(self.at, "at") or values.now()
+        self.when = values.now() if self.at is None else values.local_moment(self.at, "at")
         self._serialise()
 
     def _serialise(self) -> None:
@@ -119,15 +119,18 @@ class Draft:
         return (
             (self.body_json, self.metadata_json) == (row.body_json, row.metadata_json)
             and (self.key, self.expires_at) == (row.key, row.expires_at)
-            and (self.at is None or self.when == row.at)
+            and (self.at is None or self._has_time_of(row))
             and self.position in (None, row.position)
         )
 
     def has_passages_of(self, row: Row) -> bool:
         kind = self.kind
-        return self.when == row.at and all(
+        return self._has_time_of(row) and all(
             read(self.body) == read(row.body) for read in (kind.text, kind.role, kind.title)
         )
+
+    def _has_time_of(self, row: Row) -> bool:
+        return (self.when, self.when.utcoffset()) == (row.at, row.at.utcoffset())
 
     def passages(self, item_id: str, vectors: Mapping[str, Vector]) -> list[Passage]:
         role = self.kind.role(self.body)

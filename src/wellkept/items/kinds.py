@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from wellkept.items.batch import Batch
     from wellkept.items.drafts import Draft
 
-_COLUMNS = frozenset(
-    ("id", "key", "metadata", "created_at", "updated_at", "at", "expires_at", "position")
-)
+_COLUMNS = {"at": "utc_at"} | {
+    name: name
+    for name in ("id", "key", "metadata", "created_at", "updated_at", "expires_at", "position")
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,9 +35,9 @@ class Item:
     def _from_row(cls, row: Row, **computed: Any) -> Self:
         """Each field comes from `computed`, else the column of its name, else the body."""
         stored = {
-            field.name: getattr(row, field.name) if field.name in _COLUMNS else row.body[field.name]
-            for field in dataclasses.fields(cls)
-            if field.name not in computed
+            name: getattr(row, _COLUMNS[name]) if name in _COLUMNS else row.body[name]
+            for name in (field.name for field in dataclasses.fields(cls))
+            if name not in computed
         }
         return cls(**stored, **computed)
 
@@ -81,6 +82,8 @@ class Kind(Generic[Record]):
     recalled: bool = False
     #: Whether its items may be derived from others, which a filter must then test too.
     has_sources: bool = False
+    #: Whether a hit is shown with its links.
+    linked: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
     #: Asks early for what storing these drafts will read.

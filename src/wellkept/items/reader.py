@@ -120,6 +120,12 @@ class Reader:
         rows = self._paged(_indexed(selection), _page_size(expected or limit))
         return islice(filter(accept, rows), limit)
 
+    def first_page(self, selection: Selection, size: int) -> list[Row]:
+        """The first stored rows, as they stand now. Unlike a scan, it never reads on for more."""
+        stored, _ = self._stored.page(_indexed(selection), _start(selection), size)
+        self.learn(ids := [row.id for row in stored], dict(zip(ids, stored, strict=True)))
+        return list(self.get_many(ids).values())
+
     def matching(self, kind: Kind[Item], matches: Predicate | None) -> Callable[[Row], bool] | None:
         """Returns a test of a kind's rows: their metadata must match, and so must their sources'.
 

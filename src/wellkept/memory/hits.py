@@ -1,6 +1,6 @@
 """What recall returns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -14,10 +14,15 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.summaries import SUMMARY, all_turns_pass, current_summary
+from wellkept.memory.facts.records import FACT
+from wellkept.memory.facts.superseded import asks_about_the_past, current_facts_first, learned_from
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found, Search
 from wellkept.search.source import Source
+from wellkept.storage.rows import Row
 from wellkept.storage.transaction import Later
+
+_SUPERSEDED_AMONG = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +55,7 @@ def to_hit(found: Found) -> Hit:
         key=row.key,
         text=row.body["text"] if kind is SUMMARY else found.text,
         score=found.ranked.score,
-        at=row.at,
+        at=row.utc_at,
         metadata=row.metadata,
         conversation=row.parent or None,
         role=kind.role(row.body),
@@ -82,11 +87,36 @@ def search_memory(
     search = Search(
         spaces, query, kinds=wanted, accepts=accepts, since=first, until=last, min_score=min_score
     )
+
+    def accept(fact: Row) -> bool:
+        in_time = (first is None or first <= fact.at) and (last is None or fact.at <= last)
+        return FACT in wanted and in_time
+
     if SUMMARY not in wanted:
-        return search.best(k)
+        found = _best_with_current_facts(search, query, k, accept)
+        return [one for one in found if one.ranked.score >= min_score][:k]
     summaries = _best_summaries(search, k, accepts, first, last)
     found = (search.best(k, kinds=others) if others else []) + summaries()
     return sorted(found, key=lambda one: -one.ranked.score)[:k]
+
+
+def _best_with_current_facts(
+    search: Search, query: str, k: int, accept: Callable[[Row], bool]
+) -> list[Found]:
+    k = values.integer(k, "k", 1, limits.HITS)
+    search.refresh()
+    if asks_about_the_past(query) or not any(one.may_have(FACT) for one in search.sources):
+        return search.best(k)
+    ranking = search.rank(max(k, _SUPERSEDED_AMONG))
+    learned = {
+        source: learned_from(source.reader, [r.item_id for s, r in ranking if s is source])
+        for source in search.sources
+    }
+    if len(found := search.read(ranking)) < min(k, len(ranking)):
+        found = search.best(k)
+    for source, facts in learned.items():
+        found = current_facts_first(source, found, facts(), query, accept)
+    return found
 
 
 def _best_summaries(
@@ -98,7 +128,7 @@ def _best_summaries(
 ) -> Later[list[Found]]:
     """Ask for summaries. Each ranks as its written text or its best message does."""
     k = values.integer(k, "k", 1, limits.HITS)
-    ranking = search.rank(limits.HITS, [MESSAGE, SUMMARY])
+    ranking = search.rank(limits.HITS, [MESSAGE, SUMMARY], with_repeats=True)
     best: dict[tuple[Source, str], Ranked] = {}
     for source, ranked in ranking:
         best.setdefault((source, ranked.parent), ranked)

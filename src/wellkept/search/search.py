@@ -35,6 +35,8 @@ class Found:
     space: Space
     row: Row
     ranked: Ranked
+    #: An entity's links, in words.
+    links: tuple[str, ...] = ()
 
     @property
     def similarity(self) -> float:
@@ -45,8 +47,10 @@ class Found:
     def text(self) -> str:
         kind, body = KINDS[self.row.kind], self.row.body
         if len(whole := kind.text(body) or "") <= _SHORT_ITEM_CHARACTERS:
-            return kind.shown(body) or whole
-        return whole[self.ranked.start : self.ranked.end]
+            own = kind.shown(body) or whole
+        else:
+            own = whole[self.ranked.start : self.ranked.end]
+        return ". ".join([own, *self.links])
 
 
 class Search:
@@ -91,9 +95,13 @@ class Search:
         self.sources = [Source(space, self._tx, self._query, accepts) for space in spaces]
         self._is_fresh = False
 
-    def rank(self, k: int, kinds: Iterable[Kind[Item]] | None = None) -> list[Placed]:
+    def rank(
+        self, k: int, kinds: Iterable[Kind[Item]] | None = None, *, with_repeats: bool = False
+    ) -> list[Placed]:
         """Returns the best `k` items of all the search's kinds, or of some of them."""
-        query = replace(self._query, k=values.integer(k, "k", 1, limits.HITS))
+        query = replace(
+            self._query, k=values.integer(k, "k", 1, limits.HITS), with_repeats=with_repeats
+        )
         if kinds is not None:
             query = replace(query, kinds=frozenset(kind.name for kind in kinds))
         self.refresh()
@@ -114,9 +122,11 @@ class Search:
         for source, ranked in ranking:
             ids.setdefault(source, []).append(ranked.item_id)
         asked = {source: source.read(wanted) for source, wanted in ids.items()}
+        described = {source: source.read_links(wanted) for source, wanted in ids.items()}
         rows, now = {source: reply() for source, reply in asked.items()}, values.now()
+        links = {source: described[source](rows[source], source.passes) for source in ids}
         return [
-            Found(source.space, row, ranked)
+            Found(source.space, row, ranked, links[source].get(row.id, ()))
             for source, ranked in ranking
             if (row := rows[source].get(ranked.item_id)) and KINDS[row.kind].holds(row, now)
         ]

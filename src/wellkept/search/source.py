@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wellkept.common import values
 from wellkept.items.backlog import CATCH_UP_SECONDS
 from wellkept.items.filters import Predicate
-from wellkept.items.kinds import KINDS
+from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
@@ -19,6 +19,7 @@ from wellkept.recall.ranking.question import in_first_person
 from wellkept.recall.ranking.ranker import rank
 from wellkept.recall.ranking.statistics import Statistics
 from wellkept.search.candidates import Candidates
+from wellkept.search.links import Describe, ask_for_links
 from wellkept.search.missing_vectors import fill_in
 from wellkept.search.refresh import Refresh, current_lineage
 from wellkept.storage.large_space import LargeSpace
@@ -111,12 +112,24 @@ class Source:
 
         def rows() -> dict[str, Row]:
             update_filter()
-            found, passes = self.reader.get_many(ids), self._passes
-            return {
-                i: row for i, row in found.items() if not passes or passes(i, row.metadata_json)
-            }
+            return {id: row for id, row in self.reader.get_many(ids).items() if self.passes(row)}
 
         return rows
+
+    def read_links(self, ids: list[str]) -> Describe:
+        """Ask for the links of those that are entities, if any can be."""
+        kinds = (KINDS[name] for name in self._query.kinds)
+        if not any(kind.linked and self.may_have(kind) for kind in kinds):
+            return lambda found, passes: {}
+        return ask_for_links(self.reader, ids, self._query.text)
+
+    def may_have(self, kind: Kind[Item]) -> bool:
+        """Whether the refreshed space may hold items of this kind."""
+        return self._large is not None or kind.name in self.index.kinds
+
+    def passes(self, row: Row) -> bool:
+        """Whether a row passes the filter on metadata, as it stood at the last read."""
+        return self._passes is None or self._passes(row.id, row.metadata_json)
 
     def _take_in(self, refresh: Refresh, model: str | None, embeds: bool) -> None:
         space, entry, tx = self.space, self._entry, self.reader.tx

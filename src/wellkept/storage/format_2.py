@@ -66,6 +66,7 @@ STEPS: list[Step] = [
     _drop_isolation_record,
     add_column(thread_records.c.spans),
     _renew_thread_epochs,
+    add_column(items.c.utc_offset),
     *map(add_column, passages.c["sentences", "sentence_vectors", "disclosure"]),
     _find_sentences,
     add_index(passages, "passages_by_disclosure"),

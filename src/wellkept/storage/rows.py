@@ -4,7 +4,7 @@ import functools
 import operator
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, TypeAlias
 
 from wellkept.common import values
@@ -33,6 +33,7 @@ class Row:
     parent: str
     position: int | None
     name: str | None
+    #: With the offset that it was given, so its date is the speaker's. Records show it in UTC.
     at: datetime
     expires_at: datetime | None
     created_at: datetime
@@ -49,6 +50,10 @@ class Row:
     def metadata(self) -> JsonObject:
         parsed: JsonObject = load_json(self.metadata_json)
         return parsed
+
+    @property
+    def utc_at(self) -> datetime:
+        return self.at.astimezone(UTC)
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now
@@ -86,6 +91,9 @@ class Selection:
     parent_of: str | None = None
     #: A hint, which spares parsing most bodies that have no string equal to this. Some remain.
     mentions: str | None = None
+    #: A hint too: only bodies with each of these three texts, in any case. It reads every body, so
+    #: it looks only at a kind's newest 20,000 items.
+    containing: tuple[str, str, str] | None = None
     #: The last two runs of a conversation, if this many more messages would complete one.
     #: Otherwise nothing, so a write can ask every time for what it seldom needs.
     completing: int | None = None

@@ -93,6 +93,8 @@ items = Table(
     Column("position", BigInteger),
     Column("name", Identifier),
     Column("at", BigInteger, nullable=False),
+    # The offset that `at` was given with, in seconds. It tells the speaker's date.
+    Column("utc_offset", Integer),
     Column("expires_at", BigInteger),
     Column("created_at", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),

@@ -40,6 +40,7 @@ from wellkept.memory.conversations.summaries import (
     want_stored,
 )
 from wellkept.memory.conversations.turns import latest_turns
+from wellkept.memory.conversations.withholding import as_given
 from wellkept.memory.tokens import estimate
 from wellkept.storage.rows import Row, Selection
 
@@ -122,7 +123,8 @@ class Conversation(Collection[Message]):
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
         changes = {field: value for field, value in fields.items() if value is not KEEP}
-        return replace(self._draft(edited(old, changes)), id=row.id)
+        draft = replace(self._draft(edited(old, changes)), id=row.id)
+        return replace(draft, body=row.body) if draft.body == as_given(row.body) else draft
 
 
 def prepare_to_remove(batch: Batch, conversation: str) -> None:

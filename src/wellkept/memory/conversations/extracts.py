@@ -24,7 +24,7 @@ _SMALL_TALK = """
     oh ok okay perfect please problem really right see sorry sound sure thank thing think totally
     understood way welcome well wow yeah yep yes
 """
-_EMPTY_TERMS = terms.STOP_TERMS.union(*map(terms.hashes, _SMALL_TALK.split()))
+EMPTY_TERMS = terms.STOP_TERMS.union(*map(terms.hashes, _SMALL_TALK.split()))
 _NAME_OR_NUMBER_WEIGHT = 2.0
 _QUESTION_WEIGHT = 0.4
 _ASSISTANT_WEIGHT = 0.6
@@ -51,12 +51,18 @@ class Sentence:
             term: worth * (_NAME_OR_NUMBER_WEIGHT if word in named or word[0].isdigit() else 1.0)
             for word in terms.words(terms.fold(self.text))
             for term in terms.hashes(word)
-            if term not in _EMPTY_TERMS
+            if term not in EMPTY_TERMS
         }
 
 
 def split(text: str) -> list[str]:
     return [" ".join(part.split()) for part in _BREAK.split(text) if part.strip()]
+
+
+def spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends."""
+    edges = [0, *(edge for gap in _BREAK.finditer(text) for edge in gap.span()), len(text)]
+    return list(zip(edges[::2], edges[1::2], strict=True))
 
 
 def sentences(message: str, role: str, speaker: str | None, text: str) -> Iterator[Sentence]:
@@ -110,7 +116,7 @@ def topics(texts: Iterable[str], most: int = 10) -> list[str]:
         word
         for text in texts
         for word in terms.words(terms.fold(text))
-        if word.isalpha() and not _EMPTY_TERMS.issuperset(terms.hashes(word))
+        if word.isalpha() and not EMPTY_TERMS.issuperset(terms.hashes(word))
     )
     return [word for word, _ in used.most_common(most)]
 

@@ -13,8 +13,9 @@ from wellkept.errors import InvalidInput
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.memory.conversations import summaries
-from wellkept.memory.conversations.shapes import CARRIED, SAYING, TOOL_ROLES
+from wellkept.memory.conversations import echoes, summaries
+from wellkept.memory.conversations.shapes import CARRIED, SAYING, TOOL_ROLES, as_item
+from wellkept.memory.conversations.withholding import SPANS, as_given, without
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.quoting import without_quotations
 from wellkept.storage.rows import Row
@@ -44,7 +45,7 @@ class Message(Item):
 
     @classmethod
     def _from_row(cls, row: Row, **computed: Any) -> Self:
-        given = row.body
+        given = as_given(row.body)
         return super()._from_row(
             row,
             conversation=row.parent,
@@ -73,7 +74,21 @@ def spoken_text(message: JsonObject) -> str | None:
     """What a speaker said in their own words: no instructions, tool output or quoted memory."""
     if message["role"].lower() in _UNRECALLED_ROLES:
         return None
-    return without_quotations(content_text(message.get("content")))
+    text = without_quotations(content_text(message.get("content")))
+    return without(text, message.get(SPANS, ()))
+
+
+def for_a_prompt(message: JsonObject) -> JsonObject:
+    """The message ready to send, less what it repeats of forgotten words."""
+    item = as_item(message)
+    if SPANS not in message:
+        return item
+    text, content = spoken_text(message) or "…", item.get("content")
+    if not isinstance(content, list):
+        return item | {"content": text}
+    first = next(part for part in content if _part_text(part))
+    left = first | {"text": text} if isinstance(first, dict) else text
+    return item | {"content": [left, *(part for part in content if not _part_text(part))]}
 
 
 def is_tool_result(message: JsonObject) -> bool:
@@ -118,11 +133,25 @@ def _want_for_hooks(batch: Batch, turns: list[Row]) -> None:
     for conversation in {turn.parent for turn in turns}:
         summaries.want_stored(batch, conversation)
         batch.want_keys(bookmarks.BOOKMARK, [conversation])
+    echoes.want_replies(batch, turns)
+
+
+def _on_removed(batch: Batch, turns: list[Row]) -> None:
+    summaries.retract(batch, turns)
+    echoes.withhold(batch, turns)
 
 
 def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
     summaries.retract(batch, (old for old, new in changes if old.body != new.body))
     bookmarks.reread_edited(batch, changes)
+    echoes.keep_through_edits(batch, changes)
+    if any(_has_lost_words(old, new) for old, new in changes):
+        echoes.withhold(batch, [old for old, _ in changes])
+
+
+def _has_lost_words(old: Row, new: Row) -> bool:
+    before, after = (spoken_text(as_given(row.body)) or "" for row in (old, new))
+    return before not in after
 
 
 CONVERSATION = Kind("conversation", Item, internal=True)
@@ -140,7 +169,7 @@ MESSAGE = Kind(
     want_for_drafts=_want_for_drafts,
     want_for_hooks=_want_for_hooks,
     on_added=summaries.on_turns_added,
-    on_removed=summaries.retract,
+    on_removed=_on_removed,
     on_changed=_on_changed,
 )
 
@@ -150,7 +179,7 @@ def message_draft(conversation: str, message: object) -> Draft:
         message = message.to_dict() | {name: getattr(message, name) for name in _COMMON}
     if not isinstance(message, Mapping):
         raise values.wrong_type("a message", "a dict with a role and content", message)
-    given = dict(message)
+    given = as_given(dict(message))
     common = {name: given.pop(name, None) for name in _COMMON}
     values.text(given.get("role"), "a message's role")
     values.optional_string(given.get("name"), "a message's name")

@@ -12,6 +12,7 @@ from typing import Any
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
+from wellkept.memory.conversations.withholding import as_given
 
 #: The field that carries a framework's item which couldn't be stored as a message itself.
 CARRIED = "carried_item"
@@ -65,7 +66,7 @@ def carrying(item: Mapping[str, Any]) -> JsonObject:
 
 def as_item(message: JsonObject) -> JsonObject:
     """What was pushed, if the message only carries that."""
-    return item if isinstance(item := message.get(CARRIED), dict) else message
+    return item if isinstance(item := message.get(CARRIED), dict) else as_given(message)
 
 
 def id_of(message: JsonObject) -> str | None:

@@ -53,6 +53,7 @@ ENTITY, GRAPH_NODE = (
         on_source_lost=learned.on_source_lost,
         recalled=True,
         has_sources=True,
+        linked=True,
     )
     for name in ("entity", "graph_node")
 )

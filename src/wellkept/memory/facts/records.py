@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from operator import attrgetter, itemgetter
 from typing import Any, Self, TypeAlias
 
@@ -18,6 +18,7 @@ from wellkept.items.reader import Reader
 from wellkept.memory.wording import joined
 from wellkept.storage.digests import digest
 from wellkept.storage.rows import Row, Selection
+from wellkept.storage.transaction import Later
 
 Term: TypeAlias = str | int | float | bool
 
@@ -71,7 +72,8 @@ def holds(row: Row, moment: datetime) -> bool:
 
 def ending(end: datetime | None, now: datetime) -> JsonObject:
     """The part of a body that says when it ends. A fact that is past leaves the search index."""
-    return {"ended_at": end and end.isoformat(), "past": end is not None and end <= now}
+    in_utc = end and end.astimezone(UTC).isoformat()
+    return {"ended_at": in_utc, "past": end is not None and end <= now}
 
 
 def sentence(body: JsonObject) -> str:
@@ -158,6 +160,14 @@ def facts_about(reader: Reader, subject: str, predicate: str) -> list[Row]:
     """Past, present and inferred facts alike, in the order of their creation."""
     rows = (row for series in _all_series(subject, predicate) for row in reader.scan(series))
     return sorted(rows, key=attrgetter("id"))
+
+
+def latest_replacement(reader: Reader, fact: Row) -> Later[Row | None]:
+    """Ask for the last fact so far to have replaced others of this subject and predicate."""
+    replacing = _all_series(fact.body["subject"], fact.body["predicate"])[0]
+    begun = replace(replacing, until=reader.now, newest_first=True)
+    reader.want_scan(begun, 1)
+    return lambda: next(reader.scan(begun, limit=1), None)
 
 
 def may_hold(

@@ -7,7 +7,7 @@ from collections.abc import Set
 
 from wellkept.recall.analysis import english
 
-# German, Spanish, French, Italian, Portuguese and Dutch, folded.
+# German, Spanish, French, Italian, Portuguese, Dutch and Russian, folded.
 _LANGUAGES = [
     frozenset(words.split())
     for words in (
@@ -24,6 +24,9 @@ _LANGUAGES = [
         quem se um uma""",
         """aan dat de een en heb het hoe ik in is met mijn niet op te van voor waar wanneer wat
         welke wie zijn""",
+        """а был была было в вы где да для до его ее есть же за зачем и из или к как какая какие
+        какое какои когда кто ли меня мне мое мои моя мы на не но о он она они от по почему с
+        сколько такое ты у что это я""",
     )
 ]
 

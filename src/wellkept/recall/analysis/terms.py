@@ -54,6 +54,11 @@ def words(folded: str) -> list[str]:
     return _TOKEN.findall(_THOUSANDS.sub("", folded))
 
 
+def is_unspaced(word: str) -> bool:
+    """Whether a word is really a run of them, in a script that has no spaces."""
+    return _UNSPACED_RUN.match(word) is not None
+
+
 def of(folded: str) -> list[int]:
     """The terms of folded text, in order."""
     return [term for word in words(folded) for term in hashes(word)]
@@ -76,7 +81,7 @@ def hashed(term: str) -> int:
 
 
 def _terms(word: str) -> list[str]:
-    if _UNSPACED_RUN.match(word):
+    if is_unspaced(word):
         pairs = [word[i : i + 2] for i in range(len(word) - 1)]
         return [*pairs, *_IDEOGRAPH.findall(word)] or [word]
     word = _CLITIC.sub("", word)

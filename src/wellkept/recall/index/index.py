@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from functools import cached_property
+from operator import itemgetter
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
@@ -19,6 +20,7 @@ _Label = TypeVar("_Label", bound=Hashable)
 
 _NEVER = np.iinfo(np.int64).max
 _BYTES_PER_ITEM = 200  # Its id, and its entry in a dict.
+_TELLING_TERMS = 3
 _COLUMN_TYPES: dict[str, Any] = {
     "alive": bool,
     "item_id": object,
@@ -34,6 +36,9 @@ _COLUMN_TYPES: dict[str, Any] = {
     "position": np.int64,
     "pinned": np.bool_,
     "at": np.int64,
+    "utc_offset": np.int32,
+    # The same for messages in which one speaker says the same thing. Otherwise 0.
+    "wording": np.int64,
     "expires_at": np.int64,
     "metadata": object,
     **{name: traits.RECORD[name] for name in traits.RECORD.names or ()},
@@ -60,6 +65,7 @@ class IndexRow(NamedTuple):
     metadata: str
     sentences: bytes | None = None
     sentence_vectors: bytes | None = None
+    utc_offset: int | None = None
 
 
 class Voice(NamedTuple):
@@ -78,6 +84,12 @@ class Codes(Generic[_Label], dict[_Label, int]):
 
     def of(self, labels: Iterable[_Label]) -> list[int]:
         return list(map(self.__getitem__, labels))
+
+
+def _wording(terms: bytes, traits: bytes, role: str | None, speaker: str | None) -> int:
+    """A shorter message, such as "Yes", means something else each time that it is said."""
+    is_telling = role is not None and len(terms) // 4 >= _TELLING_TERMS
+    return hash((terms, traits, role, speaker)) if is_telling else 0
 
 
 class Index:
@@ -170,6 +182,8 @@ class Index:
                 -1 if role is None or position is None else position
                 for role, position in zip(given["role"], given["position"], strict=True)
             ],
+            utc_offset=[offset or 0 for offset in given["utc_offset"]],
+            wording=list(map(_wording, *itemgetter("terms", "traits", "role", "speaker")(given))),
             expires_at=[_NEVER if at is None else at for at in given["expires_at"]],
             metadata=[shared[text] for text in given["metadata"]],
         )

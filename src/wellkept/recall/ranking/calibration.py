@@ -11,7 +11,6 @@ from wellkept.recall.ranking.survey import Survey
 _STRENGTHS = 0, 0.15, 0.24, 0.32, 0.6, 1.0, 1.6, 2.5, 20
 _SCORES = 0, 0.12, 0.29, 0.5, 0.68, 0.8, 0.92, 0.98, 1
 # The best match in the whole space: up to the first figure it may be chance, from the second not.
-_CHANCE_MEANING = (0.28, 0.37)
 _CHANCE_COVERAGE = (0.5, 0.7)
 # The part of its strength that such a match loses, by the logarithm of the number of passages.
 _DOUBT = (0, math.log(1000)), (0.25, 0.55)
@@ -37,11 +36,12 @@ def _doubt(survey: Survey) -> float:
     sharing = _sharing(survey)
     meaning = survey.meaning * survey.visible - _SHARED_WORD_LIFT * sharing
     by_chance = min(
-        np.interp(meaning.max(), _CHANCE_MEANING, (1, 0)),
+        np.interp(meaning.max(), survey.trust.chance, (1, 0)),
         np.interp(coverage, _CHANCE_COVERAGE, (1, 0)),
     )
     by_size = np.interp(math.log(max(survey.statistics.passages, 1)), *_DOUBT)
-    return float(by_chance * max(by_size, _SHARED_WORD_DOUBT * sharing[survey.match.argmax()]))
+    by_word = _SHARED_WORD_DOUBT * sharing[survey.match.argmax()]
+    return float(by_chance * max(by_size, by_word, survey.trust.doubt * survey.compared.any()))
 
 
 def _sharing(survey: Survey) -> Floats:

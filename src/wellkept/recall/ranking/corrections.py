@@ -43,13 +43,7 @@ def corrected(hits: Passages, strengths: Floats) -> Floats:
 def _may_correct(hits: Passages, strengths: Floats) -> Mask:
     """For each pair of hits, whether the first would correct the second if it came later."""
     survey, index, rows = hits.survey, hits.index, hits.rows
-    matches = survey.keywords.found_in(rows).astype(np.float32)
-    repeated = matches @ matches.T / np.maximum(matches.sum(axis=1), 1)
-    likeness = repeated
-    if (compared := survey.compared[rows]).any():
-        vectors = index.vectors.take(rows)
-        cosines = survey.above_background(np.vecdot(vectors[:, None], vectors))
-        likeness = np.where(compared[:, None] & compared, cosines, repeated)
+    repeated, likeness = survey.shared_keywords(rows, rows), survey.likeness(rows, rows)
     part = strengths[:, None] / np.maximum(strengths, 1e-9)
 
     def clears(bar: _Bar) -> Mask:

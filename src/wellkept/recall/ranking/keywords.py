@@ -8,7 +8,7 @@ from wellkept.recall.index.postings import Uses
 from wellkept.recall.ranking.question import Question
 from wellkept.recall.ranking.statistics import Statistics
 
-_MOST_KEYWORDS = 32
+_MOST_KEYWORDS = 64  # A Chinese question has two terms for each character.
 _SATURATION = 0.8  # BM25's k1.
 _LENGTH_EFFECT = 0.2  # BM25's b.
 _USUAL_LENGTH = 25

@@ -27,6 +27,8 @@ class Query:
     """Score by the plain cosine alone, or by keywords where there is no vector."""
     cutoffs: Mapping[str, int] = field(default_factory=dict)
     """By kind, the time up to which items have expired, unless they are pinned."""
+    with_repeats: bool = False
+    """Rank every message, and not only the latest of those that say the same."""
 
 
 @dataclass(frozen=True)

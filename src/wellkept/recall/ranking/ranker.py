@@ -10,7 +10,7 @@ from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.calibration import scored
 from wellkept.recall.ranking.corrections import corrected
 from wellkept.recall.ranking.query import Query, Ranked
-from wellkept.recall.ranking.selection import best_items
+from wellkept.recall.ranking.selection import best_items, latest_repeats
 from wellkept.recall.ranking.shortlisted import NEAR, STEPS, AllPassages, Passages
 from wellkept.recall.ranking.signals import EVIDENCE, FACTORS, Signal
 from wellkept.recall.ranking.statistics import Statistics
@@ -19,7 +19,7 @@ from wellkept.recall.ranking.survey import Survey
 _SHORTLIST = 40
 # The signals that are cheap and weighty enough to measure for every passage.
 _ROUGH_EVIDENCE = "meaning", "keywords"
-_ROUGH_FACTORS = "other speaker", "other time", "long reply", "deep in reply"
+_ROUGH_FACTORS = "other speaker", "other time", "long reply", "deep in reply", "old question"
 _CORRECTED_AMONG = 10
 _CIRCUMSTANCE_WEIGHT = 0.5
 
@@ -41,11 +41,11 @@ def shortlist(survey: Survey) -> Passages:
         _weighed(FACTORS, everything, _ROUGH_FACTORS),
     )
     count = max(_SHORTLIST, 2 * survey.query.k)
-    best = eligible[
-        best_items(survey.index, eligible, rough[eligible], count, survey.query.accepts)
-    ]
-    rows = np.union1d(best, survey.index.turns.around(best, STEPS[NEAR]))
-    return Passages(survey, rows[(rows >= 0) & survey.eligible[rows]])
+    index, accepts, wordings = survey.index, survey.query.accepts, survey.wordings
+    best = eligible[best_items(index, eligible, rough[eligible], count, accepts, wordings)]
+    rows = np.union1d(best, index.turns.around(best, STEPS[NEAR]))
+    rows = rows[(rows >= 0) & survey.eligible[rows]]
+    return Passages(survey, latest_repeats(index, rows, survey.eligible, accepts, wordings))
 
 
 def _by_signals(survey: Survey) -> list[Ranked]:

@@ -11,12 +11,16 @@ import numpy as np
 
 from wellkept.recall.analysis import english
 from wellkept.recall.analysis.traits import Trait
-from wellkept.recall.arrays import Floats
+from wellkept.recall.arrays import Floats, Rows
 from wellkept.recall.ranking.shortlisted import NEAR, PREVIOUS, Passages
 
 # For each of the turns around a message, how much a keyword there counts as the message's own.
 _CARRY = np.array([0.4, 0.4, 0.7, 0.8, 0.6, 0.5, 0.3, 0.3], np.float32)[:, None]
 _PASTED_TERMS = 40
+_BEST_NOTES = _BEST_STATEMENTS = 20
+_ECHO_LIKENESS = (0.5, 0.65)
+_ECHO_EXTRA_TERMS = 8
+_WEEK = 7 * 86_400 * 10**6
 _NOTABLE = 0.25  # Of the best message's strength. Weaker conversations are all alike.
 
 
@@ -58,6 +62,19 @@ def _other_conversation(p: Passages) -> Floats:
     return np.asarray(p.of(said) * (1 - best[p.of(conversation)] / top))
 
 
+def _other_week(p: Passages) -> Floats:
+    """How far the best note of about the same time falls short of the best of all."""
+    at, alone = p.index["at"], p.index["position"] < 0
+    if not p.of(alone).any():
+        return np.zeros(len(p.rows), np.float32)
+    timeliness = p.survey.timeliness
+    own = p.survey.match * alone * np.exp(timeliness - timeliness.max())
+    best = _best_rows(own, _BEST_NOTES)
+    nearness = np.exp(-np.abs(p.of(at)[:, None] - at[best]) / _WEEK)
+    shortfall = (own.max() - (nearness * own[best]).max(axis=1)) / max(own.max(), 1e-6)
+    return np.asarray(p.of(alone) * shortfall, np.float32)
+
+
 def _answer_type(p: Passages) -> Floats:
     """A time for "when", a number for "how many", a name for "who" and "where"."""
     wanted = {
@@ -92,6 +109,40 @@ def _pasted(p: Passages) -> Floats:
     return np.asarray((p.assisted - p.long_reply) * excess)
 
 
+def _old_question(p: Passages) -> Floats:
+    """The same question, asked before, matches a query better than any answer does."""
+    return p.of(p.survey.bare_question).astype(np.float32)
+
+
+def _echo(p: Passages) -> Floats:
+    """An assistant's short reply that only says back what it was told."""
+    survey, index = p.survey, p.index
+    at, length = index["at"], index["length"]
+    replies = np.flatnonzero(p.of(index["by_assistant"]) & (p.long_reply == 0))
+    echo = np.zeros(len(p.rows), np.float32)
+    if not len(replies):
+        return echo
+    told = survey.match * ~(index["by_assistant"] | survey.bare_question)
+    told_rows = _best_rows(told, _BEST_STATEMENTS)
+    rows, told_rows = p.rows[replies], told_rows[told[told_rows] > 0]
+    # Without vectors only the query's words can be compared, so it must follow their telling or
+    # an old question.
+    before = p.around[PREVIOUS][replies]
+    prompted = (before >= 0) & (survey.bare_question[before] | np.isin(before, told_rows))
+    compared = survey.compared[rows, None] & survey.compared[told_rows]
+    alike = np.interp(survey.likeness(rows, told_rows), _ECHO_LIKENESS, (0, 1))
+    adds_little = length[rows, None] <= length[told_rows] + _ECHO_EXTRA_TERMS
+    flags = index["flags"][rows, None] & ~index["flags"][told_rows]
+    adds_little &= flags & int(Trait.NAME | Trait.NUMBER | Trait.CHANGE) == 0
+    possible = adds_little & (at[rows, None] >= at[told_rows]) & (compared | prompted[:, None])
+    echo[replies] = (alike * possible).max(axis=1, initial=0)
+    return echo * (not p.question.has(english.ASKS_ASSISTANT))
+
+
+def _best_rows(values: Floats, count: int) -> Rows:
+    return np.argpartition(-values, min(count, len(values) - 1))[:count]
+
+
 def _specifics(p: Passages) -> Floats:
     return (1 - p.assisted) * (p.has(Trait.NAME) + p.has(Trait.TIME))
 
@@ -118,10 +169,13 @@ FACTORS: Mapping[str, Signal] = {
     "other speaker": Signal(-0.46, lambda p: p.of(p.survey.by_another)),
     "other time": Signal(-1.04, _other_time),
     "other conversation": Signal(-0.3, _other_conversation),
+    "other week": Signal(-0.5, _other_week),
     "answer type": Signal(0.23, _answer_type),
     "standing wish": Signal(0.32, _standing_wish),
     "long reply": Signal(-0.95, _long_reply),
     "deep in reply": Signal(-0.42, _deep_in_reply),
+    "old question": Signal(-1.2, _old_question),
+    "echo": Signal(-1.2, _echo),
     "pasted": Signal(-0.27, _pasted),
     "assent": Signal(-0.12, lambda p: p.assisted * p.has(Trait.ASSENT)),
     "specifics": Signal(0.06, _specifics),

@@ -1,14 +1,16 @@
 """The one pass over every passage: how each matches the query, taken by itself."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from wellkept.common import values
+from wellkept.recall.analysis.traits import Trait
 from wellkept.recall.arrays import Floats, Mask, Rows
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking import statistics, timing
 from wellkept.recall.ranking.keywords import Keywords
+from wellkept.recall.ranking.languages import trust_in
 from wellkept.recall.ranking.query import Query
 from wellkept.recall.ranking.question import Question
 from wellkept.recall.ranking.statistics import Statistics
@@ -16,13 +18,17 @@ from wellkept.recall.ranking.statistics import Statistics
 # The cosine that usually goes with a full keyword match. It stands in where there is no vector.
 _COSINE_PER_KEYWORDS = 0.55
 _USER_MATCH_RANGE = (0.3, 0.9)
+_QUESTION_TERMS = 12
+_SAME_QUESTION = 0.8  # Of the query's keywords.
 
 
 class Survey:
     """Each array has a value for every row of the index."""
 
     def __init__(self, index: Index, query: Query, given: Statistics | None = None) -> None:
-        self.index, self.query = index, query
+        self.trust = trust_in(None if query.by_similarity else index.model, query.text)
+        self.index = index
+        self.query = query = query if self.trust.weight else replace(query, vector=None)
         #: Only these rows bear on any score.
         self.visible: Mask = index["alive"] & (index["expires_at"] > query.now)
         for kind, code in index.kinds.items():
@@ -31,7 +37,7 @@ class Survey:
             elif (cutoff := query.cutoffs.get(kind)) is not None:
                 self.visible &= (index["kind"] != code) | (index["at"] > cutoff) | index["pinned"]
         self.statistics = given or Statistics(int(np.count_nonzero(self.visible)))
-        today = values.from_microseconds(query.now).date()
+        today = timing.today(index, self.visible, query.now)
         self.question = Question(query.text, today, index.speaking)
 
         self.compared: Mask = np.zeros_like(self.visible)
@@ -61,7 +67,7 @@ class Survey:
 
     @cached_property
     def meaning(self) -> Floats:
-        measured = self.above_background(self.cosines)
+        measured = self.trust.weight * self.above_background(self.cosines)
         if self.compared.all():
             return measured
         return np.where(self.compared, measured, self.coverage * _COSINE_PER_KEYWORDS)
@@ -112,6 +118,37 @@ class Survey:
         if self.query.vector is None:
             eligible &= self.keywords.matched | (self.circumstance > 0)
         return eligible
+
+    @cached_property
+    def wordings(self) -> Rows:
+        """Equal for repeats, and otherwise 0. A query that names days tells repeats apart."""
+        return self.index["wording"] * (not (self.query.with_repeats or self.question.periods))
+
+    @cached_property
+    def bare_question(self) -> Mask:
+        """The messages that only ask, and so tell nothing that the query doesn't."""
+        index = self.index
+        flags = index["flags"]
+        tells = (flags & int(Trait.NAME | Trait.NUMBER) > 0) & (self.coverage < _SAME_QUESTION)
+        is_short = (index["length"] <= _QUESTION_TERMS) & (index["number"] == 0)
+        asks = flags & int(Trait.ENDS_ASKING) > 0
+        # Among named people, with no assistant, a question is part of what is told.
+        assisted = any(voice.role == "assistant" for voice in index.speaking)
+        prompting = [bool(role) and (assisted or not name) for role, name in index.voices]
+        return np.asarray(asks & is_short & ~tells & np.take(prompting, index["voice"]))
+
+    def shared_keywords(self, rows: Rows, others: Rows) -> Floats:
+        """For each row and each other, how many of the other's keywords the row has, as a part."""
+        own, theirs = (self.keywords.found_in(some).astype(np.float32) for some in (rows, others))
+        return np.asarray(own @ theirs.T / np.maximum(theirs.sum(axis=1), 1))
+
+    def likeness(self, rows: Rows, others: Rows) -> Floats:
+        """For each row and each other, their cosine or else the keywords that they share."""
+        shared = self.shared_keywords(rows, others)
+        if not (compared := self.compared[rows, None] & self.compared[others]).any():
+            return shared
+        cosines = np.vecdot(self.index.vectors.take(rows)[:, None], self.index.vectors.take(others))
+        return np.where(compared, self.above_background(cosines), shared)
 
     def similarities(self, rows: Rows) -> Floats:
         """The exact cosines of a few rows, or NaN where there is no vector to compare."""

@@ -6,8 +6,9 @@ from datetime import date
 import numpy as np
 from dateutil.relativedelta import relativedelta
 
+from wellkept.common import values
 from wellkept.recall.analysis.dates import Period
-from wellkept.recall.arrays import Floats
+from wellkept.recall.arrays import Floats, Mask
 from wellkept.recall.index.index import Index
 
 _DAY = 86_400 * 10**6
@@ -24,11 +25,19 @@ _VAGUENESS_DAYS = 14
 NEAR_ENOUGH = 0.99
 
 
+def today(index: Index, visible: Mask, now: int) -> date:
+    """The date in the time zone of the latest item that was given one."""
+    zoned = np.flatnonzero(visible & (index["utc_offset"] != 0))
+    offset = int(index["utc_offset"][zoned[index["at"][zoned].argmax()]]) if len(zoned) else 0
+    return values.from_microseconds(now, offset).date()
+
+
 def timeliness(index: Index, periods: Sequence[Period]) -> Floats:
     fit = np.zeros(len(index["at"]), np.float32)
     if not periods:
         return fit
-    said = (index["at"] // _DAY + _EPOCH_DAY).astype(np.float32)
+    local = index["at"] + index["utc_offset"].astype(np.int64) * 10**6
+    said = (local // _DAY + _EPOCH_DAY).astype(np.float32)
     distance = np.full_like(fit, np.inf)
     dated = np.flatnonzero(index["first_day"])
     starts, ends = index["first_day"][dated], index["last_day"][dated]

@@ -29,6 +29,7 @@ from wellkept.common.values import (
     from_microseconds,
     load_json,
     to_microseconds,
+    utc_offset,
 )
 from wellkept.storage.planner import any_row
 from wellkept.storage.queries.policy import is_kept
@@ -39,8 +40,9 @@ from wellkept.storage.statements import Put, among
 from wellkept.storage.transaction import Columns, Later, Transaction
 
 _FIXED = "id", "kind", "key", "parent", "created_at"
-_CHANGING = "position", "name", "at", "expires_at", "updated_at", "metadata", "body"
-SELECT_ROWS = select(*items.c[*_FIXED, *_CHANGING])
+_CHANGING = "position", "name", "at", "utc_offset", "expires_at", "updated_at", "metadata", "body"
+COLUMNS = *_FIXED, *_CHANGING
+SELECT_ROWS = select(*items.c[COLUMNS])
 _OF_KIND = items.c.kind == bindparam("kind")
 #: The items of the bound `kind` and `parent` whose keys are among the bound `members`.
 HAS_KEY = and_(
@@ -66,7 +68,7 @@ _CHILDREN_OF_KEY = _OF_KIND_BY_PARENT.where(
     )
     .scalar_subquery()
 )
-_PUT = Put(items, ("space", *_FIXED, *_CHANGING), updating=_CHANGING)
+_PUT = Put(items, ("space", *COLUMNS), updating=_CHANGING)
 _DELETE = delete(items).where(in_space(items), among(items.c.id))
 _COUNT_BY_KIND = (
     select(items.c.kind, func.count())
@@ -86,6 +88,15 @@ _START_OF_LAST_RUNS = select(_counter.c.position - 2 * RUN).where(
     _counter.c.key == bindparam("parent"),
     _counter.c.position - _counter.c.position // RUN * RUN + bindparam("completing") >= RUN,
 )
+_NEWEST_SEARCHED = 20_000
+_newer = items.alias("newer")
+_OLDEST_SEARCHED = (
+    select(_newer.c.id)
+    .where(in_space(_newer, "items_by_kind"), _newer.c.kind == bindparam("kind"))
+    .order_by(_newer.c.id.desc())
+    .offset(_NEWEST_SEARCHED)
+    .limit(1)
+)
 _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "kind": _OF_KIND,
     "parent": items.c.parent == bindparam("parent"),
@@ -95,6 +106,10 @@ _CONDITIONS: dict[str, ColumnElement[bool]] = {
     "until": items.c.at <= bindparam("until"),
     "before": items.c.at < bindparam("before"),
     "mentions": items.c.body.like(bindparam("mentions"), escape="/"),
+    "containing": and_(
+        items.c.id > func.coalesce(_OLDEST_SEARCHED.scalar_subquery(), ""),
+        *(items.c.body.ilike(bindparam(f"containing_{n}"), escape="/") for n in range(3)),
+    ),
     "completing": items.c.position >= _START_OF_LAST_RUNS.scalar_subquery(),
     "parent_of": any_row(
         _children,
@@ -156,6 +171,8 @@ def page(
     """The next selected live rows, in the selection's order."""
     bound = _bound_values(selection)
     statement = _page_statement(tuple(bound), selection.order, selection.newest_first, bool(after))
+    for n, part in enumerate(bound.pop("containing", ())):
+        bound[f"containing_{n}"] = _pattern(part)
     for name, value in zip(ORDERS[selection.order], after or (), strict=False):
         bound[f"after_{name}"] = _stored(value)
     return tx.ask(statement, of_space=space, now=_stored(now), size=size, **bound).each(to_row)
@@ -186,7 +203,8 @@ def remove(tx: Transaction, space: str, ids: Collection[str]) -> None:
 
 
 def to_row(stored: Sequence[Any]) -> Row:
-    id, kind, key, parent, created, position, name, at, expires_at, updated, metadata, body = stored
+    id, kind, key, parent, created, position, name, at, offset, *rest = stored
+    expires_at, updated, metadata, body = rest
     return Row(
         id=id,
         kind=kind,
@@ -194,7 +212,7 @@ def to_row(stored: Sequence[Any]) -> Row:
         parent=parent,
         position=position,
         name=name,
-        at=from_microseconds(at),
+        at=from_microseconds(at, offset),
         expires_at=None if expires_at is None else from_microseconds(expires_at),
         created_at=from_microseconds(created),
         updated_at=from_microseconds(updated),
@@ -213,6 +231,7 @@ def _columns(row: Row) -> Columns:
         row.position,
         row.name,
         to_microseconds(row.at),
+        utc_offset(row.at),
         _stored(row.expires_at),
         to_microseconds(row.updated_at),
         row.metadata_json,
@@ -226,10 +245,14 @@ def _stored(value: object) -> object:
 
 def _bound_values(selection: Selection) -> dict[str, Any]:
     if selection.mentions is not None:
-        escaped = re.sub("[/%_]", r"/\g<0>", dump_json(selection.mentions)[:_PATTERN_CHARACTERS])
-        selection = replace(selection, mentions=f"%{escaped}%")
+        selection = replace(selection, mentions=_pattern(dump_json(selection.mentions)))
     given = ((name, getattr(selection, name)) for name in _CONDITIONS)
     return {name: _stored(value) for name, value in given if value is not None}
+
+
+def _pattern(text: str) -> str:
+    escaped = re.sub("[/%_]", r"/\g<0>", text[:_PATTERN_CHARACTERS])
+    return f"%{escaped}%"
 
 
 def _selected(conditions: tuple[str, ...], order: str = "id") -> list[ColumnElement[bool]]:

@@ -81,6 +81,7 @@ _INDEXED = (
         *_item.c["kind", "parent", "position", "at", "expires_at", "metadata"],
         passages.c.sentences,
         case((passages.c.model == bindparam("model"), passages.c.sentence_vectors)),
+        _item.c.utc_offset,
     )
     .select_from(Lookup(passages, _item, and_(in_space(_item), _item.c.id == passages.c.item_id)))
     .where(passages.c.number > TOMBSTONE)

@@ -108,7 +108,8 @@ def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
             parent=values.identifier(parent, "parent") if parent or kind.counted_by else "",
             position=values.optional_integer(record.get("position"), "position"),
             metadata=record.get("metadata"),
-            **{time: values.optional_moment(record.get(time), time) for time in _TIMES},
+            at=None if (at := record.get("at")) is None else values.local_moment(at, "at"),
+            **{time: values.optional_moment(record.get(time), time) for time in _TIMES[1:]},
         )
         # What the write will work out is asked for now, while one record can still be refused.
         values.optional_integer(draft.position, "position")

@@ -75,7 +75,8 @@ class Times:
         try:
             if isinstance(value, int | float) and not isinstance(value, bool):
                 return self._from_text(f"{value:.6f}".removesuffix(".000000"))
-            return values.moment(self._from_text(value) if isinstance(value, str) else value, "at")
+            given = self._from_text(value) if isinstance(value, str) else value
+            return values.local_moment(given, "at")
         except InvalidInput:
             raise
         except (ValueError, ArithmeticError, OSError):

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 
 from wellkept.common.values import JsonObject
@@ -46,7 +46,7 @@ class Messages:
         place = self._options.place(user)
         draft = message_draft(conversation, message | {"at": at, "key": None})
         said = {name: value for name, value in draft.body.items() if value is not None}
-        fields = [conversation, said, draft.metadata, at and at.isoformat()]
+        fields = [conversation, said, draft.metadata, _in_utc(at)]
         fingerprint = digest(json.dumps(fields, sort_keys=True))
         key = as_identifier(id, "a message's id")
         if key is not None and not self._claim(place, conversation, key, fingerprint):
@@ -110,9 +110,14 @@ def named_after(source: Source) -> str:
     return as_identifier(source.name.as_posix().removesuffix(source.name.suffix), "name") or DEFAULT
 
 
+def _in_utc(at: datetime | None) -> str | None:
+    """For keys and names, which must not depend on how a time was written."""
+    return at and at.astimezone(UTC).isoformat()
+
+
 def conversation_name(id: object, title: object, began: datetime | None) -> str:
     """The id if there is one, since titles repeat and get changed."""
-    described = " ".join(str(part) for part in (title, began and began.isoformat()) if part)
+    described = " ".join(str(part) for part in (title, _in_utc(began)) if part)
     return as_identifier(id or described, "a conversation's id") or DEFAULT
 
 

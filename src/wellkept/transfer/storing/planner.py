@@ -4,12 +4,13 @@ An import, its dry run and a copy all decide here. They differ only in the batch
 """
 
 from collections.abc import Callable, Sequence
-from datetime import time
+from datetime import UTC, time
 
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.conversations.withholding import as_given
 from wellkept.storage.digests import digest
 from wellkept.storage.rows import Edge, Row
 from wellkept.transfer.entries import Add, AddOnce, Branch, Relate, Restore
@@ -20,7 +21,7 @@ from wellkept.transfer.storing.merging import Merger, repointed
 _DANGLING = "link to something that is not there"
 #: What is added to the key of a message whose id is taken, if need be one after the other.
 _KEY_SUFFIXES: list[Callable[[Draft], str]] = [
-    lambda draft: draft.when.isoformat() if draft.at else "",
+    lambda draft: draft.when.astimezone(UTC).isoformat() if draft.at else "",
     lambda draft: draft.body_json,
 ]
 
@@ -81,7 +82,7 @@ def _collide(new: Draft, old: Row | Draft) -> bool:
     """Other words are an edit only if the same speaker said them at the same time of day."""
     same_moment = new.at is not None and new.at == old.at and new.when.time() != time.min
     same_speaker = all(new.body.get(field) == old.body.get(field) for field in ("role", "name"))
-    return not (same_moment and same_speaker) and new.body != old.body
+    return not (same_moment and same_speaker) and new.body != as_given(old.body)
 
 
 def _link(batch: Batch, links: Sequence[Relate], merger: Merger | None, ledger: Ledger) -> None:
