@@ -106,3 +106,29 @@ def test_the_command(tmp_path):
     assert run("remember", "Private", "--shared", "handbook", "--user", "ada").returncode == 2
     key = json.loads(run("keys", "create", "--user", "a", "--read", "b", "--json").stdout)
     assert (key["read"], key["write"]) == (["b"], [])
+
+
+class Crowded:
+    """Like many models, it puts unrelated texts near 0.8."""
+
+    name = "crowded"
+
+    def embed(self, texts):
+        return [
+            [2, *(float(word in text) for word in ("refund", "parcel", "tea"))] for text in texts
+        ]
+
+
+@pytest.mark.parametrize("embedder", ["none", Crowded()], ids=["keywords", "model"])
+def test_a_text_scores_alike_in_a_small_space_and_a_large_one(embedder):
+    with wellkept.connect(":memory:", embedder=embedder) as db:
+        small, large = db.memory("ada"), db.shared("handbook")
+        large.notes.add_many([{"text": f"Acme sends parcel {n}"} for n in range(200)])
+        large.notes.add_many([{"text": f"Some tea, sort {n}"} for n in range(100)])
+        for memory in (small, large):
+            memory.remember("A refund takes a week")
+        small.remember("I use Acme")
+
+        first, second, *_ = small.recall("Acme refund", also=[large])
+        assert first.text == second.text == "A refund takes a week"
+        assert first.score == pytest.approx(second.score, abs=0.02)

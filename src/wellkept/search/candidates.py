@@ -11,9 +11,9 @@ import numpy as np
 from wellkept.common import values
 from wellkept.recall.index.index import Index, IndexRow
 from wellkept.recall.ranking import statistics
-from wellkept.recall.ranking.query import Query, Ranked
+from wellkept.recall.ranking.query import Query
 from wellkept.recall.ranking.question import Question
-from wellkept.recall.ranking.ranker import rank, shortlist
+from wellkept.recall.ranking.ranker import shortlist
 from wellkept.recall.ranking.statistics import Statistics
 from wellkept.recall.ranking.survey import Survey
 from wellkept.storage.large_space import LargeSpace, Place
@@ -46,10 +46,6 @@ class Candidates:
         self._count = max(_CANDIDATES, 4 * query.k)
         self._sample = space.ends(_SAMPLE)
         self._fetch(self._propose(self._count), self._sample, *also)
-
-    def rank(self) -> list[Ranked]:
-        known = self.complete()
-        return rank(self.index, self._query, known)
 
     def complete(self) -> Statistics:
         """Fetch what the filters and the best candidates call for. Returns the space's figures."""

@@ -15,6 +15,8 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.recall.ranking.query import Query, Ranked
+from wellkept.recall.ranking.ranker import rank
+from wellkept.search.pooling import pooled
 from wellkept.search.source import Gathered, Source
 from wellkept.storage.rows import Row
 
@@ -105,16 +107,17 @@ class Search:
         if kinds is not None:
             query = replace(query, kinds=frozenset(kind.name for kind in kinds))
         self.refresh()
+        parts = pooled([source.candidates(query, self._embed) for source in self.sources])
         rankings = (
-            [Placed(source, ranked) for ranked in source.rank(query, self._embed)]
-            for source in self.sources
+            [Placed(source, ranked) for ranked in rank(*part)]
+            for source, part in zip(self.sources, parts, strict=True)
         )
         return list(islice(heapq.merge(*rankings, key=self._merit, reverse=True), k))
 
-    def gather(self) -> list[Gathered]:
+    def gather(self) -> Sequence[Gathered]:
         """Returns each source's index and query, for a caller with a ranking of its own."""
         self.refresh()
-        return [source.gather(self._query, self._embed) for source in self.sources]
+        return pooled([source.gather(self._query, self._embed) for source in self.sources])
 
     def read(self, ranking: Sequence[Placed]) -> list[Found]:
         """Read the items, less those that no longer exist, pass the filter or hold true."""

@@ -14,9 +14,8 @@ from wellkept.items.store import Space
 from wellkept.items.vectors import EmbedQuery
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.lineage import ItemTest, Lineage
-from wellkept.recall.ranking.query import Query, Ranked
+from wellkept.recall.ranking.query import Query
 from wellkept.recall.ranking.question import in_first_person
-from wellkept.recall.ranking.ranker import rank
 from wellkept.recall.ranking.statistics import Statistics
 from wellkept.search.candidates import Candidates
 from wellkept.search.links import Describe, ask_for_links
@@ -72,26 +71,24 @@ class Source:
 
         return finish
 
-    def rank(self, query: Query, embed: EmbedQuery) -> list[Ranked]:
+    def candidates(self, query: Query, embed: EmbedQuery) -> Gathered:
+        """Returns what to rank: all of the space, or what a large one proposes."""
         if self._large is None and not len(self.index):
-            return []
-        query = replace(query, vector=embed(wording := self.wording())[0], accepts=self._passes)
-        if cutoffs := self.reader.retention.cutoffs:
-            query = replace(
-                query, cutoffs={k: values.to_microseconds(t) for k, t in cutoffs.items()}
-            )
+            return Gathered(self.index, query, None)
+        query, wording = self._own(query, embed), self.wording()
         if self._large is None:
-            return rank(self.index, query)
+            return Gathered(self.index, query, None)
         candidates = Candidates(self._large, query)
         self.index = self._entry.sample = candidates.index
         if self.wording() != wording:
-            candidates = Candidates(self._large, replace(query, vector=embed(self.wording())[0]))
+            candidates = Candidates(self._large, query := self._own(query, embed))
         self._account()
-        return candidates.rank()
+        statistics = candidates.complete()
+        return Gathered(candidates.index, query, statistics)
 
     def gather(self, query: Query, embed: EmbedQuery) -> Gathered:
         """Returns what a prompt can draw on: all of the space, or enough of a large one."""
-        query = replace(query, vector=embed(self.wording())[0], accepts=self._passes)
+        query = self._own(query, embed)
         if (large := self._large) is None:
             return Gathered(self.index, query, None)
         newest = (large.newest(kind, count) for kind, count in _NEWEST.items())
@@ -130,6 +127,12 @@ class Source:
     def passes(self, row: Row) -> bool:
         """Whether a row passes the filter on metadata, as it stood at the last read."""
         return self._passes is None or self._passes(row.id, row.metadata_json)
+
+    def _own(self, query: Query, embed: EmbedQuery) -> Query:
+        """The query with this space's vector, filter and retention."""
+        cutoffs = {k: values.to_microseconds(at) for k, at in self.reader.retention.cutoffs.items()}
+        vector = embed(self.wording())[0]
+        return replace(query, vector=vector, accepts=self._passes, cutoffs=cutoffs)
 
     def _take_in(self, refresh: Refresh, model: str | None, embeds: bool) -> None:
         space, entry, tx = self.space, self._entry, self.reader.tx
