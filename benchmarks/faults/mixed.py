@@ -161,7 +161,8 @@ class Mixed:
         return self._during(write, self.site.restart)
 
     def restore(self, write):
-        self._compare_with_newcomer()  # This fills the caches.
+        self._write(self._next_write())  # Something to lose, and caches that know of it.
+        self.db.memory(USER).recall("Ada")
         self.site.restore(self.random)
         self._record(self._backed_up)
         if self.random.random() < 0.5:  # So that versions rise again before the caches look.

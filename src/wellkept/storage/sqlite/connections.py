@@ -43,7 +43,9 @@ class Connections(forks.ProcessLocal):
                         f"{self.path} was replaced while in use. Nothing was changed; try again."
                     )
             if self._idle:
-                self._lent[holder] = connection = self._idle.pop()
+                # No calls here, after which Ctrl+C could strike and leave it open but untracked.
+                self._lent[holder] = connection = self._idle[-1]
+                del self._idle[-1]
                 return connection
             self._lent[holder] = None
             if is_writable := opening.is_writable(self.path):
@@ -66,8 +68,9 @@ class Connections(forks.ProcessLocal):
                 connection.close()
                 connection = None
         with self._lock:
-            if self._lent.pop(holder, None) and connection:
-                self._idle.append(connection)
+            if connection:
+                self._idle += [connection]
+            self._lent.pop(holder, None)
 
     def is_replaced(self) -> bool:
         """Whether the connections that are lent belong to a file that is no longer at the path."""
@@ -102,12 +105,12 @@ class Connections(forks.ProcessLocal):
             with suppress(OSError, sqlite3.Error):
                 if self._watch.is_replaced():
                     self._watch.disown_log(next(iter(self._idle), None))
-        watch, descriptor, idle = self._watch, self._descriptor, self._idle
-        self._watch, self._descriptor, self._idle = None, None, []
-        if watch:
-            watch.close()
-        for connection in idle:
+            self._watch.close()
+        while self._idle:
+            connection = self._idle[-1]
+            del self._idle[-1]
             connection.close()
+        descriptor, self._descriptor, self._watch = self._descriptor, None, None
         if descriptor is not None:
             os.close(descriptor)
 
