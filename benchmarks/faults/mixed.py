@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 import wellkept
 from benchmarks.faults.trial import FAILED, Trial
-from benchmarks.faults.writes import KINDS, USER, Letters, mixed_writes
+from benchmarks.faults.writes import KINDS, USER, Letters, Write, mixed_writes, some_text
 from tests.support.faults import interrupted
 from wellkept import limits
 from wellkept.common.cancellation import in_thread
@@ -226,5 +226,7 @@ class Mixed:
             self._verify(newcomer, self.random.sample(sorted(self.model), 5))
 
     def _back_up(self):
+        # A SQLite file that is copied over with its own bytes has not changed, and keeps its log.
+        self._write(Write("note", KEYS[0], some_text(self.random, 5)))
         self.site.back_up(self.db)
         self._backed_up = dict(self.model)

@@ -4,17 +4,20 @@ from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
 import pytest
+from langgraph.checkpoint.base import empty_checkpoint
 
 import wellkept
 from tests.support.faults import interrupted
 from tests.support.servers import wait_until
 from wellkept import limits
-from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.storage.sqlite.fork_gate import GATE
 
 pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 
+THREAD = {"configurable": {"thread_id": "t", "checkpoint_ns": "", "user_id": "ada"}}
 CALLS = {
+    "checkpoint": lambda db, folder: WellkeptSaver(db).put(THREAD, empty_checkpoint(), {}, {}),
     "remember": lambda db, folder: db.memory("ada").remember("Likes tea", key="drink"),
     "recall": lambda db, folder: db.memory("ada").recall("tea"),
     "export": lambda db, folder: db.export(folder / "all.jsonl"),
@@ -38,6 +41,7 @@ def test_after_ctrl_c_the_next_call_works_in_any_thread(anywhere, name, tmp_path
 
         def carry_on(word):
             db.memory("bo").remember(word)
+            WellkeptSaver(db).get(THREAD)
             db.memory("ada").remember(word, key="drink")
             return [hit.text for hit in db.memory("ada").recall(f"{word} tea")]
 

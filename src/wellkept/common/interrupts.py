@@ -26,9 +26,10 @@ def owe(release: Release) -> None:
 
 
 def settle(release: Release) -> None:
-    """Release now."""
-    release()
-    _owed.pop(release, None)
+    """Release now, unless that has been done. A block left by Ctrl+C ends when it is collected."""
+    if release in _owed:
+        release()
+        _owed.pop(release, None)
 
 
 def interruptible(operation: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -1,12 +1,13 @@
 """What is cached for each recent thread."""
 
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 from wellkept import limits
+from wellkept.common import interrupts
 from wellkept.common.lru import Lru
+from wellkept.common.slots import Slots
 
 #: Roughly what Python adds to each cached piece of bytes, and to each thread.
 PIECE_OVERHEAD = 200
@@ -15,7 +16,7 @@ _THREAD_OVERHEAD = 4 * limits.KIB
 
 class Cached:
     def __init__(self) -> None:
-        self.lock = threading.Lock()
+        self.turn = Slots(1)
         self.size = 0
 
 
@@ -26,13 +27,23 @@ class ThreadCache(Lru[str, Kept]):
     @contextmanager
     def using(self, thread: str) -> Iterator[Kept]:
         """Lock a thread's entry for the block, and account for its size afterwards."""
-        kept = self.get(thread)
-        with kept.lock:
-            try:
-                yield kept
-            finally:
-                size = kept.size + _THREAD_OVERHEAD
-                if size > limits.THREAD_CACHE_BYTES:
-                    self.drop(thread)
-                else:
-                    self.resize(thread, kept, size, limits.THREAD_CACHE_BYTES)
+        kept, is_sound = self.get(thread), False
+
+        def release() -> None:
+            size = kept.size + _THREAD_OVERHEAD
+            if is_sound and size <= limits.THREAD_CACHE_BYTES:
+                self.resize(thread, kept, size, limits.THREAD_CACHE_BYTES)
+            else:
+                self.drop(thread)
+            kept.turn.give_back(release)
+
+        interrupts.owe(release)
+        try:
+            has_turn = kept.turn.take(release, None, limits.LOCK_WAIT_SECONDS)
+            yield kept if has_turn else self._create()
+            is_sound = True
+        except Exception:
+            is_sound = True  # Only Ctrl+C can strike in the middle of a change to it.
+            raise
+        finally:
+            interrupts.settle(release)

@@ -1,6 +1,5 @@
 """ADK's memory service. A session becomes a conversation, and a direct memory a note."""
 
-import asyncio
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -22,6 +21,7 @@ from wellkept.api.background_learning import BackgroundLearner
 from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.internals import llm_of, space_of
 from wellkept.common import values
+from wellkept.common.cancellation import in_thread
 from wellkept.common.telemetry import front_door
 from wellkept.context import layout
 from wellkept.context.composing import Composer
@@ -65,7 +65,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
 
     async def add_session_to_memory(self, session: Session) -> None:
         with self._saving(session.app_name, session.user_id, session.id) as transcript:
-            await asyncio.to_thread(transcript.add_all, list(session.events), _step)
+            await in_thread(transcript.add_all, list(session.events), _step)
 
     async def add_events_to_memory(
         self,
@@ -78,7 +78,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
     ) -> None:
         steps = list(map(partial(_step, metadata=custom_metadata), events))
         with self._saving(app_name, user_id, session_id or "default") as transcript:
-            await asyncio.to_thread(transcript.add, steps)
+            await in_thread(transcript.add, steps)
 
     async def add_memory(
         self,
@@ -98,7 +98,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         if not (query := query.strip()[: limits.QUERY_CHARACTERS]):
             return SearchMemoryResponse()
         composer = Composer([space_of(memory)], query, tokens=limits.PRELOAD_TOKENS)
-        hits = layout.as_hits(await asyncio.to_thread(composer.beside))
+        hits = layout.as_hits(await in_thread(composer.beside))
         return SearchMemoryResponse(memories=[_entry(hit) for hit in hits])
 
     async def delete_memory(
@@ -112,7 +112,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         """Wait for what is being learned, then close the database if this service opened it."""
         if learner := self._learner:
             self._learner = BackgroundLearner()  # A borrowed database can still be saved to.
-            await asyncio.to_thread(learner.finish)
+            await in_thread(learner.finish)
         await super().close()
 
     @contextmanager
