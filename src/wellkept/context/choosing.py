@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -15,14 +16,13 @@ from wellkept.context.successors import successors
 from wellkept.recall.analysis.sentences import Mark
 from wellkept.recall.arrays import Rows, highest
 
-_MOST_CHOICES = 400
+_MOST_CHOICES, _SPARE_CHOICES = 400, 15
 _MOST_SUCCESSORS = 3
 _ANSWER_DISCOUNT = 1.0
 #: Above any score for usefulness.
 _ASKED_FOR = 20.0
 # The profile takes only sure facts, and prefers those that are short and plainly on one topic.
 _PROFILE_FACT, _SURE_FACT, _PROFILE_ENDING = 1.5, 6.0, 0.0
-_PROFILE_CHOICES = 200
 _CLEAR_TOPIC, _SAME_TOPIC = 2.0, 1.5
 
 
@@ -45,14 +45,12 @@ def for_turn(matches: Matches, characters: int, *, profile: bool, is_own: bool) 
     if is_own and matches.asks_for_last_time:
         scores |= _last_time(matches, characters // 2)
     sent = corpus.table.of_passages(np.flatnonzero(matches.sent))
-    scores = _without_repeats(
-        corpus, {s: scores[s] for s in scores.keys() - set(sent.tolist())}, sent
-    )
-    links = successors(corpus, ranking.shortlist) if scores else {}
+    scores = _best_within(corpus, _without_repeats(corpus, scores, sent), characters)
+    links = successors(corpus, _rows(scores), ranking.shortlist.sentences) if scores else {}
     return list(_with_companions(corpus, scores, links, set(answers) - set(ranking.scores)))
 
 
-def for_profile(corpus: Corpus) -> list[Choice]:
+def for_profile(corpus: Corpus, characters: int) -> list[Choice]:
     """Only facts bear on this, so nothing else that is said or stored can change it."""
     personal = corpus.personal
     facts = personal[personal.fact > _PROFILE_FACT]
@@ -63,14 +61,16 @@ def for_profile(corpus: Corpus) -> list[Choice]:
 
     scores: dict[int, float] = {}
     taken = Counter[int]()
-    for place in highest(merits, len(merits)).tolist():
-        topic = int(facts.topics[place].argmax())
-        scores[int(facts.sentences[place])] = merits[place] - _SAME_TOPIC * taken[topic]
+    order = highest(merits, len(merits))
+    columns = facts.sentences, merits, facts.topics.argmax(axis=1)
+    for sentence, merit, topic in zip(*(column[order].tolist() for column in columns), strict=True):
+        scores[sentence] = merit - _SAME_TOPIC * taken[topic]
         taken[topic] += 1
-    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_PROFILE_CHOICES]
-    links = successors(corpus, facts[np.isin(facts.sentences, best)], _PROFILE_ENDING)
-    scores = _without_repeats(corpus, {s: scores[s] for s in best}, np.empty(0, np.intp))
-    return list(_with_companions(corpus, scores, links, set()))
+    best = sorted(scores, key=scores.__getitem__, reverse=True)[:_MOST_CHOICES]
+    scores = _without_repeats(corpus, {one: scores[one] for one in best}, np.empty(0, np.intp))
+    chosen = _best_within(corpus, scores, characters)
+    links = successors(corpus, _rows(chosen), _rows(scores), _PROFILE_ENDING)
+    return list(_with_companions(corpus, chosen, links, set()))
 
 
 def _answers(corpus: Corpus, ranking: usefulness.Ranking) -> dict[int, float]:
@@ -103,6 +103,12 @@ def _without_repeats(corpus: Corpus, scores: Mapping[int, float], sent: Rows) ->
             latest[identity] = max(best, scores[sentence]), sentence
     ranked = sorted(latest.values(), reverse=True)[:_MOST_CHOICES]
     return {sentence: score for score, sentence in ranked}
+
+
+def _best_within(corpus: Corpus, ranked: Mapping[int, float], characters: int) -> dict[int, float]:
+    """Those that fit, and some more to fill the gaps that others leave."""
+    count = corpus.lengths(_rows(ranked)).cumsum().searchsorted(characters) + _SPARE_CHOICES
+    return dict(islice(ranked.items(), count))
 
 
 def _identities(corpus: Corpus, sentences: Rows) -> Iterator[object]:

@@ -23,11 +23,9 @@ def antecedents(corpus: Corpus, sentences: Rows) -> Rows:
 
 def questions(corpus: Corpus, sentences: Rows) -> Rows:
     """For a sentence that opens its message, the question that ended the turn before, or NONE."""
-    index, table = corpus.index, corpus.table
+    table = corpus.table
     [rows] = _turns_around(corpus, sentences, [-1])
-    # The turn is known by its first passage, and its last is the one before the next item's first.
-    firsts = np.append(np.flatnonzero(index["number"] == 0), len(index["number"]))
-    last = table.bounds(firsts[firsts.searchsorted(rows, "right").clip(max=len(firsts) - 1)])[0] - 1
+    last = table.bounds(corpus.last_passages(rows))[1] - 1
     is_asked = table.marked(Mark.ASKS, last) & (corpus.passages(last) >= rows) & (rows != NONE)
     return np.where(is_asked & table.marked(Mark.OPENS, sentences), last, NONE)
 

@@ -75,7 +75,7 @@ class Composer:
 
     def profile_quotes(self) -> list[Quote]:
         corpus, characters = self._corpora[self._own], self._packer.characters(self._tokens)
-        choices = choosing.for_profile(corpus) if len(corpus.table) else []
+        choices = choosing.for_profile(corpus, characters) if len(corpus.table) else []
         groups = quotes.read(self._search, [quotes.locate(self._own, corpus, choices)], characters)
         return self._packer.pack(self._fresh(groups), self._tokens, self._pins)
 

@@ -21,13 +21,14 @@ from wellkept.search.source import Gathered
 _KEPT_KINDS = NOTE.name, FACT.name
 _KEPT_CHARACTERS = 400
 _KEPT_FACT, _KEPT_CHANGE = 3.0, 2.0
+_LEAST_FACT = -4.0  # Below this, even a related sentence tells nothing of the user.
 _JUDGED_AT_ONCE = 4096
 _STOP_TERMS = np.array(sorted(terms.STOP_TERMS), np.uint32)
 
 
 @dataclass(frozen=True)
 class Personal:
-    """The sentences that people said or kept, in order, with the probes' verdict on each."""
+    """Sentences that people said or kept and that may tell of them, with the probes' verdicts."""
 
     sentences: Rows
     #: Log-odds.
@@ -107,6 +108,14 @@ class Corpus:
         own = len(index.conversations) + np.arange(len(self.visible)) - index["number"]
         return np.where(index["position"] >= 0, index["conversation"], own)
 
+    def last_passages(self, rows: Rows) -> Rows:
+        """For each passage, the last of its item."""
+        return self._item_ends[self._item_ends.searchsorted(rows)]
+
+    @cached_property
+    def _item_ends(self) -> Rows:
+        return np.flatnonzero(np.append(self.index["number"][1:] == 0, True))
+
     def content(self, sentences: Rows) -> tuple[NDArray[np.uint32], Rows]:
         """The distinct terms of each sentence but its stop words, and the place of its sentence."""
         uses, owners = self.table.terms(sentences)
@@ -117,8 +126,12 @@ class Corpus:
 
     def vectors(self, sentences: Rows) -> Floats:
         """Centred vectors: a sentence's own if it has one, or else its passage's."""
-        found, own = self.passage_vectors(self.passages(sentences)), self.table["vector"][sentences]
-        if self.meaning and (has_own := own >= 0).any():
+        own = self.table["vector"][sentences]
+        has_own = (own >= 0) & (self.meaning is not None)
+        shared = self.passage_vectors(self.passages(sentences[~has_own]))
+        found = np.empty((len(sentences), shared.shape[1]), np.float32)
+        found[~has_own] = shared
+        if self.meaning and has_own.any():
             found[has_own] = self.meaning.centred(self.table.vectors.roughly(own[has_own]))
         return found
 
@@ -146,7 +159,7 @@ class Corpus:
             odds[by_vector] = self.meaning.judge(vectors, odds[by_vector])
             topics[by_vector] = self.meaning.topics(vectors)
         odds[is_kept, 0] = _KEPT_FACT
-        return Personal(sentences, odds[:, 0], odds[:, 1], topics)
+        return Personal(sentences, odds[:, 0], odds[:, 1], topics)[odds[:, 0] > _LEAST_FACT]
 
 
 def _joined(parts: list[Personal]) -> Personal:

@@ -88,7 +88,7 @@ class Matches:
         stand_in = _stand_in(self.passage_keywords)
         if self._vector is None:
             return stand_in
-        cosines = self._scan(self.corpus.index.vectors, self._vector, self._passage_lengths)
+        cosines = self._scan(self.corpus.index.vectors, self._vector)
         return np.where(self._compared, cosines, stand_in)
 
     @cached_property
@@ -107,7 +107,7 @@ class Matches:
             return self.conversation
         latest = rows[index["position"][rows].argsort(kind="stable")[-_THREAD_PASSAGES:]]
         subject = unit(self.corpus.passage_vectors(latest).mean(axis=0))
-        cosines = self._scan(index.vectors, subject, self._passage_lengths) * self._compared
+        cosines = self._scan(index.vectors, subject) * self._compared
         best = self._best_in_group(cosines)
         return np.where(index["position"] >= 0, best, np.maximum(best, self.conversation))
 
@@ -152,24 +152,11 @@ class Matches:
         vectors = self.corpus.table.vectors
         if self._vector is None or not len(vectors):
             return np.empty(0, np.float32)
-        return self._scan(vectors, self._vector, self._centred_lengths(vectors))
+        return self._scan(vectors, self._vector)
 
-    @cached_property
-    def _passage_lengths(self) -> Floats:
-        return self._centred_lengths(self.corpus.index.vectors)
-
-    def _centred_lengths(self, vectors: RoughVectors) -> Floats:
-        mean = self._mean
-        return np.sqrt((1 - 2 * vectors.scan(mean) + mean @ mean).clip(1e-3))
-
-    def _scan(self, vectors: RoughVectors, centred: Floats, lengths: Floats) -> Floats:
-        """Cosines as if the stored vectors had been centred too."""
-        return np.asarray((vectors.scan(centred) - self._mean @ centred) / lengths)
-
-    @property
-    def _mean(self) -> Floats:
+    def _scan(self, vectors: RoughVectors, centred: Floats) -> Floats:
         assert self.corpus.meaning
-        return self.corpus.meaning.mean
+        return vectors.scan_from(self.corpus.meaning.mean, centred)
 
     def _best_in_group(self, cosines: Floats) -> Floats:
         groups = self.corpus.groups

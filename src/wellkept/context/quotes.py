@@ -68,6 +68,10 @@ class Span(NamedTuple):
     start: int
     end: int
 
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.source.space.owner, self.source.space.name, self.item_id
+
 
 class Planned(NamedTuple):
     score: float
@@ -98,15 +102,15 @@ def read(search: Search, plans: Iterable[Iterable[Planned]], characters: int) ->
         for source in search.sources
         if source.may_have(FACT)
     }
-    items = {(f.space, f.row.id): quoted(f) for f in search.read(list(wanted.values()))}
+    items = {item.identity: item for item in map(quoted, search.read(list(wanted.values())))}
     for space, reply in learned.items():
         for id, facts in reply().items():
-            if item := items.get((space, id)):
-                items[space, id] = replace(item, learned=facts)
+            if item := items.get((space.owner, space.name, id)):
+                items[item.identity] = replace(item, learned=facts)
 
     groups = []
     for _, spans in planned:
-        found = [(items.get((span.source.space, span.item_id)), span) for span in spans]
+        found = [(items.get(span.identity), span) for span in spans]
         if found[0][0]:  # It may have been removed or have ended since it was indexed.
             groups.append([_quote(item, span) for item, span in found if item])
     return groups

@@ -8,6 +8,7 @@ import numpy as np
 from wellkept.context.corpus import Corpus, Personal
 from wellkept.context.usefulness import KNOWN, REPEAT
 from wellkept.recall.arrays import Floats, Mask, Rows, highest, log_sigmoid
+from wellkept.recall.index.index import Codes
 
 _MEANING, _PASSAGE, _WORDS = 7.0, 8.0, 7.0
 _WORDS_ALONE, _TOPIC_ALONE = 16.0, 8.0
@@ -15,13 +16,15 @@ _FACT, _CHANGE = 2.0, 1.0
 _LINKED = 4.0
 _RIVAL_MARGIN = 0.5
 _SURE_CHANGE = 1.0
-_MOST_CHANGES = 250
+_MOST_SHORTLISTED, _MOST_CHANGES = 120, 80
 _UNSEEN_SENTENCES = 30
 
 
-def successors(corpus: Corpus, shortlist: Personal, least_fact: float = KNOWN) -> dict[int, int]:
-    """Returns the successor of each known sentence that has one."""
-    pool = _pool(corpus, shortlist, least_fact)
+def successors(
+    corpus: Corpus, chosen: Rows, shortlist: Rows, least_fact: float = KNOWN
+) -> dict[int, int]:
+    """Returns successors by the sentence that each follows, for at least the chosen facts."""
+    pool = _pool(corpus, np.union1d(chosen, shortlist[:_MOST_SHORTLISTED]), least_fact)
     if len(sentences := pool.sentences) < 2:
         return {}
     vectors = corpus.vectors(sentences)
@@ -42,13 +45,13 @@ def successors(corpus: Corpus, shortlist: Personal, least_fact: float = KNOWN) -
     return dict(zip(*pairs, strict=True))
 
 
-def _pool(corpus: Corpus, shortlist: Personal, least_fact: float) -> Personal:
-    """The known sentences of the shortlist, and those of the space that are most like a change."""
+def _pool(corpus: Corpus, sentences: Rows, least_fact: float) -> Personal:
+    """The facts among some sentences, and those of the space that are most like a change."""
     personal = corpus.personal
     known = np.flatnonzero(personal.fact > least_fact)
     known = known[corpus.visible[corpus.passages(personal.sentences[known])]]
     odds = log_sigmoid(personal.fact[known]) + log_sigmoid(personal.change[known])
-    listed = personal.sentences.searchsorted(shortlist.sentences[shortlist.fact > least_fact])
+    listed = known[np.isin(personal.sentences[known], sentences, kind="table")]
     return personal[np.union1d(listed, known[highest(odds, _MOST_CHANGES)])]
 
 
@@ -57,9 +60,8 @@ def _follows(corpus: Corpus, pool: Personal) -> Mask:
     sentences, rows = pool.sentences, corpus.passages(pool.sentences)
     ages, groups = corpus.ages(sentences), corpus.groups[rows]
     items = rows - corpus.index["number"][rows]
-    names = [speaker for _, speaker in corpus.index.voices]
-    speakers = np.array([name or "" for name in names]).take(corpus.index["voice"][rows])
-    speakers = np.unique(speakers, return_inverse=True)[1]
+    names = Codes[str | None]().of(speaker for _, speaker in corpus.index.voices)
+    speakers = np.take(names, corpus.index["voice"][rows])
     # A conversation stays on its subject, so there likeness alone shows nothing.
     is_news = (groups[:, None] != groups) | (pool.change > _SURE_CHANGE)
     is_later = (ages[:, None] < ages) & (items[:, None] != items)

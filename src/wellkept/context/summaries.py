@@ -6,7 +6,12 @@ from wellkept.context import layout, quotes
 from wellkept.context.quotes import Group, Quote
 from wellkept.items.filters import Predicate
 from wellkept.items.store import Space
-from wellkept.memory.conversations.summaries import SUMMARY, all_turns_pass, current_summary
+from wellkept.memory.conversations.summaries import (
+    SUMMARY,
+    all_turns_pass,
+    stored_summary,
+    want_stored,
+)
 from wellkept.memory.conversations.turns import said_in
 from wellkept.memory.hits import search_memory
 from wellkept.memory.wording import plain
@@ -20,17 +25,23 @@ class SoFar:
     """Making it asks for a conversation's summary, which arrives with the next read."""
 
     def __init__(self, source: Source, conversation: str, matches: Predicate | None) -> None:
-        self._space = source.space
-        self._summary = current_summary(source.reader, conversation)
+        self._source, self._conversation = source, conversation
+        want_stored(source.reader, conversation)
         self._passes = all_turns_pass(source.reader, conversation, matches)
 
     def beyond(self, sent: Iterable[Row]) -> Quote | None:
         """The summary, less what these turns say themselves."""
-        if not self._passes() or (row := self._summary()) is None:
+        # The few turns that a write has yet to fold into it are the latest, and are sent.
+        row = stored_summary(self._source.reader, self._conversation)
+        if row is None or row.body["stale"] or not self._passes():
             return None
         words = plain(" ".join(map(said_in, sent)))
         lines = [line for line in row.body["text"].splitlines() if not _is_in(line, words)]
-        return quotes.whole(self._space, row, layout.SO_FAR, "\n".join(lines)) if lines else None
+        return (
+            quotes.whole(self._source.space, row, layout.SO_FAR, "\n".join(lines))
+            if lines
+            else None
+        )
 
 
 def related_summaries(

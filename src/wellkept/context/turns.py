@@ -18,7 +18,7 @@ from wellkept.memory.conversations.messages import (
 )
 from wellkept.memory.conversations.turns import turns_of
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, shortened
-from wellkept.storage.rows import RUN, Row
+from wellkept.storage.rows import Row
 
 _TOKENS_AROUND_A_MESSAGE = 4
 
@@ -59,7 +59,7 @@ class Turns:
         self._accept = reader.matching(MESSAGE, matches)
         self._costs: dict[str, int] = {}
         self._most = tokens // _TOKENS_AROUND_A_MESSAGE + 1
-        reader.want_scan(self._selection, max(self._most, 2 * RUN + 1))
+        reader.want_scan(self._selection, self._most)
 
     def all_fit(self, tokens: int) -> bool:
         return all(total <= tokens for total in accumulate(map(self._cost_of, self._newest)))

@@ -39,7 +39,6 @@ KNOWN = -1.0
 #: The cosine from which two sentences say the same.
 REPEAT = 0.7
 
-_SAID = -4.0  # Below this, even a related sentence tells nothing of the user.
 _ROUGH_SHORTLIST, _SHORTLIST, _PASSAGES = 400, 200, 60
 _LEAST_NEED = 0.03
 _CROWD, _USUAL_CROWDING = 5, 0.35
@@ -64,7 +63,7 @@ def rank(matches: Matches, *, profile: bool) -> Ranking:
     shortlist, about_user = _about_user(matches)
     sentences = shortlist.sentences
     related = matches.related(sentences, matches.keywords(sentences))
-    tells = (shortlist.fact > _SAID) & ~corpus.table.marked(Mark.ASKS, sentences)
+    tells = ~corpus.table.marked(Mark.ASKS, sentences)
     scores = _scored(sentences, about_user, (shortlist.fact > KNOWN) & profile | related & tells)
 
     facts = sentences[shortlist.fact > 0]

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from wellkept.recall.arrays import Floats, Mask, Rows
 
 _BLOCK_ROWS = 4096
+_NO_DISTANCES = np.empty(0, np.float32)
+_LEAST_DISTANCE = 0.03  # Nearer than this, the error of the codes would swamp a cosine.
 
 
 class RoughVectors:
@@ -24,6 +26,8 @@ class RoughVectors:
         self.dimensions = 0
         self._codes = _Blocks(np.int8)
         self._scales = _Blocks(np.float32)
+        #: The last origin that was asked about, and how far each of the first rows is from it.
+        self._distances: tuple[Floats | None, Floats] = None, _NO_DISTANCES
 
     def __len__(self) -> int:
         return len(self._codes)
@@ -50,6 +54,7 @@ class RoughVectors:
     def keep(self, kept: Mask) -> None:
         self._codes.keep(kept)
         self._scales.keep(kept)
+        self._distances = None, _NO_DISTANCES
 
     def scan(self, vector: Floats) -> Floats:
         """The rough cosine of a unit vector with every row."""
@@ -59,6 +64,18 @@ class RoughVectors:
             for codes, scales in zip(self._codes.filled(), self._scales.filled(), strict=True)
         ]
         return np.asarray(np.concatenate(cosines) * scale[0, 0])
+
+    def scan_from(self, origin: Floats, vector: Floats) -> Floats:
+        """The same, as if `origin` had been taken from every row."""
+        known, distances = self._distances
+        distances = distances if known is origin else _NO_DISTANCES
+        if len(distances) < len(self):
+            new = np.arange(len(distances), len(self))
+            parts = np.array_split(new, len(new) // _BLOCK_ROWS + 1)
+            measured = [np.linalg.norm(self.roughly(rows) - origin, axis=1) for rows in parts]
+            distances = np.concatenate([distances, *measured]).clip(_LEAST_DISTANCE)
+            self._distances = origin, distances
+        return np.asarray((self.scan(vector) - origin @ vector) / distances)
 
     def between(self, rows: Rows, others: Rows) -> Floats:
         """The rough cosine of each row with the one beside it in `others`."""
