@@ -392,6 +392,9 @@ CASES = [
         "POST in chunks": request("POST /v1/notes", in_chunks),
         "MCP": request("POST /mcp", bytes),
     }, "413"),
+    *cases("BODY_LISTS_AND_OBJECTS",
+        past(limits.BODY_LISTS_AND_OBJECTS, lambda n: b"[%b0]" % (b"{}," * (n - 1)), far=5),
+        {"POST": request("POST /v1/notes", bytes), "MCP": request("POST /mcp", bytes)}, "422"),
     *cases("HEADER_BYTES", past(limits.HEADER_BYTES, text), {
         "header": request("GET /v1/notes", headers=lambda x: {"Padding": x}),
         "URL": request("GET /v1/notes?after={}"),

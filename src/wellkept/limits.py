@@ -108,6 +108,8 @@ KV_STALE_SECONDS = 120
 # refused only if they would wait longer than THROTTLE_SECONDS.
 HEADER_BYTES = 64 * KIB
 BODY_BYTES = 16 * MIB
+# Parsing takes about 70 bytes for each, and no other thread runs meanwhile.
+BODY_LISTS_AND_OBJECTS = 1_000_000
 PAGE_ITEMS = 1000
 REQUESTS_A_SECOND = 200
 BURST_SECONDS = 5

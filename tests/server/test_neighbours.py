@@ -1,5 +1,6 @@
 """One user's flood is held back, and another user is served meanwhile."""
 
+import asyncio
 import gc
 import json
 import socket
@@ -16,6 +17,7 @@ from tests.support.embedders import Topics
 from tests.support.servers import wait_until
 from tests.support.service import error_of, result_of, running_service
 from wellkept import limits
+from wellkept.server import shares
 
 MCP = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
 FLOOD = 50  # More than the server has threads.
@@ -185,6 +187,40 @@ def test_a_refused_body_is_freed_with_its_answer(service, path, shape):
         tracemalloc.stop()
         gc.enable()
     assert kept < peak / 10
+
+
+@pytest.mark.parametrize("path", ["/v1/notes", "/mcp"])
+@pytest.mark.parametrize("member", ["{},", "[],"])
+def test_a_body_of_countless_values_is_refused_unparsed(service, path, member):
+    body = f'["\\\\", {member * limits.BODY_LISTS_AND_OBJECTS}0]'
+    refused = service.client_of("greedy").post(path, content=body, headers=MCP)
+    assert error_of(refused) == (422, "limit_exceeded")
+
+
+def test_brackets_in_text_are_not_counted(service, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_LISTS_AND_OBJECTS", 10)
+    text = '"[{' * 101
+    assert result_of(service.client_of("bo").post("/v1/notes", json={"text": text}))["text"] == text
+
+
+def test_a_queue_of_costly_requests_runs_one_at_a_time_in_company(monkeypatch):
+    monkeypatch.setattr(shares, "_COSTLY_SECONDS", -1)
+    line, running, counts = shares.Shares(), set(), []
+
+    async def call(user, number):
+        async with line.turn(user, has_large_body=False):
+            running.add(number)
+            await asyncio.sleep(0.001)
+            counts.append(len(running))
+            running.remove(number)
+
+    async def most_at_the_end():
+        await asyncio.gather(*(call("greedy", number) for number in range(24)))
+        return max(counts[-12:])
+
+    assert asyncio.run(most_at_the_end()) > 1
+    asyncio.run(call("bo", 0))
+    assert asyncio.run(most_at_the_end()) == 1
 
 
 def test_stalled_requests_are_closed_and_slow_work_is_not(service, model, connect, monkeypatch):

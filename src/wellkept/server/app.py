@@ -1,6 +1,7 @@
 """Puts the service together."""
 
 import asyncio
+import sys
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -88,8 +89,14 @@ async def _running(mcp: McpEndpoint, database: Database) -> AsyncIterator[None]:
     # Nodes run in asyncio's own threads, of which a small machine has hardly more than one share.
     threads = int(anyio.to_thread.current_default_thread_limiter().total_tokens)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
-    async with mcp.running(), sweeping(database):
-        yield
+    # A recall gives up the GIL often, and would wait 5 ms behind a busy thread each time.
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        async with mcp.running(), sweeping(database):
+            yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 async def health(request: Request) -> dict[str, str]:

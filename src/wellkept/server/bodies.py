@@ -1,10 +1,12 @@
 """Receiving a request's body within limits of size and time, and sending a large answer."""
 
 import anyio
+import numpy as np
 from starlette.requests import Request
 from starlette.types import Message, Send
 
 from wellkept import limits
+from wellkept.errors import LimitExceeded
 from wellkept.server.responses import BodyTooLarge, RequestTimeout
 
 
@@ -24,6 +26,8 @@ async def read(request: Request) -> bytes:
             wait.deadline = min(earned, anyio.current_time() + limits.STALL_SECONDS)
     if wait.cancelled_caught:
         raise RequestTimeout("The body stopped arriving, or came too slowly.")
+    if len(body) > limits.BODY_LISTS_AND_OBJECTS:
+        await anyio.to_thread.run_sync(_check_structure, body)
     return bytes(body)
 
 
@@ -33,6 +37,19 @@ async def send_through(send: Send, message: Message) -> None:
         await send({**message, "more_body": True})
         message = {"type": "http.response.body"}  # uvicorn waits for room before each message.
     await send(message)
+
+
+def _check_structure(body: bytearray) -> None:
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
+    signs, count, quotes = np.frombuffer(unescaped, np.uint8), 0, 0
+    for start in range(0, len(signs), limits.MIB):
+        some = signs[start : start + limits.MIB]
+        quotes_before = np.cumsum(some == ord('"'), dtype=np.uint8) + np.uint8(quotes)
+        opens = (some == ord("[")) | (some == ord("{"))
+        count += int(np.count_nonzero(opens & (quotes_before & 1 == 0)))
+        quotes = int(quotes_before[-1])
+        if count > (most := limits.BODY_LISTS_AND_OBJECTS):
+            raise LimitExceeded(f"The body has more than {most:,} lists and objects. Split it.")
 
 
 def _check_size(length: int) -> None:

@@ -15,7 +15,7 @@ from wellkept import limits
 from wellkept.server.responses import TooManyRequests
 
 # Python's threads share one core, and a long call can't be interrupted. So a user who has a queue
-# of costly requests rests between them, for as long as others are using the server.
+# of costly requests gets one at a time and rests between them, while others use the server.
 _COSTLY_SECONDS = 0.02
 _REST_PER_SECOND = 3
 _COMPANY_SECONDS = 5
@@ -25,6 +25,8 @@ _COMPANY_SECONDS = 5
 class _Share:
     turns: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(limits.USER_TURNS))
     large_body: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
+    costly: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
+    is_costly: bool = False
     #: Those that run and those that wait.
     requests: int = 0
     rests_until: float = 0.0
@@ -62,7 +64,9 @@ class Shares:
     def _charge(self, user: Hashable, share: _Share, seconds: float) -> None:
         now = time.monotonic()
         others_came = (at for other, at in self._last_seen.items() if other != user)
-        if seconds > _COSTLY_SECONDS and any(now - at < _COMPANY_SECONDS for at in others_came):
+        has_company = any(now - at < _COMPANY_SECONDS for at in others_came)
+        share.is_costly = has_company and seconds > _COSTLY_SECONDS
+        if share.is_costly:
             rested = max(share.rests_until, now) + seconds * _REST_PER_SECOND
             share.rests_until = min(rested, now + _COMPANY_SECONDS)
 
@@ -73,6 +77,8 @@ async def _wait_in_line(share: _Share, held: AsyncExitStack, has_large_body: boo
         if has_large_body:
             await held.enter_async_context(share.large_body)
         await held.enter_async_context(share.turns)
+        if is_queued and share.is_costly:
+            await held.enter_async_context(share.costly)
         while is_queued and (rest := share.rests_until - time.monotonic()) > 0:
             await anyio.sleep(rest)
     if wait.cancelled_caught:

@@ -47,7 +47,7 @@ class Sentence(NamedTuple):
 RECORD = np.dtype(list(zip(Sentence._fields, [*["<u2"] * 5, "i1", "i1"], strict=True)))
 ODDS_STEP = 0.125
 
-_END = re.compile(r"[.!?…؟।]+[\"”’)*]{0,3}(?=\s)|[。！？]+[”」』）]*|\n")
+_END = re.compile(r"(?<![.!?…؟।])[.!?…؟।]++[\"”’)*]{0,3}(?=\s)|[。！？]+[”」』）]*|\n")
 _ABBREVIATIONS = r"[^\W\d_]|Mr|Mrs|Ms|Dr|St|Prof|vs|Nr|ca|bzw|Sr|Sra|Jr"
 # A list's number, an initial or a title, or a German ordinal.
 _NOT_AN_END = re.compile(
