@@ -48,9 +48,11 @@ def test_after_ctrl_c_the_next_call_works_in_any_thread(anywhere, name, tmp_path
         def call():
             CALLS[name](db, tmp_path)
 
-        for _ in range(2):  # The first call has more to do.
+        def count_chances():
             carry_on("water")
-            chances = interrupted(call, at=0)
+            return interrupted(call, at=0)
+
+        chances = min(count_chances() for _ in range(4))  # Some calls have more to do.
         monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 3)
         # The end is where things are released.
         points = [*random.sample(range(1, chances), 8), *range(chances - 60, chances, 7)]
