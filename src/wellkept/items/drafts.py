@@ -83,6 +83,8 @@ class Draft:
 
     @cached_property
     def analysed(self) -> list[Analysed]:
+        if self.kind.pieces:
+            return analyse(self.text, self.when, self.kind.pieces(self.body))
         found, offset, divider = [], 0, self.kind.divider or ""
         for part in self.text.split(divider) if divider else [self.text]:
             for one in analyse(part, self.when):
@@ -109,7 +111,7 @@ class Draft:
         return self
 
     def passage_texts(self) -> list[str]:
-        return [self.text[one.start : one.end] for one in self.analysed]
+        return list(map(self._embedded_text, self.analysed))
 
     def texts_to_embed(self) -> list[str]:
         own = map(self._embedded_sentences, self.analysed, self._sentences)
@@ -137,7 +139,7 @@ class Draft:
         speaker = self.kind.title(self.body) if role else None
         made = []
         for number, (one, said) in enumerate(zip(self.analysed, self._sentences, strict=True)):
-            vector = vectors.get(self.text[one.start : one.end])
+            vector = vectors.get(self._embedded_text(one))
             own = [vectors.get(text) for text in self._embedded_sentences(one, said)]
             made.append(
                 Passage(
@@ -166,6 +168,9 @@ class Draft:
             sentences.describe(self.text, one.start, one.end, role) if role else []
             for one in self.analysed
         ]
+
+    def _embedded_text(self, passage: Analysed) -> str:
+        return passage.lead + self.text[passage.start : passage.end]
 
     def _embedded_sentences(self, passage: Analysed, said: list[Sentence]) -> list[str]:
         text = self.text[passage.start : passage.end]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
@@ -14,6 +14,7 @@ from wellkept.storage.rows import Row
 if TYPE_CHECKING:
     from wellkept.items.batch import Batch
     from wellkept.items.drafts import Draft
+    from wellkept.recall.analysis.cutting import Piece
 
 _COLUMNS = {"at": "utc_at"} | {
     name: name
@@ -66,6 +67,8 @@ class Kind(Generic[Record]):
     role: Callable[[JsonObject], str | None] = _nothing
     #: A mark in the text that no passage spans.
     divider: str | None = None
+    #: From a body: its passages, if they are not cut by length alone.
+    pieces: Callable[[JsonObject], Iterable[Piece]] | None = None
     #: What a short item's hit shows, if not all that is searched.
     shown: Callable[[JsonObject], str | None] = _nothing
     #: Whether an item is true at a given time. Search leaves out those that aren't true now.

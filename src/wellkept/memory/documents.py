@@ -3,6 +3,7 @@
 import builtins
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
@@ -13,6 +14,7 @@ from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
+from wellkept.memory.passages import Passages, searched_text
 from wellkept.storage.rows import Row
 
 
@@ -23,16 +25,15 @@ class Document(Item):
     description: str | None
     category: str | None
     tags: list[str]
-
-
-def _searched(body: JsonObject) -> str:
-    return "\n".join(filter(None, (body["title"], body["description"], body["text"])))
+    #: The date in its file's front matter, or else when it was stored.
+    at: datetime
 
 
 DOCUMENT = Kind(
     "document",
     Document,
-    text=_searched,
+    text=searched_text,
+    pieces=Passages,
     shown=itemgetter("text"),
     title=itemgetter("title"),
     indexed_name=lambda draft: draft.body["category"],
@@ -54,7 +55,7 @@ class Documents(Collection[Document]):
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Document:
-        """Keep a document. Its title and description are searched along with its text."""
+        """Keep a document. Each passage is searched along with its title and Markdown headings."""
         return self._add(
             self._draft(text, title, description, category, tags, key=key, metadata=metadata)
         )

@@ -14,8 +14,10 @@ from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.memory.conversations.summaries import SUMMARY, all_turns_pass, current_summary
+from wellkept.memory.documents import DOCUMENT
 from wellkept.memory.facts.records import FACT
 from wellkept.memory.facts.superseded import asks_about_the_past, current_facts_first, learned_from
+from wellkept.memory.passages import Passages
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found, Search
 from wellkept.search.source import Source
@@ -40,6 +42,9 @@ class Hit:
     role: str | None
     #: The speaker, title or name.
     name: str | None
+    #: Of a document's best passage: the headings that it stands under, and its page.
+    headings: list[str]
+    page: int | None
     #: The name of the space that it is from, and whether that is a shared one.
     space: str
     shared: bool
@@ -49,6 +54,8 @@ class Hit:
 
 def to_hit(found: Found) -> Hit:
     row, kind = found.row, KINDS[found.row.kind]
+    span = found.ranked.start, found.ranked.end
+    setting = Passages(row.body).setting(*span) if kind is DOCUMENT else None
     return Hit(
         id=row.id,
         kind=row.kind,
@@ -60,6 +67,8 @@ def to_hit(found: Found) -> Hit:
         conversation=row.parent or None,
         role=kind.role(row.body),
         name=kind.title(row.body),
+        headings=setting.headings if setting else [],
+        page=setting.page if setting else None,
         space=found.space.public_name,
         shared=found.space.is_shared,
         signals=found.ranked.shares,

@@ -50,11 +50,15 @@ def _embedded(
     fresh = Reader(reader.tx, reader.space)  # Its rows are of the same moment as the passages.
     indexed = passages.index_rows_of(reader.tx, reader.space, model, ids)
     refused = passages.refused_of(reader.tx, reader.space, ids)
-    texts = {id: KINDS[row.kind].text(row.body) or "" for id, row in fresh.get_many(ids).items()}
+    texts, leads = {}, {}
+    for id, item in fresh.get_many(ids).items():
+        texts[id] = (kind := KINDS[item.kind]).text(item.body) or ""
+        if kind.pieces:
+            leads.update({(id, piece.start): piece.lead for piece in kind.pieces(item.body)})
     rows = [row for row in map(IndexRow._make, indexed()) if row.item_id in texts]
     skipped = refused()
     pieces = {
-        place: texts[row.item_id][row.start : row.end]
+        place: leads.get((row.item_id, row.start), "") + texts[row.item_id][row.start : row.end]
         for place, row in enumerate(rows)
         if (row.item_id, row.number) not in skipped
     }

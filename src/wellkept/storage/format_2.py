@@ -62,6 +62,12 @@ def _find_sentences(tx: Transaction) -> None:
     find_sentences(tx)
 
 
+def _cut_documents(tx: Transaction) -> None:
+    from wellkept.memory.format_1 import cut_documents
+
+    cut_documents(tx)
+
+
 STEPS: list[Step] = [
     _drop_isolation_record,
     add_column(thread_records.c.spans),
@@ -72,4 +78,5 @@ STEPS: list[Step] = [
     add_index(passages, "passages_by_disclosure"),
     add_index(items, "items_by_age"),
     add_index(items, "items_by_author"),
+    _cut_documents,  # Last, since it reads and writes through today's queries.
 ]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 # Sizes are in UTF-8 bytes, which follow a model's tokens across scripts better than characters.
 _WHOLE_BYTES = 1000
@@ -17,6 +18,14 @@ _BREAKS = (
     (" ", "\t"),
     (",", ";", "/"),
 )
+
+
+class Piece(NamedTuple):
+    """A passage of a text, and what is put before it for searching."""
+
+    start: int
+    end: int
+    lead: str = ""
 
 
 def cut(text: str) -> Iterator[tuple[int, int]]:

@@ -50,6 +50,13 @@ class Cut(NamedTuple):
     stop: int
 
 
+class Embedded(NamedTuple):
+    start: int
+    version: int
+    vector: Halves | None
+    model: str | None
+
+
 class Page(NamedTuple):
     """What an index holds about some whole items. Another model's vector reads as None."""
 
@@ -104,6 +111,11 @@ _INDEXED_PAGE = _IN_ORDER.where(
 )
 
 _CUTS = select(*passages.c[Cut._fields]).where(_OF_ITEMS, passages.c.number > TOMBSTONE)
+_VECTORS = (
+    select(*passages.c[Embedded._fields])
+    .where(_OF_ITEMS, passages.c.number > TOMBSTONE)
+    .order_by(passages.c.number)
+)
 _BODIES = (
     select(items.c.id, items.c.body)
     .where(in_space(items, "items_by_kind"), items.c.kind == bindparam("kind"))
@@ -207,6 +219,11 @@ def with_bodies(tx: Transaction, space: str, kind: str) -> Iterator[list[tuple[C
         cuts = tx.ask(_CUTS, of_space=space, members=list(bodies)).each(Cut._make)
         yield [(cut, bodies[cut.item_id]) for cut in cuts()]
         after = page[-1][0]
+
+
+def vectors_of(tx: Transaction, space: str, item_id: str) -> list[Embedded]:
+    found = tx.ask(_VECTORS, of_space=space, members=[item_id]).each(Embedded._make)()
+    return [one._replace(vector=one.vector and Halves(one.vector)) for one in found]
 
 
 def set_sentences(

@@ -16,6 +16,7 @@ _NOT_CONTENT = (
 )
 # The text after a callout belongs to the section around it, and not under "Note".
 _CALLOUT_LABELS = ":is(aside, .note, .tip, .important, .caution, .warning) > :is(h2, h3, h4, h5)"
+_XML_DECLARATION = re.compile(r"\A\s*<\?xml[^>]*>")  # BeautifulSoup warns of it.
 _ABSOLUTE = re.compile(r"https?://|mailto:")
 _MARKDOWN = MarkdownConverter(
     heading_style=ATX,
@@ -29,7 +30,7 @@ _MARKDOWN = MarkdownConverter(
 
 
 def convert(source: Source) -> Converted:
-    page = BeautifulSoup(source.whole_text(), "lxml")
+    page = BeautifulSoup(_XML_DECLARATION.sub("", source.whole_text()), "lxml")
     title, link = page.select_one("title:not(svg *)"), page.select_one("link[rel=canonical][href]")
     url = str(link["href"]) if link else None
     named = " ".join(title.get_text().split()) if title else None
