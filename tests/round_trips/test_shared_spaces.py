@@ -5,5 +5,6 @@ def test_other_spaces_add_no_trips(far, far_db, size):
 
     for _ in ("cold", "warm"):
         assert far.count(lambda: ada.recall("peanuts", k=100, also=shared)) <= 2
+    assert far.count(lambda: ada.context("peanuts", also=shared)) <= 2
     assert len(ada.recall("peanuts", k=100, also=shared)) == 1 + len(shared)
     assert far.count(far_db.shared_spaces) <= 2

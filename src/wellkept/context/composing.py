@@ -1,8 +1,8 @@
 """Composing a prompt: pinned notes, what is worth quoting, and a conversation's latest turns."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 
 from wellkept.common import values
 from wellkept.common.values import JsonObject
@@ -12,7 +12,7 @@ from wellkept.context.matching import Matches
 from wellkept.context.outdated import brought_up_to_date
 from wellkept.context.packing import Packer
 from wellkept.context.probes import meaning_for
-from wellkept.context.quotes import Group, Quote
+from wellkept.context.quotes import Group, Quote, Quoted
 from wellkept.context.summaries import SoFar, related_summaries
 from wellkept.context.turns import NOTHING_SENT, Sent, Turns
 from wellkept.items import filters
@@ -25,6 +25,7 @@ from wellkept.memory.notes import NOTE, PINNED
 from wellkept.memory.tokens import TokenCounter
 from wellkept.search.search import Search
 from wellkept.search.source import Source
+from wellkept.storage.owners import name_of
 
 _TURNS_SHARE, _SUMMARY_SHARE = 0.5, 0.15
 
@@ -151,14 +152,22 @@ class Composer:
                 PINNED, accept=source.reader.matching(NOTE, self._matches)
             )
         ]
-        return self._packer.pack([[pin] for pin in pins if self._is_new(pin)], self._tokens)
+        new = self._with_origins([pin] for pin in pins if self._is_new(pin))
+        return self._packer.pack(new, self._tokens)
 
     def _fresh(self, groups: Iterable[Group]) -> list[Group]:
         """Without outdated words, the pinned notes, and the groups that have nothing new."""
         pinned = {one.item.identity for one in self._pins}
         current = brought_up_to_date(list(groups), self._query or "")
         rest = ([one for one in group if one.item.identity not in pinned] for group in current)
-        return [group for group in rest if any(map(self._is_new, group))]
+        return self._with_origins(group for group in rest if any(map(self._is_new, group)))
+
+    def _with_origins(self, groups: Iterable[Group]) -> list[Group]:
+        @cache
+        def marked(item: Quoted) -> Quoted:
+            return replace(item, origin=_origin(item.space, self._own.space))
+
+        return [[one._replace(item=marked(one.item)) for one in group] for group in groups]
 
     def _context(self, chosen: Sequence[Quote], sent: Sent = NOTHING_SENT) -> Context:
         text, items = layout.render(chosen), dict.fromkeys(one.item for one in chosen)
@@ -168,3 +177,12 @@ class Composer:
             tokens=sent.tokens + self._packer.count(text),
             hits=[item.hit for item in sorted(items, key=lambda item: item.label == layout.SO_FAR)],
         )
+
+
+def _origin(space: Space, own: Space) -> str | None:
+    """Another space's words must not pass for the user's."""
+    if space.is_shared:
+        return f"shared {space.public_name}"
+    if space.owner != own.owner:
+        return f"space {space.name} of {name_of(space.owner)}"
+    return None if space.name == own.name else f"space {space.name}"

@@ -3,6 +3,9 @@
     [2026-01-04] user: Rosa is coming to stay. She can't eat wheat. … I bake on Sundays.
     assistant: Use rice flour.
     [2026-01-09] note: The oven runs hot
+    [2026-02-01, shared handbook] document Ovens (ovens.pdf):
+      ## Care > Cleaning, page 4
+      Let it cool first.
 
 A date starts each conversation and each day. Stored text is indented after a line break, so that
 it can't pass for a date or a speaker.
@@ -17,6 +20,7 @@ from operator import attrgetter
 
 from wellkept.context.quotes import Quote, Quoted
 from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.documents import DOCUMENT
 from wellkept.memory.hits import Hit
 from wellkept.memory.quoting import indented, quote
 
@@ -25,7 +29,7 @@ PINNED, SO_FAR = "pinned note", "this conversation so far"
 GAP = " … "
 
 _NOT_IN_A_LABEL = re.compile(r"[\s:\[\]]+")
-_LABEL_CHARACTERS = 100
+_LABEL_CHARACTERS, _SOURCE_CHARACTERS = 100, 300
 
 
 def render(quotes: Iterable[Quote]) -> str:
@@ -35,7 +39,12 @@ def render(quotes: Iterable[Quote]) -> str:
 
 def heading(item: Quoted) -> str:
     """About what an item adds to the text if it starts a block."""
-    return f"\n[{item.row.at.date()}] {_label(item)}:"
+    return f"\n{_stamp(item)} {_label(item)}:"
+
+
+def addition(one: Quote) -> str:
+    """About what a quotation adds to its block."""
+    return _lead(one, None) + GAP + one.text
 
 
 def block_of(item: Quoted) -> object:
@@ -51,7 +60,7 @@ def as_hits(quotes: Iterable[Quote]) -> list[Hit]:
     for one in quotes:
         by_item[one.item].append(one)
     return [
-        replace(item.hit, text=_joined(sorted(some, key=attrgetter("start"))))
+        replace(item.hit, text=_joined(sorted(some, key=attrgetter("start"))).lstrip())
         for item, some in by_item.items()
     ]
 
@@ -61,12 +70,23 @@ def _joined(quotes: Iterable[Quote]) -> str:
     parts: list[str] = []
     last = None
     for one in quotes:
-        if last:
+        if lead := _lead(one, last):
+            parts.append(lead)
+        elif last:
             between = one.item.text[last.end : one.start] if one.item is last.item else GAP
             parts.append(GAP if between.strip() else "\n" if "\n" in between else between[:1])
         parts.append(one.text.strip())
         last = one
     return "".join(parts)
+
+
+def _lead(one: Quote, last: Quote | None) -> str:
+    """The lines that a document's passage needs before it, given the one that it follows."""
+    is_same_section = last is not None and last.section == one.section
+    section = "" if is_same_section or not one.section else f"## {one.section}"
+    follows = last is not None and not one.item.text[last.end : one.start].strip()
+    lines = list(filter(None, [section, "" if follows else one.columns]))
+    return "\n".join(["", *lines, ""]) if lines else ""
 
 
 def _blocks(quotes: Iterable[Quote]) -> list[list[Quote]]:
@@ -83,19 +103,38 @@ def _blocks(quotes: Iterable[Quote]) -> list[list[Quote]]:
 
 
 def _lines(block: list[Quote]) -> Iterator[str]:
-    date = f"[{block[0].item.row.at.date()}] "
+    date = f"{_stamp(block[0].item)} "
     for label, quotes in groupby(block, key=lambda one: _label(one.item)):
-        yield f"{date}{label}: {indented(_joined(quotes))}"
+        yield f"{date}{label}:{indented(_after_colon(_joined(quotes)))}"
         date = ""
+
+
+def _after_colon(words: str) -> str:
+    return words if words.startswith("\n") else f" {words}"
+
+
+def _stamp(item: Quoted) -> str:
+    origin = f", {_plain(item.origin)}" if item.origin else ""
+    return f"[{item.row.at.date()}{origin}]"
 
 
 def _label(item: Quoted) -> str:
     hit = item.hit
     if item.label:
         return item.label
+    if hit.kind == DOCUMENT.name:
+        return _citation(hit)
     if hit.role:
         return _plain(hit.name or "") or _plain(hit.role)
     return f"{hit.kind} {_plain(hit.name)}" if hit.name and hit.name not in hit.text else hit.kind
+
+
+def _citation(hit: Hit) -> str:
+    """A document's title, and the address, file or key by which it can be found."""
+    named = (hit.metadata.get(name) for name in ("source", "url", "file"))
+    source = next((one for one in (*named, hit.key) if isinstance(one, str) and one), "")
+    source = " ".join(source[:_SOURCE_CHARACTERS].split()).replace(": ", " ")
+    return " ".join(filter(None, [hit.kind, _plain(hit.name or ""), source and f"({source})"]))
 
 
 def _plain(name: str) -> str:

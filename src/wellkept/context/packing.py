@@ -56,7 +56,7 @@ class Packer:
         """Add as much of a quotation as fits."""
 
         def saying(text: str) -> list[Quote]:
-            return [*first, Quote(replace(one.item, text=text), 0, len(text))]
+            return [*first, Quote(replace(one.item, text=text), 0, len(text), section=one.section)]
 
         beginning = shortened(one.text, lambda text: self.cost(saying(text)) <= tokens, tokens)
         return saying(beginning) if beginning else list(first)
@@ -68,7 +68,7 @@ class Packer:
         fitting, blocks = [], {layout.block_of(one.item) for one in chosen}
         for group in groups:
             new = [one for one in dict.fromkeys(group) if one not in chosen]
-            sizes |= {one: self.count(layout.GAP + one.text) for one in new if one not in sizes}
+            sizes |= {one: self.count(layout.addition(one)) for one in new if one not in sizes}
             if not new or (cost := sum(map(sizes.__getitem__, new))) > tokens:
                 continue
             items = {layout.block_of(one.item): one.item for one in new}

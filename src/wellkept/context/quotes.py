@@ -4,6 +4,7 @@ import heapq
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,9 +14,11 @@ from wellkept.context.corpus import Corpus
 from wellkept.items.kinds import KINDS
 from wellkept.items.store import Space
 from wellkept.memory.conversations.messages import MESSAGE
+from wellkept.memory.documents import DOCUMENT
 from wellkept.memory.facts.records import FACT
 from wellkept.memory.facts.superseded import learned_from
 from wellkept.memory.hits import Hit, to_hit
+from wellkept.memory.passages import Passages
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found, Placed, Search
 from wellkept.search.source import Source
@@ -40,10 +43,17 @@ class Quoted:
     label: str | None = None
     #: The facts that were learned from it.
     learned: Sequence[Row] = ()
+    #: Where it is from, unless that is the user's own space.
+    origin: str | None = None
 
     @property
     def identity(self) -> tuple[str, str, str]:
         return self.space.owner, self.space.name, self.row.id
+
+    @cached_property
+    def passages(self) -> Passages:
+        """Of a document."""
+        return Passages(self.row.body)
 
 
 class Quote(NamedTuple):
@@ -52,6 +62,9 @@ class Quote(NamedTuple):
     end: int
     #: What follows it, if it is outdated.
     mark: str = ""
+    #: In a document: its headings and page, and the header of a table that it starts within.
+    section: str = ""
+    columns: str = ""
 
     @property
     def text(self) -> str:
@@ -118,7 +131,8 @@ def read(search: Search, plans: Iterable[Iterable[Planned]], characters: int) ->
 
 def quoted(found: Found, label: str | None = None) -> Quoted:
     hit, text = to_hit(found), KINDS[found.row.kind].text(found.row.body) or ""
-    is_cut = hit.kind == MESSAGE.name or hit.text == text[found.ranked.start : found.ranked.end]
+    passage = text[found.ranked.start : found.ranked.end]
+    is_cut = hit.kind in (MESSAGE.name, DOCUMENT.name) or hit.text == passage
     return Quoted(hit, found.row, found.space, text if is_cut else hit.text, label)
 
 
@@ -129,7 +143,11 @@ def whole(space: Space, row: Row, label: str, text: str) -> Quote:
 
 
 def _quote(item: Quoted, span: Span) -> Quote:
-    """A short item that is no message is quoted as its hit shows it."""
+    """A short item that is no message or document is quoted as its hit shows it."""
+    if item.hit.kind == DOCUMENT.name:
+        start, headings, page, columns = item.passages.setting(span.start, span.end)
+        section = ", ".join(filter(None, [" > ".join(headings), page and f"page {page}"]))
+        return Quote(item, start, span.end, section=section, columns=columns)
     if item.hit.kind != MESSAGE.name and item.text == item.hit.text:
         return Quote(item, 0, len(item.text))
     return Quote(item, span.start, span.end)
