@@ -45,6 +45,7 @@ def test_no_read_returns_an_expired_message_or_its_summary(db, limit, tmp_path):
     reads = [
         [memory.get(old[0].id), memory.get(summary.id), chat.summary()],
         memory.context("Zanzibar trip", conversation="chat"),
+        memory.profile(),
         memory.recent_conversations(),
         (tmp_path / "all.jsonl").read_text(),
     ]

@@ -9,7 +9,7 @@ from tests.support.postgres import run_sql, skip_before_postgres_17
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver
 
-SIZE = 600
+SIZE = 800
 THREAD = {"configurable": {"thread_id": "trip", "checkpoint_ns": ""}}
 
 
@@ -52,6 +52,7 @@ def lookups(db, early):
         "working": lambda: memory.working.set("step", 1, ttl=600),
         "forget": lambda: memory.forget(early.id),
         "recall after writes": lambda: memory.recall("peanuts", k=3),
+        "history": lambda: memory.history(early.id),
         "spaces": lambda: db.spaces("ada"),
         "latest checkpoint": lambda: saver.get_tuple(THREAD),
     }
@@ -69,9 +70,13 @@ def test_a_large_space_among_small_ones_is_never_scanned(url, analyzed):
             db.memory(f"user-{user}", f"space-{user}").remember("Hello")
         if analyzed:
             run_sql(url, "ANALYZE")
+        db.set_policy(history=True, keep_days={"message": 90, "note": 90})
         early = fill(db)
         with rows_read(db) as loading:
             db.memory("ada").recall("peanuts")
+
+        with rows_read(db) as sweeping:
+            db.sweep()
 
         costs = {}
         for name, lookup in lookups(db, early).items():
@@ -79,6 +84,8 @@ def test_a_large_space_among_small_ones_is_never_scanned(url, analyzed):
                 lookup()
             costs[name] = counts.total()
 
+    # Without statistics, Postgres reads the table once to find the items that have a ttl.
+    assert sweeping.total() < (4 * SIZE if "items" in +sweeping and not analyzed else SIZE)
     assert 3 * SIZE < loading.total() < 3 * SIZE * 20
     assert {name: cost for name, cost in costs.items() if cost >= SIZE // 2} == {}
 

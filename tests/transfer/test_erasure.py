@@ -47,7 +47,7 @@ def test_neither_the_id_nor_the_text_is_left_in_the_file_or_its_log(db, tmp_path
 
 
 def test_copies_that_rebalancing_left_in_other_users_pages_go_too(tmp_path, monkeypatch):
-    random, path = Random(0), tmp_path / "store.db"
+    random, path = Random(1), tmp_path / "store.db"
     with wellkept.connect(path, embedder="none") as db:
         for _ in range(30):
             for user, word in (("quillfeather", "Zanzibar"), ("bob", "Nairobi"), ("zoe", "Oslo")):

@@ -23,7 +23,10 @@ from wellkept.storage.schema import (
 from wellkept.storage.statements import among
 from wellkept.storage.transaction import Later, Transaction
 
-_KIND, _CUTOFF = bindparam("kind"), bindparam("cutoff")
+_KIND, _CUTOFF = (
+    bindparam("kind", type_=items.c.kind.type),
+    bindparam("cutoff", type_=items.c.at.type),
+)
 _IS_OLD = and_(text(IS_NOT_PINNED)), items.c.at <= _CUTOFF
 _ITEM = and_(*_IS_OLD, items.c.kind == _KIND)
 _REVISION = and_(
@@ -37,8 +40,7 @@ _BY_AGE = in_space(items, "items_by_age")
 
 def _space_has(overdue: ColumnElement[bool]) -> ColumnElement[bool]:
     by_age = by_index(items, "items_by_age", owner=spaces.c.owner, space=spaces.c.space)
-    # Citus needs the plain equality too, to see that both tables' rows are on one node.
-    oldest = select(items.c.at).where(by_age, items.c.owner == spaces.c.owner, overdue)
+    oldest = select(items.c.at).where(by_age, overdue)
     return oldest.order_by(items.c.at).limit(1).scalar_subquery().is_not(None)
 
 

@@ -150,7 +150,9 @@ class Merger:
         body = body | grounds | {"rule_id": here(body["rule_id"], body["rule_id"])}
         return replace(restore, draft=replace(restore.draft, body=body))
 
-    def _objection(self, draft: Draft, reader: Reader, written: Container[str]) -> str | None:
+    def _objection(
+        self, draft: Draft, reader: Reader, written: Container[str | None]
+    ) -> str | None:
         is_history = draft.kind.name in HISTORY_KINDS
         if is_history and draft.parent not in written and reader.get(draft.parent) is None:
             return _WITHOUT_ITEM
