@@ -1,12 +1,13 @@
 """What the adapters share: the store, the user of a run, recalling for a turn and saving it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import takewhile
+from uuid import UUID
 
-from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
+from wellkept.api.database import Database, DatabaseOrUrl, Url, connect, own_or_borrow
 from wellkept.api.internals import space_of, spaces_of
 from wellkept.api.memory import Memory
 from wellkept.common import values
@@ -37,10 +38,15 @@ class Said:
 class Memories(Closing):
     """Each user's memory in a database, and the shared spaces that are searched beside it."""
 
-    def __init__(self, db: DatabaseOrUrl, also: Iterable[str | Memory] = ()) -> None:
+    def __init__(
+        self,
+        db: DatabaseOrUrl,
+        also: Iterable[str | Memory] = (),
+        open: Callable[[Url], Database] = connect,
+    ) -> None:
         """`db` is borrowed, or opened if it is a URL. `also` are spaces or shared ones' names."""
         others = values.sequence(also, "also")
-        self.db, self._release = own_or_borrow(db, connect)
+        self.db, self._release = own_or_borrow(db, open)
         try:
             self.also = [one if isinstance(one, Memory) else self.db.shared(one) for one in others]
         except InvalidInput:
@@ -49,23 +55,28 @@ class Memories(Closing):
 
     def of(self, user: object, space: str) -> Memory:
         """A user's memory. An id may be a number or a UUID, but runs without one aren't pooled."""
-        if user is None or not str(user).strip():
+        if user is None or user == "":
             raise InvalidInput(
                 "This run names no user, so it has no memory. Give it a user_id, such as "
                 '"default" if there is only one user.'
             )
-        return self.db.memory(str(user), space)
+        name = str(user) if isinstance(user, int | UUID) else values.string(user, "user")
+        return self.db.memory(name, space)
+
+    def composer(self, memory: Memory, message: str, tokens: int) -> Composer:
+        """Start a prompt for a message of any length, from a user's and the shared spaces."""
+        return Composer(spaces_of(memory, self.also), as_query(message) or None, tokens=tokens)
 
     def recall(
         self, memory: Memory, conversation: str, history: Sequence[Said], tokens: int
     ) -> str:
         """Returns what is worth knowing for the user's last message, less what `history` says."""
         asked = next((said.text for said in reversed(history) if said.role == "user"), "")
-        composer = Composer(spaces_of(memory, self.also), as_query(asked) or None, tokens=tokens)
+        composer = self.composer(memory, asked, tokens)
         if not asked.strip():
             return composer.profile().text
         held_from = _held_from(space_of(memory), conversation, history)
-        return layout.render(composer.beside(conversation, held_from, profile=True))
+        return layout.render(composer.beside(conversation, held_from))
 
     def close(self) -> None:
         """Close the database, unless it was borrowed."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from wellkept.api.database import DatabaseOrUrl, connect, own_or_borrow
+from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.internals import space_of
 from wellkept.common import values
 from wellkept.common.cancellation import in_thread
@@ -11,6 +11,7 @@ from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
 from wellkept.common.telemetry import front_door
 from wellkept.framework_state.openai_items import SessionItems
+from wellkept.integrations.memories import Memories
 
 with needs_extra("openai-agents"):
     from agents import SessionSettings, TResponseInputItem
@@ -37,8 +38,8 @@ class WellkeptSession(Closing):
     ) -> None:
         self.session_id = values.identifier(session_id, "session_id")
         self.session_settings = session_settings
-        database, self._release = own_or_borrow(db, connect)
-        self._items = SessionItems(space_of(database.memory(user, space)), session_id)
+        self._memories = Memories(db)
+        self._items = SessionItems(space_of(self._memories.of(user, space)), session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
         """Returns the last items, reaching back to any call or reasoning that they need."""
@@ -57,7 +58,7 @@ class WellkeptSession(Closing):
 
     def close(self) -> None:
         """Close the database, if this session opened it."""
-        self._release()
+        self._memories.close()
 
 
 async def _change(write: Callable[..., Result], *arguments: Any) -> Result:

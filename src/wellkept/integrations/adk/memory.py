@@ -24,7 +24,6 @@ from wellkept.common import values
 from wellkept.common.cancellation import in_thread
 from wellkept.common.telemetry import front_door
 from wellkept.context import layout
-from wellkept.context.composing import Composer
 from wellkept.errors import InvalidInput
 from wellkept.framework_state.transcripts import Step, Transcript
 from wellkept.integrations.adk.service import Service
@@ -60,7 +59,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
             if learn:
                 require_llm(llm_of(self._db))
         except InvalidInput:
-            self._release()
+            self._memories.close()
             raise
 
     async def add_session_to_memory(self, session: Session) -> None:
@@ -89,22 +88,22 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
         notes = [_note(entry, custom_metadata or {}) for entry in memories]
-        await self._db.memory(user_id, app_name).notes.aadd_many(notes)
+        await self._memories.of(user_id, app_name).notes.aadd_many(notes)
 
     async def search_memory(
         self, *, app_name: str, user_id: str, query: str
     ) -> SearchMemoryResponse:
-        memory = self._db.memory(user_id, app_name)
-        if not (query := query.strip()[: limits.QUERY_CHARACTERS]):
+        memory = self._memories.of(user_id, app_name)
+        if not query.strip():
             return SearchMemoryResponse()
-        composer = Composer([space_of(memory)], query, tokens=limits.PRELOAD_TOKENS)
+        composer = self._memories.composer(memory, query, limits.PRELOAD_TOKENS)
         hits = layout.as_hits(await in_thread(composer.beside))
         return SearchMemoryResponse(memories=[_entry(hit) for hit in hits])
 
     async def delete_memory(
         self, *, app_name: str, user_id: str, memory_id: str | None = None
     ) -> None:
-        memory = self._db.memory(user_id, app_name)
+        memory = self._memories.of(user_id, app_name)
         if memory_id and not await memory.notes.adelete(key=memory_id):
             await memory.aforget(memory_id)
 
@@ -117,7 +116,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
 
     @contextmanager
     def _saving(self, app_name: str, user_id: str, session_id: str) -> Iterator[Transcript]:
-        memory = self._db.memory(user_id, app_name)
+        memory = self._memories.of(user_id, app_name)
         yield Transcript(space_of(memory), session_id)
         if self._learner:
             self._learner.learn_soon(memory, session_id)

@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from wellkept.api.database import Database, DatabaseOrUrl, Url, connect, own_or_borrow
-from wellkept.common.cancellation import in_thread
+from wellkept.api.database import Database, DatabaseOrUrl, Url, connect
 from wellkept.errors import InvalidInput
+from wellkept.integrations.memories import Memories
 
 _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
 
@@ -22,14 +22,12 @@ class Service:
             raise InvalidInput(
                 'Give either db or uri. db is a Database or its URL, such as "agent.db".'
             )
-        if db is None:
-            self._db, self._release = own_or_borrow(str(uri), _connect_to_uri)
-        else:
-            self._db, self._release = own_or_borrow(db, connect)
+        self._memories = Memories(str(uri), open=_connect_to_uri) if db is None else Memories(db)
+        self._db = self._memories.db
 
     async def close(self) -> None:
         """Close the database, if this service opened it."""
-        await in_thread(self._release)
+        await self._memories.aclose()
 
     # Not `Closing`, whose `close` is synchronous: ADK's services have one that is awaited.
     async def __aenter__(self) -> Self:
