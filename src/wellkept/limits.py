@@ -131,10 +131,10 @@ JWKS_WAIT_SECONDS = 5
 JWKS_PAUSE_SECONDS = 10
 JWKS_FRESH_SECONDS = 10 * 60
 
-# A coding agent's hook. It stops waiting for the store after HOOK_WAIT_SECONDS without progress.
+# A coding agent's hook. It waits so long to open the store, and as long to save.
 HOOK_MESSAGE_CHARACTERS = 32_000
-HOOK_WAIT_SECONDS = 3
-HOOK_SECONDS = 30
+HOOK_WAIT_SECONDS = 5
+HOOK_RECALL_SECONDS = 15
 
 # What an MCP tool returns
 TOOL_HITS = 20

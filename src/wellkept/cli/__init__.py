@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from wellkept.cli import (
+    hook,
     items,
     keys,
     memory,
@@ -40,6 +41,7 @@ app.add_typer(policy.app)
 app.add_typer(status.app)
 app.add_typer(postgres.app)
 app.add_typer(serve.app)
+app.add_typer(hook.app)
 app.add_typer(keys.app)
 
 

@@ -1,0 +1,91 @@
+"""One session of a coding agent: what to tell it, and what it has been told already."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from wellkept.api.internals import space_of, spaces_of
+from wellkept.api.memory import Memory
+from wellkept.common import values
+from wellkept.common.values import JsonObject
+from wellkept.context import layout, quotes
+from wellkept.context.composing import Composer
+from wellkept.context.packing import Packer
+from wellkept.context.quotes import Quote
+from wellkept.integrations.memories import as_query
+from wellkept.items.drafts import Draft
+from wellkept.memory.conversations.messages import message_draft
+from wellkept.memory.conversations.recent import recent
+from wellkept.memory.conversations.turns import last_position, latest_turns, said_in
+from wellkept.memory.working import WORKING
+
+# Together they stay under what the agents accept: 2,500 tokens, or 10,000 characters.
+_PROFILE_TOKENS, _PROMPT_TOKENS = 450, 800
+_LAST_TURNS, _LAST_TURN_TOKENS = 4, 200
+_RECORD_LIFETIME = timedelta(days=30)
+
+
+class Session:
+    """Its record is a working value, which names what was quoted but has none of the words."""
+
+    def __init__(self, id: str, project: Memory, person: Memory, also: Sequence[Memory]) -> None:
+        self._id, self._key = id, f"session {id}"
+        self._space, self._spaces = space_of(project), spaces_of(project, [person, *also])
+        self._person = space_of(person)
+        stored = project.working.get(self._key)
+        record = stored.value if stored else {"held_from": 0, "given": {}}
+        #: The position from which the agent still has this session's own messages.
+        self._held_from: int = record["held_from"]
+        #: For each version of an item, the spans that were quoted.
+        self._given: dict[str, list[list[int]]] = record["given"]
+
+    def start(self, source: str | None) -> str:
+        """Returns the profile and, unless the agent has its history, where the work left off."""
+        if source in ("clear", "compact"):
+            with self._space.read() as reader:
+                last = last_position(reader, self._id)
+            self._held_from, self._given = 0 if last is None else last + 1, {}
+        chosen = [] if source in ("resume", "fork") else self._left_off(source == "compact")
+        self._note(chosen)
+        for spaces in [self._person], self._spaces:
+            composer = Composer(spaces, None, tokens=_PROFILE_TOKENS, is_new=self._is_new)
+            chosen += self._note(composer.profile_quotes())
+        return layout.render(chosen)
+
+    def recall(self, prompt: str) -> str:
+        """Returns what is related to a prompt, and has not been given yet."""
+        query = as_query(prompt)
+        composer = Composer(self._spaces, query, tokens=_PROMPT_TOKENS, is_new=self._is_new)
+        return layout.render(self._note(composer.beside(self._id, self._held_from, profile=False)))
+
+    def save(self, message: JsonObject | None) -> None:
+        """Store the record, with a message if there is one."""
+        record = {"value": {"held_from": self._held_from, "given": self._given}}
+        draft = Draft(WORKING, record, key=self._key, expires_at=values.now() + _RECORD_LIFETIME)
+        self._space.add([draft, message_draft(self._id, message)] if message else [draft])
+
+    def _left_off(self, is_own: bool) -> list[Quote]:
+        with self._space.read() as reader:
+            names = [self._id] if is_own else [latest.name for latest in recent(reader, 1)()]
+            turns = [turn for name in names for turn in latest_turns(reader, name, _LAST_TURNS)]
+        wholes = [
+            quotes.whole(self._space, turn, f"last time, {turn.body['role']}", text)
+            for turn in turns
+            if (text := said_in(turn))
+        ]
+        packer = Packer(None)
+        return [cut for one in wholes for cut in packer.add_beginning(one, _LAST_TURN_TOKENS)]
+
+    def _is_new(self, quote: Quote) -> bool:
+        spans = self._given.get(_version_of(quote), ())
+        return not any(start <= quote.start and quote.end <= end for start, end in spans)
+
+    def _note(self, chosen: list[Quote]) -> list[Quote]:
+        for quote in chosen:
+            self._given.setdefault(_version_of(quote), []).append([quote.start, quote.end])
+        return chosen
+
+
+def _version_of(quote: Quote) -> str:
+    """So that a note is given again once it has been corrected."""
+    row = quote.item.row
+    return f"{row.id} {values.to_microseconds(row.updated_at)}"
