@@ -104,7 +104,8 @@ async def use_every_tool(site, key, query):
         Client(streamable_http_client(f"{site.service.url}/mcp{query}", http_client=http)) as mcp,
     ):
         for tool in (await mcp.list_tools()).tools:
-            given = {name: known.get(name, "peanuts") for name in tool.input_schema["required"]}
+            required = tool.input_schema.get("required", ())
+            given = {name: known.get(name, "peanuts") for name in required}
             for more in ({}, SHARED | {"also": ["handbook"], "space": "handbook"}):
                 said += [
                     part.text for part in (await mcp.call_tool(tool.name, given | more)).content

@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import signal
 import subprocess
 import sys
@@ -15,7 +17,8 @@ from tests.support.processes import start_python
 from tests.support.service import error_of
 from wellkept import limits
 
-MEMORY_TOOLS = ["remember", "context", "recall", "forget", "search_procedures"]
+MEMORY_TOOLS = ["remember", "context", "recall", "list_memories", "get_memory", "forget"]
+PROCEDURE_TOOLS = ["search_procedures", "save_procedure", "run_procedure"]
 
 
 @asynccontextmanager
@@ -42,10 +45,11 @@ async def refusal(client, tool, **arguments):
 
 async def use_every_tool(client, db, user):
     tools = (await client.list_tools()).tools
-    assert [tool.name for tool in tools] == [*MEMORY_TOOLS, "save_procedure", "run_procedure"]
+    assert [tool.name for tool in tools] == [*MEMORY_TOOLS, *PROCEDURE_TOOLS]
     assert not any("user" in tool.input_schema["properties"] for tool in tools)
 
-    id = (await call(client, "remember", text="Allergic to peanuts", user="eve"))["id"]
+    assert "not 'user'" in await refusal(client, "remember", text="Likes tea", user="eve")
+    id = (await call(client, "remember", text="Allergic to peanuts"))["id"]
     assert db.memory(user).get(id).text == "Allergic to peanuts"
     [found] = (await call(client, "recall", query="peanuts"))["memories"]
     assert (found["id"], found["text"]) == (id, "Allergic to peanuts")
@@ -74,7 +78,8 @@ async def test_the_official_client_over_stdio(tmp_path):
     command = StdioServerParameters(
         command=sys.executable,
         args=["-m", "wellkept", "mcp", "--db", path, "--user", "ada"],
-        env={"WELLKEPT_EMBEDDER": "none"},
+        env=os.environ | {"WELLKEPT_EMBEDDER": "none"},
+        cwd=tmp_path,
     )
     with wellkept.connect(path, embedder="none") as db:
         async with Client(command) as client:
@@ -104,10 +109,62 @@ async def test_results_are_bounded_and_carry_any_text(service, user):
         number = await call(client, "remember", text="123")
 
     assert len(memories) == limits.TOOL_HITS
-    assert max(len(memory["text"]) for memory in memories) < limits.TOOL_TEXT_CHARACTERS + 50
+    assert max(len(memory["text"]) for memory in memories) < limits.TOOL_TEXT_CHARACTERS + 70
     assert len(run["result"]) < limits.TOOL_RESULT_CHARACTERS + 50
     assert run["result"].endswith("more characters)")
     assert service.db.memory(user).get(number["id"]).text == "123"
+
+
+async def test_a_key_replaces_a_note_and_notes_are_listed_in_pages(service, user):
+    async with over_http(service, user) as client:
+        await call(client, "remember", text="Deploy with make ship", key="deploy")
+        await call(client, "remember", text="Deploy with fly deploy", key="deploy")
+        await call(client, "remember", text="Tests need Redis")
+        first = await call(client, "list_memories", limit=1)
+        second = await call(client, "list_memories", limit=1, after=first["next"])
+        assert "none of" in await refusal(client, "list_memories", kind="notes")
+
+    assert [one["text"] for one in first["memories"]] == ["Tests need Redis"]
+    [note] = second.pop("memories")
+    assert (note["text"], note["key"], second) == ("Deploy with fly deploy", "deploy", {})
+
+
+async def test_every_cut_is_marked_and_the_rest_can_be_read(service, user):
+    filler = "The build has many steps. "
+    text = f"{filler * 400}Roll back with undo-release. {filler * 400}".strip()
+    memory = service.db.memory(user)
+    ids = [memory.remember(text).id, memory.documents.add(text, title="Runbook").id]
+    ids.append(memory.conversation().add({"role": "user", "content": text})[0].id)
+
+    async with over_http(service, user) as client:
+        hits = (await call(client, "recall", query="undo-release"))["memories"]
+        [listed] = (await call(client, "list_memories"))["memories"]
+        for id in ids:
+            first = await call(client, "get_memory", id=id)
+            rest = await call(client, "get_memory", id=id, start=first["next"])
+            assert first["text"].rpartition("… (")[0] + rest["text"].partition(") …")[2] == text
+            assert "next" not in rest
+
+    assert hits
+    for hit in hits:
+        assert re.fullmatch(r"\(\S+ earlier .*undo-release.* more characters\)", hit["text"])
+    assert listed["text"].endswith(" more characters)")
+
+
+async def test_a_space_comes_with_the_persons_own_memory_and_no_other_space(service, user):
+    service.db.memory(user, "blog").remember("Deploy with make publish")
+
+    async with over_http(service, user, "?space=shop") as client:
+        await call(client, "remember", text="Deploy with fly deploy")
+        habit = await call(client, "remember", text="Never deploy on Fridays", personal=True)
+        found = (await call(client, "recall", query="how do I deploy?"))["memories"]
+        assert service.db.memory(user).get(habit["id"])
+        await call(client, "forget", id=habit["id"])
+
+    assert {one["text"]: one.get("personal") for one in found} == {
+        "Deploy with fly deploy": None,
+        "Never deploy on Fridays": True,
+    }
 
 
 def test_stdout_has_only_the_protocol_and_the_sandbox_is_optional(monkeypatch):
@@ -131,7 +188,10 @@ def test_stdout_has_only_the_protocol_and_the_sandbox_is_optional(monkeypatch):
 
         assert ask("initialize", **hello)["serverInfo"]["name"] == "wellkept"
         send(method="notifications/initialized")
-        assert [tool["name"] for tool in ask("tools/list")["tools"]] == MEMORY_TOOLS
+        assert [tool["name"] for tool in ask("tools/list")["tools"]] == [
+            *MEMORY_TOOLS,
+            "search_procedures",
+        ]
         search = ask("tools/call", name="search_procedures", arguments={"request": "a"})
         assert search["structuredContent"] == {"procedures": []}
         assert server.communicate(timeout=60)[0] == ""

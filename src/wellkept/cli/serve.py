@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +14,6 @@ from wellkept.cli.options import (
     Also,
     Db,
     Shared,
-    Space,
     User,
     also_searched,
     chosen_memory,
@@ -76,7 +76,9 @@ def mcp(
     library: Annotated[str, typer.Option(help="Which library of procedures to use.")] = "default",
     db: Db = None,
     user: User = "default",
-    space: Space = "default",
+    space: Annotated[
+        str | None, typer.Option(help="Use this space instead of the project's own.")
+    ] = None,
     shared: Shared = None,
     also: Also = None,
 ) -> None:
@@ -86,13 +88,24 @@ def mcp(
     with needs_extra("server"):
         from wellkept.auth.procedures import Membership
         from wellkept.server import stdio, tools
+        from wellkept.server.toolkit import Reach
 
     # As an exception, Ctrl+C would wait for the thread that reads, and so for the next line.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_database(db) as database:
-        memory, procedures = (
-            chosen_memory(database, user, space, shared),
-            database.procedures(library),
-        )
-        reach = tools.Reach(memory, Membership(procedures, user), also_searched(database, also))
+        own = [chosen_memory(database, user, name, shared) for name in _spaces(space, shared)]
+        procedures = Membership(database.procedures(library), user)
+        reach = Reach(own, procedures, also_searched(database, also))
         asyncio.run(stdio.serve(tools.create_server(lambda _: reach)))
+
+
+def _spaces(space: str | None, shared: str | None) -> list[str]:
+    """The space for new notes comes first, and the person's own last."""
+    from wellkept.integrations.coding_agents.projects import project_of
+
+    if space is not None or shared is not None:
+        return list(dict.fromkeys(["default" if space is None else space, "default"]))
+    project = project_of(Path.cwd())
+    # A chat client starts in any folder at all, so only a repository takes notes.
+    first = [] if project.is_repository else ["default"]
+    return [*first, project.space, "default"]

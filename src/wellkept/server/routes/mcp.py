@@ -8,6 +8,7 @@ from starlette.types import Receive, Scope, Send
 from wellkept import limits
 from wellkept.errors import InvalidInput
 from wellkept.server import inputs, scopes, tools
+from wellkept.server.toolkit import Reach, ToolContext
 
 
 class McpEndpoint:
@@ -30,8 +31,9 @@ class McpEndpoint:
         inputs.check_query(http, ("user", "space", "shared", "also", "library"))
         asked = http.query_params
         user, shared = asked.get("user"), asked.get("shared")
-        http.state.reach = tools.Reach(
-            await scopes.memory_to_read(http, user, asked.get("space", scopes.DEFAULT), shared),
+        spaces = dict.fromkeys([asked.get("space", scopes.DEFAULT), scopes.DEFAULT])
+        http.state.reach = Reach(
+            [await scopes.memory_to_read(http, user, space, shared) for space in spaces],
             await scopes.membership_of(http, user, asked.get("library", scopes.DEFAULT)),
             also=scopes.shared_to_read(http, asked.getlist("also")),
             is_read_only=shared is not None and not http.state.caller.may_write(shared),
@@ -42,8 +44,8 @@ class McpEndpoint:
         await self._transport(scope, receive, send)
 
 
-def _reach_of(context: tools.ToolContext) -> tools.Reach:
+def _reach_of(context: ToolContext) -> Reach:
     http = context.request_context.request
     assert isinstance(http, Request)
-    reach: tools.Reach = http.state.reach
+    reach: Reach = http.state.reach
     return reach
