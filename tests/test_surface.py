@@ -23,7 +23,8 @@ from wellkept.cli import app
 
 ROOT = Path(__file__).parent.parent
 SNAPSHOT = Path(__file__).with_name("surface.txt")
-MODULES = ["", ".nodes", *(f".integrations.{m}" for m in ("adk", "langgraph", "openai_agents"))]
+INTEGRATIONS = ("adk", "langchain", "langgraph", "openai_agents", "pydantic_ai")
+MODULES = ["", ".nodes", *(f".integrations.{name}" for name in INTEGRATIONS)]
 
 # Each function below yields names with their traits: whatever a caller may rely on.
 
