@@ -61,6 +61,7 @@ def check_memory(ada):
     assert ada.entities.list(name="lady lovelace")[0].name == "Augusta King"
     [link] = ada.entities.links(ada.entities.list(name="ada")[0].id)
     assert (link.type, link.weight, link.properties) == ("likes Lisbon", 0.5, {"since": "Lisbon"})
+    assert " likes Lisbon " in ada.recall("Ada", kinds="entity")[0].text
     assert [fact.object for fact in ada.facts.list(as_of="2021-01-01")] == ["Oslo"]
     assert ada.facts.list(predicate="knows")[0].rule == ada.rules.list()[0].name == "Lisbon"
     assert ada.facts.list(predicate="lands_in")[0].message_ids == [trip.messages()[0].id]

@@ -122,7 +122,8 @@ class Survey:
     @cached_property
     def wordings(self) -> Rows:
         """Equal for repeats, and otherwise 0. A query that names days tells repeats apart."""
-        return self.index["wording"] * (not (self.query.with_repeats or self.question.periods))
+        collapses = not (self.query.with_repeats or self.question.periods)
+        return np.asarray(self.index["wording"] * collapses)
 
     @cached_property
     def bare_question(self) -> Mask:

@@ -112,7 +112,7 @@ def named_after(source: Source) -> str:
 
 def _in_utc(at: datetime | None) -> str | None:
     """For keys and names, which must not depend on how a time was written."""
-    return at and at.astimezone(UTC).isoformat()
+    return at.astimezone(UTC).isoformat() if at else None
 
 
 def conversation_name(id: object, title: object, began: datetime | None) -> str:
