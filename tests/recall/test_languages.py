@@ -45,6 +45,7 @@ def test_a_related_question_scores_high_and_an_unrelated_one_low(by_meaning, lan
     [best] = by_meaning.recall(RELATED[language], k=1, min_score=0.5)
     assert best.text == NOTES[language][0]
     assert [query for query in UNRELATED[language] if by_meaning.recall(query, min_score=0.3)] == []
+    assert not any(by_meaning.context(query, profile=False).text for query in UNRELATED[language])
 
 
 @pytest.mark.parametrize(

@@ -35,6 +35,7 @@ def test_a_correction_comes_before_old_questions_and_echoes(request, url, store,
     found = texts(memory.recall("Where do I work?"))
     assert found[:2] == [CORRECTION, "I work at Acme"]
     assert len(found) == len(set(found))
+    assert CORRECTION in memory.context("Where do I work?", tokens=150).text
 
 
 def test_repeats_give_way_to_the_latest_that_passes_the_filters(keyword_db):

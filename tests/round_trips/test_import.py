@@ -47,7 +47,7 @@ def test_a_batch_is_imported_within_its_budget(far, far_db, files):
         "log, dry run": (2, importing("log", dry_run=True)),
         "log": (3, importing("log")),
         "log again": (3, importing("log")),
-        "edited log": (3, importing("edits")),
+        "edited log": (4, importing("edits")),  # One is for the replies that repeat the old words.
         "graph": (4, importing("graph")),
         "export, dry run": (1, importing("export", dry_run=True)),
         "export": (7, importing("export")),
