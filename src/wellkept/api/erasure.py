@@ -7,7 +7,7 @@ from wellkept.errors import warn
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
 from wellkept.procedures.sql.erasure import remove_person
-from wellkept.storage.queries import users
+from wellkept.storage.queries import holdings, users
 from wellkept.threads.sql import SqlThreads
 
 #: Each erases a user from a store in this process whose data is on its way to a database.
@@ -21,6 +21,14 @@ def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
         removed.update(erase_staged(user))
     removed.update(erase_stored(store, threads, user))
     return counts_for_users(removed)
+
+
+def count(store: Store, user: str) -> dict[str, int]:
+    """Count by kind what erasing a user would remove from the store."""
+    with store.storage.administer() as tx:
+        owners, of_threads = users.owners_of(tx, user)()
+        items = holdings.count_by_kind(tx, owners)
+    return counts_for_users(items + Counter(thread=len(of_threads)))
 
 
 def erase_stored(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from wellkept.api.database import Database
     from wellkept.api.memory import Memory
     from wellkept.auth.keys import Keys
+    from wellkept.context.composing import Context
+    from wellkept.context.layout import Line
     from wellkept.items.collection import Collection
     from wellkept.items.drafts import Draft
     from wellkept.items.kinds import Item, Kind
@@ -46,6 +48,10 @@ def space_of(memory: Memory) -> Space:
 def spaces_of(memory: Memory, also: Iterable[Memory]) -> list[Space]:
     """A memory's space and then the others', each once."""
     return memory._spaces_with(also)
+
+
+def lines_of(context: Context) -> list[Line]:
+    return context._lines
 
 
 def kind_of(collection: type[Collection[Any]]) -> Kind[Item]:

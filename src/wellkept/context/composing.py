@@ -1,7 +1,7 @@
 """Composing a prompt: pinned notes, what is worth quoting, and a conversation's latest turns."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from wellkept.common import values
@@ -40,6 +40,7 @@ class Context:
     tokens: int
     #: The items that `text` quotes, the most useful first.
     hits: list[Hit]
+    _lines: list[layout.Line] = field(default_factory=list, repr=False, compare=False)
 
     def __str__(self) -> str:
         return self.text
@@ -170,12 +171,14 @@ class Composer:
         return [[one._replace(item=marked(one.item)) for one in group] for group in groups]
 
     def _context(self, chosen: Sequence[Quote], sent: Sent = NOTHING_SENT) -> Context:
-        text, items = layout.render(chosen), dict.fromkeys(one.item for one in chosen)
+        lines, items = layout.traced(chosen), dict.fromkeys(one.item for one in chosen)
+        text = "\n".join(line.text for line in lines)
         return Context(
             text=text,
             messages=list(sent.messages),
             tokens=sent.tokens + self._packer.count(text),
             hits=[item.hit for item in sorted(items, key=lambda item: item.label == layout.SO_FAR)],
+            _lines=lines,
         )
 
 

@@ -13,8 +13,8 @@ it can't pass for a date or a speaker.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -30,11 +30,33 @@ GAP = " … "
 
 _NOT_IN_A_LABEL = re.compile(r"[\s:\[\]]+")
 _LABEL_CHARACTERS, _SOURCE_CHARACTERS = 100, 300
+_OUR_LINE_BREAK = re.compile(r"\n(?!  )")
+
+
+@dataclass(frozen=True)
+class Line:
+    """A line of a prompt, with any indented ones that continue it, and the items that it quotes."""
+
+    text: str
+    sources: list[Hit]
 
 
 def render(quotes: Iterable[Quote]) -> str:
-    lines = [line for block in _blocks(quotes) for line in _lines(block)]
+    lines = [line for block in _blocks(quotes) for line, _ in _lines(block)]
     return quote("\n".join([PREAMBLE, *lines])) if lines else ""
+
+
+def traced(quotes: Sequence[Quote]) -> list[Line]:
+    """The rendered text, line by line."""
+    if not quotes:
+        return []
+    opening, preamble, *body, closing = _OUR_LINE_BREAK.split(render(quotes))
+    quoted = (some for block in _blocks(quotes) for _, some in _lines(block))
+    lines = [
+        Line(text, [item.hit for item in dict.fromkeys(one.item for one in some)])
+        for text, some in zip(body, quoted, strict=True)
+    ]
+    return [Line(opening, []), Line(preamble, []), *lines, Line(closing, [])]
 
 
 def heading(item: Quoted) -> str:
@@ -102,10 +124,11 @@ def _blocks(quotes: Iterable[Quote]) -> list[list[Quote]]:
     return sorted(blocks.values(), key=place)
 
 
-def _lines(block: list[Quote]) -> Iterator[str]:
+def _lines(block: list[Quote]) -> Iterator[tuple[str, list[Quote]]]:
     date = f"{_stamp(block[0].item)} "
-    for label, quotes in groupby(block, key=lambda one: _label(one.item)):
-        yield f"{date}{label}:{indented(_after_colon(_joined(quotes)))}"
+    for label, group in groupby(block, key=lambda one: _label(one.item)):
+        quotes = list(group)
+        yield f"{date}{label}:{indented(_after_colon(_joined(quotes)))}", quotes
         date = ""
 
 

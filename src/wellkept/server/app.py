@@ -26,7 +26,16 @@ from wellkept.server.gate import Gate
 from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
 from wellkept.server.responses import Error, error_response
-from wellkept.server.routes import kinds, memory, nodes, policy, procedures, threads, users
+from wellkept.server.routes import (
+    inspector,
+    kinds,
+    memory,
+    nodes,
+    policy,
+    procedures,
+    threads,
+    users,
+)
 from wellkept.server.routes.mcp import McpEndpoint
 from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
@@ -68,7 +77,7 @@ def create_app(
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
     )
-    for group in (memory, kinds, nodes, procedures, threads, users, policy):
+    for group in (memory, kinds, nodes, procedures, threads, users, policy, inspector):
         group.add_routes(app)
     app.routes.append(Route("/mcp", mcp, methods=["POST"]))
     app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)

@@ -11,6 +11,7 @@ from wellkept.storage.base import Storage
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.threads import retention
+from wellkept.threads.progress import Progress, progress
 from wellkept.threads.protocol import Checkpoint
 from wellkept.threads.sql import SqlThreads
 from wellkept.threads.view import view
@@ -39,6 +40,7 @@ class CheckpointInfo:
     at: datetime | None
     #: JSON-ready: a dict, or text such as "<encrypted>".
     metadata: Any
+    progress: Progress
     _stored: Checkpoint = field(repr=False)
 
     def state(self) -> JsonObject:
@@ -130,5 +132,6 @@ def _checkpoint_info(stored: Checkpoint) -> CheckpointInfo:
         step=header.step,
         at=values.optional_moment(header.at or None, "a checkpoint's time"),
         metadata=view(stored.metadata),
+        progress=progress(stored),
         _stored=stored,
     )
