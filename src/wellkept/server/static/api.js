@@ -13,11 +13,14 @@ export function parseExactly(text) {
   );
 }
 
+/** A number from an answer, to calculate with. */
+export const numeric = (value) => Number(value.rawJSON ?? value);
+
 export function queryString(parameters) {
   return new URLSearchParams(Object.entries(parameters).filter(([, value]) => value != null));
 }
 
-export async function call(method, path, parameters = {}, { body, exact } = {}) {
+export async function send(method, path, parameters = {}, body = undefined) {
   const response = await fetch(`v1/${path}?${queryString(parameters)}`, {
     method,
     headers: { Authorization: `Bearer ${session.token()}`, "Content-Type": "application/json" },
@@ -25,14 +28,23 @@ export async function call(method, path, parameters = {}, { body, exact } = {}) 
   }).catch(() => {
     throw new Error("The server does not answer. Is wellkept serve still running?");
   });
-  const text = await response.text();
-  if (response.ok) return text ? (exact ? parseExactly : JSON.parse)(text) : null;
+  if (response.ok) return response;
+  const { status } = response;
   const isOurs = response.headers.get("Content-Type") === "application/json";
-  const message = isOurs ? JSON.parse(text).error.message : `The answer was ${response.status}.`;
-  if (response.status === 401) dispatchEvent(new CustomEvent("signedout", { detail: message }));
-  throw new Error(message);
+  const message = isOurs ? (await response.json()).error.message : `The answer was ${status}.`;
+  if (status === 401) dispatchEvent(new CustomEvent("signedout", { detail: message }));
+  throw Object.assign(new Error(message), { status });
 }
 
-export const get = (path, parameters, options) => call("GET", path, parameters, options);
+export async function call(...request) {
+  const text = await (await send(...request)).text();
+  return text ? parseExactly(text) : null;
+}
+
+export const get = (path, parameters) => call("GET", path, parameters);
+
+/** Like `get`, but null for what is not there. */
+export const find = (path, parameters) =>
+  get(path, parameters).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
 
 export const pathTo = (collection, id) => `${collection}/${encodeURIComponent(id)}`;

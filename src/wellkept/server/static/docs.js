@@ -1,7 +1,7 @@
 // Renders openapi.json.
 
 import { h } from "./dom.js";
-import { brand, code, heading } from "./parts.js";
+import { brand, code, heading } from "./parts/blocks.js";
 
 const api = await (await fetch("openapi.json")).json();
 const operations = Object.entries(api.paths).flatMap(([path, methods]) =>

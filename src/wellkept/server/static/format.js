@@ -1,8 +1,10 @@
+import { numeric } from "./api.js";
 import { h } from "./dom.js";
 
 // In UTC, as they are stored, so that a date without a time stays on its day.
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeZone: "UTC" });
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short", timeZone: "UTC" });
+const COUNT = new Intl.NumberFormat(undefined, { maximumFractionDigits: 20 });
 
 export const day = (at) => h("time", { datetime: at, title: at }, DAY.format(new Date(at)));
 
@@ -11,16 +13,30 @@ export function moment(at) {
   return h("time", { datetime: at, title: at }, text);
 }
 
-export const counted = (count, noun) =>
-  `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+/** A number to so many places. Its title has all of them. */
+export function rounded(value, places) {
+  const shown = numeric(value).toFixed(places);
+  return h("data", { value: asJson(value), title: asJson(value) }, shown);
+}
 
-export const cut = (text, length) => (text.length > length ? `${text.slice(0, length)}…` : text);
+export const plural = (noun) => `${noun.replace(/(?<![aeiou])y$/, "ie")}s`;
+
+export const counted = (count, noun) =>
+  `${COUNT.format(count)} ${count === 1 ? noun : plural(noun)}`;
+
+export const cut = (text, length) =>
+  text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, "")}…` : text;
+
+export const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const asJson = (value) => JSON.stringify(value, null, 2);
 
 export const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
 export const words = (name) => name.replaceAll("_", " ");
+
+/** What one item of a kind is called. */
+export const noun = (kind) => (kind === "working" ? "working value" : words(kind));
 
 export const isBlank = (value) =>
   value == null || (typeof value === "object" && Object.keys(value).length === 0);

@@ -1,14 +1,16 @@
 import { session } from "./api.js";
+import { UNNAMED_STORE } from "./commands.js";
 import { h } from "./dom.js";
-import { brand, code } from "./parts.js";
+import { brand, code } from "./parts/blocks.js";
 import { refresh } from "./place.js";
 
-/** Takes the token from a sign-in link, and out of the address bar and the history. */
+/** Takes the token from a sign-in link, and out of the address bar and the history, if any. */
 export function acceptLink() {
   const token = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (!token) return;
+  if (!token) return false;
   session.start(token);
   history.replaceState(null, "", location.pathname);
+  return true;
 }
 
 export function signInPage(complaint) {
@@ -37,6 +39,9 @@ export function signInPage(complaint) {
     h("p.complaint", { role: "alert" }, complaint),
     h("button.primary", "Sign in"),
   );
-  const hint = [h("p.muted", "No key yet? Make one:"), code("wellkept keys create --admin")];
+  const hint = [
+    h("p.muted", "No key yet? Make one, with the --db that the server was started with:"),
+    code(`wellkept keys create --admin --db ${UNNAMED_STORE}`),
+  ];
   return h("main.sign-in", brand(), form, hint);
 }

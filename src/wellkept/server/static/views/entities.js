@@ -1,100 +1,75 @@
-// Entities as a picture: all of them if they are few, else those around the chosen one.
+// Entities: a picture of what is around the chosen one, and all of its links as a list.
 
-import { get, pathTo } from "../api.js";
-import { arrange } from "../arrange.js";
-import { h, svg } from "../dom.js";
-import { asText, cut, words } from "../format.js";
-import { opener } from "../item.js";
-import { choice, empty, fields, heading, paged, split } from "../parts.js";
-import { link } from "../place.js";
+import { find, get, pathTo } from "../api.js";
+import { h } from "../dom.js";
+import { opener } from "../drawer/drawer.js";
+import { asJson, asText, counted, isBlank, words } from "../format.js";
+import { about, choice, empty, fields, heading, split } from "../parts/blocks.js";
+import { byId, paged } from "../parts/paging.js";
+import { link, settle } from "../place.js";
 
 const MOST_DRAWN = 30;
-const RADIUS = 15;
+const DEPTH_DRAWN = 3;
 
 export default async function entities(scope, asked) {
-  const { first, show } = await paged((page) => get("entities", { ...scope, ...page }));
+  const list = await paged(["entities", scope], (page) =>
+    get("entities", { ...scope, ...byId(page) }),
+  );
   const head = heading("Entities", "People, places and things, and how they are related.");
-  if (!first.length) {
+  if (!list.rows.length) {
     const example = 'ada = memory.entities.add("Ada", type="person")';
     return [head, empty("entities", "No entities here", "An agent adds one like this:", example)];
   }
-  const chosen = await get(pathTo("entities", asked.id ?? first[0].id), scope).catch(
-    () => first[0],
-  );
-  const drawn = first.length <= MOST_DRAWN ? first : await around(chosen, scope);
-  const linksOf = (entity) => get(`${pathTo("entities", entity.id)}/links`, scope);
-  const found = await Promise.all(drawn.map(linksOf));
-  const links = found.flatMap((some, n) => some.filter((one) => one.source === drawn[n].id));
-  const entry = ({ id, name, type }) => choice({ id }, id === chosen.id, name, h("small", type));
-  const detail = [picture(drawn, links, chosen), profile(chosen, drawn, links, scope)];
-  return [head, split("Entities", show(entry), detail)];
+  settle(asked, { id: list.rows[0].id });
+  const chosen = await find(pathTo("entities", asked.id), scope);
+  const detail = chosen
+    ? await around(chosen, scope)
+    : empty("entities", "This entity is gone", "Choose another from the list.");
+  const entry = ({ id, name, type }) => choice({ id }, id === asked.id, name, h("small", type));
+  return [head, split({ label: "Entities", choices: [list.show(entry), list.more()] }, detail)];
 }
 
 async function around(entity, scope) {
-  const near = await get(`${pathTo("entities", entity.id)}/neighbours`, { ...scope, depth: 2 });
-  return [entity, ...near].slice(0, MOST_DRAWN);
+  const load = (page) => get(pathTo("inspector/links", entity.id), { ...scope, ...page });
+  const [near, links, { picture }] = await Promise.all([
+    load({ depth: DEPTH_DRAWN, limit: MOST_DRAWN }),
+    paged(["links", scope, entity.id], ({ limit, offset }) => load({ limit, offset }).then(named)),
+    import("../parts/graph.js"), // Its library is large, and no other view needs it.
+  ]);
+  return [
+    near.links.length > 0 && picture(near, entity.id, caption(near)),
+    profile(entity, links, near.own_links),
+  ];
 }
 
-function picture(entities, links, chosen) {
-  const numbers = new Map(entities.map((entity, number) => [entity.id, number]));
-  const shown = links.filter(({ source, target }) => source !== target && numbers.has(target));
-  const ends = ({ source, target }) => [numbers.get(source), numbers.get(target)];
-  const isUpright = innerWidth < 760;
-  const [width, height] = isUpright ? [360, 560] : [760, 420];
-  const points = arrange(entities.length, shown.map(ends))
-    .map((point) => (isUpright ? point.reverse() : point))
-    .map(([x, y]) => [55 + x * (width - 110), 30 + y * (height - 80)]);
-  const types = [...new Set(entities.map((entity) => entity.type))];
-  const colour = (type) => `var(--series-${types.indexOf(type) % 8})`;
-
-  const edge = (one) => {
-    const isNear = [one.source, one.target].includes(chosen.id);
-    return arrow(...ends(one).map((number) => points[number]), one.type, isNear);
-  };
-  const node = ({ id, name, type }, number) =>
-    svg(
-      "a",
-      {
-        id: `node-${id}`,
-        class: id === chosen.id ? "node chosen" : "node",
-        href: link({ id }),
-        transform: `translate(${points[number]})`,
-        "--colour": colour(type),
-      },
-      svg("circle", { r: RADIUS }),
-      svg("text", { class: "initial", y: 4.5, "aria-hidden": "true" }, [...name][0]),
-      svg("text", { y: RADIUS + 17 }, cut(name, 18)),
-    );
-  const key = (type) => h("li", { "--colour": colour(type) }, type ?? "no type");
-  return h(
-    "figure.card.graph",
-    svg("svg", { viewBox: `0 0 ${width} ${height}` }, shown.map(edge), entities.map(node)),
-    h("ul.legend", types.map(key)),
-  );
+function caption({ links, own_links }) {
+  if (own_links > links.length) {
+    return `The first ${links.length} of its ${counted(own_links, "link")}. The list has them all.`;
+  }
+  const drawn = links.length < MOST_DRAWN ? "Links" : `The nearest ${MOST_DRAWN} links`;
+  return `${drawn} within ${DEPTH_DRAWN} steps.`;
 }
 
-function arrow([x1, y1], [x2, y2], label, isNear) {
-  const tip = Math.hypot(x2 - x1, y2 - y1) - RADIUS - 4;
-  const degrees = (Math.atan2(y2 - y1, x2 - x1) * 180) / Math.PI;
-  return svg(
-    "g",
-    { class: isNear ? "edge near" : "edge" },
-    svg("path", {
-      d: `M${RADIUS + 4} 0H${tip}m-6 -4l6 4l-6 4`,
-      transform: `translate(${x1} ${y1}) rotate(${degrees})`,
-    }),
-    svg("text", { x: (x1 + x2) / 2, y: (y1 + y2) / 2 + 4 }, cut(words(label), 18)),
-  );
+/** The links, with an entity in place of the id at each end. */
+function named({ links, entities }) {
+  const ends = new Map(entities.map((entity) => [entity.id, entity]));
+  return links.map((one) => ({
+    ...one,
+    source: ends.get(one.source),
+    target: ends.get(one.target),
+  }));
 }
 
-function profile(entity, drawn, links, scope) {
-  const names = new Map(drawn.map(({ id, name }) => [id, name]));
-  const end = (id) =>
-    id === entity.id ? entity.name : h("a", { href: link({ id }) }, names.get(id));
-  const relations = links
-    .filter(({ source, target }) => names.has(target) && [source, target].includes(entity.id))
-    .map((one) =>
-      h("div", end(one.source), h("span.muted", ` ${words(one.type)} `), end(one.target)),
+function profile(entity, links, total) {
+  const end = ({ id, name }) => (id === entity.id ? name : h("a", { href: link({ id }) }, name));
+  const row = ({ source, type, target, weight, properties }) =>
+    h(
+      "li",
+      [end(source), h("span.muted", ` ${words(type)} `), end(target), " "],
+      about(
+        asJson(weight) !== "1.0" && `weight ${asJson(weight)}`,
+        !isBlank(properties) && asText(properties),
+      ),
     );
   const properties = Object.entries(entity.properties).map(([name, v]) => [name, asText(v)]);
   const aliases = entity.aliases.length ? [["also called", entity.aliases.join(", ")]] : [];
@@ -103,8 +78,11 @@ function profile(entity, drawn, links, scope) {
     h(
       "header",
       h("h2", entity.name),
-      opener("small", "entity", entity.id, scope, "Correct or forget"),
+      opener("small", { kind: "entity", id: entity.id }, "Correct or forget"),
     ),
-    fields([...aliases, ...properties, ["links", relations.length ? relations : "None yet"]]),
+    fields([...aliases, ...properties]),
+    h("h3", counted(total, "link")),
+    h("ul.links", links.show(row)),
+    links.more("Show more links"),
   );
 }

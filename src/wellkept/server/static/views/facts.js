@@ -2,68 +2,84 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { asText, day, words } from "../format.js";
-import { opener } from "../item.js";
-import { choice, empty, heading, tabs } from "../parts.js";
+import { opener } from "../drawer/drawer.js";
+import { asText, counted, cut, day, words } from "../format.js";
+import { choice, empty, heading, tabs } from "../parts/blocks.js";
+import { byId, paged } from "../parts/paging.js";
 
-const MOST_SHOWN = 300;
+const LANES = 30;
 const DAY = 24 * 60 * 60 * 1000;
+const STATES = ["current", "ended", "upcoming", "inferred"];
 
-export default async function facts(scope, { subject, after }) {
-  const page = { subject, after, history: true, newest_first: true, limit: MOST_SHOWN };
-  const found = await get("facts", { ...scope, ...page });
+export default async function facts(scope, { subject, predicate }) {
+  const name = ["facts", scope, subject, predicate];
+  const one = { ...scope, subject, predicate, history: true, newest_first: true };
+  const list = await (predicate
+    ? paged(name, (page) => get("facts", { ...one, ...byId(page) }))
+    : paged(name, (page) => get("inspector/facts", { ...scope, subject, ...byId(page) }), {
+        size: LANES,
+      }));
   const head = heading("Facts", "What holds now, and what held before it.");
-  const everyone = choice({ subject: null, after: null }, false, "All subjects");
-  const back = (subject || after) && tabs("Subjects", everyone);
-  if (!found.length) {
+  const back = subject && tabs("Subjects", choice({ view: "facts" }, false, "All subjects"));
+  if (!list.rows.length) {
     const example = 'memory.facts.add("Ada", "lives in", "London", replaces=True)';
     return [head, back, empty("facts", "No facts here", "An agent adds one like this:", example)];
   }
-  const more =
-    found.length === MOST_SHOWN && choice({ after: found.at(-1).id }, false, "Older facts");
-  return [head, back, timeline(found, scope), more && tabs("Pages", more)];
+  const lanes = predicate ? [{ subject, predicate, facts: list.rows }] : list.rows;
+  return [head, back, timeline(lanes), list.more("Show older facts")];
 }
 
-function timeline(found, scope) {
-  const starts = found.map((fact) => Date.parse(fact.at));
-  const [from, last] = [Math.min(...starts), Math.max(Date.now(), ...starts)];
-  const span = Math.max(last - from, DAY) * 1.08;
+function stateOf({ at, ended_at, rule }) {
+  if (Date.parse(at) > Date.now()) return "upcoming";
+  if (ended_at && Date.parse(ended_at) <= Date.now()) return "ended";
+  return rule ? "inferred" : "current";
+}
+
+function timeline(lanes) {
+  const times = lanes.flatMap((lane) => lane.facts.flatMap((fact) => [fact.at, fact.ended_at]));
+  const moments = [Date.now(), ...times.filter(Boolean).map(Date.parse)];
+  const from = Math.min(...moments);
+  const span = Math.max(Math.max(...moments) - from, DAY) * 1.08;
   const place = (at) => (new Date(at) - from) / span;
 
-  function bar(fact) {
-    const state = fact.ended_at ? "ended" : fact.rule ? "inferred" : "current";
-    const period = fact.ended_at
-      ? [day(fact.at), " – ", day(fact.ended_at)]
-      : ["since ", day(fact.at)];
-    const extent = { "--from": place(fact.at), "--to": fact.ended_at ? place(fact.ended_at) : 1 };
-    const label = h("span.label", h("b", asText(fact.object)), h("small", period));
-    return opener(
-      `fact.${state}`,
-      "fact",
-      fact.id,
-      scope,
-      label,
-      h("span.track", h("span", extent)),
-    );
-  }
-
-  const inOrder = found.toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  const lane = ([predicate, some]) =>
-    h("div.lane", h("h3", words(predicate)), h("div", some.map(bar)));
-  const group = ([subject, some]) =>
+  const lane = ({ subject, predicate, facts, total }) =>
     h(
-      "section",
-      h("h2", choice({ subject, after: null }, false, subject)),
-      [...Map.groupBy(some, (fact) => fact.predicate)].map(lane),
+      "div.lane",
+      h("h3", words(predicate)),
+      h(
+        "div",
+        total > facts.length &&
+          choice(
+            { subject, predicate },
+            false,
+            `The latest of ${counted(total, "fact")}. Show all`,
+          ),
+        facts.toSorted((a, b) => place(a.at) - place(b.at)).map((fact) => bar(fact, place)),
+      ),
     );
-  const subjects = [...Map.groupBy(inOrder, (fact) => fact.subject)];
-  subjects.sort((a, b) => b[1].length - a[1].length);
+  const group = ([subject, some]) =>
+    h("section", h("h2", choice({ subject, predicate: null }, false, subject)), some.map(lane));
   const key = (state) => h(`li.${state}`, state);
   return h(
     "div.card.timeline",
     { "--now": place(Date.now()) },
-    h("header", h("ul.legend", ["current", "ended", "inferred"].map(key)), axis(from, span)),
-    subjects.map(group),
+    h("header", h("ul.legend", STATES.map(key)), axis(from, span)),
+    [...Map.groupBy(lanes, (one) => one.subject)].map(group),
+  );
+}
+
+function bar(fact, place) {
+  const { id, at, ended_at } = fact;
+  const state = stateOf(fact);
+  const period = ended_at
+    ? [day(at), " – ", day(ended_at)]
+    : [state === "upcoming" ? "starts " : "since ", day(at)];
+  const extent = { "--from": place(at), "--to": ended_at ? place(ended_at) : 1 };
+  return opener(
+    `fact.${state}${ended_at ? "" : ".open"}`,
+    { kind: "fact", id },
+    h("span.label", h("b", cut(asText(fact.object), 300)), h("small", period, ` · ${state}`)),
+    h("span.track", h("span", extent)),
   );
 }
 
@@ -77,6 +93,6 @@ function axis(from, span) {
     "div.axis",
     { "aria-hidden": "true" },
     ticks.map((at) => tick(at, format.format(from + at * span))),
-    tick(Math.max(now, 0), "now"),
+    tick(now, "now"),
   );
 }

@@ -1,92 +1,55 @@
 // Recall, with each hit's score taken apart into its signals.
 
-import { call, get } from "../api.js";
+import { call, numeric } from "../api.js";
 import { h } from "../dom.js";
-import { cut, day } from "../format.js";
-import { icon } from "../icons.js";
-import { opener } from "../item.js";
-import { about, badge, choice, empty, heading, tabs } from "../parts.js";
+import { opener } from "../drawer/drawer.js";
+import { capitalised, cut, day, plural, rounded } from "../format.js";
+import { KINDS } from "../kinds.js";
+import { about, badge, choice, empty, heading, tabs } from "../parts/blocks.js";
+import { searchBox } from "../parts/controls.js";
+import { paged } from "../parts/paging.js";
 import { go, link } from "../place.js";
-import { itemCard } from "./items.js";
 
 const HITS = 20;
-const FILTERS = {
-  Everything: undefined,
-  Notes: "note",
-  Messages: "message",
-  Documents: "document",
-  Episodes: "episode",
-  Entities: "entity",
-  Facts: "fact",
-};
+const SMALLEST_SHARE = 0.005;
 
 export default async function search(scope, { q, kind }) {
-  const filters = Object.entries(FILTERS).map(([label, name]) =>
-    choice({ kind: name }, name === kind, label),
-  );
+  const filter = (name, label) => choice({ kind: name }, name === kind, label);
+  const kinds = Object.keys(KINDS).filter((name) => KINDS[name].isRecalled);
+  const filters = [
+    filter(undefined, "Everything"),
+    kinds.map((name) => filter(name, capitalised(plural(name)))),
+  ];
+  const placeholder = "Ask a question, or type a few words";
   return [
     heading("Search", "What the agent would recall, best first, and why."),
-    searchBox(q),
-    q?.trim() ? [tabs("Kinds", filters), await results(scope, q, kind)] : await latest(scope),
+    searchBox({ label: "Search", placeholder, value: q, action: "Recall" }, (q) => go({ q })),
+    q?.trim() && [tabs("Kinds", filters), await results(scope, q, kind)],
   ];
 }
 
-function searchBox(query) {
-  const input = h("input", {
-    id: "query",
-    type: "search",
-    value: query,
-    placeholder: "Ask a question, or type a few words",
-    "aria-label": "Search",
-    autocomplete: "off",
-    "data-start": true,
-  });
-  input.setSelectionRange(input.value.length, input.value.length);
-
-  function onsubmit(event) {
-    event.preventDefault();
-    go({ q: input.value });
-  }
-
-  const button = h("button.primary", "Recall");
-  return h("form.search-box", { role: "search", onsubmit }, icon("search"), input, button);
-}
-
-async function latest(scope) {
-  const notes = await get("notes", { ...scope, newest_first: true, limit: 6 });
-  if (notes.length) {
-    const cards = notes.map((note) => itemCard("note", note, scope));
-    return [h("h2.section", "Latest notes"), h("div.cards", cards)];
-  }
-  return empty(
-    "search",
-    "No notes yet",
-    "Search also finds messages, documents, episodes, entities and facts. To keep a first note:",
-    'wellkept remember "Allergic to peanuts" --user NAME',
-  );
-}
-
 async function results(scope, query, kind) {
-  const body = { query, k: HITS, kinds: kind && [kind] };
-  const hits = await call("POST", "recall", scope, { body });
-  if (!hits.length) {
+  async function load({ limit, offset }) {
+    const body = { query, k: offset + limit, kinds: kind && [kind] };
+    return (await call("POST", "recall", scope, body)).slice(offset);
+  }
+  const hits = await paged(["hits", scope, query, kind], load, { size: HITS });
+  if (!hits.rows.length) {
     return empty("search", "Nothing found", "Try other words, another kind or another space.");
   }
-  const signals = [...new Set(hits.flatMap((hit) => Object.keys(hit.signals)))];
-  return h(
-    "ol.hits",
-    hits.map((hit) => hitRow(hit, signals, scope)),
-  );
+  const signals = [...new Set(hits.rows.flatMap((hit) => Object.keys(hit.signals)))];
+  const rows = hits.show((hit) => hitRow(hit, signals));
+  return [h("ol.hits", rows), hits.more()];
 }
 
-function hitRow(hit, signals, scope) {
-  const place = { view: "conversations", name: hit.conversation, message: hit.id };
-  const source = hit.conversation && h("a", { href: link(place) }, hit.conversation);
+function hitRow(hit, signals) {
+  const place = hit.kind === "message" && KINDS.message.place(hit);
+  const source = place && h("a", { href: link(place) }, hit.conversation);
   return h(
     "li.hit",
     h(
       "div",
-      opener("hit-text", hit.kind, hit.id, scope, cut(hit.text, 600)),
+      opener("hit-text", hit, cut(hit.text, 600)),
       h("p.line", badge(hit.kind), about(hit.name ?? hit.role, source, day(hit.at))),
     ),
     explanation(hit, signals),
@@ -94,17 +57,19 @@ function hitRow(hit, signals, scope) {
 }
 
 function explanation(hit, signals) {
-  const shares = Object.entries(hit.signals).filter(([, share]) => Math.abs(share) >= 0.005);
-  shares.sort((a, b) => b[1] - a[1]);
+  const shares = Object.entries(hit.signals)
+    .map(([name, share]) => [name, numeric(share)])
+    .filter(([, share]) => Math.abs(share) >= SMALLEST_SHARE)
+    .sort((a, b) => b[1] - a[1]);
   const gained = shares.reduce((sum, [, share]) => sum + Math.max(share, 0), 0);
   const colour = (name) => `var(--series-${signals.indexOf(name) % 8})`;
   const segment = ([name, share]) =>
-    h("span", { "--colour": colour(name), "--share": (share / gained) * hit.score });
+    h("span", { "--colour": colour(name), "--share": (share / gained) * numeric(hit.score) });
   const reason = ([name, share]) =>
-    h("li", { "--colour": colour(name) }, name, " ", h("b", share.toFixed(2)));
+    h("li", { "--colour": colour(name) }, name, " ", h("b", rounded(share, 2)));
   return h(
     "div.why",
-    h("strong", { title: "Score" }, hit.score.toFixed(2)),
+    h("strong", rounded(hit.score, 2)),
     h("div.meter", shares.filter(([, share]) => share > 0).map(segment)),
     h("ul.legend", { "aria-label": "Why it ranked" }, shares.map(reason)),
   );

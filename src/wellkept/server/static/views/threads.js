@@ -1,101 +1,92 @@
-// A thread's checkpoints, one step at a time, with what each step changed.
+// A thread's checkpoints, one step at a time, with how the run stood at each.
 
-import { get, pathTo } from "../api.js";
+import { find, get, pathTo } from "../api.js";
 import { h } from "../dom.js";
-import { asJson, contentText, counted, cut, day, moment } from "../format.js";
-import { about, badge, choice, empty, heading, json, paged, split, tabs } from "../parts.js";
-import { go } from "../place.js";
+import { counted, day, moment } from "../format.js";
+import {
+  about,
+  badge,
+  button,
+  choice,
+  empty,
+  heading,
+  problem,
+  split,
+  tabs,
+} from "../parts/blocks.js";
+import { byId, paged } from "../parts/paging.js";
+import { stepTree } from "../parts/step-tree.js";
+import { go, settle } from "../place.js";
+import { outcome, state, writes } from "./checkpoint.js";
 
-const STEPS = 200;
+const THREADS = 25;
 
-export default async function threads({ user }, asked, me) {
+export default async function threads(_, asked, { me, user }) {
   const whose = asked.everyone ? {} : { user };
-  const { first, show } = await paged((page) => get("threads", { ...whose, ...page }));
+  const load = ({ limit, last }) =>
+    get("inspector/threads", { ...whose, limit, after: last?.thread.id });
+  const list = await paged(["threads", whose], load, { size: THREADS });
   const filter = (label, everyone) =>
     choice({ view: "threads", everyone }, everyone === asked.everyone, label);
   const head = [
     heading("Threads", "Where each LangGraph run stood, step by step."),
     me.user === null && tabs("Whose", [filter("This user's"), filter("Everyone's", "yes")]),
   ];
-  if (!first.length) {
+  if (!list.rows.length) {
     const advice = "A thread is a user's when its config has their user_id. To keep threads here:";
     const example = "graph = builder.compile(checkpointer=WellkeptSaver(db))";
     return [head, empty("threads", "No threads here", advice, example)];
   }
-  const thread = asked.thread ?? first[0].id;
-  const entry = (one) =>
+  settle(asked, { thread: list.rows[0].thread.id });
+  const entry = ({ thread, progress }) =>
     choice(
-      { thread: one.id, checkpoint: null, before: null },
-      one.id === thread,
-      one.id,
-      h("small", counted(one.checkpoints, "checkpoint"), " · ", day(one.updated_at)),
+      { thread: thread.id, checkpoint: null },
+      thread.id === asked.thread,
+      h(
+        "span.line",
+        thread.id,
+        progress && progress.status !== "finished" && badge(progress.status),
+      ),
+      h("small", counted(thread.checkpoints, "checkpoint"), " · ", day(thread.updated_at)),
     );
-  return [head, split("Threads", show(entry), await history(thread, asked))];
+  const choices = [list.show(entry), list.more()];
+  return [head, split({ label: "Threads", choices }, await history(asked).catch(problem))];
 }
 
-async function history(thread, asked) {
-  const steps = (await get("checkpoints", { thread, after: asked.before, limit: STEPS })).reverse();
-  if (!steps.length) return empty("threads", "No earlier checkpoints", "This is where it began.");
-  const shown = steps.find((step) => step.id === asked.checkpoint) ?? steps.at(-1);
-  const load = (id) =>
-    get(pathTo("checkpoints", id), { thread, namespace: shown.namespace }, { exact: true });
+async function history({ thread, checkpoint }) {
+  // A subgraph's checkpoints may be the newest, but the run stands where the graph itself does.
+  const isShown = (step) => (checkpoint ? step.id === checkpoint : !step.namespace);
+  const load = (page) => get("checkpoints", { thread, ...byId(page) });
+  const steps = await paged(["checkpoints", thread], load, { until: isShown });
+  const shown = steps.rows.find(isShown) ?? steps.rows[0];
+  if (!shown) return empty("threads", "No checkpoints", "This thread has none yet.");
+  const read = (id) => find(pathTo("checkpoints", id), { thread, namespace: shown.namespace });
   // The parent may have been pruned.
-  const parent = shown.parent_id && load(shown.parent_id).catch(() => null);
-  const [{ state, writes }, before] = await Promise.all([load(shown.id), parent]);
-  const write = (one) => h("div.channel", h("h3", one.channel), json(one.value));
+  const [content, parent] = await Promise.all([
+    read(shown.id),
+    shown.parent_id && read(shown.parent_id),
+  ]);
+  if (!content) return empty("threads", "This checkpoint is gone", "It was pruned or has expired.");
+  const child = steps.rows.find((step) => step.parent_id === shown.id);
+  const title = h(
+    "div",
+    h("h2", `Step ${shown.step ?? "?"}`),
+    about(shown.metadata?.source, shown.namespace, shown.at && moment(shown.at)),
+  );
+  const moves = [move("Previous", parent && shown.parent_id), move("Next", child?.id)];
   return [
-    stepper(steps, shown),
     h(
       "section.card",
-      h("h2", "State"),
-      Object.entries(state).map(([name, value]) => channel(name, value, before?.state)),
+      h("header", title, h("div.moves", moves)),
+      stepTree(thread, steps, shown),
+      outcome(shown.progress, content.writes, !child),
     ),
-    writes.length > 0 && h("section.card", h("h2", "Written next"), writes.map(write)),
+    state(content.state, parent?.state),
+    writes(content.writes),
   ];
 }
 
-function stepper(steps, shown) {
-  const at = steps.indexOf(shown);
-  const move = (id, label, to) => {
-    const onclick = () => to && go({ checkpoint: to.id });
-    return h("button.small", { id, type: "button", "aria-disabled": String(!to), onclick }, label);
-  };
-  const dot = (step) => choice({ checkpoint: step.id }, step === shown, String(step.step ?? "?"));
-  const earlier =
-    steps.length === STEPS && choice({ before: steps[0].id, checkpoint: null }, false, "Earlier");
-  return h(
-    "section.card",
-    h(
-      "header",
-      h(
-        "div",
-        h("h2", `Step ${shown.step ?? "?"}`),
-        about(shown.metadata?.source, shown.namespace, shown.at && moment(shown.at)),
-      ),
-      h("div.moves", move("back", "Previous", steps[at - 1]), move("forth", "Next", steps[at + 1])),
-    ),
-    h("nav.steps", { "aria-label": "Steps" }, earlier, steps.map(dot)),
-  );
-}
-
-function channel(name, value, before) {
-  const isChanged = before && asJson(value) !== asJson(before[name]);
-  const isMessage = (one) =>
-    one?.content !== undefined && typeof (one.type ?? one.role) === "string";
-  const old = new Set([before?.[name]].flat().map(asJson));
-  const turn = (message) =>
-    h(
-      before && !old.has(asJson(message)) ? "details.turn.new" : "details.turn",
-      h(
-        "summary",
-        h("small", message.type ?? message.role),
-        cut(contentText(message.content), 500),
-      ),
-      json(message),
-    );
-  return h(
-    "div.channel",
-    h("h3.line", name, isChanged && badge("changed")),
-    Array.isArray(value) && value.length && value.every(isMessage) ? value.map(turn) : json(value),
-  );
+function move(label, checkpoint) {
+  const attributes = { id: `move-${label}`, "aria-disabled": String(!checkpoint) };
+  return button(".small", attributes, () => checkpoint && go({ checkpoint }), label);
 }
