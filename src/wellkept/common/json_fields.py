@@ -21,7 +21,7 @@ _DECODER = json.JSONDecoder()
 
 def fields_of(stored: str) -> Mapping[str, Any]:
     """Return the object that `dump_json` wrote. A large one is parsed only as far as it is read."""
-    return load_json(stored) if len(stored) < _SHORT_CHARACTERS else _Fields(stored)  # type: ignore[no-any-return]
+    return load_json(stored) if len(stored) < _SHORT_CHARACTERS else _Fields(stored)
 
 
 class _Fields(Mapping[str, Any]):
