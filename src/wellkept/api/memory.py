@@ -194,7 +194,7 @@ class Memory:
     def _spaces_with(self, also: Iterable["Memory"]) -> list[Space]:
         """This space and then the others, each once."""
         spaces: dict[tuple[str, str], Space] = {}
-        for memory in (self, *values.sequence(also, "also")):
+        for memory in (self, *values.sequence(also, "also", limits.OTHER_SPACES)):
             if not isinstance(memory, Memory):
                 raise values.wrong_type("each of also", "a Memory, such as db.shared(name)", memory)
             if (space := space_of(memory)).store is not self._space.store:

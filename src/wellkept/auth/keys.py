@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
+from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
@@ -107,7 +108,7 @@ class Keys:
 
 def shared_names(names: object, field: str) -> list[str]:
     """Check a list of the names of shared spaces, and drop repeats."""
-    given = values.sequence(names, field)
+    given = values.sequence(names, field, limits.OTHER_SPACES)
     return list(dict.fromkeys(values.identifier(name, f"each of {field}") for name in given))
 
 

@@ -38,6 +38,16 @@ async def found(service, query, **who):
     return (await service.search_memory(**ADA | who, query=query)).memories
 
 
+async def test_shared_spaces_are_searched_too_and_say_where_they_are_from(keyword_db):
+    article = keyword_db.shared("handbook").documents.add("No peanuts", title="Allergens")
+    service = WellkeptMemoryService(keyword_db, also=["handbook"])
+    await service.add_session_to_memory(chat(says("I am allergic to peanuts")))
+    await service.delete_memory(**ADA, memory_id=article.id)
+
+    authors = {memory.author for memory in await found(service, "peanuts")}
+    assert authors == {"user", "Allergens (shared handbook)"}
+
+
 async def test_what_was_said_is_found_by_meaning_and_only_by_its_user(db):
     service = WellkeptMemoryService(db)
     said = says("I am allergic to peanuts", timestamp=1e9)

@@ -1,7 +1,7 @@
 """ADK's memory service. A session becomes a conversation, and a direct memory a note."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -20,6 +20,7 @@ from wellkept import limits
 from wellkept.api.background_learning import BackgroundLearner
 from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.internals import llm_of, space_of
+from wellkept.api.memory import Memory
 from wellkept.common import values
 from wellkept.common.cancellation import in_thread
 from wellkept.common.telemetry import front_door
@@ -49,12 +50,16 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         db: DatabaseOrUrl | None = None,
         *,
         learn: bool = False,
+        also: Iterable[str | Memory] = (),
         uri: str | None = None,
         agents_dir: str | None = None,
     ) -> None:
-        """With `learn`, the database's LLM learns from each save in a background thread."""
+        """With `learn`, the database's LLM learns from each save in a background thread.
+
+        `also` are shared spaces, or their names, to recall from as well.
+        """
         self._learner = BackgroundLearner() if values.flag(learn, "learn") else None
-        super().__init__(db, uri=uri, agents_dir=agents_dir)
+        super().__init__(db, also=also, uri=uri, agents_dir=agents_dir)
         try:
             if learn:
                 require_llm(llm_of(self._db))
@@ -168,6 +173,8 @@ def _entry(hit: Hit) -> MemoryEntry:
     author = hit.name or hit.role
     if is_note and isinstance(metadata.get("author"), str):
         author = metadata.pop("author")
+    if hit.shared:  # The author is all that a prompt shows of where a memory is from.
+        author = indented(_PRELOADED.defused(f"{author or hit.kind} (shared {hit.space})"))
     return MemoryEntry(
         id=hit.key if is_note and hit.key else hit.id,
         content=types.Content(

@@ -1,8 +1,10 @@
 """The base of both ADK services, which opens or borrows their database."""
 
+from collections.abc import Iterable
 from typing import Self
 
 from wellkept.api.database import Database, DatabaseOrUrl, Url, connect
+from wellkept.api.memory import Memory
 from wellkept.errors import InvalidInput
 from wellkept.integrations.memories import Memories
 
@@ -14,15 +16,18 @@ class Service:
         self,
         db: DatabaseOrUrl | None = None,
         *,
+        also: Iterable[str | Memory] = (),
         uri: str | None = None,
         agents_dir: str | None = None,
     ) -> None:
-        """`db` is a Database or its URL. The rest is what ADK passes, given a services.yaml."""
+        """`db` is a Database or its URL. ADK passes the last two, given a services.yaml."""
         if (db is None) == (uri is None):
             raise InvalidInput(
                 'Give either db or uri. db is a Database or its URL, such as "agent.db".'
             )
-        self._memories = Memories(str(uri), open=_connect_to_uri) if db is None else Memories(db)
+        self._memories = (
+            Memories(str(uri), also, open=_connect_to_uri) if db is None else Memories(db, also)
+        )
         self._db = self._memories.db
 
     async def close(self) -> None:
