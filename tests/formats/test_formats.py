@@ -35,6 +35,7 @@ from wellkept.storage.schema import SCHEMA
 from wellkept.storage.urls import _storage_at, open_storage
 
 FORMAT_1 = Path(__file__).parent / "1"
+TITLED_DOCUMENT = "6637753d8e2160000008945c"
 
 
 @pytest.fixture(params=["file", "dump"])
@@ -214,14 +215,30 @@ def test_text_is_still_analysed_as_it_was_in_format_1(tmp_path):
 
     def passages(path):
         columns = "owner, space, item_id, number, start, stop, terms, traits"
+        kept = f"number >= 0 AND item_id != '{TITLED_DOCUMENT}'"
         with closing(sqlite3.connect(path)) as store:
-            return set(store.execute(f"SELECT {columns} FROM passages WHERE number >= 0"))
+            return set(store.execute(f"SELECT {columns} FROM passages WHERE {kept}"))
 
     with wellkept.connect(tmp_path / "new.db", embedder="none") as db:
         db.import_file(FORMAT_1 / "export.jsonl")
     stored = passages(shutil.copy(FORMAT_1 / "store.sqlite", tmp_path))
     assert stored
     assert passages(tmp_path / "new.db") == stored
+
+
+def test_a_stored_document_is_cut_at_its_headings_and_keeps_its_vectors(tmp_path):
+    path = shutil.copy(FORMAT_1 / "store.sqlite", tmp_path)
+    with closing(sqlite3.connect(path)) as store, store:
+        text = "## Trams\nThey run until one.\n## Ferries\nThey run until ten."
+        change = "UPDATE items SET body = json_set(body, '$.text', ?) WHERE id = ?"
+        store.execute(change, [text, TITLED_DOCUMENT])
+
+    with wellkept.connect(path, embedder="none") as db:
+        [hit] = db.memory("ada").recall("ferries", kinds=["document"])
+    assert hit.headings == ["Ferries"]
+    with closing(sqlite3.connect(path)) as store:
+        counts = "SELECT count(*), count(vector) FROM passages WHERE item_id = ?"
+        assert store.execute(counts, [TITLED_DOCUMENT]).fetchone() == (2, 2)
 
 
 def test_a_stored_key_does_not_depend_on_the_characters_that_python_knows():
