@@ -59,7 +59,8 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         `also` are shared spaces, or their names, to recall from as well.
         """
         self._learner = BackgroundLearner() if values.flag(learn, "learn") else None
-        super().__init__(db, also=also, uri=uri, agents_dir=agents_dir)
+        self._also = also
+        super().__init__(db, uri=uri, agents_dir=agents_dir)
         try:
             if learn:
                 require_llm(llm_of(self._db))

@@ -12,11 +12,12 @@ _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
 
 
 class Service:
+    _also: Iterable[str | Memory] = ()
+
     def __init__(
         self,
         db: DatabaseOrUrl | None = None,
         *,
-        also: Iterable[str | Memory] = (),
         uri: str | None = None,
         agents_dir: str | None = None,
     ) -> None:
@@ -25,6 +26,7 @@ class Service:
             raise InvalidInput(
                 'Give either db or uri. db is a Database or its URL, such as "agent.db".'
             )
+        also = self._also
         self._memories = (
             Memories(str(uri), also, open=_connect_to_uri) if db is None else Memories(db, also)
         )
