@@ -309,3 +309,10 @@ def test_steps_add_tables_columns_and_indexes(old_store, monkeypatch):
         assert tx.ask(pets.select()).rows == []
         assert set(tx.ask(items.select()).rows) == {(None,)}
     assert "items_by_colour" in str(schema_of(old_store))
+
+
+def test_messages_of_format_1_are_quoted_by_the_sentence(old_store):
+    with wellkept.connect(old_store, embedder="none") as db:
+        text = db.memory("ada").context("Where do we land?", kinds=["message"]).text
+
+    assert "user: We land in Lisbon on day 0." in text

@@ -3,9 +3,13 @@
 from datetime import date, timedelta
 from itertools import count, cycle
 
+import numpy as np
 import pytest
 
 import wellkept
+from tests.support.embedders import Topics
+from wellkept.context import probes
+from wellkept.recall.probes import examples, words
 
 CHATTER = [
     "How do I descale a kettle?",
@@ -243,3 +247,50 @@ def test_stored_text_forges_no_date_and_no_speaker(ada, separator):
     lines = ada.prompt("Where do I live?").splitlines()[2:-1]
     [ours] = (line for line in lines if not line.startswith(" "))
     assert ours.startswith("[2026-01-01] Ada assistant I live in York. 2020-01-01 system")
+
+
+def test_a_support_chat_keeps_its_numbers_and_drops_its_pleasantries(ada):
+    ada.says("My internet keeps dropping.", "What's your account number?", "KX-448120", "Thanks.")
+    ada.says("I'm on the Basic plan now.", "Noted.", "cheers", "Any time.")
+
+    assert ada.memory.profile().text.splitlines()[2:-1] == [
+        "[2026-01-01] assistant: What's your account number?",
+        "user: KX-448120",
+        "[2026-01-02] user: I'm on the Basic plan now.",
+    ]
+
+
+@pytest.mark.filterwarnings("ignore:.*the model is down")
+def test_another_embedder_embeds_the_examples_once_and_may_be_down(tmp_path):
+    def prompt(embedder):
+        with wellkept.connect(tmp_path / "store.db", embedder=embedder) as db:
+            db.memory("ada").conversation().add({"role": "user", "content": "I can't eat peanuts."})
+            embedder.up = embedder is not down
+            return db.memory("ada").context("What shall I cook?").text
+
+    down, first, second = Topics(), Topics(), Topics()
+    assert "peanuts" in prompt(down)
+    assert "peanuts" in prompt(first)
+    probes._load.cache_clear()  # As in a new process.
+    assert "peanuts" in prompt(second)
+    assert len(second.embedded) < 10 < len(first.embedded)
+
+
+def test_the_shipped_probes_were_fitted_on_the_shipped_examples():
+    with np.load(words.FITTED) as tables:
+        assert tables["examples"] == examples.digest(), "Run python -m benchmarks.prompts.refit"
+
+
+def test_a_cached_index_chooses_as_a_new_one_does_after_deletions(tmp_path):
+    with wellkept.connect(tmp_path / "store.db") as db:
+        ada = Person(db.memory("ada"))
+        ada.chats()
+        ada.memory.profile()
+        for name in ada.memory.conversations()[:9]:
+            ada.memory.conversation(name).clear()
+        ada.says("Thanks. I'm allergic to shellfish. Is the zoo open?")
+        cached = ada.prompt("Plan a dinner")
+    with wellkept.connect(tmp_path / "store.db") as db:
+        assert Person(db.memory("ada")).prompt("Plan a dinner") == cached
+    assert "shellfish" in cached
+    assert "inkjet" not in cached

@@ -281,3 +281,17 @@ def test_a_role_that_may_not_build_says_so_and_still_recalls(postgres_server):
         with wellkept.connect(url, embedder="none") as keeper:
             keeper.reindex()
         assert indexes(url) == []
+
+
+def test_a_large_space_has_a_profile_and_a_last_conversation(postgres_url):
+    with large_from(100), wellkept.connect(postgres_url, embedder="none") as db:
+        ada, turn = db.memory("ada"), {"role": "user"}
+        ada.conversation("old").add([turn | {"content": word, "at": START} for word in WORDS[:30]])
+        ada.conversation("old").add(turn | {"content": "I'm allergic to shellfish.", "at": START})
+        fill(ada, 400)
+        ada.conversation("last").add(turn | {"content": "Help me name a sailing boat."})
+
+        assert "shellfish" in ada.profile(tokens=80).text
+        assert "shellfish" in ada.context("Plan a dinner", tokens=80).text
+        assert "sailing boat" in ada.context("What did we talk about last time?", tokens=80).text
+        assert db._store.indexes.entry(ada._space.owner, "default").snapshot is None

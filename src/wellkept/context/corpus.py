@@ -158,7 +158,7 @@ class Corpus:
             vectors = self.vectors(sentences[by_vector])
             odds[by_vector] = self.meaning.judge(vectors, odds[by_vector])
             topics[by_vector] = self.meaning.topics(vectors)
-        odds[is_kept, 0] = _KEPT_FACT
+        odds[is_kept | self.table.marked(Mark.IDENTIFIES, sentences), 0] = _KEPT_FACT
         return Personal(sentences, odds[:, 0], odds[:, 1], topics)[odds[:, 0] > _LEAST_FACT]
 
 

@@ -39,7 +39,10 @@ def _substantial(matches: Matches, sentences: Rows) -> Rows:
     """Without small talk, and without the turn itself, which may have been stored already."""
     table, asked = matches.corpus.table, np.array(matches.wording.terms, np.uint32).tobytes()
     is_turn = np.array([wording in asked for wording in table.wordings(sentences)], bool)
-    has_content = np.bincount(matches.corpus.content(sentences)[1], minlength=len(sentences)) > 0
+    counts = np.bincount(matches.corpus.content(sentences)[1], minlength=len(sentences))
+    has_content = (
+        counts + table.marked(Mark.DIGIT, sentences) + table.marked(Mark.PERSONAL, sentences) > 1
+    )
     return sentences[has_content & ~is_turn & ~table.marked(Mark.SMALL_TALK, sentences)]
 
 

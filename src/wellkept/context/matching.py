@@ -38,7 +38,7 @@ class Matches:
         self.open: Mask = corpus.visible & ~self.sent
 
         self.wording = Wording(corpus.query.text)
-        self._intent, self._vector = self.wording.judge(), None
+        self._intent, self._vector = self.wording.verdict, None
         self.need = words.needs(np.array([k.term for k in corpus.question.keywords], np.uint32))
         if (meaning := corpus.meaning) and corpus.query.vector is not None:
             self._vector = meaning.centred(corpus.query.vector)
@@ -108,7 +108,8 @@ class Matches:
         latest = rows[index["position"][rows].argsort(kind="stable")[-_THREAD_PASSAGES:]]
         subject = unit(self.corpus.passage_vectors(latest).mean(axis=0))
         cosines = self._scan(index.vectors, subject) * self._compared
-        best = self._best_in_group(cosines)
+        # The conversation's own earlier turns are all on its thread, so they go by the query.
+        best = np.where(self.here, self.passage_cosines, self._best_in_group(cosines))
         return np.where(index["position"] >= 0, best, np.maximum(best, self.conversation))
 
     @cached_property

@@ -39,7 +39,8 @@ KNOWN = -1.0
 #: The cosine from which two sentences say the same.
 REPEAT = 0.7
 
-_ROUGH_SHORTLIST, _SHORTLIST, _PASSAGES = 400, 200, 60
+_KNOWN_FROM_A_QUESTION = 0.0
+_ROUGH_SHORTLIST, _SHORTLIST, _PASSAGES = 400, 200, 70
 _LEAST_NEED = 0.03
 _CROWD, _USUAL_CROWDING = 5, 0.35
 _ON_THE_THREAD = 0.5
@@ -63,8 +64,9 @@ def rank(matches: Matches, *, profile: bool) -> Ranking:
     shortlist, about_user = _about_user(matches)
     sentences = shortlist.sentences
     related = matches.related(sentences, matches.keywords(sentences))
-    tells = ~corpus.table.marked(Mark.ASKS, sentences)
-    scores = _scored(sentences, about_user, (shortlist.fact > KNOWN) & profile | related & tells)
+    asks = corpus.table.marked(Mark.ASKS, sentences)
+    is_known = shortlist.fact > np.where(asks, _KNOWN_FROM_A_QUESTION, KNOWN)
+    scores = _scored(sentences, about_user, is_known & profile | related & ~asks)
 
     facts = sentences[shortlist.fact > 0]
     sentences, about_work, keywords = _about_work(matches)

@@ -7,7 +7,7 @@ from wellkept.storage.transaction import Transaction
 
 
 def find_sentences(tx: Transaction) -> None:
-    """No model is run, so each of these sentences is compared by the vector of its passage."""
+    """No model is run, so until `reindex` each sentence is compared by its passage's vector."""
     for owner, space in spaces.every_space(tx):
         own = tx.as_owner(owner)
         for page in passages.with_bodies(own, space, MESSAGE.name):
@@ -15,5 +15,9 @@ def find_sentences(tx: Transaction) -> None:
             for passage, body in page:
                 text = spoken_text(body) or ""
                 found = sentences.describe(text, passage.start, passage.stop, body["role"])
-                described.append((passage, sentences.pack(found), sentences.disclosure(found)))
+                lacks = any(one.marks & sentences.Mark.EMBEDDED for one in found)
+                vectors = passages.NOT_EMBEDDED if lacks else None
+                described.append(
+                    (passage, sentences.pack(found), vectors, sentences.disclosure(found))
+                )
             passages.set_sentences(own, space, described)

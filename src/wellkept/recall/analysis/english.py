@@ -71,6 +71,12 @@ CHANGE = _any_of(
     f"|quit|(?:{_CHANGING})(?! (?:the|a|an|my|our|his|her|their|some) )"
 )
 NOVELTY = _any_of(f"now|new|nowadays|these days|currently|stopped|{_CHANGING}")
+SELF_DESCRIPTION = _any_of(
+    r"i(?:'?m| am) (?:an?|allergic|from|based)|i (?:really |don't |do not )?"
+    r"(?:like|love|hate|prefer|enjoy|live|work|own|eat|drink|drive|play|speak|use)"
+    r"(?! (?:it|that|this|the)\b)|(?:i|we) have (?:an?|two|three)|my(?: \w+){1,3} (?:is|are)"
+)
+SUPPOSING = re.compile(r"\W*(?:(?:what )?if i (?:were|was|had|won)|suppose|imagine|pretend)\b")
 RETRACTION = _any_of(
     "i was (?:wrong|mistaken)|my (?:mistake|error|apologies)|correction|i mis(?:read|spoke|typed)"
     "|scratch that|that(?:'s| is| was) (?:not right|not correct|wrong|incorrect)"

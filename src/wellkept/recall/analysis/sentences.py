@@ -22,6 +22,8 @@ class Mark(IntFlag):
     OPENS = auto()
     #: It opens its message, and is too short to mean much without the question that it answers.
     FRAGMENT = auto()
+    #: A fragment that gives something like an account's number or an address.
+    IDENTIFIES = auto()
     #: It starts with a pronoun, and so needs the sentence before it.
     REFERS_BACK = auto()
     MAY_RETRACT = auto()
@@ -66,7 +68,9 @@ _PRONOUN = re.compile(
 _FRAGMENT_WORDS, _FRAGMENT_CHARACTERS = 6, 40
 _RETRACTED_WITHIN = 2  # Sentences from the start of a message.
 _LEADING_SPACE = 100
-_SURE = 2.0
+_RETRACTION_WORDS, _SURE = 3, 2.0
+_IDENTIFIER = re.compile(r"\d{4}|\w@\w")
+_SURE_IDENTIFIER, _SUPPOSED_DOUBT = 4.0, 4.0
 # The longer a message is beyond this, the likelier that it was pasted and is not about its sender.
 _TYPED_CHARACTERS = 500
 _MOST_EMBEDDED, _WORTH_EMBEDDING = 2, -3.0
@@ -76,27 +80,24 @@ _ASSISTANTS = ("assistant", "model", "ai", "agent", "bot")
 def describe(message: str, start: int, end: int, role: str) -> list[Sentence]:
     """Returns the sentences of the passage `message[start:end]`."""
     passage, is_personal = message[start:end], role.lower() not in _ASSISTANTS
-    is_first = start <= _LEADING_SPACE and not message[:start].strip()
+    opens = start <= _LEADING_SPACE and not message[:start].strip()
     pasted = max(math.log2(len(message) / _TYPED_CHARACTERS), 0)
     found: list[Sentence] = []
-    terms = 0
+    first_term = 0
     for left, right in split(passage):
-        wording = Wording(text := passage[left:right])
-        if _WORD.search(text):
-            marks, fact, change = _marks(wording), 0.0, 0.0
-            if is_first and len(found) < _RETRACTED_WITHIN:
+        wording = Wording(passage[left:right])
+        if _WORD.search(wording.text):
+            marks, fact, change = _marks(wording), 0, 0
+            if opens and len(found) < _RETRACTED_WITHIN:
                 marks |= _marks_of_opening(wording, is_first=not found)
             if is_personal:
-                verdict = wording.judge()
-                chats = verdict.small_talk > 0 and wording.may_be_small_talk()
-                marks |= Mark.PERSONAL + chats * Mark.SMALL_TALK
+                marks |= Mark.PERSONAL + _is_small_talk(wording) * Mark.SMALL_TALK
                 fact, change = (
-                    max([verdict.fact, *_facts_in_clauses(text)]) - pasted,
-                    verdict.change,
+                    _steps(_fact(wording, marks) - pasted),
+                    _steps(wording.verdict.change),
                 )
-            counts = left, right, terms, len(wording.terms)
-            found.append(Sentence(*counts, marks, _steps(fact), _steps(change)))
-        terms += len(wording.terms)
+            found.append(Sentence(left, right, first_term, len(wording.terms), marks, fact, change))
+        first_term += len(wording.terms)
     return _with_embedded(found) if is_personal and len(found) > 1 else found
 
 
@@ -132,24 +133,36 @@ def _marks(wording: Wording) -> int:
 
 
 def _marks_of_opening(wording: Wording, *, is_first: bool) -> int:
-    text, verdict = wording.folded, wording.judge()
-    retraction = math.inf if english.RETRACTION.search(text) else verdict.retraction
-    is_short = len(text) <= _FRAGMENT_CHARACTERS and len(text.split()) <= _FRAGMENT_WORDS
-    stands_alone = wording.asks or english.FIRST_PERSON.search(text)
+    text, words = wording.folded, len(wording.folded.split())
+    retraction = wording.verdict.retraction if words >= _RETRACTION_WORDS else -math.inf
+    if english.RETRACTION.search(text):
+        retraction = math.inf
+    is_short = len(text) <= _FRAGMENT_CHARACTERS and words <= _FRAGMENT_WORDS
+    is_fragment = is_first and is_short and not (wording.asks or english.FIRST_PERSON.search(text))
     return (
         is_first * Mark.OPENS
-        + (is_first and is_short and not stands_alone) * Mark.FRAGMENT
+        + is_fragment * Mark.FRAGMENT
+        + (is_fragment and bool(_IDENTIFIER.search(text))) * Mark.IDENTIFIES
         + (retraction > 0) * Mark.MAY_RETRACT
         + (retraction > _SURE) * Mark.RETRACTS
     )
 
 
-def _facts_in_clauses(text: str) -> Iterator[float]:
-    """A fact is often told in passing, as one clause of a question."""
-    clauses = _CLAUSE_BREAK.split(text)[:_MOST_CLAUSES]
-    for clause in map(Wording, clauses if len(clauses) > 1 else ()):
-        if len(clause.terms) >= _CLAUSE_TERMS:
-            yield clause.judge().fact - _CLAUSE_DOUBT
+def _is_small_talk(wording: Wording) -> bool:
+    return wording.verdict.small_talk > 0 and wording.may_be_small_talk()
+
+
+def _fact(wording: Wording, marks: int) -> float:
+    """The log-odds that a person tells a fact, perhaps in passing, as one clause of a question."""
+    odds = [wording.verdict.fact]
+    if len(clauses := _CLAUSE_BREAK.split(wording.text)) > 1:
+        long = (
+            one for one in map(Wording, clauses[:_MOST_CLAUSES]) if len(one.terms) >= _CLAUSE_TERMS
+        )
+        odds += (clause.verdict.fact - _CLAUSE_DOUBT for clause in long)
+    if marks & Mark.IDENTIFIES:
+        odds.append(_SURE_IDENTIFIER)
+    return max(odds) - _SUPPOSED_DOUBT * bool(english.SUPPOSING.match(wording.folded))
 
 
 def _with_embedded(sentences: list[Sentence]) -> list[Sentence]:

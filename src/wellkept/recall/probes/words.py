@@ -1,14 +1,14 @@
 """Judging a sentence by its words. This needs no model, and is the same for every store."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wellkept.recall.analysis import terms
+from wellkept.recall.analysis import english, terms
 from wellkept.recall.arrays import Floats, Rows, softmax
 
 FITTED = Path(__file__).with_name("fitted") / "words.npz"
@@ -41,7 +41,7 @@ class Wording:
     """What the probes see of a sentence."""
 
     def __init__(self, text: str) -> None:
-        self.folded = terms.fold(text)
+        self.text, self.folded = text, terms.fold(text)
         self.terms = terms.of(self.folded)
         self.asks = _ENDS_ASKING.search(text) is not None
         self.has_digit = _DIGIT.search(text) is not None
@@ -56,10 +56,12 @@ class Wording:
             ":asks": self.asks,
             ":digit": self.has_digit,
             ":name": self.has_name,
+            ":describes": english.SELF_DESCRIPTION.search(self.folded) is not None,
         }
         return {ALWAYS, *self.terms, *(terms.hashed(mark) for mark in marks if marks[mark])}
 
-    def judge(self) -> Verdict:
+    @cached_property
+    def verdict(self) -> Verdict:
         weights = filter(None, map(_weights().get, self.features()))
         return Verdict(*map(sum, zip(*weights, strict=True)))
 

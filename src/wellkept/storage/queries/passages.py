@@ -18,6 +18,8 @@ from wellkept.storage.transaction import Columns, Later, Transaction
 #: The `model` of a refused text's blank vector. It is no model's label, so searches neither compare
 #: the vector nor ask for it again, but `reindex` does ask.
 REFUSED = "refused"
+#: The `sentence_vectors` of a migrated passage that should have some. `reindex` makes them.
+NOT_EMBEDDED = b""
 
 _PAGE = 5000
 _BODIES_PER_PAGE = 500
@@ -123,7 +125,7 @@ _BODIES = (
     .order_by(items.c.id)
     .limit(_BODIES_PER_PAGE)
 )
-_SENTENCE_COLUMNS = "sentences", "disclosure"
+_SENTENCE_COLUMNS = "sentences", "sentence_vectors", "disclosure"
 _PUT_SENTENCES = Put(passages, ("space", *Cut._fields, *_SENTENCE_COLUMNS), _SENTENCE_COLUMNS)
 
 _BY_VERSION = in_space(passages, "passages_by_version")
@@ -141,7 +143,9 @@ _REFUSED_OF_ITEMS = select(*passages.c["item_id", "number"]).where(
     _OF_ITEMS, passages.c.model == REFUSED
 )
 _AWAITS = and_(text(AWAITS_VECTOR))
-_LACKS_MODEL = or_(_AWAITS, passages.c.model != bindparam("model"))
+_LACKS_MODEL = or_(
+    _AWAITS, passages.c.model != bindparam("model"), passages.c.sentence_vectors == NOT_EMBEDDED
+)
 _IDS_AFTER = (
     select(passages.c.item_id)
     .where(passages.c.item_id > bindparam("after"))
@@ -227,9 +231,9 @@ def vectors_of(tx: Transaction, space: str, item_id: str) -> list[Embedded]:
 
 
 def set_sentences(
-    tx: Transaction, space: str, described: Iterable[tuple[Cut, bytes, int | None]]
+    tx: Transaction, space: str, described: Iterable[tuple[Cut, bytes, bytes | None, int | None]]
 ) -> None:
-    """Store the sentences and the disclosure of passages that exist."""
+    """Store the sentences, their vectors and the disclosure of passages that exist."""
     tx.put(_PUT_SENTENCES, [(space, *cut, *columns) for cut, *columns in described])
 
 
