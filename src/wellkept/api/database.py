@@ -36,14 +36,14 @@ from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.storage.queries import spaces, users
 from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
-from wellkept.transfer import exporting, importing
-from wellkept.transfer.options import Options
-from wellkept.transfer.parsing.times import DateOrder
-from wellkept.transfer.reports import ImportReport
 
+# Import and export load when they are used, which spares every other process their readers.
 if TYPE_CHECKING:
     from wellkept.procedures.firestore.libraries import FirestoreLibraries
     from wellkept.storage.firestore.client import Firestore
+    from wellkept.transfer.importing import Progress
+    from wellkept.transfer.parsing.times import DateOrder
+    from wellkept.transfer.reports import ImportReport
 
 KINDS.update((kind.name, kind) for kind in ALL_KINDS)
 
@@ -141,13 +141,13 @@ class Database(Closing):
         space: str | None = None,
         shared: str | None = None,
         library: str = "default",
-        date_order: DateOrder | None = None,
+        date_order: "DateOrder | None" = None,
         encoding: str | None = None,
         columns: Mapping[str, str] | None = None,
         sync: bool = False,
         dry_run: bool = False,
-        progress: importing.Progress | None = None,
-    ) -> ImportReport:
+        progress: "Progress | None" = None,
+    ) -> "ImportReport":
         """Import a file, folder, archive or database URL, recognised by its content.
 
         It is safe to interrupt and to repeat. Broken records are skipped, with a warning.
@@ -156,6 +156,9 @@ class Database(Closing):
         `columns` names a log's columns where they can't be told, as in {"time": "Sent On"}.
         `progress` is called with the work done and its total, if that is known.
         """
+        from wellkept.transfer import importing
+        from wellkept.transfer.options import Options
+
         options = Options(
             user=user,
             space=space,
@@ -173,10 +176,14 @@ class Database(Closing):
         self, path: str | os.PathLike[str], *, user: str | None = None, shared: str | None = None
     ) -> dict[str, int]:
         """Write a snapshot of the store, a user or a shared space as JSON Lines. Counts by kind."""
+        from wellkept.transfer import exporting
+
         return exporting.export(self._store.storage, path, user, shared, self._in_firestore)
 
     def backup(self, path: str | os.PathLike[str]) -> None:
         """Copy a SQLite store, even while it is being written. The copy opens as it is."""
+        from wellkept.transfer import exporting
+
         exporting.backup(self._store.storage, path)
 
     def reindex(

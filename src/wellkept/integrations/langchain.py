@@ -1,16 +1,16 @@
 """Middleware that gives a LangChain agent a memory of each user, across threads."""
 
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from wellkept.api.database import DatabaseOrUrl
 from wellkept.api.memory import Memory
 from wellkept.common import values
-from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
-from wellkept.integrations.memories import Memories, Said, save
+from wellkept.common.twins import twin
+from wellkept.integrations.memories import Memories, Said, save_history
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -23,7 +23,8 @@ with needs_extra("langchain"):
 
 __all__ = ["WellkeptMiddleware"]
 
-Request, Response = ModelRequest[Any], ModelResponse[Any]
+Request: TypeAlias = ModelRequest[Any]
+Response: TypeAlias = ModelResponse[Any]
 
 
 class WellkeptMiddleware(AgentMiddleware[AgentState[Any], Any, Any], Closing):
@@ -55,13 +56,10 @@ class WellkeptMiddleware(AgentMiddleware[AgentState[Any], Any, Any], Closing):
 
     def save(self, messages: Sequence[AnyMessage]) -> None:
         """Store those of a thread's messages that are not stored yet. Call it in a node."""
-        save(*self._place(), _said(messages))
+        save_history(*self._place(), _said(messages))
 
-    async def arecall(self, messages: Sequence[AnyMessage]) -> str:
-        return await in_thread(self.recall, messages)
-
-    async def asave(self, messages: Sequence[AnyMessage]) -> None:
-        await in_thread(self.save, messages)
+    arecall = twin(recall)
+    asave = twin(save)
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
         self._place()  # Here, no middleware that retries the model can swallow the refusal.

@@ -83,7 +83,7 @@ class Memories(Closing):
         self._release()
 
 
-def save(memory: Memory, conversation: str, history: Sequence[Said]) -> None:
+def save_history(memory: Memory, conversation: str, history: Sequence[Said]) -> None:
     """Store the messages of a history that are not stored yet. One that was forgotten stays so."""
     Transcript(space_of(memory), conversation).add_all(list(_steps(history)), lambda step: step)
 

@@ -12,7 +12,8 @@ from wellkept.common import values
 from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
-from wellkept.integrations.memories import Memories, Said, save
+from wellkept.common.telemetry import front_door
+from wellkept.integrations.memories import Memories, Said, save_history
 from wellkept.storage.digests import digest
 
 with needs_extra("pydantic-ai"):
@@ -33,6 +34,7 @@ __all__ = ["WellkeptMemory"]
 Context = RunContext[Any]
 
 
+@front_door
 class WellkeptMemory(AbstractCapability[Any], Closing):
     """Adds what is remembered to each request's instructions, and saves what a run said.
 
@@ -84,7 +86,7 @@ class WellkeptMemory(AbstractCapability[Any], Closing):
 
     async def after_run(self, ctx: Context, *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
         self._note(ctx, result.all_messages())
-        await in_thread(save, *self._place(ctx), list(self._seen.values()))
+        await in_thread(save_history, *self._place(ctx), list(self._seen.values()))
         return result
 
     def close(self) -> None:

@@ -106,7 +106,8 @@ def test_what_a_person_or_the_agent_says_is_saved_once(path, shop):
     session.stop(None, turn_id="2")
     session.prompt("A task has finished", source="system")
     session.send("PreToolUse", tool_name="Bash")
-    assert stored(path, shop, "one") == ["Go on", "Done.", "Go on"]
+    session.prompt(odd := "Half an emoji \ud83d, \0 and 日本語")
+    assert stored(path, shop, "one") == ["Go on", "Done.", "Go on", odd]
 
 
 def test_secrets_are_neither_stored_nor_passed_on(path, shop):

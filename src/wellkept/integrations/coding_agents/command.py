@@ -9,11 +9,15 @@ import json
 import os
 import shlex
 import sys
+import threading
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
 from wellkept import limits
+from wellkept.common import settings
+from wellkept.errors import Unavailable
 
 _SETTINGS_FILES = {"claude-code": "~/.claude/settings.json", "codex": "~/.codex/hooks.json"}
 
@@ -22,8 +26,9 @@ def main(arguments: list[str]) -> NoReturn:
     if any(word.partition("=")[0] in ("--config", "--help", "-h") for word in arguments):
         _print_settings(_parser().parse_args(arguments))
         sys.exit(0)
-    gc.disable()  # The process is short, and collecting during imports would take a fifth of it.
+    gc.disable()  # The process is short, and and nearly all that it makes stays in use.
     os.environ["HF_HUB_OFFLINE"] = "1"  # Without the model, keywords do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more costs more than they save.
     warnings.showwarning = lambda message, *_, **__: _complain(message)
     try:
         _answer(_parser().parse_args(arguments))
@@ -48,7 +53,20 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _load_model_meanwhile() -> None:
+    """Most stores use the default model, which can load on another core during the imports."""
+    from wellkept.providers.local import LocalEmbedder
+
+    def load() -> None:
+        with suppress(Unavailable):  # It is reported if the store turns out to need the model.
+            LocalEmbedder(settings.DEFAULT_MODEL).embed([])
+
+    if settings.setting("WELLKEPT_EMBEDDER") is None:
+        threading.Thread(target=load, daemon=True).start()
+
+
 def _answer(options: argparse.Namespace) -> None:
+    _load_model_meanwhile()
     from wellkept.integrations.coding_agents.hook import Hook
 
     hook = Hook(db=options.db, user=options.user, space=options.space, also=options.also)

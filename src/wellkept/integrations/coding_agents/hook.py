@@ -2,6 +2,7 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
@@ -9,6 +10,7 @@ from wellkept import limits
 from wellkept.api.database import Database, connect, default_store
 from wellkept.common import settings
 from wellkept.common.sizes import too_large
+from wellkept.errors import InvalidInput
 from wellkept.integrations.coding_agents.events import STOP, Event, answer_to, read_event
 from wellkept.integrations.coding_agents.session import Session
 from wellkept.integrations.coding_agents.unsaved import Unsaved
@@ -53,6 +55,8 @@ class Hook:
                 with connect(self._url or default_store()) as db:
                     self._handle(db, event)
             self._problem = None
+        except InvalidInput as error:  # Trying again would not help.
+            self._pending, self._problem = None, str(error)
         except Exception as error:  # noqa: BLE001 - Nothing may keep a prompt from its agent.
             self._problem = str(error) or repr(error)
 
@@ -75,7 +79,8 @@ class Hook:
 
     def _catch_up(self, db: Database) -> None:
         for event in self._unsaved.take():
-            self._save(db, event)
+            with suppress(InvalidInput):  # Or it would hold up all that follow it.
+                self._save(db, event)
 
     def _save(self, db: Database, event: Event) -> None:
         db.memory(self.user, event.space).conversation(event.session).add(event.message or ())

@@ -32,7 +32,7 @@ class Session:
         self._space, self._spaces = space_of(project), spaces_of(project, [person, *also])
         self._person = space_of(person)
         stored = project.working.get(self._key)
-        record = stored.value if stored else {"held_from": 0, "given": {}}
+        record: JsonObject = stored.value if stored else {"held_from": 0, "given": {}}
         #: The position from which the agent still has this session's own messages.
         self._held_from: int = record["held_from"]
         #: For each version of an item, the spans that were quoted.
