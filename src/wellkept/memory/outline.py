@@ -10,18 +10,18 @@ from typing import NamedTuple
 FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\r?\n(.*?\n)(?:---|\.\.\.)[ \t]*(?:\r?\n|\Z)", re.DOTALL)
 PAGE_END = "\f"
 
+# It starts with the break before a line, which is ten times as fast to look for as a line's start.
 _MARK = re.compile(
-    r"""(?P<page>\f)
-      | (?<![^\n\f]) (?:
-            (?P<signs>\#{1,6}|={1,6}) [ \t]+ (?P<marked>[^\s=][^\n\f]*)
-          | (?P<underlined>[^\s`|>~=-][^\n\f]{0,120}) \n
-            (?P<line>={2,}|-{2,}|~{4,}|\^{4,}) [ \t\r]*$
-          | [ \t]* (?P<fence>`{3,}+(?![^\n\f]*`)|~{3,})
-        )""",
+    r"""[\n\f] (?:
+          (?P<signs>\#{1,6}|={1,6}) [ \t]+ (?P<heading>[^\s=][^\n\f]*)
+        | [ \t]*+ (?P<fence>`{3,}+(?![^\n\f]*`)|~{3,}+(?=[ \t]*\w))
+        | (?P<line>={2,}+|-{2,}+|~{3,}+|\^{3,}+) [ \t\r]*+ $
+        | (?<=\f)
+    )""",
     re.VERBOSE | re.MULTILINE,
 )
+_LONE_LINE = re.compile(r"(?:\f|\n[ \t\r]*\n|[=-]{2}\r?\n)([^\s`|>~=-][^\n\f]*)\Z")
 _UNDERLINES = "=-~^"
-_STARTS_BLOCK = re.compile(r"(?:\A|\f|\n[ \t\r]*\n|[=-]{2}\r?\n)\Z")
 _DECORATION = re.compile(r" #+$| =+$| \{#[^{}]*\}$|\*\*|`")
 _INK = re.compile(r"\S")
 _HEADING_CHARACTERS = 120
@@ -49,9 +49,9 @@ def sections(text: str) -> Iterator[Section]:
     start, body = 0, front.end() if (front := FRONT_MATTER.match(text)) else 0
     page = 1 if PAGE_END in text else None
     above: list[_Heading] = []
-    for mark, heading in _breaks(text, body):
-        yield Section(start, body, mark.start(), tuple(one.text for one in above), page)
-        start, body = mark.span()
+    for end, next_body, heading in _breaks(text, body):
+        yield Section(start, body, end, tuple(one.text for one in above), page)
+        start, body = end, next_body
         if heading:
             above = [*(one for one in above if one.level < heading.level), heading]
         elif page:
@@ -71,20 +71,31 @@ def opening_heading(text: str) -> str | None:
     return None
 
 
-def _breaks(text: str, start: int) -> Iterator[tuple[re.Match[str], _Heading | None]]:
-    """Each end of a page, and each heading outside a block of code."""
-    fence = ""
-    for mark in _MARK.finditer(text, start):
-        if mark["page"]:
-            yield mark, None
-        elif fence:
+def _breaks(text: str, first: int) -> Iterator[tuple[int, int, _Heading | None]]:
+    """Where each end of a page starts and ends, and each heading outside a block of code."""
+    fence, rest = "", f"\n\n{text[first:]}"
+    shift = first - 2
+    for mark in _MARK.finditer(rest):
+        start, end = mark.start() + shift, mark.end() + shift
+        if mark[0].startswith(PAGE_END):
+            yield start, start + 1, None
+        if fence:
             fence = "" if (mark["fence"] or mark["line"] or "").startswith(fence) else fence
-        elif mark["fence"]:
-            fence = mark["fence"]
         elif mark["signs"]:
-            yield mark, _Heading(len(mark["signs"]), _plain(mark["marked"]))
-        elif _STARTS_BLOCK.search(text, max(mark.start() - 10, 0), mark.start()):
-            yield mark, _Heading(1 + _UNDERLINES.index(mark["line"][0]), _plain(mark["underlined"]))
+            yield start + 1, end, _Heading(len(mark["signs"]), _plain(mark["heading"]))
+        elif mark["line"] and (above := _underlined(rest, mark)):
+            level = 1 + _UNDERLINES.index(mark["line"][0])
+            yield above.start(1) + shift, end, _Heading(level, _plain(above[1]))
+        elif mark["fence"] or mark[0].startswith("~", 1):
+            fence = mark["fence"] or mark["line"]
+
+
+def _underlined(text: str, mark: re.Match[str]) -> re.Match[str] | None:
+    """The heading above a line of signs. Tildes under a longer line open a block of code."""
+    above = _LONE_LINE.search(text, max(mark.start() - _HEADING_CHARACTERS, 0), mark.start())
+    if above is None or mark[0].startswith(PAGE_END) or above[1].startswith("#"):
+        return None
+    return None if mark["line"][0] == "~" and len(mark["line"]) < len(above[1].strip()) else above
 
 
 def _plain(heading: str) -> str:
