@@ -18,6 +18,7 @@ ADDING = [
 ]
 OTHERS = [
     *("recall tea", "context tea", "learn", "forget 1", "erase ada --yes", "reindex", "status"),
+    *("list", "show 1", "edit 1", "users"),
     *("export out.jsonl", "backup out.db", "keys list", "keys revoke 1"),
     *(f"threads {rest}" for rest in ("list", "show t", "prune --all", "delete t")),
     *(f"procedures {verb} p" for verb in ("search", "show", "versions", "delete", "run")),
