@@ -9,7 +9,7 @@ from tests.support.postgres import run_sql, skip_before_postgres_17
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver
 
-SIZE = 800
+SIZE = 1000
 THREAD = {"configurable": {"thread_id": "trip", "checkpoint_ns": ""}}
 
 
