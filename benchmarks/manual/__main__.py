@@ -115,7 +115,8 @@ def main():
         print("\n| Set | Shown alone | Shown beside the manual |\n|---|---|---|")
         for path in options.histories:
             shown = []
-            for system.also in ([], [system.manual]):
+            for also in ([], [system.manual]):
+                system.also = also
                 shown.append(mean(measure(system, histories(path), BUDGETS[path.stem])["Shown"]))
             print(f"| {path.stem} | {shown[0]:.1f} | {shown[1]:.1f} |", flush=True)
 

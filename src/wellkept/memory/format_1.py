@@ -19,10 +19,10 @@ def cut_documents(tx: Transaction) -> None:
         for row in Reader(own, space).scan(Selection(kind=DOCUMENT.name), expected=_PAGE):
             if not (old := passages.vectors_of(own, space, row.id)):
                 continue
-            new = []
-            for passage in Draft.of(row).passages(row.id, {}):
-                middle = (passage.start + passage.stop) // 2
-                holder = old[max(bisect_right(old, middle, key=lambda one: one.start) - 1, 0)]
+            draft, new = Draft.of(row), []
+            for one, passage in zip(draft.analysed, draft.passages(row.id, {}), strict=True):
+                middle = (one.start + one.end) // 2
+                holder = old[max(bisect_right(old, middle, key=lambda each: each.start) - 1, 0)]
                 new.append(passage._replace(vector=holder.vector, model=holder.model))
             passages.remove(own, space, [row.id])
             passages.add(own, space, old[0].version, new)

@@ -2,7 +2,7 @@
 
 import zipfile
 
-import mammoth
+import mammoth  # type: ignore[import-untyped]
 from bs4 import BeautifulSoup
 
 from wellkept import limits

@@ -2,7 +2,8 @@
 
 import re
 
-import lxml  # noqa: F401  (BeautifulSoup would not say which extra has it.)
+# BeautifulSoup looks for lxml only when it parses, too late to say which extra has it.
+import lxml  # type: ignore[import-untyped]  # noqa: F401
 from bs4 import BeautifulSoup, Tag
 from markdownify import ATX, MarkdownConverter
 

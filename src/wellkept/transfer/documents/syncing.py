@@ -44,7 +44,7 @@ class Sync:
         if own and not self._files:
             raise InvalidInput(
                 f"{folder} has no documents, and {len(own):,} came from it. Nothing was removed. "
-                "If that is as it should be, delete them with documents.clear() or forget"
+                "If they should all go, forget them"
             )
         moved, is_sure = self._from_before_a_move(set(stored).difference(own), len(own))
         by_origin, by_name = {one.origin: one for one in own}, {one.file: one for one in moved}
