@@ -146,7 +146,7 @@ def _quote(item: Quoted, span: Span) -> Quote:
     """A short item that is no message or document is quoted as its hit shows it."""
     if item.hit.kind == DOCUMENT.name:
         start, headings, page, columns = item.passages.setting(span.start, span.end)
-        section = ", ".join(filter(None, [" > ".join(headings), page and f"page {page}"]))
+        section = ", ".join(filter(None, [" > ".join(headings), f"page {page}" if page else ""]))
         return Quote(item, start, span.end, section=section, columns=columns)
     if item.hit.kind != MESSAGE.name and item.text == item.hit.text:
         return Quote(item, 0, len(item.text))
