@@ -396,3 +396,41 @@ def test_the_command_learns_and_exits_by_the_outcome(ada, api, url):
     api.script(completion("No."))
     assert learn(WELLKEPT_LLM="openai:scripted").returncode == 1
     assert learn(WELLKEPT_LLM="openai:scripted").stdout == "Ada like tea\n"
+
+
+@pytest.mark.parametrize("shown_as", ["message", "summary", "known fact"])
+def test_words_borrowed_from_a_private_message_are_private(ada, api, shown_as, tmp_path, url):
+    def answer(value):
+        def llm(prompt):
+            cites = {"messages": [section(prompt, "New messages")[-1]["number"]]}
+            fact = {"subject": "Ada", "predicate": "has", "object": value} | cites
+            return json.dumps({"facts": [fact], "entities": [{"name": value} | cites]})
+
+        api.llm = llm
+
+    [secret] = ada.conversation("other" if shown_as == "known fact" else "default").add(
+        {"role": "user", "content": "I have lupus", "metadata": {"private": True}}
+    )
+    if shown_as != "message":
+        answer("lupus")
+        ada.learn()
+    for said, value in [("It has got worse", "worse lupus")] * 2 + [("I have a cat", "a cat")]:
+        say(ada, f"Ada here. {said}")
+        answer(value)
+        assert not ada.learn().errors
+
+    public = {"private": {"$ne": True}}
+    assert objects(ada, where=public) == ["a cat"]
+    assert [entity.name for entity in ada.entities.list(where=public)] == ["a cat"]
+    assert "lupus" not in ada.context("lupus worse", where=public).text
+    assert "worse lupus" in objects(ada)
+    with (
+        wellkept.connect(url, embedder="none") as db,
+        wellkept.connect(":memory:", embedder="none") as copy,
+    ):
+        db.export(export := tmp_path / "export.jsonl")
+        copy.import_file(export)
+        assert objects(copy.memory("ada"), where=public) == ["a cat"]
+        ada.conversation(secret.conversation).update(secret.id, content="I have a cold")
+        db.import_file(export)
+    assert objects(ada) == ["a cat"]

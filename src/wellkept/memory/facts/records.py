@@ -125,7 +125,9 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
     by_id = batch.get_many([draft.id for draft in drafts if draft.id])
     old = [*by_key.values(), *by_id.values()]
-    batch.unlink(batch.edges_from([row.id for row in old]))
+    # A learned fact keeps its ties to the messages whose words it borrows.
+    tied = {(row.id, id) for row in old for id in sources_of(row)}
+    batch.unlink(e for e in batch.edges_from([r.id for r in old]) if (e.source, e.target) in tied)
     rows = batch.put_many(
         [_ending_as(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
     )
@@ -300,10 +302,10 @@ def _on_removed(batch: Batch, rows: list[Row]) -> None:
 
 
 def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
-    """A learned fact stands while any of its messages does. An inferred one cites none."""
+    """A fact stands while any message that it cites does. It needs each of its other sources."""
     left = {row.id: [id for id in row.body["message_ids"] if id not in lost] for row in rows}
-    batch.put_many([Draft.of(row, message_ids=left[row.id]) for row in rows if left[row.id]])
-    fallen = {id for id, cited in left.items() if not cited}
+    fallen = {row.id for row in rows if left[row.id] in ([], row.body["message_ids"])}
+    batch.put_many([Draft.of(r, message_ids=left[r.id]) for r in rows if r.id not in fallen])
     batch.remove([*batch.get_many(sorted(fallen)).values(), *_conclusions(batch, fallen)])
 
 

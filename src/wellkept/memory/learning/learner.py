@@ -13,11 +13,13 @@ from wellkept.memory.entities.entities import ENTITY, Entity
 from wellkept.memory.facts.records import FACT, Fact
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
+from wellkept.memory.learning.borrowing import Shown
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
 from wellkept.memory.learning.revising import store_answer
 from wellkept.policy.stored import screened
 from wellkept.providers.llm import Llm
 from wellkept.search.search import search
+from wellkept.storage.rows import Row
 
 _KNOWN_FACTS = 40
 # How many turns stand in for a stored summary that can't be used.
@@ -60,21 +62,22 @@ class _Learner:
                 if (reading := bookmarks.next_reading(reader, conversation)) is None:
                     break
                 so_far = _summary_before(reader, reading)
-            prompt, started = self._prompt(reading, so_far), time.monotonic()
+            known = self._known_facts(reading)
+            prompt = write_prompt(known, so_far[0], reading.parts) if reading.parts else None
+            started = time.monotonic()
             try:
                 answer = self._ask(prompt, reading)
             except Unavailable as error:
                 self.errors[conversation] = str(error)
                 return time.monotonic() - started < _SLOW_FAILURE_SECONDS
-            lost_races += not self._store(reading, so_far, answer)
+            lost_races += not self._store(reading, so_far, known, answer)
         return True
 
-    def _prompt(self, reading: Reading, so_far: tuple[str, int]) -> str | None:
+    def _known_facts(self, reading: Reading) -> list[Row]:
         if not reading.parts:
-            return None
+            return []
         query = "\n".join(part.text for part in reading.parts)[: limits.QUERY_CHARACTERS]
-        known = search(self.space, query, kinds=[FACT], k=_KNOWN_FACTS)
-        return write_prompt([found.row for found in known], so_far[0], reading.parts)
+        return [found.row for found in search(self.space, query, kinds=[FACT], k=_KNOWN_FACTS)]
 
     def _ask(self, prompt: str | None, reading: Reading) -> Answer:
         if prompt is None:
@@ -88,7 +91,9 @@ class _Learner:
         except InvalidInput as error:
             raise Unavailable(f"The LLM's answer was not used: {error}") from error
 
-    def _store(self, reading: Reading, so_far: tuple[str, int], answer: Answer) -> bool:
+    def _store(
+        self, reading: Reading, so_far: tuple[str, int], known: list[Row], answer: Answer
+    ) -> bool:
         # Taking the lock would record the id of a user who was erased while the LLM thought.
         with self.space.read() as reader:
             if not bookmarks.is_current(reader, reading):
@@ -97,7 +102,7 @@ class _Learner:
             summaries.want_stored(batch, reading.conversation)
             if not bookmarks.is_current(batch, reading):
                 return False
-            ids = store_answer(batch, answer)
+            ids = store_answer(batch, answer, Shown(batch, reading, known))
             if answer.summary is None:  # Else each batch would read all those before it again.
                 summaries.fold_turns(batch, reading.conversation, reading.after["through"])
             # If the old summary has changed, the new one may hold words that are now forgotten.

@@ -18,23 +18,24 @@ from wellkept.memory.facts.records import (
     put_facts,
     want_facts_about,
 )
+from wellkept.memory.learning.borrowing import Shown
 from wellkept.memory.learning.prompt import Answer, NamedEntity, StatedFact
 from wellkept.memory.wording import plain
 from wellkept.recall.analysis import dates
 from wellkept.storage.rows import Row
 
 
-def store_answer(batch: Batch, answer: Answer) -> list[str | None]:
+def store_answer(batch: Batch, answer: Answer, shown: Shown) -> list[str | None]:
     """Store an answer's entities and facts. Returns the ids of those that are new."""
     entity_names = {entity.name for entity in answer.entities}
     want_entities_named(batch, entity_names | {fact.subject for fact in answer.facts})
     batch.want_edges_from([row.id for name in entity_names for row in entities_named(batch, name)])
-    ids = [_learn_entity(batch, entity) for entity in answer.entities]
+    ids = [_learn_entity(batch, entity, shown) for entity in answer.entities]
     _want_earlier_facts(batch, answer.facts)
     # Message by message, so that history doesn't depend on how an answer lists or groups them.
     tellings = [(message, fact) for fact in answer.facts for message in fact.messages]
     tellings.sort(key=lambda telling: telling[0].position or 0)
-    return ids + [_learn_fact(batch, fact, message) for message, fact in tellings]
+    return ids + [_learn_fact(batch, fact, message, shown) for message, fact in tellings]
 
 
 def _want_earlier_facts(batch: Batch, facts: Sequence[StatedFact]) -> None:
@@ -46,7 +47,7 @@ def _want_earlier_facts(batch: Batch, facts: Sequence[StatedFact]) -> None:
     batch.want_ids(id for row in earlier for id in row.body["message_ids"])
 
 
-def _learn_fact(batch: Batch, fact: StatedFact, message: Row) -> str | None:
+def _learn_fact(batch: Batch, fact: StatedFact, message: Row, shown: Shown) -> str | None:
     """The id of the fact, if it is new. A restated one only gains a citation."""
     said_at, message_ids = message.at, [message.id]
     spellings = _spellings(batch, fact.subject)
@@ -71,10 +72,12 @@ def _learn_fact(batch: Batch, fact: StatedFact, message: Row) -> str | None:
     draft = fact_draft(
         subject, fact.predicate, value, replaces=fact.replaces, message_ids=message_ids, at=at
     )
-    return put_facts(batch, [draft])[0].id
+    [row] = put_facts(batch, [draft])
+    batch.derive(row.id, shown.lenders(str(fact.object), fact.messages))
+    return row.id
 
 
-def _learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
+def _learn_entity(batch: Batch, entity: NamedEntity, shown: Shown) -> str | None:
     """The id of the entity, if it is new."""
     message_ids = [row.id for row in entity.messages]
     if known := entities_named(batch, entity.name):
@@ -82,7 +85,7 @@ def _learn_entity(batch: Batch, entity: NamedEntity) -> str | None:
             batch.derive(known[0].id, message_ids)
         return None
     row = batch.put(entity_draft(entity.name, entity.type))
-    batch.derive(row.id, message_ids)
+    batch.derive(row.id, message_ids + shown.lenders(entity.name, entity.messages))
     return row.id
 
 
