@@ -113,3 +113,12 @@ def test_episodes_are_listed_by_time_importance_and_actor(keyword_db):
     assert episodes.list(until="2026-05-03") == episodes.list(min_importance=0.9) == [may]
     with pytest.raises(wellkept.InvalidInput, match="importance"):
         episodes.add("boasted", importance=11)
+
+
+@pytest.mark.parametrize("kind", ["documents", "entities", "rules", "episodes"])
+def test_clearing_what_is_old_spares_an_undated_item_that_was_updated_since(memory, kind):
+    items = getattr(memory, kind)
+    add(memory, kind, "stale")
+    fresh = items.update(add(memory, kind, "fresh").id, metadata={"checked": True})
+    items.clear(before=fresh.updated_at)
+    assert items.list() == ([] if kind == "episodes" else [fresh])

@@ -31,6 +31,8 @@ KEEP: Any = _Keep()
 
 class Collection(ABC, Generic[Record]):
     _kind: Kind[Record]
+    #: Whether `add` takes an `at`. Other items are as old as their last change.
+    _is_dated = False
 
     def __init__(self, space: Space, parent: str = "") -> None:
         self._space = space
@@ -63,11 +65,15 @@ class Collection(ABC, Generic[Record]):
 
     def clear(self, *, where: Where | None = None, before: values.When | None = None) -> int:
         """Remove all items, or those that match and whose time is before `before`. Counts them."""
-        selection = self._selection(before=values.optional_moment(before, "before"))
+        limit = values.optional_moment(before, "before")
+        selection = self._selection(before=limit)
         matches = filters.predicate(where)
         with self._space.write() as batch:
             accept = batch.matching(self._kind, matches)
-            return batch.remove_all(batch.scan(selection, accept=accept))
+            rows = batch.scan(selection, accept=accept)
+            if limit and not self._is_dated:
+                rows = (row for row in rows if row.updated_at < limit)
+            return batch.remove_all(rows)
 
     aget = twin(get)
     alist = twin(list)

@@ -46,6 +46,7 @@ EPISODE = Kind(
 
 class Episodes(Collection[Episode]):
     _kind = EPISODE
+    _is_dated = True
 
     def add(
         self,

@@ -60,6 +60,7 @@ PINNED = Selection(kind=NOTE.name, parent="", position=_PINNED_POSITION, order="
 
 class Notes(Collection[Note]):
     _kind = NOTE
+    _is_dated = True
 
     def add(
         self,
