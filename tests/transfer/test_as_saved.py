@@ -172,6 +172,7 @@ def test_dates_that_contradict_each_other_are_refused(store, save):
         ("Děkuji, už to funguje", "cp1250"),
         ("Są świetne, dziękuję", "cp1250"),
         ("Teşekkürler, yarın görüşürüz", "cp1254"),
+        ("你好，我的订单在哪里", "gbk"),
         ("こんにちは", "shift_jis"),
     ],
 )
@@ -179,6 +180,21 @@ def test_a_windows_code_page_is_read(store, save, text, encoding):
     report = store.import_file(save("log.csv", f'role,content\nuser,"{text}"\n'.encode(encoding)))
     assert turns(store.memory("default"), "log") == [("user", text)]
     assert "it is not UTF-8" in report.remarks[-1]
+
+
+@pytest.mark.parametrize("padding", [0, 5])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+def test_utf_8_with_a_line_in_another_encoding_is_refused(store, save, encoding, padding):
+    start = "role,content\nuser,Un café à Zürich\n" + f"tool,{'Open. ' * 160_000}\n" * padding
+    with pytest.raises(InvalidInput, match="not valid utf-8 throughout"):
+        store.import_file(save("log.csv", start.encode(encoding) + b"user,caf\xe9 noir\n"))
+
+
+@pytest.mark.parametrize("column", ["External User ID", "customer_email", "userGuid"])
+def test_other_names_for_the_user_and_the_time(store, save, column):
+    store.import_file(save("log.csv", f"{column},dt,message\nada,{MAY_3},hi\nbo,{MAY_3},yo\n"))
+    assert store.users() == ["ada", "bo"]
+    assert store.memory("bo").conversation("log").messages()[0].at == MAY_3
 
 
 def test_a_given_encoding_is_obeyed_or_found_wrong(store, save):

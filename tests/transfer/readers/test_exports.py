@@ -71,7 +71,7 @@ def test_ones_own_files_beside_a_lone_export_are_imported(store, save):
 
 def test_archives_within_an_archive_share_its_limits(store, save, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_FREE_BYTES", limits.MIB)
-    inner = zipped({"a.txt": " " * 600_000})
+    inner = zipped({"a.txt": "Hello" + " " * 600_000})
     assert store.import_file(save("one.zip", zipped({"a.zip": inner}))).skipped == 0
     with pytest.raises(LimitExceeded, match=r"two\.zip expands past the limit"):
         store.import_file(save("two.zip", zipped({"a.zip": inner, "b.zip": inner})))
@@ -127,6 +127,27 @@ def test_a_conversation_follows_the_newer_export(keyword_db, save, keeps_the_old
     assert [text for _, text in turns(memory, "c1")[2:]] == ["Added here", "By bus?"]
     assert memory.recall("tram") == []
     assert memory.recent_conversations()[0].title == "Trip"
+
+
+def test_memories_that_were_deleted_in_chatgpt_are_left_out(store, save):
+    def told(id, at, *texts):
+        return continued(*(("assistant", t, {"recipient": "bio", "at": at}) for t in texts), id=id)
+
+    def shown(id, at, memories):
+        chat = continued(("assistant", "", {"at": at}), id=id)
+        list(chat["mapping"].values())[-1]["message"]["content"] = {"model_set_context": memories}
+        return chat
+
+    chats = [
+        told("e", 1750000005, "User runs daily."),
+        shown("d", 1750000004, "1. [2025-06-15]. Keeps bees."),
+        told("c", 1750000003, "Forget that the user smokes.", "Forget that the user runs."),
+        shown("b", 1750000002, "1. [2025-06-15]. Keeps bees.\n\n2. [2025-06-15]. Has debts."),
+        told("a", 1750000001, "User smokes a pipe.", "Has debts.", "Keeps bees."),
+    ]
+    report = store.import_file(save("c.json", json.dumps(chats)))
+    assert notes(store.memory("default")) == ["Keeps bees.", "User runs daily."]
+    assert report.reasons["deleted memory"] == 2
 
 
 def test_chatgpts_memories_and_latest_instructions_become_notes(store, save):

@@ -27,17 +27,26 @@ def detect(data: bytes) -> str:
         raise NotText("this is a database. To copy a store or a backup, export it and import that")
     if found["encoding"] is None:
         raise NotText("this is not a text file")
-    return UTF_8 if found["encoding"].lower() in ("ascii", "utf-8") else found["encoding"].lower()
+    name = found["encoding"].lower()
+    return UTF_8 if name in ("ascii", "utf-8") or _is_mostly_utf_8(data) else name
+
+
+def _is_mostly_utf_8(data: bytes) -> bool:
+    """One stray byte makes chardet name a code page, which would garble all the rest."""
+    valid = data.decode("utf-8", "ignore")
+    accented = len(valid) - len(valid.encode("ascii", "ignore"))
+    return b"\0" not in data and accented > len(data) - len(valid.encode())
 
 
 def detect_large(stream: IO[bytes]) -> str:
     """For a file too large to hold. UTF-8 is spared chardet's 25 MB of models."""
-    utf_8 = codecs.getincrementaldecoder("utf-8")()
+    utf_8, is_ascii = codecs.getincrementaldecoder("utf-8")(), True
     while block := stream.read(limits.MIB):
         try:
             utf_8.decode(block)
         except UnicodeDecodeError:
-            return detect(block)
+            return detect(block) if is_ascii else UTF_8
+        is_ascii &= block.isascii()
     return UTF_8
 
 

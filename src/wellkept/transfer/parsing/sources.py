@@ -19,6 +19,18 @@ _HEAD_CHARACTERS = 64 * limits.KIB
 _DETECTED_WHOLE = 4 * limits.MIB
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_ALLOW_CUT = "wellkept.allow_cut"
+_CUT = ("unexpected end of data", "truncated data", "incomplete multibyte sequence")
+
+
+def _allow_cut(error: UnicodeError) -> tuple[str, int]:
+    """A file may end within a character. Any other bad byte is an error."""
+    if isinstance(error, UnicodeDecodeError) and error.reason in _CUT:
+        return "\ufffd", error.end
+    raise error
+
+
+codecs.register_error(_ALLOW_CUT, _allow_cut)
 
 
 @dataclass
@@ -83,15 +95,17 @@ class Source:
     def text(self) -> Iterator[TextIO]:
         """The text without a byte-order mark, and with every line ending as \\n."""
         encoding = decoding.UTF_8 if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
-        # What was detected fails only where a file is cut within a character.
-        errors = "strict" if self.given_encoding else "replace"
+        errors = "strict" if self.given_encoding else _ALLOW_CUT
         with reading(), self.open_bytes() as stream:
             self._open.append(stream)
             try:
                 with io.TextIOWrapper(stream, encoding, errors) as text:
                     yield text
             except UnicodeError:
-                raise InvalidInput(f"the text is not valid {self.encoding}") from None
+                raise InvalidInput(
+                    f"the text is not valid {self.encoding.removesuffix('-sig')} throughout. Save "
+                    "it as UTF-8, or name its encoding with --encoding (in Python, encoding=)"
+                ) from None
             finally:
                 self._open.remove(stream)
 

@@ -12,9 +12,9 @@ from wellkept.transfer.parsing.fields import a_list, an_object, present
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import Times
-from wellkept.transfer.readers import chatgpt_memory, chats
+from wellkept.transfer.readers import chats
 from wellkept.transfer.readers.chatgpt_markup import without_markers
-from wellkept.transfer.readers.chatgpt_memory import Instructions
+from wellkept.transfer.readers.chatgpt_memory import Instructions, SavedMemories
 from wellkept.transfer.readers.users import user_of
 
 FORMAT = "ChatGPT's export"
@@ -31,14 +31,16 @@ def users(source: Source) -> Iterator[str | None]:
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
-    instructions = Instructions()
-    yield from chats.each_chat(source, options, partial(_chat, options, instructions))
+    instructions, memories = Instructions(), SavedMemories()
+    yield from chats.each_chat(source, options, partial(_chat, options, instructions, memories))
+    yield from memories.notes()
     yield from instructions.notes()
 
 
 def _chat(
     options: Options,
     instructions: Instructions,
+    memories: SavedMemories,
     messages: chats.Messages,
     times: Times,
     record: Record,
@@ -63,9 +65,9 @@ def _chat(
         if instructions.note(place, message, at):
             return
         if message.get("recipient") == "bio":
-            yield from chatgpt_memory.saved(place, _content(content)[0], at)
+            memories.note_command(place, _content(content)[0], at)
             return
-        yield from chatgpt_memory.listed(place, content.get("model_set_context"), at)
+        memories.note_list(place, content.get("model_set_context"), at)
         if reason := _why_left_out(message):
             yield Skip(reason)
             return

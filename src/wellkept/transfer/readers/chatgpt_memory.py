@@ -4,11 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import datetime
 
 from wellkept.common.values import JsonObject
 from wellkept.items.drafts import Draft
 from wellkept.memory.notes import NOTE
+from wellkept.recall.analysis import terms
 from wellkept.storage.digests import digest
 from wellkept.transfer.entries import AddOnce, Entry, Skip
 from wellkept.transfer.options import Place
@@ -20,25 +22,60 @@ _FENCED = re.compile(r"```(.*)```", re.DOTALL)
 _PREAMBLE = re.compile(r"\A(\s*(Follow the instructions below|All the following instr).*)+")
 _NUMBERED = re.compile(r"^\d+\. (?:\[[\d-]+\]\.? )?", re.MULTILINE)
 _FORGETTING = re.compile(r"\s*forget\b", re.IGNORECASE)
+_FILLER = terms.STOP_TERMS.union(terms.of("forget user information memory"))
 
 
-def saved(place: Place, text: str, at: datetime | None) -> Iterator[Entry]:
-    """The notes in a message to the `bio` tool, which is text or a command in JSON."""
-    texts, forgets = [text], False
-    with suppress(ValueError, RecursionError, TypeError, KeyError):
-        command = json.loads(text)
-        texts, forgets = list(map(str, command["contents"])), "add" not in command.get("cmd", "add")
-    for one in filter(str.strip, texts):
-        if forgets or _FORGETTING.match(one):
-            yield Skip("request to forget or change a saved memory")
-        else:
-            yield _note(place, "saved memory", one, at)
+@dataclass
+class _Memory:
+    note: AddOnce
+    last_seen: float = 0
+    was_listed: bool = False
 
 
-def listed(place: Place, text: object, at: datetime | None) -> Iterator[Entry]:
-    """The notes in the numbered list of memories that the model was shown."""
-    for one in filter(str.strip, _NUMBERED.split(text if isinstance(text, str) else "")):
-        yield _note(place, "saved memory", one, at)
+class SavedMemories:
+    """Chats record each memory that was ever saved, so those deleted later are left out."""
+
+    def __init__(self) -> None:
+        self._memories: dict[tuple[Place, str], _Memory] = {}
+        self._requests: list[tuple[Place, set[int], float]] = []
+        self._last_list: dict[Place, float] = {}
+
+    def note_command(self, place: Place, text: str, at: datetime | None) -> None:
+        """Take in a message to the `bio` tool, which is text or a command in JSON."""
+        texts, verbs = [text], "add"
+        with suppress(ValueError, RecursionError, TypeError, KeyError):
+            command = json.loads(text)
+            texts, verbs = list(map(str, command["contents"])), str(command.get("cmd", "add"))
+        for one in filter(str.strip, texts):
+            if _FORGETTING.match(one) or _FORGETTING.search(verbs):
+                self._requests.append((place, _gist(one), _seconds(at)))
+            elif "add" in verbs:
+                self._see(place, one, at)
+            else:
+                self._requests.append((place, set(), _seconds(at)))
+
+    def note_list(self, place: Place, text: object, at: datetime | None) -> None:
+        """Take in the numbered list of all memories that the model was shown."""
+        for one in filter(str.strip, _NUMBERED.split(text if isinstance(text, str) else "")):
+            self._see(place, one, at).was_listed = True
+            self._last_list[place] = max(self._last_list.get(place, 0), _seconds(at))
+
+    def notes(self) -> Iterator[Entry]:
+        yield Skip("request to forget or change a saved memory", len(self._requests))
+        for (place, text), memory in self._memories.items():
+            is_unlisted = memory.was_listed and memory.last_seen < self._last_list[place]
+            gist = _gist(text)
+            is_forgotten = any(
+                whose == place and time >= memory.last_seen and words and words <= gist
+                for whose, words, time in self._requests
+            )
+            yield Skip("deleted memory") if is_unlisted or is_forgotten else memory.note
+
+    def _see(self, place: Place, text: str, at: datetime | None) -> _Memory:
+        new = _Memory(_note(place, "saved memory", text, at))
+        memory = self._memories.setdefault((place, text.strip()), new)
+        memory.last_seen = max(memory.last_seen, _seconds(at))
+        return memory
 
 
 class Instructions:
@@ -51,7 +88,7 @@ class Instructions:
         """Returns whether the message holds any."""
         content = an_object(message.get("content"), "content")
         plain = an_object(message.get("metadata"), "metadata").get("user_context_message_data")
-        found, time = False, at.timestamp() if at else 0
+        found, time = False, _seconds(at)
         for field, wrapped in _INSTRUCTIONS.items():
             text = an_object(plain, "custom instructions").get(field) or _unwrapped(
                 content.get(wrapped)
@@ -64,6 +101,14 @@ class Instructions:
 
     def notes(self) -> Iterator[Entry]:
         return (note for _, note in self._latest.values())
+
+
+def _seconds(at: datetime | None) -> float:
+    return at.timestamp() if at else 0
+
+
+def _gist(text: str) -> set[int]:
+    return set(terms.of(terms.fold(text))) - _FILLER
 
 
 def _unwrapped(text: object) -> str:

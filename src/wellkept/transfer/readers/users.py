@@ -7,7 +7,10 @@ from typing import NamedTuple
 from wellkept.transfer.parsing.fields import as_identifier, plain_name
 
 #: Fields and columns that hold a user's id, by their plain names, best first.
-ID_FIELDS = ("userid", "useruuid", "enduserid", "customerid", "useremail")
+ID_FIELDS = (
+    *("userid", "useruuid", "enduserid", "customerid", "useremail", "userguid", "useruid"),
+    *("useridentifier", "externaluserid", "appuserid", "customeruuid", "customeremail"),
+)
 #: In JSON these name the user too. In a table they may name the speaker instead.
 NAME_FIELDS = ("user", "username")
 

@@ -45,7 +45,7 @@ _PATTERNS = {
     "date": "date",
     "possible time": "(?!.*(updat|modif|edit|delet|expir|birth|due|(?<!s)end|last|join|id$))"
     ".*(time|date|stamp|creat|sent|post|when|logged|received|start|utc).* "
-    "day|fecha|data|datum|дата|время|时间|日期|日時 (updated|modified)(at|on)?",
+    "day|dt|fecha|data|datum|дата|время|时间|日期|日時 (updated|modified)(at|on)?",
     "start": "(created|started|start|creation)(at|on|time|date)?",
     "clock": "time .*(time|hour|clock|zeit|heure|hora|время).*",
     "user": " ".join(ID_FIELDS),
