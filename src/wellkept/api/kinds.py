@@ -1,7 +1,7 @@
 """Every kind of item that a store can hold."""
 
 from wellkept.auth import keys
-from wellkept.framework_state import entries, sessions, transcripts
+from wellkept.framework_state import entries, hook_sessions, sessions, transcripts
 from wellkept.items import history, retention
 from wellkept.memory import documents, episodes, notes, working
 from wellkept.memory.conversations import messages, summaries
@@ -30,6 +30,7 @@ ALL_KINDS = (
     sessions.SHARED_STATE,
     transcripts.RECEIPT,
     transcripts.BOOKMARK,
+    hook_sessions.HOOK_SESSION,
     entries.ENTRY,
     procedures.PROCEDURE,
     procedures.VERSION,

@@ -174,3 +174,14 @@ async def test_mcp_sees_what_the_hooks_see(path, shop, repository, monkeypatch):
     told = blog.prompt("deploy")
     assert "Fridays" in told
     assert "smoke test" not in told
+
+
+def test_what_hooks_store_is_exported_and_erased_with_its_user(path, shop, tmp_path):
+    AgentSession(path, shop, "one").prompt(DEPLOY)
+    assert "ship-it" in AgentSession(path, shop, "two").prompt(HOW)
+    with wellkept.connect(path) as db, wellkept.connect(copy := str(tmp_path / "copy.db")) as other:
+        db.export(tmp_path / "all.jsonl")
+        other.import_file(tmp_path / "all.jsonl")
+        assert db.erase("default") == {"message": 2}
+        assert db.users() == []
+    assert "ship-it" in AgentSession(copy, shop, "three").prompt(HOW)

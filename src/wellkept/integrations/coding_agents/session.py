@@ -11,12 +11,12 @@ from wellkept.context import layout, quotes
 from wellkept.context.composing import Composer
 from wellkept.context.packing import Packer
 from wellkept.context.quotes import Quote
+from wellkept.framework_state.hook_sessions import HOOK_SESSION
 from wellkept.integrations.memories import as_query
 from wellkept.items.drafts import Draft
 from wellkept.memory.conversations.messages import message_draft
 from wellkept.memory.conversations.recent import recent
 from wellkept.memory.conversations.turns import last_position, latest_turns, said_in
-from wellkept.memory.working import WORKING
 
 # Together they stay under what the agents accept: 2,500 tokens, or 10,000 characters.
 _PROFILE_TOKENS, _PROMPT_TOKENS = 450, 800
@@ -25,14 +25,13 @@ _RECORD_LIFETIME = timedelta(days=30)
 
 
 class Session:
-    """Its record is a working value, which names what was quoted but has none of the words."""
-
     def __init__(self, id: str, project: Memory, person: Memory, also: Sequence[Memory]) -> None:
-        self._id, self._key = id, f"session {id}"
+        self._id = id
         self._space, self._spaces = space_of(project), spaces_of(project, [person, *also])
         self._person = space_of(person)
-        stored = project.working.get(self._key)
-        record: JsonObject = stored.value if stored else {"held_from": 0, "given": {}}
+        with self._space.read() as reader:
+            stored = reader.by_key(HOOK_SESSION, id)
+        record: JsonObject = stored.body if stored else {"held_from": 0, "given": {}}
         #: The position from which the agent still has this session's own messages.
         self._held_from: int = record["held_from"]
         #: For each version of an item, the spans that were quoted.
@@ -59,8 +58,10 @@ class Session:
 
     def save(self, message: JsonObject | None) -> None:
         """Store the record, with a message if there is one."""
-        record = {"value": {"held_from": self._held_from, "given": self._given}}
-        draft = Draft(WORKING, record, key=self._key, expires_at=values.now() + _RECORD_LIFETIME)
+        record = {"held_from": self._held_from, "given": self._given}
+        draft = Draft(
+            HOOK_SESSION, record, key=self._id, expires_at=values.now() + _RECORD_LIFETIME
+        )
         self._space.add([draft, message_draft(self._id, message)] if message else [draft])
 
     def _left_off(self, is_own: bool) -> list[Quote]:
