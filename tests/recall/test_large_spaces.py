@@ -277,7 +277,7 @@ def test_a_role_that_may_not_build_says_so_and_still_recalls(postgres_server):
             assert len([name for name in +read if name.startswith("large_")]) == 2
 
             with pytest.warns(wellkept.WellkeptWarning, match="erased, but the indexes"):
-                assert db.erase("ada") == {"message": 60}
+                assert db.erase("ada") == {"message": 60, "summary": 1}
         with wellkept.connect(url, embedder="none") as keeper:
             keeper.reindex()
         assert indexes(url) == []
