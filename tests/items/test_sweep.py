@@ -61,7 +61,7 @@ def test_a_write_does_not_wait_to_sweep_a_busy_space(postgres_url, later):
             db.memory(user).working.set("key", 1, ttl=600)
         later()
 
-        with db.memory("ada")._space.write() as batch:
+        with db.memory("ada")._space.batch({}) as batch:
             batch.tx.flush()
             db.memory("bob").remember("Hello")
             assert expiring(db) == 1

@@ -22,6 +22,7 @@ from wellkept.storage.columns import Identifier
 from wellkept.storage.postgres import ddl, isolation
 from wellkept.storage.postgres.connections import PostgresSession
 from wellkept.storage.schema import SCHEMA, tables
+from wellkept.storage.transaction import Request
 from wellkept.storage.urls import open_storage
 
 pytestmark = pytest.mark.citus
@@ -84,7 +85,8 @@ def test_an_owners_transaction_touches_one_worker(postgres_url):
         def note(notice):
             nodes[session].update(re.findall(r"on server \S+:(\d+)", notice.message_detail or ""))
 
-        owners[session] |= {None} if session._administrative else {r.owner for r in requests}
+        asked = [one for one in (*flight, *requests) if isinstance(one, Request)]
+        owners[session] |= {None} if session._administrative else {one.owner for one in asked}
         driver.add_notice_handler(note)
         fly(session, driver, flight, requests, ending)
         driver.remove_notice_handler(note)

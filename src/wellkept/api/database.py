@@ -56,7 +56,7 @@ class Database(Closing):
         self._llm = llm
         self._sandbox = Sandbox()
         self._threads = Threads(store.storage)
-        store.sweeper.others.append(self._threads.sweep)
+        store.sweeper.sweep_threads = self._threads.sweep
         self._keys = Keys(store)
         self._in_firestore = _libraries_in(firestore, store) if firestore else None
         self._libraries: Libraries = self._in_firestore or SqlLibraries(

@@ -10,6 +10,7 @@ from wellkept.items.batch import Batch
 from wellkept.items.changes import shelved
 from wellkept.items.drafts import Draft
 from wellkept.items.index_cache import IndexCache
+from wellkept.items.known import goes_by_name
 from wellkept.items.reader import Reader
 from wellkept.items.sweep import Sweeper
 from wellkept.items.vectors import Vector, Vectors
@@ -20,8 +21,8 @@ from wellkept.storage.queries import spaces
 from wellkept.storage.rows import Row
 from wellkept.storage.scratch import Scratch
 
-# Past this many texts, or characters under a key, a round trip to look for a repeated write costs
-# less than embedding one.
+# Past this many texts or characters that may be stored already, a round trip to look for them costs
+# less than embedding them again.
 _TEXTS_WORTH_A_LOOK, _CHARACTERS_WORTH_A_LOOK = 4, 3000
 
 
@@ -56,13 +57,14 @@ class Store:
             for batch, (_, drafts) in zip(batches, expected, strict=True):
                 batch.want_to_put(drafts)
                 states.append(spaces.state(batch.tx, batch.space) if vectors else lambda: None)
+            sweep = self.sweeper.watch(batches[0].tx, [d for _, some in expected for d in some])
             yield batches
-        for (space, drafts), batch, before in zip(expected, batches, states, strict=True):
+        for (space, _), batch, before in zip(expected, batches, states, strict=True):
             if batch.lacking_vectors and self.vectors.embedder and (vectors or not asked):
                 backlog.try_to_embed(space, sorted(batch.lacking_vectors))
             if (state := before()) and state.awaits_vectors:
                 backlog.catch_up(space)
-            self.sweeper.after_write(self.storage, drafts)
+        sweep()
 
     @contextmanager
     def batches(self, of: Sequence["Space"], vectors: dict[str, Vector]) -> Iterator[list[Batch]]:
@@ -91,10 +93,10 @@ class Store:
         return drafts
 
     def _texts_to_embed(self, expected: Sequence[tuple["Space", Sequence[Draft]]]) -> list[str]:
-        """Also analyses them, which is better done before the lock is taken."""
+        """List the texts that need vectors. This also analyses them, before any lock is taken."""
         drafts = [draft for _, some in expected for draft in some]
-        count = sum(bool(draft.text) for draft in drafts)
-        characters = sum(len(draft.text) for draft in drafts if draft.key or draft.id)
+        may_repeat = [d.text for d in drafts if d.text and (d.key or d.id or goes_by_name(d))]
+        count, characters = len(may_repeat), sum(map(len, may_repeat))
         is_much = count > _TEXTS_WORTH_A_LOOK or characters > _CHARACTERS_WORTH_A_LOOK
         if is_much and self.vectors.embedder:
             readers = self.readers((space.owner, space.name) for space, _ in expected)

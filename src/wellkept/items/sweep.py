@@ -4,7 +4,7 @@ Writes do the work, once they have committed. So it needs no thread, and keeps p
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -20,7 +20,9 @@ from wellkept.items.reader import Reader
 from wellkept.policy import stored
 from wellkept.storage.base import Storage
 from wellkept.storage.queries import expiry, items, retention
+from wellkept.storage.queries.expiry import Expiring
 from wellkept.storage.rows import Edge, Row
+from wellkept.storage.transaction import Transaction
 
 # Unless it is behind, a sweeper rests this many times as long as it worked.
 _REST = 20
@@ -34,32 +36,39 @@ class _Swept(NamedTuple):
 
 class Sweeper:
     def __init__(self) -> None:
-        #: Bounded sweeps of what is not an item. Each counts what it removed.
-        self.others: list[Callable[[], int]] = []
-        self._due = self._rested = self._others_due = 0.0
+        #: Removes a bounded number of expired threads, and counts them.
+        self.sweep_threads: Callable[[], int] = lambda: 0
+        self._due = self._rested = self._threads_due = 0.0
 
-    def after_write(self, storage: Storage, written: Sequence[Draft]) -> None:
-        expiries = (draft.expires_at.timestamp() for draft in written if draft.expires_at)
+    def watch(self, tx: Transaction, written: Sequence[Draft]) -> Callable[[], None]:
+        """Ask what has expired, with a write's first flight. Call the result after its commit."""
+        expiries = [draft.expires_at.timestamp() for draft in written if draft.expires_at]
         self._due = min([self._due, *expiries])
-        if (started := _now()) < max(self._due, self._rested):
-            return
+        if (now := _now()) < max(self._due, self._rested):
+            return lambda: None
         # Set first, so that other threads don't join in, and a failure isn't repeated at once.
-        self._due = self._rested = started + limits.SWEEP_SECONDS
+        self._rested = now + limits.SWEEP_SECONDS
+        self._due = min([self._rested, *expiries])
+        # A kind has a say in how its items go, so one that isn't loaded is left alone.
+        soonest = expiry.soonest(tx.ahead(), KINDS, limits.ITEMS_SWEPT + 1)
+        has_threads = expiry.any_thread_expired(tx.ahead(), values.to_microseconds(values.now()))
+        return lambda: self._sweep(tx.storage, soonest(), has_threads())
+
+    def _sweep(self, storage: Storage, soonest: list[Expiring], has_threads: bool) -> None:
+        started, keep_days = _now(), stored.last_seen(storage).keep_days
         try:
-            # A kind has a say in how its items go, so one that isn't loaded is left alone.
-            due = min(self._due, _sweep_batch(storage, KINDS).due, self._sweep_others(started))
-            if stored.last_seen(storage).keep_days and _sweep_overdue(storage, waiting=False):
+            due = _remove_expired(storage, soonest).due
+            if has_threads or ("thread" in keep_days and started >= self._threads_due):
+                pause = 0 if self.sweep_threads() else limits.SWEEP_SECONDS
+                self._threads_due = started + pause
+                due = min(due, self._threads_due)
+            if _sweep_overdue(storage, keep_days, waiting=False):
                 due = started
         except Unavailable as error:
             warn(f"Expired items stay for now. {error}")
             return
         self._due = min(self._due, due)
         self._rested = 0.0 if due <= started else started + (_now() - started) * _REST
-
-    def _sweep_others(self, now: float) -> float:
-        if now >= self._others_due and not sum(sweep() for sweep in self.others):
-            self._others_due = now + limits.SWEEP_SECONDS
-        return self._others_due
 
 
 class AsIfSwept:
@@ -101,8 +110,10 @@ def sweep_all(storage: Storage, kind: str) -> int:
 
 def sweep_everything(storage: Storage) -> Counter[str]:
     """Remove all expired items now, batch by batch, and count them by kind."""
-    removed: Counter[str] = Counter()
-    while some := _sweep_batch(storage, KINDS).removed + _sweep_overdue(storage, waiting=True):
+    removed, keep_days = Counter[str](), stored.fetch(storage).keep_days
+    while some := (
+        _sweep_batch(storage, KINDS).removed + _sweep_overdue(storage, keep_days, waiting=True)
+    ):
         removed += some
     return removed
 
@@ -112,9 +123,13 @@ def _now() -> float:
 
 
 def _sweep_batch(storage: Storage, kinds: Collection[str]) -> _Swept:
-    now = values.to_microseconds(values.now())
     with storage.administer() as tx:
-        soonest = expiry.soonest(tx, kinds, limits.ITEMS_SWEPT + 1)
+        soonest = expiry.soonest(tx, kinds, limits.ITEMS_SWEPT + 1)()
+    return _remove_expired(storage, soonest)
+
+
+def _remove_expired(storage: Storage, soonest: list[Expiring]) -> _Swept:
+    now = values.to_microseconds(values.now())
     expired: dict[tuple[str, str], list[str]] = defaultdict(list)
     removed, due = Counter[str](), float("inf")
     for count, item in enumerate(soonest):
@@ -134,12 +149,14 @@ def _sweep_batch(storage: Storage, kinds: Collection[str]) -> _Swept:
     return _Swept(removed, due)
 
 
-def _sweep_overdue(storage: Storage, *, waiting: bool) -> Counter[str]:
+def _sweep_overdue(
+    storage: Storage, keep_days: Mapping[str, float], *, waiting: bool
+) -> Counter[str]:
     """Expire a batch of what is past the policy's limits in each space.
 
     Unless it is `waiting`, it takes only a few spaces, and passes over those that are busy.
     """
-    cutoffs = stored.cutoffs(stored.fetch(storage).keep_days, values.now())
+    cutoffs = stored.cutoffs(keep_days, values.now())
     cutoffs.pop("thread", None)
     with storage.administer() as tx:
         places = retention.spaces_with_overdue(tx, cutoffs)

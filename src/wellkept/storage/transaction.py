@@ -223,6 +223,13 @@ class Transaction:
         """This same transaction, for statements on another owner's rows."""
         return Transaction(self.storage, owner, self._queue)
 
+    def ahead(self) -> Transaction:
+        """Return an administrative read that travels with this transaction's first flight.
+
+        Ask it before that flight is sent.
+        """
+        return Transaction(self.storage, None, self._queue)
+
     def _enqueue(self, statement: Statement | Put, parameters: Any) -> Request:
         request = Request(self._queue.flush, self.owner, statement, parameters)
         self._queue.requests.append(request)

@@ -1,9 +1,11 @@
 """Connections to one Postgres database: reusing them, and running a flight."""
 
 import functools
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from itertools import chain
+from typing import TypeAlias
 
 from wellkept import limits
 from wellkept.common.cancellation import committing
@@ -21,8 +23,13 @@ from wellkept.storage.transaction import Columns, Ending, GuardFailed, Mode, Out
 with needs_extra("postgres"):
     import psycopg
 
+_Step: TypeAlias = Bound | Request
+
 _BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 _BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED"
+_FOR_EVERYONE = {isolation.OWNER_SETTING: isolation.EVERYONE}
+# How long a connection goes on taking the role that it last looked up.
+_ROLE_SECONDS = 60
 # An owner's statements each have one right index (see planner.py), whatever the estimates say.
 _PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
 # Only an error stops the rest of a flight, and plain SQL has no other way to raise one.
@@ -131,32 +138,36 @@ class PostgresSession:
     def _begin(self, requests: Sequence[Request], ending: Ending | None) -> None:
         self._driver = driver = self._connections.take()
         self._owner = None
-        settings = {"lock_timeout": f"{limits.LOCK_WAIT_SECONDS}s"}
-        if self._administrative:
-            settings[isolation.OWNER_SETTING] = isolation.EVERYONE
-        else:
-            settings |= _PLAIN_PLANS | {"statement_timeout": f"{limits.STATEMENT_SECONDS}s"}
-            if self._mode is Mode.WRITE:  # A frozen process must not keep its space locked.
-                settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
-            if role := driver.ask_seldom(isolation.ROLE_TO_TAKE):
-                settings["role"] = role
         begin = _BEGIN_WRITE if self._mode is Mode.WRITE else _BEGIN_READ
-        self._fly(driver, [(begin, ()), *map(_set, settings, settings.values())], requests, ending)
+        if self._administrative:
+            self._fly(driver, _opening(begin, _FOR_EVERYONE), requests, ending)
+            return
+        opening: list[_Step] = []
+        if ahead := [request for request in requests if request.owner is None]:
+            # A transaction of its own, so that the owner's stays within its rows and its worker.
+            opening += [*_opening(_BEGIN_READ, _FOR_EVERYONE), *ahead, ("COMMIT", ())]
+        settings = _PLAIN_PLANS | {"statement_timeout": f"{limits.STATEMENT_SECONDS}s"}
+        if self._mode is Mode.WRITE:  # A frozen process must not keep its space locked.
+            settings["idle_in_transaction_session_timeout"] = f"{limits.STATEMENT_SECONDS}s"
+        opening += _opening(begin, settings)
+        lookup = Request(lambda: None, self._party[0], isolation.TAKE_ROLE, {})
+        if time.monotonic() > driver.role_expires:
+            opening.append(lookup)
+        elif driver.role:
+            opening.append(_set("role", driver.role))
+        self._fly(driver, opening, [one for one in requests if one.owner is not None], ending)
+        if lookup.reply is not None:
+            driver.role, driver.role_expires = lookup.value, time.monotonic() + _ROLE_SECONDS
 
     def _fly(
-        self,
-        driver: Driver,
-        flight: list[Bound],
-        requests: Sequence[Request],
-        ending: Ending | None,
+        self, driver: Driver, steps: list[_Step], requests: Sequence[Request], ending: Ending | None
     ) -> None:
-        places = []
         for request in requests:
             if not self._administrative and request.owner != self._owner:
                 self._owner = request.owner
-                flight.append(_set(isolation.OWNER_SETTING, str(request.owner)))
-            flight += _bound(request)
-            places.append(len(flight) - 1)
+                steps.append(_set(isolation.OWNER_SETTING, str(request.owner)))
+            steps.append(request)
+        flight, places = _flight_of(steps)
         if ending:
             flight.append((ending, ()))
         commits = self._mode is Mode.WRITE and ending == "COMMIT"
@@ -178,8 +189,13 @@ class PostgresSession:
                     "the outcome of this write is unknown. A write with a key is safe to repeat."
                 ) from error
             raise
-        for request, place in zip(requests, places, strict=True):
+        for request, place in places.items():
             request.reply = replies[place]
+
+
+def _opening(begin: str, settings: dict[str, str]) -> list[_Step]:
+    settings = {"lock_timeout": f"{limits.LOCK_WAIT_SECONDS}s"} | settings
+    return [(begin, ()), *map(_set, settings, settings.values())]
 
 
 def _set(name: str, value: str) -> Bound:
@@ -189,6 +205,19 @@ def _set(name: str, value: str) -> Bound:
         return "SELECT set_config('role', $1, true)", [value]
     # Citus passes a setting on to its workers only in this form, and as a statement of its own.
     return f"SET LOCAL {name} = {literal(value)}", ()
+
+
+def _flight_of(steps: list[_Step]) -> tuple[list[Bound], dict[Request, int]]:
+    """Return the statements to send, and the place of each request's reply among theirs."""
+    flight: list[Bound] = []
+    places = {}
+    for step in steps:
+        if isinstance(step, Request):
+            flight += _bound(step)
+            places[step] = len(flight) - 1
+        else:
+            flight.append(step)
+    return flight, places
 
 
 def _bound(request: Request) -> Iterator[Bound]:

@@ -41,7 +41,6 @@ _FOREIGN_PARAMETER = re.compile(r"(?<=[?&])(?:pgbouncer|connection_limit|supa)=[
 _HALFVEC_HEADER = struct.Struct(">HH")
 _UNKNOWN_TYPES = 0
 _TICK_SECONDS = 0.1
-_ANSWERS_LAST_SECONDS = 60
 
 
 class Driver(psycopg.Connection[Any]):
@@ -49,6 +48,9 @@ class Driver(psycopg.Connection[Any]):
 
     options: dict[str, Any]
     generation = 0
+    #: The restricted role to take, if any, and when it has to be looked up again.
+    role: str | None = None
+    role_expires = 0.0
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -57,7 +59,6 @@ class Driver(psycopg.Connection[Any]):
         self.is_reused = False
         self._last_used = time.monotonic()
         self._is_synced = True
-        self._answers: dict[str, tuple[Any, float]] = {}
 
     @property
     def is_idle(self) -> bool:
@@ -98,15 +99,6 @@ class Driver(psycopg.Connection[Any]):
         pgconn.exit_pipeline_mode()
         self._last_used = time.monotonic()
         return [_rows(result, transformer) for result in results]
-
-    def ask_seldom(self, sql: str) -> Any:
-        """Returns the first value of a query whose answer is kept for a minute."""
-        answer, expiry = self._answers.get(sql, (None, 0.0))
-        if time.monotonic() > expiry:
-            [rows] = self.exchange([(sql, ())], limits.LOCK_WAIT_SECONDS)
-            answer = rows[0][0] if rows else None
-            self._answers[sql] = answer, time.monotonic() + _ANSWERS_LAST_SECONDS
-        return answer
 
     def roll_back(self) -> None:
         """End any open transaction. After a flight that was cut short, it can only be closed."""

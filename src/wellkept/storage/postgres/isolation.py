@@ -20,8 +20,9 @@ TOKEN_ROLES = "('anon', 'authenticated')"
 
 #: The restricted role's name. Roles belong to the whole server, so each database has its own.
 TENANT = "'wellkept_tenant_' || (SELECT oid FROM pg_database WHERE datname = current_database())"
-#: Gives that name, if this session needs the role and can use it.
-ROLE_TO_TAKE = f"""SELECT rolname::text FROM pg_roles WHERE rolname = {TENANT}
+#: Takes that role for the transaction and gives its name, if this session needs it and can use it.
+TAKE_ROLE = f"""SELECT set_config('role', rolname::text, true) FROM pg_roles
+WHERE rolname = {TENANT}
   AND NOT row_security_active('{items}') AND pg_has_role(oid, 'MEMBER')
   AND has_schema_privilege(oid, '{SCHEMA}', 'USAGE')
   AND has_table_privilege(oid, '{items}', 'INSERT')"""
