@@ -78,3 +78,9 @@ def test_writes_that_queue_on_one_space_leave_connections_for_others(postgres_ur
             assert not any(write.done() for write in queued)
 
         assert len({write.result().id for write in queued}) == 8
+
+
+def test_a_method_is_guarded_under_its_other_name_too():
+    with wellkept.connect(":memory:", embedder="none") as db:
+        working = db.memory("ada").working
+        assert working.add.__code__ is working.set.__code__

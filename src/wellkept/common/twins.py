@@ -41,5 +41,5 @@ class _Twins:
 
     def __set_name__(self, owner: type, name: str) -> None:
         setattr(owner, name, self._awaited)
-        if vars(owner).get(self._method.__name__) is self._method:
-            setattr(owner, self._method.__name__, observed(interruptible(self._method)))
+        for alias in [alias for alias, value in vars(owner).items() if value is self._method]:
+            setattr(owner, alias, observed(interruptible(self._method)))
