@@ -125,6 +125,40 @@ def test_a_broken_document_is_named_and_the_rest_are_listed(library, firestore_c
         assert [one.id for one in library.list()] == ["peanuts"]
 
 
+def test_a_run_is_counted_on_the_document_that_ran(library, firestore_client):
+    add_their_policy(firestore_client, code=None)
+    add_their_policy(firestore_client)
+    with pytest.warns(WellkeptWarning, match="left out"):  # noqa: PT031
+        library.run("peanuts", [])
+        assert library.get("peanuts").run_count == 7
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_runs_whose_times_are_text_are_found_by_period(library, firestore_client, newest_first):
+    times = {"stamp": MAY_3, "text": "2026-05-03T09:00:00Z", "east": "2026-05-04T01:00:00+09:00"}
+    times |= {"early": "2026-05-02T23:00:00Z", "late": "2026-05-04T00:00:01Z"}
+    for id, at in times.items():
+        run = {"policy_id": "peanuts", "status": "success", "timestamp": at}
+        firestore_client.collection("policy_executions").add(run, id)
+    assert library.report(since="2026-05-03", until="2026-05-03").runs == 3
+
+    ids = [None]
+    while page := library.runs(since=MAY_3, limit=1, after=ids[-1], newest_first=newest_first):
+        ids.append(page[0].id)
+    assert ids[1:] == ["stamp", "text", "late", "east"][:: -1 if newest_first else 1]
+
+
+def test_a_redacted_revision_keeps_its_entry(db, library):
+    db.set_policy(redact=True)
+    code = "def chosen():\n    return '{}'\ndef check_policy():\n    return 'the wrong one'\n"
+    id = library.save("Choose", code.format("first"), entry="chosen").id
+    revised = library.revise(id, code.format("second ghp_" + "Ab1" * 12))
+
+    assert revised == library.get(id)
+    assert library.run(id).result.startswith("second")
+    assert "Ab1" not in revised.code
+
+
 def test_erasing_leaves_no_trace_of_a_person(db, library, firestore_client):
     add_their_policy(firestore_client, author="zebra")
     library.approve("peanuts", by="zebra")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from datetime import date
 from functools import partial
 
 from wellkept import limits
@@ -9,6 +10,7 @@ from wellkept.common import values
 from wellkept.errors import InvalidInput, NotFound
 from wellkept.procedures.firestore import layout, policy_fields
 from wellkept.procedures.firestore.layout import OURS, Layout
+from wellkept.procedures.firestore.stored import Catalog
 from wellkept.procedures.runs import AuditEntry, Run, RunQuery, checked_status, new_run
 from wellkept.procedures.sandbox import Outcome
 from wellkept.storage.digests import digest
@@ -36,14 +38,11 @@ class Audit:
     def add(self, entry: AuditEntry) -> Run:
         run = replace(entry.run, id=layout.new_id(entry.run.at))
         recording = self._creating(replace(entry, run=run))
-        of_procedure = "policy_id", "in", layout.spellings(run.procedure_id)
-        versions = Query(self._place.versions, (of_procedure,), ("version", "total_runs"))
 
         def attempt() -> None:
-            found = sorted(self._firestore.find(versions), key=lambda one: one.created_at)
             # There is none if the procedure was deleted while it ran.
-            ran = [one for one in found if _is_version(one, run.version)][:1]
-            self._firestore.commit([recording, *(_counting(one, run) for one in ran)])
+            ran = Catalog(self._firestore, self._place).version(run.procedure_id, run.version)
+            self._firestore.commit([recording, _counting(ran, run)] if ran else [recording])
 
         self._firestore.retrying(attempt)
         return run
@@ -56,6 +55,16 @@ class Audit:
         )
 
     def read(self, query: RunQuery) -> Iterator[AuditEntry]:
+        for document in self._candidates(query):
+            try:
+                entry = _entry(document)
+            except InvalidInput as error:
+                layout.warn_of_broken(document, error)
+                continue
+            if _is_selected(entry.run, query):
+                yield entry
+
+    def _candidates(self, query: RunQuery) -> Iterator[Document]:
         # One equality at most, since each combination with the order needs an index of its own.
         where: list[Condition] = []
         if query.by is not None:
@@ -63,20 +72,12 @@ class Audit:
         elif query.procedure_id is not None:
             spellings = layout.spellings(query.procedure_id)
             where.append(("policy_id", "in", spellings))
-        if query.since:
-            where.append(("timestamp", ">=", query.since))
-        if query.until:
-            where.append(("timestamp", "<=", query.until))
-        ordered = Query(self._place.runs, tuple(where), None, "timestamp", query.newest_first)
         after = None if query.after is None else self._require(query.after)
-        for document in self._firestore.find(ordered, after=after, expected=query.expected):
-            try:
-                entry = _entry(document)
-            except InvalidInput as error:
-                layout.warn_of_broken(document, error)
-                continue
-            if query.procedure_id in (None, entry.run.procedure_id):
-                yield entry
+        for period in _periods(query):
+            ordered = Query(
+                self._place.runs, (*where, *period), None, "timestamp", query.newest_first
+            )
+            yield from self._firestore.find(ordered, after=after, expected=query.expected)
 
     def _require(self, id: str) -> Document:
         path = f"{self._place.runs}/{id}"
@@ -126,11 +127,27 @@ def _commits(writes: list[Write]) -> Iterator[list[Write]]:
     yield group
 
 
-def _is_version(document: Document, number: int) -> bool:
-    try:
-        return policy_fields.whole(document.fields, "version", low=1) == number
-    except InvalidInput:
-        return False
+def _periods(query: RunQuery) -> list[list[Condition]]:
+    """List the conditions on time of each query to make, in the order of their results.
+
+    Another program may write its times as ISO text. Firestore sorts text after timestamps, and a
+    range has values of one type only. The range of text is wide enough for any offset.
+    """
+    stamps: list[Condition] = []
+    texts: list[Condition] = []
+    for operator, bound, margin in ((">=", query.since, -2), ("<=", query.until, 2)):
+        if bound:
+            day = min(max(bound.toordinal() + margin, 1), date.max.toordinal())
+            stamps.append(("timestamp", operator, bound))
+            texts.append(("timestamp", operator, date.fromordinal(day).isoformat()))
+    if not stamps:
+        return [[]]
+    return [texts, stamps] if query.newest_first else [stamps, texts]
+
+
+def _is_selected(run: Run, query: RunQuery) -> bool:
+    is_in_period = (query.since or run.at) <= run.at <= (query.until or run.at)
+    return is_in_period and query.procedure_id in (None, run.procedure_id)
 
 
 def _counting(version: Document, run: Run) -> Write:

@@ -10,6 +10,7 @@ from wellkept.common import values
 from wellkept.errors import NotFound
 from wellkept.items.store import Store
 from wellkept.items.vectors import Vector
+from wellkept.policy.stored import as_stored
 from wellkept.procedures.firestore import layout, policy_fields, ratings
 from wellkept.procedures.firestore.audit import Audit
 from wellkept.procedures.firestore.change import VersionChanges
@@ -73,7 +74,7 @@ class FirestoreBackend:
 
         def attempt() -> Record:
             old, head = self._find(id, key)
-            new = decide(old.record if old else None)
+            new = self._with_code_as_stored(decide(old.record if old else None), old)
             new = replace(new, id=new.id or layout.new_id(new.versions[0].at))
             versions = self._version_writes(old, new, past)
             if old and new == old.record and not versions:
@@ -133,6 +134,14 @@ class FirestoreBackend:
         with self._store.storage.administer() as tx:
             self._store.vectors.watch(tx)()
         return self._store.vectors.for_passages([request]).get(request)
+
+    def _with_code_as_stored(self, new: Record, old: Stored | None) -> Record:
+        """Redact new code before its digest is taken, or its entry would be lost."""
+        for version in new.versions:
+            if old is None or version.number not in old.by_number:
+                code = as_stored(self._store.storage, version.code)
+                new = new.with_version(replace(version, code=code))
+        return new
 
     def _find(self, id: str | None, key: str | None) -> tuple[Stored | None, Document | None]:
         if id is not None and (stored := self._catalog.by_id(id)):

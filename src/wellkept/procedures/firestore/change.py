@@ -18,7 +18,7 @@ class VersionChanges:
     """The fields to write to each version's document. Only those that differ are written."""
 
     def __init__(self, place: Layout, old: Stored | None, new: Record) -> None:
-        self._place, self._old, self._new = place, old, new
+        self._place, self._new = place, new
         self._stored = old.by_number if old else {}
         self._fields: dict[int, Fields] = {version.number: {} for version in new.versions}
         self._ratings: list[Write] = []

@@ -74,6 +74,11 @@ class Catalog:
         # Here the heads come second, or a procedure that was saved meanwhile would lack its own.
         return list(_joined(self.heads(), versions).values())
 
+    def version(self, id: str, number: int) -> Document | None:
+        """Find the document that counts as a version, without reading the head."""
+        stored = self._with_versions(id, None)
+        return stored.by_number.get(number) if stored else None
+
     def _with_versions(self, id: str, head: Document | None) -> Stored | None:
         return _joined([head] if head else [], self._versions([id])).get(id)
 
