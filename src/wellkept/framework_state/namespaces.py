@@ -14,6 +14,8 @@ Namespace: TypeAlias = tuple[str, ...]
 
 # A longer name is cut here, and followed by "#" and a digest of the whole.
 _SPELLED = limits.IDENTIFIER_BYTES - 64
+# Words for a user, or for what is kept about one.
+_OWN = "(?:users?|id|customer|memor(?:y|ies)|notes|facts|profile|pref(?:erence)?s|history|data)"
 
 
 def checked(namespace: object) -> Namespace:
@@ -24,6 +26,14 @@ def checked(namespace: object) -> Namespace:
 def names_user(label: str, user: str) -> bool:
     """Whether a label is a user's id, as "cy" and "user_cy" are. "team_1" is not user 1's."""
     return re.fullmatch(r"(?i:user(s|_?id)?[-_:=/ ]?)?" + re.escape(user), label) is not None
+
+
+def holds_user(label: str, user: str) -> bool:
+    """Whether a label is about a user, as "memories_cy" and "app:cy" are, but not "team_cy"."""
+    if user.isdecimal():  # It may be the number of anything.
+        return names_user(label, user)
+    own = rf"(?i:{_OWN}[-_=\s]?)*{re.escape(user)}(?i:[-_\s]{_OWN})*"
+    return re.search(rf"(?:^|[:/|]){own}(?:$|[:/|])", label) is not None
 
 
 def _spelled(namespace: Sequence[str]) -> str:

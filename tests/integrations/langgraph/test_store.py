@@ -205,10 +205,11 @@ class Context:
     [({"user_id": "cy"}, None), ({}, {"user_id": "cy"}), ({}, Context("cy"))],
 )
 async def test_erase_takes_what_a_users_runs_wrote_under_their_id(keyword_db, config, context):
-    others = [("memories", "bo"), ("memories", "cyril"), ("shared",), ("team_cy",)]
+    others = [("memories", "bo"), ("memories", "cyril"), ("shared",), ("team_cy",), ("cy-lee",)]
+    joined = [("memories_cy",), ("cy-notes",), ("app:cy",), ("users/cy/notes",)]
 
     def remember(state, *, store):
-        for namespace in ("memories", "cy"), ("user_cy", "trips"), *others:
+        for namespace in ("memories", "cy"), ("user_cy", "trips"), *joined, *others:
             store.put(namespace, "k", {})
 
     async def remember_more(state, *, store):
@@ -226,8 +227,8 @@ async def test_erase_takes_what_a_users_runs_wrote_under_their_id(keyword_db, co
     await second.ainvoke(
         {"messages": []}, {"configurable": {"thread_id": "2"} | config}, context=context
     )
-    assert keyword_db.erase("cy") == {"store_entry": 3, "thread": 2}
-    assert store.list_namespaces() == others
+    assert keyword_db.erase("cy") == {"store_entry": 7, "thread": 2}
+    assert set(store.list_namespaces()) == set(others)
 
 
 def test_an_export_brings_back_a_users_items_and_whose_they_are(keyword_db, store, tmp_path):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_config
 
-from wellkept.framework_state.namespaces import names_user
+from wellkept.framework_state.namespaces import holds_user
 
 # Where LangGraph keeps a run's `context=`. Its public `get_runtime` works only inside a node.
 _RUNTIME = "__pregel_runtime"
@@ -29,7 +29,7 @@ def user_of_namespace(namespace: tuple[str, ...]) -> object:
         return None
     if user is None:
         return None
-    return user if any(names_user(label, str(user)) for label in namespace) else None
+    return user if any(holds_user(label, str(user)) for label in namespace) else None
 
 
 def _user_id(holder: object) -> object:
