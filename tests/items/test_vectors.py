@@ -5,6 +5,7 @@ import pytest
 
 import wellkept
 from tests.support.embedders import Topics
+from tests.support.fake_apis import FakeApi, word_counts
 from tests.support.processes import run_python
 
 NOTES = ["Allergic to peanuts", "Owns a Volvo", "Plays the cello"]
@@ -135,3 +136,18 @@ def test_unchanged_text_is_not_embedded_again(url):
         db.memory("ada").notes.add_many(notes)
         db.memory("ada").notes.update(first.id, metadata={"seen": True})
     assert model.embedded == notes
+
+
+def test_another_model_under_the_same_name_and_size_is_noticed(url, monkeypatch):
+    with FakeApi() as api:
+        api.configure(monkeypatch)
+        with wellkept.connect(url, embedder="openai:served") as db:
+            db.memory("ada").notes.add_many(NOTES)
+        api.vector = lambda text: [-n for n in word_counts(text)]
+        with wellkept.connect(url) as db:
+            with pytest.warns(wellkept.WellkeptWarning, match="model 2 of that name.*reindex"):
+                assert best(db, "Volvo") == "Owns a Volvo"
+            assert db.reindex() == len(NOTES)
+        with wellkept.connect(url) as db:
+            assert best(db, "Volvo") == "Owns a Volvo"
+            assert db.reindex() == 0

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Conflict, Unavailable, warn
+from wellkept.items.samples import is_same_model
 from wellkept.policy.stored import screened
 from wellkept.providers.embedders import Embedder, make_embedder
 from wellkept.providers.refusals import Outcome, embed_each, probe
@@ -45,11 +46,14 @@ class Model:
     dimensions: int
     #: An object of the user's, which its name can't bring back.
     custom: bool
+    #: How many other models of this name and size the store had before.
+    edition: int = 0
 
     @property
     def label(self) -> str:
         """Stored with each vector. Only vectors with one label are ever compared."""
-        return f"{self.name}:{self.dimensions}"
+        edition = f"#{self.edition}" if self.edition else ""
+        return f"{self.name}{edition}:{self.dimensions}"
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Vectors:
         self._custom = _is_custom(spec)
         self._warned = False
         self._paused_until = 0.0
+        #: What the embedder was found to be, for reading and for storing.
+        self._confirmed: set[tuple[Model, bool]] = set()
         self.embedder = make_embedder(DEFAULT_MODEL if spec is None else spec)
         self.model: Model | None = None
         #: By namespace, the items that a search embedded in memory, for a later write to store.
@@ -126,7 +132,7 @@ class Vectors:
         if self.embedder is None or isinstance(self.embedder, _NotGiven) or not in_use:
             return None
         try:
-            used = _probed(self.embedder, self._custom)
+            used = self._identify(self.embedder, _probed(self.embedder, self._custom), False)
         except Unavailable as error:
             return str(error)
         if self.model and used.label != self.model.label:
@@ -139,7 +145,8 @@ class Vectors:
         if embedder is None:
             return None
         custom = self._custom if spec is None else _is_custom(spec)
-        model = _probed(embedder, custom)
+        self._confirmed.clear()
+        model = self._identify(embedder, _probed(embedder, custom), True)
         with self._storage.administer(writing=True) as tx:
             properties.put(tx, "model", asdict(model))
         self.embedder, self.model, self._custom, self._paused_until = embedder, model, custom, 0.0
@@ -152,12 +159,12 @@ class Vectors:
         embedder, started = self.embedder, time.monotonic()
         try:
             outcomes, dimensions = embed_each(embedder, texts)
+            used = self._identify(embedder, Model(embedder.name, dimensions, self._custom), storing)
         except Unavailable as error:
             if (lost := time.monotonic() - started) > _SLOW_FAILURE_SECONDS:
                 self._paused_until = time.monotonic() + lost * _PAUSE_PER_FAILED_SECOND
             self._warn(error)
             return None
-        used = Model(embedder.name, dimensions, self._custom)
         recorded = self.model or (self._record(used) if storing else used)
         if used.label != recorded.label:
             self._warn(_mismatch(_describe(recorded), _describe(used)))
@@ -169,6 +176,18 @@ class Vectors:
                 "texts, which are matched by keyword alone."
             )
         return outcomes, used
+
+    def _identify(self, embedder: Embedder, model: Model, storing: bool) -> Model:
+        """Find a model's edition. A folder or a server may hold another under the same name."""
+        if model.custom or model.name == DEFAULT_MODEL:  # Their names stand for one model.
+            return model
+        known = self.model
+        if known and (known, storing) in self._confirmed and replace(known, edition=0) == model:
+            return known
+        while not is_same_model(self._storage, embedder, model.label, storing=storing):
+            model = replace(model, edition=model.edition + 1)
+        self._confirmed |= {(model, storing), (model, False)}
+        return model
 
     def _record(self, model: Model) -> Model:
         # Done with the first vector rather than on connecting, so a mistyped name isn't kept.
@@ -217,7 +236,8 @@ def _is_custom(spec: EmbedderSpec | None) -> bool:
 
 
 def _describe(model: Model) -> str:
-    return f"{model.name!r} ({model.dimensions} dimensions)"
+    edition = f", model {model.edition + 1} of that name" if model.edition else ""
+    return f"{model.name!r} ({model.dimensions} dimensions{edition})"
 
 
 def _mismatch(recorded: str, given: str) -> Conflict:
