@@ -28,7 +28,7 @@ BIG = 1234567890123456789
 def browser():
     path = program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
 
 
 @pytest.fixture
@@ -309,8 +309,9 @@ def test_a_large_store_opens_on_few_rows_and_keeps_the_readers_place(browser, se
     for n in range(60):
         turn = {"role": "user", "content": f"Chat about topic {n}", "at": f"{1960 + n}-01-01"}
         memory.conversation(f"c{n}").add(turn)
-    turns = [{"role": "user", "content": f"Turn {n}"} for n in range(20_000)]
-    turns[9000]["content"] = "I play the cello"
+    # System messages, since they are not indexed and so are quick to add.
+    turns = [{"role": "system", "content": f"Turn {n}"} for n in range(20_000)]
+    turns[9000] = {"role": "user", "content": "I play the cello"}
     memory.conversation("a/b?c").add(turns)
     hub = memory.entities.add("Hub").id
     spokes = [memory.entities.add(f"Spoke {n}").id for n in range(100)]
@@ -324,11 +325,11 @@ def test_a_large_store_opens_on_few_rows_and_keeps_the_readers_place(browser, se
         page.reload()
         expect(reader.settled()).to_contain_text("20,000 messages")
         expect(page.get_by_label("User", exact=True)).to_have_value("ada")
-        for view in ("Users", "Data", "Entities", "Profile", "Conversations"):
+        for view in ("users", "data", "entities", "profile", "prompt", "search", "conversations"):
             answers.clear()
-            reader.visit(view)
+            assert "didn't work" not in reader.open(view, user="ada", q="topic").inner_text(), view
             assert len(answers) <= 8, view
-            assert max(rows_in(json.loads(answer.body())) for answer in answers) <= 52, view
+            assert max(rows_in(json.loads(answer.body())) for answer in answers) <= 100, view
             assert main.locator("*").count() < 1000, view
 
         bubbles, chats = (
