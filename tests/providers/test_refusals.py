@@ -100,7 +100,8 @@ def test_an_outage_that_starts_after_the_probe_is_not_taken_for_refusals(api, pa
 def test_a_passing_500_costs_nothing(api, pauses, db):
     api.script(error(500), error(500))
     db.memory("ada").remember(f"{UUIDS} peanuts")
-    assert [request.json["input"] for request in api.requests].count([f"{UUIDS} peanuts"]) > 1
+    *_, accepted, _sample = api.requests
+    assert accepted.json["input"] == [f"{UUIDS} peanuts"]
 
 
 def test_a_server_with_a_smaller_limit_gets_smaller_batches(api, db):
