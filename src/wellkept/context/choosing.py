@@ -77,6 +77,8 @@ def for_profile(corpus: Corpus, characters: int) -> list[Choice]:
 def _answers(corpus: Corpus, ranking: usefulness.Ranking) -> dict[int, float]:
     """An answer may share no word with its question, so it takes after the question's score."""
     replies = companions.answers(corpus, _rows(ranking.questions))
+    if (replies == NONE).all():
+        return {}
     facts = ranking.shortlist.sentences[ranking.shortlist.fact > 0]
     is_new = (replies != NONE) & ~usefulness.echoes(corpus, replies, facts)
     scores = np.array(list(ranking.questions.values())) - _ANSWER_DISCOUNT
@@ -114,13 +116,15 @@ def _best_within(corpus: Corpus, ranked: Mapping[int, float], characters: int) -
 
 def _identities(corpus: Corpus, sentences: Rows) -> Iterator[object]:
     """Who said what. "Yes" says something else after each question."""
-    asked = companions.questions(corpus, sentences)
-    asked[~corpus.table.marked(Mark.FRAGMENT, sentences)] = NONE
-    prompts = corpus.table.wordings(asked)
+    wordings = corpus.table.wordings(sentences)
+    if len(fragments := np.flatnonzero(corpus.table.marked(Mark.FRAGMENT, sentences))):
+        asked = companions.questions(corpus, sentences[fragments])
+        questions = corpus.table.wordings(asked[asked != NONE])
+        for place, question in zip(fragments[asked != NONE], questions, strict=True):
+            wordings[place] += question
     names = [speaker or role == "assistant" for role, speaker in corpus.index.voices]
     speakers = map(names.__getitem__, corpus.column("voice", sentences).tolist())
-    prompted = (prompt if one != NONE else b"" for one, prompt in zip(asked, prompts, strict=True))
-    return zip(speakers, corpus.table.wordings(sentences), prompted, strict=True)
+    return zip(speakers, wordings, strict=True)
 
 
 def _with_companions(

@@ -168,6 +168,8 @@ class Composer:
         def marked(item: Quoted) -> Quoted:
             return replace(item, origin=_origin(item.space, self._own.space))
 
+        if len(self._search.sources) == 1 and not _origin(self._own.space, self._own.space):
+            return list(groups)
         return [[one._replace(item=marked(one.item)) for one in group] for group in groups]
 
     def _context(self, chosen: Sequence[Quote], sent: Sent = NOTHING_SENT) -> Context:

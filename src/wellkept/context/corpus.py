@@ -78,7 +78,8 @@ class Corpus:
             new = np.arange(memo.count, len(self.table))
             new = new[self.table.marked(Mark.PERSONAL, new) | self.is_kept(new)]
             batches = np.array_split(new, len(new) // _JUDGED_AT_ONCE + 1)
-            judged = _joined([memo.personal, *map(self._judged, batches)])
+            parts = [part for part in map(self._judged, batches) if len(part.sentences)]
+            judged = _joined([memo.personal, *parts]) if parts else memo.personal
             self.table.memo = memo = _Memo(judged, len(self.table), self.meaning)
         return memo.personal
 

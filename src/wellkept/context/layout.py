@@ -42,7 +42,10 @@ class Line:
 
 
 def render(quotes: Iterable[Quote]) -> str:
-    lines = [line for block in _blocks(quotes) for line, _ in _lines(block)]
+    return _framed([line for block in _blocks(quotes) for line, _ in _lines(block)])
+
+
+def _framed(lines: Sequence[str]) -> str:
     return quote("\n".join([PREAMBLE, *lines])) if lines else ""
 
 
@@ -50,8 +53,8 @@ def traced(quotes: Sequence[Quote]) -> list[Line]:
     """The rendered text, line by line."""
     if not quotes:
         return []
-    opening, preamble, *body, closing = _OUR_LINE_BREAK.split(render(quotes))
-    quoted = (some for block in _blocks(quotes) for _, some in _lines(block))
+    texts, quoted = zip(*(line for block in _blocks(quotes) for line in _lines(block)), strict=True)
+    opening, preamble, *body, closing = _OUR_LINE_BREAK.split(_framed(texts))
     lines = [
         Line(text, [item.hit for item in dict.fromkeys(one.item for one in some)])
         for text, some in zip(body, quoted, strict=True)
@@ -104,6 +107,8 @@ def _joined(quotes: Iterable[Quote]) -> str:
 
 def _lead(one: Quote, last: Quote | None) -> str:
     """The lines that a document's passage needs before it, given the one that it follows."""
+    if not (one.section or one.columns):
+        return ""
     is_same_section = last is not None and last.section == one.section
     section = "" if is_same_section or not one.section else f"## {one.section}"
     follows = last is not None and not one.item.text[last.end : one.start].strip()
@@ -148,7 +153,7 @@ def _label(item: Quoted) -> str:
     if hit.kind == DOCUMENT.name:
         return _citation(hit)
     if hit.role:
-        return _plain(hit.name or "") or _plain(hit.role)
+        return (hit.name and _plain(hit.name)) or _plain(hit.role)
     return f"{hit.kind} {_plain(hit.name)}" if hit.name and hit.name not in hit.text else hit.kind
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 
 from wellkept.common import values
@@ -23,13 +24,16 @@ class Packer:
             raise values.wrong_type(
                 "count_tokens", "a function from text to a number", count_tokens
             )
-        self._count_tokens = count_tokens or estimate
+        self._count_tokens = cache(count_tokens or estimate)
+        self._costs: dict[tuple[Quote, ...], int] = {}
 
     def count(self, text: str) -> int:
         return values.integer(self._count_tokens(text), "the result of count_tokens") if text else 0
 
     def cost(self, quotes: Iterable[Quote]) -> int:
-        return self.count(layout.render(quotes))
+        if (chosen := tuple(quotes)) not in self._costs:
+            self._costs[chosen] = self.count(layout.render(chosen))
+        return self._costs[chosen]
 
     def characters(self, tokens: int) -> int:
         """Somewhat more than so many tokens are likely to hold."""

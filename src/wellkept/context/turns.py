@@ -58,6 +58,7 @@ class Turns:
         self._selection = turns_of(conversation, newest_first=True)
         self._accept = reader.matching(MESSAGE, matches)
         self._costs: dict[str, int] = {}
+        self._messages: dict[str, JsonObject] = {}
         self._most = tokens // _TOKENS_AROUND_A_MESSAGE + 1
         reader.want_scan(self._selection, self._most)
 
@@ -76,7 +77,7 @@ class Turns:
             turns.append(turn)
         turns = sendable(turns[::-1])
         return Sent(
-            turns, [for_a_prompt(turn.body) for turn in turns], sum(map(self._cost_of, turns))
+            turns, [self._messages[turn.id] for turn in turns], sum(map(self._cost_of, turns))
         )
 
     @cached_property
@@ -102,7 +103,8 @@ class Turns:
 
     def _cost_of(self, turn: Row) -> int:
         if turn.id not in self._costs:
-            self._costs[turn.id] = self._cost(for_a_prompt(turn.body))
+            self._messages[turn.id] = for_a_prompt(turn.body)
+            self._costs[turn.id] = self._cost(self._messages[turn.id])
         return self._costs[turn.id]
 
     def _cost(self, message: JsonObject) -> int:

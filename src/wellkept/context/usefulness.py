@@ -15,7 +15,6 @@ from wellkept.recall.analysis.sentences import Mark
 from wellkept.recall.arrays import Floats, Mask, Rows, highest, log_sigmoid
 
 ABOUT_USER = {
-    "bias": -0.6,
     "meaning": 5.3,
     "conversation": 4.2,
     "keywords": 1.2,
@@ -105,7 +104,6 @@ def _about_user(matches: Matches) -> tuple[Personal, Floats]:
     personal = personal[best]
 
     last = {
-        "bias": np.ones(len(best)),
         "crowding": _crowding(corpus, personal.sentences),
         "length": np.log(corpus.lengths(personal.sentences) + 10),
     }

@@ -42,7 +42,7 @@ class SentenceTable:
 
     @property
     def nbytes(self) -> int:
-        parts = self.vectors, self._terms, self.memo, *self._columns.values()
+        parts: list[Any] = [self.vectors, self._terms, self.memo, *self._columns.values()]
         return sum(part.nbytes for part in parts if part is not None)
 
     def marked(self, mark: Mark, which: Rows | slice = slice(None)) -> Mask:

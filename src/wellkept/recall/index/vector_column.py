@@ -201,7 +201,7 @@ class _Blocks:
         blocks, places = np.divmod(rows, _BLOCK_ROWS)
         for block in set(blocks.tolist()):
             wanted = blocks == block
-            taken[wanted] = self.blocks[block][places[wanted]]
+            taken[wanted] = self.blocks[block].take(places[wanted], axis=0)
         return taken
 
     def _zeros(self, rows: int) -> NDArray[Any]:

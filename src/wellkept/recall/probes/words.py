@@ -86,8 +86,9 @@ def _votes(table: str, uses: NDArray[np.uint32], sentences: Rows, count: int) ->
     voters, votes = _fitted("voters"), _fitted(table)
     places = voters.searchsorted(uses).clip(max=len(voters) - 1)
     places, sentences = (column[voters[places] == uses] for column in (places, sentences))
-    totals = [np.bincount(sentences, topic[places], count) for topic in votes.T]
-    return np.array(totals, np.float32).T
+    totals = np.zeros((count, votes.shape[1]), np.float32)
+    np.add.at(totals, sentences, votes[places])
+    return totals
 
 
 @cache
