@@ -34,7 +34,7 @@ def random_item(number, chance, kind=None):
     vector = chance.choice([None, *(vector_for(n).astype("<f2").tobytes() for n in range(6))])
     rest = kind, *place, chance.randrange(3), None, f'{{"n":{number}}}'
     return [
-        IndexRow(f"{number:04}", n, *astuple(piece), vector, *voice, *rest)
+        IndexRow(f"{number:04}", n, *astuple(piece)[:4], vector, *voice, *rest)
         for n, piece in enumerate(analyse(text, AT))
     ]
 
