@@ -10,7 +10,6 @@ import numpy as np
 
 from wellkept.context.corpus import Corpus, Personal
 from wellkept.context.matching import Matches
-from wellkept.memory.documents import DOCUMENT
 from wellkept.recall.analysis.sentences import Mark
 from wellkept.recall.arrays import Floats, Mask, Rows, highest, log_sigmoid
 
@@ -142,8 +141,6 @@ def _about_work(matches: Matches) -> tuple[Rows, Floats, Floats]:
         "specifics": sum(table.marked(mark, sentences) * 1.0 for mark in (Mark.DIGIT, Mark.NAME)),
         "length": np.log(corpus.lengths(sentences).clip(max=_AMPLE_CHARACTERS) + 10),
     }
-    # A passage of a document takes the room of many sentences, and nearly any has a name in it.
-    own["specifics"] *= corpus.column("kind", sentences) != corpus.index.kinds.get(DOCUMENT.name)
     scores = of_passages[corpus.passages(sentences)] + _weighed(ABOUT_WORK, own)
     return sentences, scores, keywords
 
