@@ -25,3 +25,24 @@ def test_a_policy_costs_no_round_trip(far, far_db, size):
 
     assert counts(f"Peanuts {secret}") == without
     assert (without["history"], without["increment"]) == (1, 2)
+
+
+def test_the_policy_and_the_profile_keep_to_their_budgets(far, far_db, size):
+    memory = far_db.memory("ada")
+    far_db.set_policy(history=True)
+    for number in range(size):
+        note = memory.remember(f"I have {number} cats.", key="cats", pinned=True)
+        memory.conversation().add({"role": "user", "content": f"My locker is {number}."})
+    operations = {
+        "profile": (2, memory.profile),
+        "pinned notes": (1, lambda: memory.notes.list(pinned=True)),
+        "restore": (3, lambda: memory.restore(note.id, 1)),
+        "policy": (1, far_db.policy),
+        "set a flag": (1, lambda: far_db.set_policy(review=True)),
+        "set limits": (2, lambda: far_db.set_policy(keep_days={"note": 3})),
+        "sweep, with nothing to remove": (4, far_db.sweep),
+    }
+
+    taken = {name: far.count(call) for name, (_, call) in operations.items()}
+
+    assert taken == {name: budget for name, (budget, _) in operations.items()}

@@ -41,7 +41,7 @@ class Batch(Reader):
         dry_run: Changes | None = None,
         by: str | None = None,
     ) -> None:
-        """A dry run decides as any other batch does, on top of these changes, and applies none."""
+        """With `dry_run`, the batch starts from those changes and writes nothing."""
         super().__init__(tx, space)
         self._changes = dry_run or self._changes
         self._applier = None if dry_run else Applier(tx, space, vectors)
@@ -115,7 +115,7 @@ class Batch(Reader):
         return [after[row.id][1] if row.id in after else row for row in rows]
 
     def remove(self, rows: Iterable[Row]) -> int:
-        """Remove items with their passages and links, and see to what was derived from them."""
+        """Remove items with their passages and links, and update what was derived from them."""
         distinct = {row.id: row for row in rows}
         if not distinct:
             return 0
@@ -172,7 +172,7 @@ class Batch(Reader):
         return rows
 
     def link(self, edges: Iterable[Edge]) -> None:
-        """The caller has checked that both ends exist."""
+        """Store edges. The caller has checked that both ends exist."""
         for edge in edges:
             if edge.properties and self.policy().redact:
                 edge = replace(edge, properties=redact_json(edge.properties))
@@ -183,7 +183,7 @@ class Batch(Reader):
             self._changes.unlink(edge)
 
     def derive(self, id: str, sources: Iterable[str]) -> None:
-        """Record what an item rests on, so that its kind hears when any of that is lost."""
+        """Record an item's sources. Removing one calls its kind's `on_source_lost`."""
         self.link(Edge(source=id, target=source, type="", derived=True) for source in sources)
 
     def rebuild_passages(self, drafts: Iterable[Draft]) -> None:
@@ -200,7 +200,7 @@ class Batch(Reader):
         applier.apply(changes)
 
     def _to_keep(self, old: Row) -> Row:
-        """It may be older than redaction, and the edit may have been made to take a secret out."""
+        """Redact a row for the history, since it may be older than the policy."""
         if not self.policy().redact:
             return old
         clean = Draft.of(old).redact()
@@ -216,7 +216,7 @@ class Batch(Reader):
         return self._changes.still_stored(stored)
 
     def _known(self, drafts: Sequence[Draft]) -> Known:
-        """An expired item that a draft stands for is removed, to free its id and key."""
+        """Find the items that the drafts replace. Expired ones are removed, to free their keys."""
         rows = self._rows_for(drafts)
         self._stored.learn_unlinked()
         if self.expire(

@@ -239,7 +239,7 @@ class Reader:
     def _merged(
         self, selection: Selection, stored: list[Row], after: Mark | None, last: Mark | None
     ) -> list[Row]:
-        """A page of stored rows, with the changed ones that fall between the same two marks."""
+        """Merge a page of stored rows with the changed rows in the same range."""
         changed = [
             row
             for row in self._changes.selected(selection)
@@ -254,7 +254,7 @@ class Reader:
         return links.oldest_first(self._changes.edges_at(ids, stored))
 
     def _current(self, stored: list[Row]) -> list[Row]:
-        """Those of some stored rows that this transaction has not changed."""
+        """Leave out the rows that this transaction has changed."""
         return stored
 
     def _live(self, rows: list[Row]) -> Iterator[Row]:

@@ -86,7 +86,7 @@ class Store:
             tx.discard_if_unchanged()
 
     def _screened(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
-        """The drafts as they will most likely be stored. The batch has the last word on that."""
+        """Redact copies of the drafts for embedding, if the policy requires it."""
         matters = self.vectors.embedder or stored.last_seen(self.storage).redact
         if matters and any(d.has_secrets for d in drafts) and stored.must_redact(self.storage):
             return [copy(draft).redact() if draft.has_secrets else draft for draft in drafts]
