@@ -13,11 +13,13 @@ demo: $(UV)
 	@mkdir -p .tools && rm -f .tools/demo.db*
 	$(RUN) wellkept import examples/history.jsonl $(DEMO)
 	@echo
-	$(RUN) wellkept recall "What should the restaurant know before we order?" -k 2 $(DEMO)
+	$(RUN) wellkept context "Suggest somewhere for dinner on Dad's birthday" --tokens 200 $(DEMO)
+	@echo
+	$(RUN) wellkept context "Write an email to Priyanka about the launch" --tokens 120 $(DEMO)
+	@echo
+	$(RUN) wellkept context "When should we set off for the airport?" --tokens 120 $(DEMO)
 	@echo
 	$(RUN) wellkept recall "BK-7731" -k 1 $(DEMO)
-	@echo
-	$(RUN) wellkept context "When does the flight to Lisbon leave?" --tokens 200 $(DEMO)
 
 test: $(UV)
 	$(DEV) pytest -n auto --dist worksteal $(ARGS)
