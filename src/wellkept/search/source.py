@@ -33,7 +33,7 @@ _NEWEST = {"message": 200, "note": 300, "fact": 300}
 
 
 class Gathered(NamedTuple):
-    index: Index
+    index: Index  # type: ignore[assignment]  # It hides tuple.index, which nothing calls.
     #: With its vector and its filter.
     query: Query
     #: Those of the whole space, if the index has only part of it.
