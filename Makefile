@@ -1,7 +1,7 @@
 # Needs only Python and make. Whatever else is needed goes into .venv and .tools.
 
 UV := $(or $(shell command -v uv),.tools/uv/bin/uv)
-# ONNX Runtime has no build for a later Python. If none of these is here, uv fetches one.
+# The versions that pyproject.toml allows. If none of them is here, uv fetches one.
 export UV_PYTHON ?= >=3.11,<3.15
 RUN := $(UV) run --frozen
 DEV := $(RUN) --group dev
