@@ -1,6 +1,8 @@
 """After an erase, the bytes on the disk hold nothing of the user's."""
 
 import sqlite3
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -127,3 +129,42 @@ def test_a_reader_that_keeps_the_log_is_warned_of_and_erasing_again_finishes(
         reader.execute("COMMIT")
         assert db.erase("quillfeather") == {}
         assert not any(secret in on_disk(tmp_path) for secret in SECRETS)
+
+
+def test_the_programs_own_connection_keeps_its_lock(db, tmp_path):
+    path = tmp_path / "store.db"
+    visit = (
+        "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute(sys.argv[2]); c.close()"
+    )
+    with closing(sqlite3.connect(path)) as own:
+        own.execute("SELECT count(*) FROM items").fetchall()
+        db.erase("quillfeather")
+        db.close()
+
+        subprocess.run([sys.executable, "-c", visit, path, "SELECT 1 FROM items"], check=True)
+
+        assert (tmp_path / "store.db-wal").exists(), "It took itself for the last connection."
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "",
+        "PRAGMA page_size = 512; VACUUM; PRAGMA journal_mode = WAL",
+        "PRAGMA page_size = 65536; VACUUM; PRAGMA journal_mode = WAL",
+        "PRAGMA auto_vacuum = FULL; VACUUM; PRAGMA journal_mode = WAL",
+    ],
+)
+def test_a_file_that_another_tool_laid_out_is_scrubbed_and_stays_whole(db, tmp_path, layout):
+    long = db.memory("bob").remember("\r\n\x02\x05 overflowing " * 5000)
+    db.close()
+    with closing(sqlite3.connect(tmp_path / "store.db")) as tool:
+        tool.executescript(f"PRAGMA journal_mode = DELETE; {layout}")
+
+    with wellkept.connect(tmp_path / "store.db", embedder="none") as db:
+        db.erase("quillfeather")
+        assert db.memory("bob").notes.get(long.id).text == long.text
+
+    assert not any(secret in on_disk(tmp_path) for secret in SECRETS)
+    with closing(sqlite3.connect(tmp_path / "store.db")) as tool:
+        assert tool.execute("PRAGMA integrity_check").fetchall() == [("ok",)]

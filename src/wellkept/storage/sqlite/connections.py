@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 from wellkept.common import forks
 from wellkept.common.slots import Slots
 from wellkept.errors import Unavailable
-from wellkept.storage.sqlite import opening
+from wellkept.storage.sqlite import descriptors, opening
 from wellkept.storage.sqlite.replacement import Watch
 
 _MOST_IDLE = 8
@@ -21,7 +21,6 @@ class Connections(forks.ProcessLocal):
     #: By holder. None stands for one that is being opened.
     _lent: dict[object, sqlite3.Connection | None]
     _watch: Watch | None
-    _descriptor: int | None
 
     def __init__(self, path: Path | None) -> None:
         """With no path, the store lives in one connection, which threads take turns to use."""
@@ -77,17 +76,6 @@ class Connections(forks.ProcessLocal):
         with self._lock:
             return bool(self._watch and self._watch.is_replaced())
 
-    def descriptor(self) -> int:
-        """Returns a descriptor of the file, for a holder of a connection.
-
-        It stays open as long as any connection does, since closing it would drop their locks.
-        """
-        assert self.path
-        with self._lock:
-            if self._descriptor is None:
-                self._descriptor = os.open(self.path, os.O_RDWR | getattr(os, "O_BINARY", 0))
-            return self._descriptor
-
     def close(self) -> None:
         """Close every connection, unless one is in use. More can be opened later."""
         with self._lock:
@@ -110,9 +98,8 @@ class Connections(forks.ProcessLocal):
             connection = self._idle[-1]
             del self._idle[-1]
             connection.close()
-        descriptor, self._descriptor, self._watch = self._descriptor, None, None
-        if descriptor is not None:
-            os.close(descriptor)
+        self._watch = None
+        descriptors.close_unneeded()
 
     def _before_fork(self) -> None:
         # A child that inherits a connection believes that it holds the parent's file locks.
@@ -123,7 +110,7 @@ class Connections(forks.ProcessLocal):
         self.turn = Slots(1)
         self._lock = threading.Lock()
         self._idle, self._lent = [], {}
-        self._watch = self._descriptor = None
+        self._watch = None
 
 
 _shared: WeakValueDictionary[Path, Connections] = WeakValueDictionary()

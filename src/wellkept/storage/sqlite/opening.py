@@ -79,7 +79,8 @@ def connect_read_only(path: Path) -> ReadOnly:
     elif fingerprint(companion(path, "shm")) is not None:
         return _open(f"{path.as_uri()}?mode=ro", ReadOnly)
     else:  # This keeps the log's index in memory.
-        connection = _open(f"{path.as_uri()}?mode=ro&vfs=unix-none", ReadOnly)
+        vfs = "win32-none" if os.name == "nt" else "unix-none"
+        connection = _open(f"{path.as_uri()}?mode=ro&vfs={vfs}", ReadOnly)
         connection.execute("PRAGMA locking_mode = EXCLUSIVE")
     connection.unlocked = path, before
     return connection

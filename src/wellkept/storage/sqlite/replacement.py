@@ -34,19 +34,22 @@ class Watch:
 
     def __init__(self, path: Path) -> None:
         self._path, self._log_path = path, companion(path, "wal")
-        self._seen, self._number = fingerprint(path), _number_in(path)
         self._log: int | None = None
         self._log_inode = 0
         self._is_moved = self._is_overwritten = False
         #: Whether the file changed in a way that the connections' caches may have missed.
         self.is_in_doubt = False
-        self._open_log()
-        if self._has_foreign_log():
+        try:
+            self._salt, self._seen = self._read_salt(), fingerprint(path)
+            self._number = _number_in(path)
+            if self._has_foreign_log():
+                raise Unavailable(
+                    f"{path} was replaced, but {self._log_path.name} is still the old file's log, "
+                    "and would damage it. Nothing was changed. Move the -wal and -shm files away."
+                )
+        except BaseException:
             self.close()
-            raise Unavailable(
-                f"{path} was replaced, but {self._log_path.name} is still the old file's log, and "
-                "would damage it. Nothing was changed. Move the -wal and -shm files away."
-            )
+            raise
 
     def is_replaced(self) -> bool:
         if not (self._is_moved or self._is_overwritten):
@@ -77,29 +80,32 @@ class Watch:
                 log = os.open(self._log_path, os.O_RDWR | getattr(os, "O_BINARY", 0))
                 self._log, self._log_inode = log, os.fstat(log).st_ino
 
+    def _read_salt(self) -> bytes:
+        """Returns a value that changes whenever the log starts over."""
+        self._open_log()
+        return self._read_log(0, _LOG_HEADER.size)
+
     def _has_foreign_log(self) -> bool:
-        # A file that was never numbered gets any number, and so does one that SQLite restores.
-        if not self._number or self._log_starts_with_whole_file():
+        if not self._number:  # A file that was never numbered gets any number.
             return False
-        logged = self._numbers_in_log()
-        return bool(
-            logged and self._number not in logged and _number_in(self._path) == self._number
-        )
+        possible = self._possible_numbers(is_new_log=True)
+        is_steady = self._read_salt() == self._salt and _number_in(self._path) == self._number
+        return bool(possible) and self._number not in possible and is_steady
 
     def _look(self) -> None:
-        self._open_log()
-        if (now := fingerprint(self._path)) == self._seen:
+        salt, now = self._read_salt(), fingerprint(self._path)
+        if (salt, now) == (self._salt, self._seen):
             return
         if not (now and self._seen and now.inode == self._seen.inode):
-            self._is_moved = True
+            self._is_moved = now != self._seen
             return
         if (number := _number_in(self._path)) != self._number:
-            logged = self._numbers_in_log()
-            if logged is None or _number_in(self._path) != number:
+            possible = self._possible_numbers(is_new_log=salt != self._salt)
+            if self._read_salt() != salt or _number_in(self._path) != number:
                 return  # A checkpoint is under way. The next look will tell.
-            self._is_overwritten = bool(logged) and number not in logged
-            self.is_in_doubt |= not logged
-        self._seen, self._number = now, number
+            self._is_overwritten = bool(possible) and number not in possible
+            self.is_in_doubt |= not possible
+        self._salt, self._seen, self._number = salt, now, number
 
     def _has_lost_log(self) -> bool:
         if self._log is None:
@@ -107,20 +113,29 @@ class Watch:
         log = fingerprint(self._log_path)
         return log is None or log.inode != self._log_inode
 
-    def _numbers_in_log(self) -> set[int] | None:
-        """Returns those of its commits and of the one before, or None if it was reset meanwhile."""
-        header = self._read_log(0, _LOG_HEADER.size)
-        numbers = {number for page, _, number in self._frames() if page == 1}
-        numbers |= {number - 1 or _HIGHEST_NUMBER for number in numbers}
-        return numbers if self._read_log(0, _LOG_HEADER.size) == header else None
+    def _possible_numbers(self, *, is_new_log: bool) -> set[int]:
+        """Returns the numbers that a checkpoint can have given the file, or none if any can be."""
+        if is_new_log and not self._log_continues_numbering():
+            return set()
+        numbers = [number for page, _, number in self._frames() if page == 1]
+        if is_new_log and numbers:
+            numbers.append(numbers[0] - 1 or _HIGHEST_NUMBER)
+        return set(numbers)
 
-    def _log_starts_with_whole_file(self) -> bool:
+    def _log_continues_numbering(self) -> bool:
+        """Whether the log's first number can be trusted to follow the last of the log before.
+
+        Not if its page may be half written, or was written alone, as by `PRAGMA user_version`, or
+        with all the others, as when SQLite restores a backup.
+        """
         written = set()
         for page, pages, _ in self._frames():
             written.add(page)
+            if pages and 1 in written:
+                return 1 < len(written) < pages - 1  # One page of a large file is never used.
             if pages:
-                return len(written) >= pages - 1  # One page of a large file is never used.
-        return True
+                written.clear()
+        return False
 
     def _frames(self) -> Iterator[tuple[int, int, int]]:
         """Read the log. See https://sqlite.org/fileformat.html#wal_file_format"""

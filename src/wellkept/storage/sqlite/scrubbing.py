@@ -3,6 +3,9 @@
 `secure_delete` blanks deleted rows. Copies remain in the log, and in the unused middle of pages
 that were once rebalanced. VACUUM would remove those, but shuts out writers until the whole file is
 rewritten. So the unused parts are blanked in place, a slice of the file at a time.
+
+That is safe because the write lock is held and the log is all copied, so nobody else writes to the
+file, and because SQLite never reads those bytes, so it doesn't matter which survive a power cut.
 """
 
 from __future__ import annotations
@@ -75,8 +78,8 @@ def _scrub(storage: SqliteStorage) -> None:
 def _blank_file(storage: SqliteStorage) -> bool:
     """Blank the unused part of every page. Returns whether no other writer came in between."""
     with storage.outside_transaction(writing=False) as driver:
-        if _pragma(driver, "auto_vacuum") or _pragma(driver, "page_count") >= _MOST_PAGES:
-            driver.execute("VACUUM")  # Pages can't be told apart by their first byte.
+        if not _can_be_blanked(driver):
+            driver.execute("VACUUM")
             return True
     blanking = _Blanking(storage)
     _despite_readers(storage, blanking.next_slice)
@@ -84,6 +87,15 @@ def _blank_file(storage: SqliteStorage) -> bool:
         time.sleep(_PAUSE_SECONDS)
         _despite_readers(storage, blanking.next_slice)
     return blanking.was_alone
+
+
+def _can_be_blanked(driver: sqlite3.Connection) -> bool:
+    """Whether the file has a log, and its b-tree pages can be told by their first byte."""
+    return (
+        driver.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+        and not _pragma(driver, "auto_vacuum")
+        and _pragma(driver, "page_count") < _MOST_PAGES
+    )
 
 
 class _Blanking:
@@ -99,20 +111,23 @@ class _Blanking:
             if not wait_until(lambda: _checkpoint(self._storage)[0], _HOLD_SECONDS):
                 return False
             self.was_alone &= self._last_commit in (None, _pragma(driver, "user_version"))
-            file, size = self._storage.descriptor(), _pragma(driver, "page_size")
-            pages, until = _pragma(driver, "page_count"), time.monotonic() + _SLICE_SECONDS
-            while not self.is_done:
-                _blank_pages(file, self._page, size)
-                self._page += _PAGES_PER_READ
-                self.is_done = self._page >= pages
-                if time.monotonic() > until:
-                    break
+            if not _can_be_blanked(driver):
+                raise Unavailable("The file's layout changed meanwhile.")
+            size, pages = _pragma(driver, "page_size"), _pragma(driver, "page_count")
+            until = time.monotonic() + _SLICE_SECONDS
+            with self._storage.descriptor() as file:
+                while not self.is_done:
+                    _blank_pages(file, self._page, size)
+                    self._page += _PAGES_PER_READ
+                    self.is_done = self._page >= pages
+                    if time.monotonic() > until:
+                        break
+                os.fsync(file)
             # Connections would write their cached pages back. A commit empties the others' caches.
             number_commit(driver)
             self._last_commit = _pragma(driver, "user_version")
             driver.execute("COMMIT")
             driver.execute("PRAGMA shrink_memory")
-            os.fsync(file)
         return True
 
 
@@ -135,7 +150,7 @@ def _despite_readers(storage: SqliteStorage, attempt: Callable[[], bool]) -> Non
     def once_readers_have_moved_on() -> bool:
         nonlocal goal
         is_whole, logged, copied = _checkpoint(storage)
-        if logged < 0 or not (is_whole or copied >= goal or logged < goal):
+        if not (is_whole or (logged >= 0 and (copied >= goal or logged < goal))):
             return False
         if attempt():
             return True

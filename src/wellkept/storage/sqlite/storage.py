@@ -10,7 +10,7 @@ from wellkept import limits
 from wellkept.common import interrupts
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 from wellkept.storage.base import Findings, Storage
-from wellkept.storage.sqlite import scrubbing
+from wellkept.storage.sqlite import descriptors, scrubbing
 from wellkept.storage.sqlite.connections import connections_to
 from wellkept.storage.sqlite.fork_gate import GATE
 from wellkept.storage.sqlite.opening import MEMORY
@@ -90,9 +90,14 @@ class SqliteStorage(Storage):
         finally:
             interrupts.settle(release)
 
-    def descriptor(self) -> int:
-        """Returns the file's descriptor, for use within `outside_transaction`."""
-        return self._connections.descriptor()
+    @contextmanager
+    def descriptor(self) -> Iterator[int]:
+        """Lend the file's descriptor to the holder of the write lock."""
+        assert self.path
+        with descriptors.borrow(self.path) as descriptor:
+            if self._connections.is_replaced():  # The lock is then another file's.
+                raise Unavailable(f"{self.path} was replaced while in use.")
+            yield descriptor
 
     def _use_write_ahead_log(self) -> None:
         # SQLite does not wait for the lock that this pragma needs, so we do.
