@@ -28,6 +28,8 @@ ABOUT_WORK = {
     "conversation": 2.0,
     "thread": 3.2,
     "latest": 1.4,
+    # The turns that are sent already show what this conversation is about.
+    "under way": -3.0,
     "passage keywords": 1.3,
     "keywords": 1.2,
     "specifics": 1.0,
@@ -129,6 +131,7 @@ def _about_work(matches: Matches) -> tuple[Rows, Floats, Floats]:
         "conversation": matches.conversation,
         "thread": matches.thread,
         "latest": matches.latest,
+        "under way": matches.here.astype(np.float32),
         "passage keywords": matches.passage_keywords,
     }
     of_passages = _weighed(ABOUT_WORK, signals)
