@@ -3,7 +3,13 @@ import asyncio
 import pytest
 from pydantic_ai import Agent, ModelRetry, capture_run_messages
 from pydantic_ai.capabilities import ProcessHistory
-from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.messages import (
+    ModelMessagesTypeAdapter,
+    ModelRequest,
+    ModelResponse,
+    TextPart,
+    ToolCallPart,
+)
 from pydantic_ai.models.function import FunctionModel
 
 import wellkept
@@ -78,6 +84,24 @@ async def test_each_message_is_stored_once_and_a_rejected_answer_never(keyword_d
 
     await agent.run("And a tart", user_id="ada", message_history=history, conversation_id="fork")
     assert stored(keyword_db, "fork") == ["And a tart", "Forked."]
+
+
+@pytest.mark.parametrize("conversation", [None, "new", "one"])
+@pytest.mark.parametrize("prompt_in_history", [False, True])
+async def test_a_hand_built_history_is_stored_once(keyword_db, conversation, prompt_in_history):
+    agent = Agent(scripted("A", "B", "C")[0], capabilities=[WellkeptMemory(keyword_db)])
+    turns = []
+    for prompt in "Soup?", "Pie?", "Pie?":
+        history = [
+            ModelResponse([TextPart(text)]) if n % 2 else ModelRequest.user_text_prompt(text)
+            for n, text in enumerate([*turns, prompt] if prompt_in_history else turns)
+        ]
+        options = {"message_history": history, "conversation_id": conversation, "user_id": "ada"}
+        result = await agent.run(None if prompt_in_history else prompt, **options)
+        turns += [prompt, result.output]
+
+    names = keyword_db.memory("ada").conversations()
+    assert sorted(text for name in names for text in stored(keyword_db, name)) == sorted(turns)
 
 
 async def test_a_prompt_is_saved_even_if_the_history_is_trimmed_during_the_run(keyword_db):

@@ -1,6 +1,7 @@
 """A capability that gives a pydantic-ai agent a memory of each user, across conversations."""
 
 import copy
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -32,6 +33,9 @@ with needs_extra("pydantic-ai"):
 __all__ = ["WellkeptMemory"]
 
 Context = RunContext[Any]
+
+# What pydantic-ai makes up for a run without a conversation: a UUID 7, or 5 in a durable workflow.
+_MADE_UP_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[57][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 @front_door
@@ -97,8 +101,14 @@ class WellkeptMemory(AbstractCapability[Any], Closing):
         return self._memories.of(self._user_of(ctx), self._space), ctx.conversation_id or "default"
 
     def _note(self, ctx: Context, messages: Sequence[ModelMessage]) -> None:
-        """What a fork took over from another conversation was saved there."""
-        own = [one for one in messages if one.conversation_id in (None, ctx.conversation_id)]
+        """Keep this conversation's messages. Those of another were saved there.
+
+        A hand-built message names none. Unless the caller names one, each run is a conversation
+        of its own, and such a message was saved by the run in which it was said.
+        """
+        is_named = not _MADE_UP_ID.fullmatch(ctx.conversation_id or "")
+        ids = {ctx.conversation_id, None} if is_named else {ctx.conversation_id}
+        own = [one for one in messages if one.conversation_id in ids]
         self._seen |= {said.id: said for said in _said(own)}
 
 
