@@ -1,9 +1,12 @@
 """Removing a user from the whole store, and then every trace of them from around it."""
 
+import shutil
 from collections import Counter
 from collections.abc import Callable
 
+from wellkept.common import values
 from wellkept.errors import warn
+from wellkept.framework_state.hook_sessions import unsaved_folder
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
 from wellkept.procedures.sql.erasure import remove_person
@@ -16,6 +19,8 @@ STAGING_ERASERS: list[Callable[[str], dict[str, int]]] = []
 
 def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
     """Erase a user from staging first, so that nothing is copied in behind the erasure."""
+    user = values.identifier(user, "user")
+    shutil.rmtree(unsaved_folder(store.storage.location, user), ignore_errors=True)
     removed: Counter[str] = Counter()
     for erase_staged in STAGING_ERASERS:
         removed.update(erase_staged(user))

@@ -185,3 +185,19 @@ def test_what_hooks_store_is_exported_and_erased_with_its_user(path, shop, tmp_p
         assert db.erase("default") == {"message": 2}
         assert db.users() == []
     assert "ship-it" in AgentSession(copy, shop, "three").prompt(HOW)
+
+
+@pytest.mark.parametrize("erased", ["default", "someone else"])
+def test_erasing_a_user_reaches_their_unsaved_messages(path, shop, tmp_path, erased):
+    AgentSession(path, shop, "one").prompt(HOW)
+    with store_down(path):
+        stdin = io.BytesIO(event("Stop", shop, "one", last_assistant_message=DEPLOY).encode())
+        assert Hook(db=f"sqlite:///{path}").run(stdin)[1]
+    (link := tmp_path / "link.db").symlink_to(path)
+    with wellkept.connect(link, embedder="none") as db:
+        db.erase(erased)
+
+    waiting = list((tmp_path / "data").rglob("*.json"))
+    AgentSession(path, shop, "two").stop("Done.")
+    expected = (0, []) if erased == "default" else (1, [HOW, DEPLOY])
+    assert (len(waiting), stored(path, shop, "one")) == expected

@@ -14,6 +14,7 @@ from wellkept.errors import InvalidInput
 from wellkept.integrations.coding_agents.events import STOP, Event, answer_to, read_event
 from wellkept.integrations.coding_agents.session import Session
 from wellkept.integrations.coding_agents.unsaved import Unsaved
+from wellkept.storage.urls import location_of
 
 _POLL_SECONDS = 0.1
 
@@ -27,7 +28,6 @@ class Hook:
 
     def __post_init__(self) -> None:
         self._url = self.db or settings.setting("WELLKEPT_URL")
-        self._unsaved = Unsaved(self._url or "", self.user)
         self._pending: Event | None = None
         self._answer = ""
         self._problem: str | None = "Gave up waiting for the event or the store."
@@ -40,8 +40,11 @@ class Hook:
         while worker.is_alive() and time.monotonic() < self._deadline:
             worker.join(_POLL_SECONDS)
         if event := self._pending:
-            self._unsaved.keep(event)
+            self._unsaved().keep(event)
         return self._answer, self._problem
+
+    def _unsaved(self) -> Unsaved:
+        return Unsaved(location_of(self._url or settings.default_store_path()), self.user)
 
     def _allow(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -78,7 +81,7 @@ class Hook:
         self._pending = None
 
     def _catch_up(self, db: Database) -> None:
-        for event in self._unsaved.take():
+        for event in self._unsaved().take():
             with suppress(InvalidInput):  # Or it would hold up all that follow it.
                 self._save(db, event)
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from wellkept.common import settings, values
+from wellkept.common import values
+from wellkept.framework_state.hook_sessions import unsaved_folder
 from wellkept.integrations.coding_agents.events import Event
-from wellkept.storage.digests import digest
 
 _TAKEN_AT_ONCE = 20
 
@@ -17,8 +17,8 @@ _TAKEN_AT_ONCE = 20
 class Unsaved:
     """Those of one user of one store. A message has a key, so saving it twice does no harm."""
 
-    def __init__(self, url: str, user: str) -> None:
-        self._folder = settings.default_store_path().with_name("unsaved") / digest(f"{url} {user}")
+    def __init__(self, location: str, user: str) -> None:
+        self._folder = unsaved_folder(location, user)
 
     def keep(self, event: Event) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
