@@ -3,12 +3,14 @@
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from google.adk.events import Event
 from langgraph.checkpoint.base import empty_checkpoint
 
 import wellkept
 from tests.policy.stored import everything_in
 from tests.support.postgres import run_sql
 from wellkept.api.internals import store_of
+from wellkept.integrations.adk import WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.items.status import store_status
 
@@ -160,6 +162,43 @@ def test_what_has_expired_does_not_come_back_when_the_limit_is_lifted(db, operat
 
     assert operator.set_policy(keep_days={}) == db.policy() == wellkept.Policy()
     assert db.memory("ada").notes.list() == []
+
+
+def test_an_owner_whose_items_have_all_expired_is_not_listed(db, limit, wait):
+    db.memory("ada", "chat").conversation().add([said("I sail.", at=OLD)] * 40)
+    db.memory("ada", "scratch").working.set("step", 1, ttl=60)
+    db.memory("bo", "old").remember("Sails", at=OLD)
+    db.memory("bo", "pins").remember("Sails", at=OLD, pinned=True)
+    db.shared("handbook").remember("Sail on Fridays", at=OLD)
+    assert (db.users(), db.shared_spaces()) == (["ada", "bo", "first"], ["handbook"])
+
+    wait(1)
+    limit(message=90, note=90)
+
+    assert (db.users(limit=1), db.shared_spaces()) == (["bo"], [])
+    assert (db.spaces("ada"), db.spaces("bo")) == ([], ["pins"])
+
+
+async def test_an_adk_session_and_shared_state_expire_from_their_last_write(db, limit, wait):
+    service, ada = WellkeptSessionService(db), {"app_name": "shop", "user_id": "ada"}
+    state = {"to": "Zanzibar", "user:home": "Zanzibar", "app:port": "Zanzibar"}
+    idle = await service.create_session(**ada, session_id="idle", state=state)
+    await service.append_event(idle, Event(author="Zanzibar"))
+    busy = await service.create_session(**ada, session_id="busy", state={"to": "Oslo"})
+    wait(60)
+    await service.append_event(busy, Event(author="user"))
+    wait(60)
+
+    limit(session=90, session_state=90)
+
+    assert await service.get_session(**ada, session_id="idle") is None
+    [listed] = (await service.list_sessions(**ada)).sessions
+    assert (listed.id, listed.state) == ("busy", {"to": "Oslo"})
+    again = await service.create_session(**ada, session_id="idle")
+    assert (await service.get_session(**ada, session_id=again.id)).events == []
+    db.sweep()
+    assert "zanzibar" not in everything_in(db).lower()
+    assert await service.get_session(**ada, session_id="busy")
 
 
 def test_writes_sweep_by_themselves(db, operator, wait):

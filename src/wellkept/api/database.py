@@ -18,7 +18,7 @@ from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Unavailable, warn
 from wellkept.items.collection import KEEP
-from wellkept.items.kinds import KINDS
+from wellkept.items.kinds import KINDS, incidental_kinds
 from wellkept.items.reindex import reindex
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
@@ -84,7 +84,7 @@ class Database(Closing):
     def shared_spaces(self) -> list[str]:
         """List the shared spaces that hold anything, sorted."""
         with self._store.storage.administer() as tx:
-            return spaces.owner_names(tx, Owner.SHARED)
+            return spaces.names_in_use(tx, Owner.SHARED, incidental_kinds())()
 
     def procedures(self, library: str = "default") -> Procedures:
         """Saved code, shared by everyone who uses the library."""
@@ -100,12 +100,12 @@ class Database(Closing):
         limit = values.optional_integer(limit, "limit")
         after = values.optional_identifier(after, "after")
         with self._store.storage.administer() as tx:
-            return users.names(tx, after=after, limit=limit)
+            return users.names(tx, incidental_kinds(), after=after, limit=limit)
 
     def spaces(self, user: str) -> list[str]:
         """List the spaces in which a user has something stored, sorted."""
         with self._store.storage.read(Owner.USER.named(user)) as tx:
-            return spaces.names(tx)
+            return spaces.names(tx, incidental_kinds())
 
     def erase(self, user: str) -> dict[str, int]:
         """Remove everything of a user's, all or nothing, and count the items by kind."""

@@ -119,6 +119,11 @@ def counters() -> set[Kind[Item]]:
     return {kind.counted_by for kind in KINDS.values() if kind.counted_by}
 
 
+def incidental_kinds() -> list[str]:
+    """The kinds that only accompany other items. A space with nothing else counts as empty."""
+    return ["summary", *(name for name, kind in KINDS.items() if kind.internal)]
+
+
 def counts_for_users(counts: Mapping[str, int]) -> dict[str, int]:
     """Counts by kind, in order and without the bookkeeping."""
     hidden = {name for name, kind in KINDS.items() if kind.internal}

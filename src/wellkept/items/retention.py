@@ -47,7 +47,8 @@ class Retention:
         if (cutoff := self.cutoffs.get(kind or "")) is None:
             return False
         is_pinned = kind == "note" and row.position is not None
-        return row.at <= cutoff and not is_pinned
+        aged_from = row.updated_at if row.kind == schema.SESSION else row.at
+        return aged_from <= cutoff and not is_pinned
 
     def hides(self, row: Row) -> bool:
         """A stored summary may quote overdue messages, so it is hidden until they are swept."""

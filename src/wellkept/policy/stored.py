@@ -17,7 +17,7 @@ from wellkept.storage.transaction import Later, Transaction
 #: What `keep_days` may name.
 LIMITED_KINDS = (
     *("note", "message", "document", "episode", "entity", "graph_node", "fact", "rule", "working"),
-    *("session_event", "store_entry", "procedure_run", "thread"),
+    *("session", "session_event", "session_state", "store_entry", "procedure_run", "thread"),
 )
 _SECONDS_A_DAY = 86_400
 

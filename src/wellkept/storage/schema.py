@@ -74,6 +74,8 @@ spaces = Table(
 
 #: The internal kinds that SQL names: an item's history, and what is left of an expired message.
 REVISION, SIGNATURE, EXPIRED_SOURCE = "revision", "signature", "expired_source"
+#: A framework's session. Like a thread, it ages from its last write.
+SESSION = "session"
 
 # Not an equality, or SQLite would compile anew each statement that binds a kind.
 IS_EPISODE = "kind LIKE 'episode'"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
+from wellkept.items.kinds import incidental_kinds
 from wellkept.items.reader import ALL, Reader
 from wellkept.items.store import Space, Store
 from wellkept.procedures.protocol import Decision, PastUse, RatingDecision, SearchFilter
@@ -34,7 +35,7 @@ class SqlLibraries:
 
     def names(self) -> list[str]:
         with self._store.storage.administer() as tx:
-            return spaces.owner_names(tx, Owner.LIBRARY)
+            return spaces.names_in_use(tx, Owner.LIBRARY, incidental_kinds())()
 
 
 @dataclass

@@ -9,14 +9,12 @@ from datetime import datetime
 from typing import Any
 
 from sqlalchemy import (
-    Boolean,
     ColumnElement,
     Select,
     and_,
     bindparam,
     delete,
     func,
-    literal_column,
     select,
     text,
     tuple_,
@@ -32,10 +30,10 @@ from wellkept.common.values import (
     utc_offset,
 )
 from wellkept.storage.planner import any_row
-from wellkept.storage.queries.policy import is_kept
+from wellkept.storage.queries.policy import is_item_kept, is_kept
 from wellkept.storage.queries.spaces import in_space
 from wellkept.storage.rows import ORDERS, RUN, Mark, Row, Selection
-from wellkept.storage.schema import IS_EPISODE, IS_NOT_PINNED, is_live, items
+from wellkept.storage.schema import IS_EPISODE, is_live, items
 from wellkept.storage.statements import Put, among
 from wellkept.storage.transaction import Columns, Later, Transaction
 
@@ -74,7 +72,7 @@ _COUNT_BY_KIND = (
     select(items.c.kind, func.count())
     .where(
         is_live(items),
-        is_kept(items.c.at, items.c.kind) | literal_column(f"NOT {IS_NOT_PINNED}", Boolean),
+        is_item_kept(items),
     )
     .group_by(items.c.kind)
     .order_by(items.c.kind)

@@ -5,9 +5,12 @@ from typing import Any
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     ColumnElement,
     Double,
+    FromClause,
     Text,
+    case,
     cast,
     delete,
     func,
@@ -44,6 +47,18 @@ def is_kept(time: ColumnElement[int], kind: str | ColumnElement[Any]) -> ColumnE
     age = cast(setting.c.value, Double) * literal_column(str(MICROSECONDS_A_DAY))
     limit = select(cast(age, BigInteger)).where(setting.c.name == name).correlate_except(setting)
     return func.coalesce(time > schema.NOW - limit.scalar_subquery(), true())
+
+
+def aged_from(items: FromClause) -> ColumnElement[int]:
+    """Build the time from which an item's limit counts. It is never before its `at`."""
+    is_session = items.c.kind.like(literal_column(f"'{schema.SESSION}'"))
+    return case((is_session, items.c.updated_at), else_=items.c.at)
+
+
+def is_item_kept(items: FromClause) -> ColumnElement[bool]:
+    """Build the condition that an item of any kind is within its limit, or pinned."""
+    is_pinned = literal_column(f"NOT {schema.IS_NOT_PINNED}", Boolean)
+    return is_kept(aged_from(items), items.c.kind) | is_pinned
 
 
 def read(tx: Transaction) -> Later[tuple[dict[str, bool], dict[str, float]]]:

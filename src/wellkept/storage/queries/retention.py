@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, and_, bindparam, delete, func, or_, select
 from wellkept.common.values import to_microseconds
 from wellkept.storage.planner import any_row, by_index
 from wellkept.storage.queries.items import SELECT_ROWS, to_row
+from wellkept.storage.queries.policy import aged_from
 from wellkept.storage.queries.spaces import in_space
 from wellkept.storage.rows import Row
 from wellkept.storage.schema import (
@@ -28,7 +29,7 @@ _KIND, _CUTOFF = (
     bindparam("cutoff", type_=items.c.at.type),
 )
 _IS_OLD = and_(text(IS_NOT_PINNED)), items.c.at <= _CUTOFF
-_ITEM = and_(*_IS_OLD, items.c.kind == _KIND)
+_ITEM = and_(*_IS_OLD, items.c.kind == _KIND, aged_from(items) <= _CUTOFF)
 _REVISION = and_(
     *_IS_OLD,
     items.c.kind == REVISION,

@@ -2,13 +2,14 @@
 
 import secrets
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BindParameter,
     ClauseElement,
     ColumnElement,
     FromClause,
+    Select,
     and_,
     bindparam,
     case,
@@ -23,8 +24,9 @@ from sqlalchemy import (
 from wellkept.common import values
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.planner import any_row, by_index
-from wellkept.storage.schema import AWAITS_VECTOR, items, passages, spaces, tables
-from wellkept.storage.statements import OWNER, Upserter, owned
+from wellkept.storage.queries.policy import is_item_kept
+from wellkept.storage.schema import AWAITS_VECTOR, is_live, items, passages, spaces, tables
+from wellkept.storage.statements import OWNER, Upserter, among, owned
 from wellkept.storage.transaction import Later, Request, Transaction
 
 SPACE: BindParameter[str] = bindparam("of_space")
@@ -78,6 +80,11 @@ _SIZE = select(func.count()).where(*_ITS_ITEMS).scalar_subquery()
 # The order makes Postgres use the key. For an EXISTS it may read the table from its start.
 _FIRST_ITEM = select(items.c.id).where(*_ITS_ITEMS).order_by(items.c.id).limit(1)
 _HAS_ITEMS = _FIRST_ITEM.scalar_subquery().is_not(None)
+_IS_IN_USE = (
+    _FIRST_ITEM.where(~among(items.c.kind), is_live(items), is_item_kept(items))
+    .scalar_subquery()
+    .is_not(None)
+)
 
 
 def _lock(insert: Upserter) -> ClauseElement:
@@ -127,28 +134,38 @@ def assigned_user(tx: Transaction, space: str) -> str | None:
     return user
 
 
-def names(tx: Transaction) -> list[str]:
-    """List the owner's spaces that hold anything."""
-    statement = select(spaces.c.space).where(owned(spaces), _HAS_ITEMS).order_by(spaces.c.space)
-    return tx.ask(statement).column
+def names(tx: Transaction, ignored: list[str]) -> list[str]:
+    """List the owner's spaces that hold unexpired items, of any kind but the `ignored`."""
+    statement = select(spaces.c.space).where(owned(spaces), _IS_IN_USE).order_by(spaces.c.space)
+    return tx.ask(statement, members=ignored, now=values.to_microseconds(values.now())).column
 
 
-def owners_tagged(
-    tx: Transaction, tag: Owner, *, after: str | None = None, limit: int | None = None
-) -> Request:
-    """Ask for the owners of one sort, such as libraries, that hold anything."""
-    first, last = tag.bounds
-    return tx.ask(
-        select(spaces.c.owner)
-        .distinct()
-        .where(spaces.c.owner > first + (after or ""), spaces.c.owner < last, _HAS_ITEMS)
-        .order_by(spaces.c.owner)
-        .limit(limit)
-    )
+def names_in_use(
+    tx: Transaction,
+    tag: Owner,
+    ignored: list[str],
+    *,
+    after: str | None = None,
+    limit: int | None = None,
+) -> Later[list[str]]:
+    """List the owners of one sort that hold unexpired items, of any kind but the `ignored`."""
+    statement = _owners(tag, after or "").where(_IS_IN_USE).limit(limit)
+    found = tx.ask(statement, members=ignored, now=values.to_microseconds(values.now()))
+    return lambda: [name_of(owner) for owner in found.column]
+
+
+def owners_tagged(tx: Transaction, tag: Owner) -> Request:
+    """Ask for the owners of one sort, such as libraries, that hold anything, expired or not."""
+    return tx.ask(_owners(tag).where(_HAS_ITEMS))
 
 
 def owner_names(tx: Transaction, tag: Owner) -> list[str]:
     return [name_of(owner) for owner in owners_tagged(tx, tag).column]
+
+
+def _owners(tag: Owner, after: str = "") -> Select[Any]:
+    owner, (first, last) = spaces.c.owner, tag.bounds
+    return select(owner).distinct().where(owner > first + after, owner < last).order_by(owner)
 
 
 def every_space(tx: Transaction) -> list[tuple[str, str]]:

@@ -8,9 +8,9 @@ from collections import Counter
 from sqlalchemy import bindparam, delete, func, select
 
 from wellkept.common import values
-from wellkept.storage.owners import Owner, name_of
+from wellkept.storage.owners import Owner
 from wellkept.storage.queries import namespaces, revisions
-from wellkept.storage.queries.spaces import erase_owners, owners_tagged
+from wellkept.storage.queries.spaces import erase_owners, names_in_use
 from wellkept.storage.queries.thread_tables import IS_LIVE
 from wellkept.storage.schema import spaces, tables, threads
 from wellkept.storage.statements import among, owned
@@ -31,14 +31,16 @@ _ERASE_OUTSIDE_SPACES = [
 _THREADS_WITHOUT_USER = select(func.count()).where(threads.c.user_id.is_(None), IS_LIVE)
 
 
-def names(tx: Transaction, *, after: str | None, limit: int | None) -> list[str]:
-    """List the users who have anything stored, in order."""
+def names(
+    tx: Transaction, ignored: list[str], *, after: str | None, limit: int | None
+) -> list[str]:
+    """List the users who have anything unexpired, of any kind but the `ignored`, in order."""
     user = threads.c.user_id
     by_thread = select(user).distinct().where(user > (after or ""), IS_LIVE).order_by(user)
     with_threads = tx.ask(by_thread.limit(limit), now=values.to_microseconds(values.now()))
     with_entries = namespaces.users(tx, after=after, limit=limit)
-    with_spaces = owners_tagged(tx, Owner.USER, after=after, limit=limit)
-    found = {*with_threads.column, *with_entries.column, *map(name_of, with_spaces.column)}
+    with_spaces = names_in_use(tx, Owner.USER, ignored, after=after, limit=limit)
+    found = {*with_threads.column, *with_entries.column, *with_spaces()}
     return sorted(found)[:limit]
 
 
