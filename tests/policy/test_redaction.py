@@ -1,6 +1,7 @@
 """Finding secrets in text. Those here are drawn at random, so none is real."""
 
 import random
+import re
 import string
 import sysconfig
 import time
@@ -154,3 +155,31 @@ def test_the_work_is_linear_in_text_that_keeps_almost_matching(unit):
         return time.process_time() - started
 
     assert work(160_000) < 0.05 + 16 * 4 * work(10_000)  # Quadratic work would take 256 times.
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("GITHUB_TOKEN={}", "DB_PASS={}", "Server=db;Pwd={};", "<password>{}</password>"),
+        *('os.environ["API_KEY"] = "{}"', 'api_key: str = "{}"', "'password' => '{}'"),
+        *('password := "{}"', "mysql --password {} shop", "login --token '{}'"),
+        *("curl -u bob:{} localhost", "Authorization: Token {}", "PRIVATE_KEY={}"),
+        *("https://example.com/?token={}&page=2", "https://example.com/a?sv=2020&sig={}"),
+    ],
+)
+def test_a_secret_is_known_in_each_way_of_assigning_it(form):
+    clean = redact(form.format("9f3A" * 16))
+    assert re.sub(r"\[redacted:[a-z-]+\]", "{}", clean) == form
+    assert redact(clean) == clean
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("docker run -u 1000:1000 shop", "PWD=/home/ada/v2", "GH_TOKEN=$TOKEN_V2_NAME"),
+        *("password: str = read_v2()", 'private_key = "keys/rsa2048.pem"', "--password PASSWORD"),
+        *('next_page_token = "a1b2c3d4e5"', 'EOS_TOKEN = "<|end_2|>"'),
+    ],
+)
+def test_what_only_resembles_an_assigned_secret_stays(text):
+    assert redact(text) == text

@@ -69,14 +69,15 @@ _KEY_LINE = r"(?:[A-Z0-9]{2,10} ){0,3}PRIVATE KEY(?: BLOCK)?-----"
 _GAP = r"(?:[\s>#\"',]|\\{1,2}[nr]){0,80}+"
 _KEY_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,200}+"
 _KEY_BODY = r"[A-Za-z0-9+/=]"
+_HEX_KEY = r"(?:0x)?[0-9a-fA-F]{64}\b"
 _PRIVATE_KEY = (
     rf"-----BEGIN {_KEY_LINE}(?:{_GAP}{_KEY_HEADER}){{0,4}}+(?:{_GAP}{_KEY_BODY}{{16,}}+)++"
     rf"(?:(?:{_GAP}{_KEY_BODY}{{1,15}}+){{0,2}}{_GAP}-----END {_KEY_LINE})?"
 )
 
 _NAME = (
-    r"(?i:passw(?:or)?d|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|account)[_-]?key"
-    r"|(?:api|auth|access|refresh|session|bot)[_-]?token)"
+    r"(?i:passw(?:or)?d|pwd|secret(?:[_-]?(?:access[_-]?)?key)?|(?:api|account)[_-]?key"
+    r"|(?:api|auth|access|refresh|session|bot)[_-]?token|(?-i:(?<=[A-Z0-9]_)(?:TOKEN|PASS)))"
 )
 _PART = r"[^\s\"'`\\<>(){}\[\],;&]"
 # With a letter and a digit, unlike most placeholders, and not a path or a variable.
@@ -85,9 +86,12 @@ _VALUE = (
     rf"{_PART}{{8,2000}}+"
 )
 _QUOTE = r"\\?[\"']"
-_ASSIGNED = rf"(?=[ABPRSabprs]){_NAME}(?:{_QUOTE})? {{0,4}}[:=] {{0,4}}"
+# As in `name: `, `["name"] = `, `name: str = `, `name => ` and `name := `.
+_EQUALS = rf"(?:{_QUOTE}\]?)?(?:: \w{{1,12}}(?= =))? {{0,4}}(?:=>|:=|[:=]) {{0,4}}"
+_ASSIGNED = rf"(?=[ABPRSTabprs]){_NAME}{_EQUALS}"
 # Unquoted, it must not be code, such as `password=args.password2` or `secret = load_v2()`.
 _BARE = r"(?![a-z_]{1,40}\d?(?:[.\s,;)]|$)|\w{1,60}\.\w)"
+_LITERAL = rf"(?:{_QUOTE}(?={_VALUE}{_QUOTE})|{_BARE})({_VALUE})(?![(\[])"
 
 #: The group of each is the secret, and what comes before it stays.
 _IN_CONTEXT = [
@@ -95,9 +99,17 @@ _IN_CONTEXT = [
     ("password", r"://[^\s/:@]{0,100}+:(?![\[{<$%*])([^\s/\"'<>\\]{1,200})(?=@[\w\[])"),
     ("webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/([A-Z][\w/]{30,200})"),
     ("webhook", r"discord(?:app)?\.com/api/webhooks/\d{10,25}/([\w-]{50,100})"),
-    ("token", r"[Bb]earer (?=[\w.~+/-]{0,100}\d)([\w.~+/-]{20,}+={0,2})"),
+    (
+        "token",
+        r"(?:[Bb]earer|uthorization: [Tt]oken) (?=[\w.~+/-]{0,100}\d)([\w.~+/-]{20,}+={0,2})",
+    ),
     ("password", rf"uthorization(?:{_QUOTE})?: ?(?:{_QUOTE})?Basic ({_BASE64}{{12,}}+={{0,2}})"),
-    ("secret", rf"{_ASSIGNED}(?:{_QUOTE}(?={_VALUE}{_QUOTE})|{_BARE})({_VALUE})(?![(\[])"),
+    ("private-key", rf"(?:PRIVATE_KEY|private_?[Kk]ey){_EQUALS}(?:{_QUOTE})?({_HEX_KEY})"),
+    ("token", rf"[?&](?:token|sig|X-Amz-Signature)=(?={_PART}{{16}})({_VALUE})"),
+    ("password", rf" (?:-u|--user) [\"']?[\w.@-]{{1,100}}:({_VALUE})"),
+    ("secret", rf"{_ASSIGNED}{_LITERAL}"),
+    ("secret", rf"--(?:{_NAME}|token) {_LITERAL}"),
+    ("secret", rf"<{_NAME}>({_VALUE})(?=</)"),
 ]
 _SHORTEST_WITH_SECRET = 10
 _CONTEXTS = [(label, re.compile(pattern, re.ASCII)) for label, pattern in _IN_CONTEXT]
