@@ -25,7 +25,6 @@ from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.policy import stored
 from wellkept.policy.stored import Policy
 from wellkept.procedures import review
-from wellkept.procedures.library import Procedures
 from wellkept.procedures.protocol import Libraries
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.procedures.sql.backend import SqlLibraries
@@ -37,9 +36,10 @@ from wellkept.storage.queries import spaces, users
 from wellkept.storage.urls import open_storage
 from wellkept.threads.threads import Threads
 
-# Import and export load when they are used, which spares every other process their readers.
+# Import, export and libraries load when they are used, so that other processes start sooner.
 if TYPE_CHECKING:
     from wellkept.procedures.firestore.libraries import FirestoreLibraries
+    from wellkept.procedures.library import Procedures
     from wellkept.storage.firestore.client import Firestore
     from wellkept.transfer.importing import Progress
     from wellkept.transfer.parsing.times import DateOrder
@@ -86,8 +86,10 @@ class Database(Closing):
         with self._store.storage.administer() as tx:
             return spaces.names_in_use(tx, Owner.SHARED, incidental_kinds())()
 
-    def procedures(self, library: str = "default") -> Procedures:
+    def procedures(self, library: str = "default") -> "Procedures":
         """Saved code, shared by everyone who uses the library."""
+        from wellkept.procedures.library import Procedures
+
         as_stored = functools.partial(stored.as_stored, self._store.storage)
         return Procedures(self._libraries.open(library), self._sandbox, library, as_stored)
 

@@ -37,8 +37,10 @@ def named_index(name: str, *columns: str, where: str | None = None, unique: bool
         *("owner", "space", *columns),
         unique=unique,
         sqlite_where=text(where) if where else None,
-        postgresql_where=text(f"{where} AND {named}" if where else named),
-        postgresql_ops=dict.fromkeys(("owner", "space"), f'COLLATE "{_COLLATION}"'),
+        info={
+            "where": text(f"{where} AND {named}" if where else named),
+            "ops": dict.fromkeys(("owner", "space"), f'COLLATE "{_COLLATION}"'),
+        },
     )
 
 

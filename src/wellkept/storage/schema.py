@@ -1,4 +1,7 @@
-"""The tables. Times are microseconds since 1970 in UTC, and JSON is text: both stay exact."""
+"""The tables. Times are microseconds since 1970 in UTC, and JSON is text: both stay exact.
+
+An index's `info` has its options for Postgres. As keywords they would load that dialect for all.
+"""
 
 from operator import attrgetter
 from typing import Any
@@ -33,7 +36,7 @@ NOW: BindParameter[int] = bindparam("now", type_=BigInteger)
 
 def partial_index(name: str, *columns: str, where: str) -> Index:
     condition = text(where)
-    return Index(name, *columns, sqlite_where=condition, postgresql_where=condition)
+    return Index(name, *columns, sqlite_where=condition, info={"where": condition})
 
 
 def is_live(table: Table) -> ColumnElement[bool]:
