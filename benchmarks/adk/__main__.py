@@ -1,6 +1,10 @@
 """ADK's session service against ours, and the cost of saving a turn to memory as a session grows.
 
 python -m benchmarks.adk [--events 1000] [--folder /a/real/disk]
+
+The services take turns call by call, each on its own SQLite file, syncing every commit. ADK's is
+measured as it comes and in WAL mode, which wellkept uses. wellkept skips validating plain text,
+calls and results a second time, so expect less of a lead with other parts, such as images.
 """
 
 import argparse

@@ -4,6 +4,12 @@ python -m benchmarks.faults [--faults 10000] [--seed 0] [--pages 200] [--only fu
 
 Exits with 1 if an acknowledged write is lost, or if a fault gives anything but an error of ours
 that names it. For Linux and macOS.
+
+Writes of eleven kinds are checked against a model: an acknowledged write is there, a refused one
+isn't, and any other is whole or absent and stays so. After each restore and every 25 faults, a
+newly opened store must recall the same. A full disk is a small tmpfs, or a limit on file size where
+mounting is not allowed. Damage overwrites the header, cuts the file short, or replaces each page in
+turn.
 """
 
 import argparse

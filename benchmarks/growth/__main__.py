@@ -3,6 +3,12 @@
 python -m benchmarks.growth [--size 500] [--only notes facts] [--on sqlite] [--postgres URL]
 
 Exits with 1 if an operation outgrows its job.
+
+Each scene fills two stores, one ten times the other, and calls the same operations on both. A
+constant job may cost 2.5 times more and a linear one 25 times, where a scan would give 10 and a
+square 100. The costs are this process's CPU time, the least of up to six calls, and the rows read,
+by Postgres's counters or SQLite's steps. The embedder and the LLM are stand-ins. The command, the
+service, the key-value services and spaces too large to load are not covered.
 """
 
 import argparse

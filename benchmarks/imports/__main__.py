@@ -1,6 +1,9 @@
 """The time and memory that `wellkept import` takes as a file grows, by keyword alone.
 
 python -m benchmarks.imports [--megabytes 500] [--formats chatgpt,export,jsonl]
+
+The real command imports generated chats of 20 turns into a new SQLite store. CPU time and peak
+memory are the system's figures for that process, start-up included.
 """
 
 import argparse

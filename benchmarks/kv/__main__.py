@@ -4,6 +4,9 @@ python -m benchmarks.kv [--runs 5] [--latency 100] [--speech 0 0.5]
 
 Miniflare stands in for Cloudflare, and holds each request for `--latency` milliseconds. Run
 `npm ci` in tests/emulators first.
+
+The added time is the median difference from the same debate on InMemorySaver, and includes
+Miniflare's own. Debates a minute are worked out from the API's 1,200 requests in five minutes.
 """
 
 import argparse

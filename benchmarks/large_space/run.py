@@ -4,6 +4,10 @@ python -m benchmarks.large_space [DATA.json ...] [--memories 100000] [--cache FI
 
 Given data sets, each clause of their messages is a memory, their questions are asked, and the
 default model embeds both. Without any, texts and vectors are made up.
+
+Each way of searching is forced in turn, and the model's time is left out. A loaded space is quicker
+once it is in memory, but every process pays to load and hold it. The limit between the two ways is
+set near where one load costs as much as ten indexed queries.
 """
 
 import argparse

@@ -4,6 +4,11 @@ python -m benchmarks.limits [WORD] [--each]
 
 WORD picks the cases whose limit or way in has it. Needs Valkey or Redis on PATH, and
 `npm ci` in tests/emulators. Exits with 1 on any miss.
+
+Each input is just past its limit, far past it, or of an awkward shape. Each trial has its own
+process, whose RLIMIT_DATA is its footprint plus the case's cap. It misses if the refusal is not the
+documented one, if it passes its cap or CPU time, or if the store has changed. The sandbox's worker
+has its own limits, and is not counted. Cloudflare is Miniflare, and the LLM is a stand-in.
 """
 
 import argparse

@@ -1,6 +1,10 @@
 """Each workflow node's operations through the executor, in memory, on SQLite and on Postgres.
 
 python -m benchmarks.nodes [--rows 100000] [--per-node 1000] [--calls 50] [--postgres URL]
+
+The budgets are for p95 on Postgres, on cores that are not saturated: 10 ms for a read, 20 for a
+write and 50 for a search. Timed calls embed one sentence with the default model. Then 50 executions
+share one node at once, while a timer measures how late the event loop runs.
 """
 
 import argparse

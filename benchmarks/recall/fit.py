@@ -3,6 +3,9 @@
     python -m benchmarks.recall.fit locomo.json beam.json --cache vectors.db [--ablate]
 
 The loss asks each message of evidence to stand among the first few of its question's shortlist.
+
+The shortlist is always that of the shipped weights. One question of beam is worth 0.6 points, so
+the smallest differences in an ablation are noise.
 """
 
 import argparse

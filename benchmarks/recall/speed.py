@@ -3,6 +3,9 @@
 python -m benchmarks.recall.speed peers [--size 10000]     beside mem0 and LangGraph's SqliteStore
 python -m benchmarks.recall.speed scale [--size 100000]    one large space, with random vectors
 python -m benchmarks.recall.speed crowd [--size 1000]      one small user among that many others
+
+Messages are made up, of 20 words each, on SQLite. The systems take turns, and times are medians
+that leave out embedding the query. Storing is timed until every vector is stored.
 """
 
 import argparse

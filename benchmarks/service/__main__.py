@@ -1,6 +1,10 @@
 """What the service adds to a recall, and whether it holds up under many clients.
 
 python -m benchmarks.service [--memories 10000] [--clients 64] [--seconds 60]
+
+The same questions are asked in process and over one loopback connection, and must get the same
+hits, in at most 1.5 times as long. Then the clients send requests without a pause, nine in ten of
+them recalls. Anything but status 200 is an error.
 """
 
 import argparse
