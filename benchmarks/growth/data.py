@@ -42,7 +42,7 @@ def linear(*fields, **named):
 
 
 def exception(*fields, **named):
-    """Its answer is small, but it is known to scan. docs/benchmarks/growth.md says why."""
+    """Its answer is small, but it is known to scan. docs/benchmarks/operation.md says why."""
     return Operation("exception", *fields, **named)
 
 

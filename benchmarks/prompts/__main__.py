@@ -1,4 +1,4 @@
-"""Whether a prompt shows what a turn needs, through the public API. docs/prompts.md has the method.
+"""Whether a prompt shows what a turn needs, through the public API. See docs/benchmarks/memory.md.
 
 python -m benchmarks.prompts lives.json projects.json [--systems wellkept last-turns mem0]
 
