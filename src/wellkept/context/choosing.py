@@ -111,7 +111,7 @@ def _without_repeats(corpus: Corpus, scores: Mapping[int, float], sent: Rows) ->
 def _best_within(corpus: Corpus, ranked: Mapping[int, float], characters: int) -> dict[int, float]:
     """Those that fit, and some more to fill the gaps that others leave."""
     count = corpus.lengths(_rows(ranked)).cumsum().searchsorted(characters) + _SPARE_CHOICES
-    return dict(islice(ranked.items(), count))
+    return dict(islice(ranked.items(), int(count)))
 
 
 def _identities(corpus: Corpus, sentences: Rows) -> Iterator[object]:

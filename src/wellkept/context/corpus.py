@@ -91,7 +91,7 @@ class Corpus:
         return self.index[name][self.passages(sentences)]
 
     def lengths(self, sentences: Rows) -> Rows:
-        return (self.table["end"][sentences] - self.table["start"][sentences]).astype(np.intp)
+        return np.asarray(self.table["end"][sentences] - self.table["start"][sentences], np.intp)
 
     def is_kept(self, sentences: Rows) -> Mask:
         codes = [code for kind, code in self.index.kinds.items() if kind in _KEPT_KINDS]
@@ -152,7 +152,8 @@ class Corpus:
         odds[is_kept, 1] = np.where(changes, _KEPT_CHANGE, -_KEPT_CHANGE)
 
         by_vector = (self.column("has_vector", sentences) > 0) & (self.meaning is not None)
-        by_words = words.topics(*self.content(sentences[~by_vector]), np.count_nonzero(~by_vector))
+        without_vector = sentences[~by_vector]
+        by_words = words.topics(*self.content(without_vector), len(without_vector))
         topics = np.empty((len(sentences), by_words.shape[1]), np.float32)
         topics[~by_vector] = by_words
         if self.meaning:

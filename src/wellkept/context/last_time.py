@@ -5,7 +5,7 @@ import numpy as np
 from wellkept.context.matching import Matches
 from wellkept.recall.analysis import english, terms
 from wellkept.recall.analysis.sentences import Mark
-from wellkept.recall.arrays import Rows, highest
+from wellkept.recall.arrays import Mask, Rows, highest
 
 _LATEST_PASSAGES = 200
 _CUE_TERMS = terms.of(f"{english.FRAMING_WORDS} {english.LAST_TIME_WORDS}")
@@ -43,7 +43,8 @@ def _substantial(matches: Matches, sentences: Rows) -> Rows:
     has_content = (
         counts + table.marked(Mark.DIGIT, sentences) + table.marked(Mark.PERSONAL, sentences) > 1
     )
-    return sentences[has_content & ~is_turn & ~table.marked(Mark.SMALL_TALK, sentences)]
+    is_substantial: Mask = has_content & ~is_turn & ~table.marked(Mark.SMALL_TALK, sentences)
+    return sentences[is_substantial]
 
 
 def _most_telling(matches: Matches, rows: Rows) -> Rows:

@@ -80,8 +80,9 @@ class Matches:
         closeness += _KEYWORDS_WEIGHT * keywords.clip(max=_MOST_KEYWORD_MATCH)
         # Documents and notes may well hold general knowledge. A chat seldom does.
         is_stray = (self._intent.general > 0) & (self.corpus.index["position"][rows] >= 0)
-        has_every_keyword = keywords > _EVERY_KEYWORD * self._weights.sum()
-        return (closeness > np.where(is_stray, _RELATED_TO_GENERAL, _RELATED)) | has_every_keyword
+        is_close: Mask = closeness > np.where(is_stray, _RELATED_TO_GENERAL, _RELATED)
+        has_every_keyword: Mask = keywords > _EVERY_KEYWORD * self._weights.sum()
+        return is_close | has_every_keyword
 
     @cached_property
     def passage_cosines(self) -> Floats:
@@ -146,7 +147,8 @@ class Matches:
 
     @cached_property
     def _compared(self) -> Mask:
-        return self.corpus.index["has_vector"] & (self._vector is not None)
+        has_vector: Mask = self.corpus.index["has_vector"]
+        return has_vector & (self._vector is not None)
 
     @cached_property
     def _own_cosines(self) -> Floats:
