@@ -90,6 +90,14 @@ def test_edit_changes_the_words_of_each_kind_and_nothing_else(run, own):
     assert (own.get(note.id).text, own.get(note.id).pinned) == ("York", False)
 
 
+@pytest.mark.parametrize("start", ["\x1b[31m", "%PDF-1.7", "~{<:Ky2;S{#,~}"])
+def test_the_editor_takes_text_that_resembles_another_format(run, own, editor, start):
+    note = own.remember(f"{start} old")
+    editor("old", "new")
+    run("edit", note.id)
+    assert own.get(note.id).text == f"{start} new"
+
+
 def test_edit_opens_the_editor_and_keeps_its_file_if_the_edit_is_refused(
     run, own, editor, monkeypatch, tmp_path
 ):

@@ -13,7 +13,7 @@ from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 
 
-def read_text(path: str) -> str:
+def read_text(path: str, encoding: str | None = None) -> str:
     """A file in any usual encoding and with any line endings, or standard input for "-"."""
     from wellkept.transfer.parsing import decoding
 
@@ -25,7 +25,7 @@ def read_text(path: str) -> str:
     if len(data) > limits.RUN_MEMORY_BYTES:
         raise too_large(path, limits.RUN_MEMORY_BYTES)
     try:
-        encoding = decoding.detect(data)
+        encoding = encoding or decoding.detect(data)
         return io.TextIOWrapper(io.BytesIO(data), encoding).read().lstrip("\ufeff")
     except (InvalidInput, UnicodeError):
         raise InvalidInput(f"{path} can't be read as text. Save it as UTF-8.") from None

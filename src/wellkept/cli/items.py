@@ -213,12 +213,12 @@ def _edit_in_editor(memory: Memory, row: Row) -> None:
     before = content_text(old) if isinstance(old, str | list | None) else values.dump_json(old)
     with tempfile.NamedTemporaryFile(prefix="wellkept-", suffix=".txt", delete=False) as file:
         file.write(values.printable(before).encode() + b"\n")
-    shown = read_text(file.name)
+    shown = read_text(file.name, "utf-8")
     try:
         quoted = f'"{file.name}"' if os.name == "nt" else shlex.quote(file.name)
         if status := subprocess.call(f"{editor} {quoted}", shell=True):
             raise Unavailable(f"The editor ended with the status {status}, so nothing was changed.")
-        if (after := read_text(file.name)) != shown:
+        if (after := read_text(file.name, "utf-8")) != shown:
             if (now := memory.get(row.id)) and now.updated_at != row.updated_at:
                 raise Conflict("The item was changed while you were editing it.")
             _update(memory, row, after.removesuffix("\n"))
