@@ -170,7 +170,7 @@ def test_a_failure_tells_strangers_nothing(tmp_path, monkeypatch, caplog):
         assert result_of(service.client().get("/healthz")) == {"status": "ok"}
         assert service.client().head("/healthz").status_code == 200
 
-        monkeypatch.setattr(db, "memory", lambda *_: {}["a bug"])
+        monkeypatch.setattr(db, "memory", lambda *_, **__: {}["a bug"])
         assert error_of(failed := client.get("/v1/notes")) == (500, "internal")
         assert "a bug" not in failed.text
         assert "a bug" in caplog.text
