@@ -86,16 +86,30 @@ def test_a_folder_that_was_moved_and_edited_is_not_left_twice(db, wiki, model):
     assert len(model.embedded) == 2
 
 
-def test_a_copy_replaces_what_it_has_and_removes_nothing(db, wiki, save):
+def test_a_folder_with_mostly_the_same_files_leaves_the_others_documents_alone(db, wiki):
     copy = shutil.copytree(wiki, wiki.with_name("copy"))
-    (copy / "a.md").write_text("a edited")
-    sync(db, copy)
-    assert texts(db) == ["a edited", "b", "c", "sub/d"]
+    (copy / "a.md").write_text("another a")
+    assert sync(db, copy) == (4, 0, 0, 0)
+    (copy / "b.md").unlink()
+    assert sync(db, copy) == (0, 0, 3, 1)
+    assert texts(db) == ["a", "another a", "b", "c", "c", "sub/d", "sub/d"]
 
-    other = shutil.copytree(copy, wiki.with_name("other"))
-    (other / "b.md").unlink()
-    sync(db, other)
-    assert texts(db) == ["a edited", "b", "c", "sub/d"]
+
+def test_a_new_folder_in_the_place_of_a_deleted_one_is_not_taken_for_it(db, wiki):
+    other = wiki.rename(wiki.with_name("other"))  # To the disk, this looks the same.
+    shutil.rmtree(other / "sub")
+    for name in "abc":
+        (other / f"{name}.md").write_text(f"other {name}")
+    assert sync(db, other) == (3, 0, 0, 0)
+
+
+@pytest.mark.parametrize("name", ["NOTES", ".private.md"])
+def test_a_file_that_was_imported_by_name_stays_as_long_as_it_is_there(db, wiki, name):
+    (wiki / name).write_text("Plain words")
+    db.import_file(wiki / name, shared="help")
+    assert sync(db, wiki) == (0, 0, 4, 0)
+    (wiki / name).unlink()
+    assert sync(db, wiki) == (0, 0, 4, 1)
 
 
 def test_a_file_that_has_broken_keeps_its_document(db, wiki):
@@ -110,7 +124,8 @@ def test_it_refuses_a_folder_that_is_suddenly_empty_and_what_is_no_folder(db, wi
     with pytest.raises(InvalidInput, match="only a folder"):
         sync(db, wiki / "a.md")
     shutil.rmtree(wiki)
-    save("wiki/logo.png", b"\x89PNG")
-    with pytest.raises(InvalidInput, match="no documents, and 4 came from it"):
-        sync(db, wiki)
+    for name, content in {"logo.png": b"\x89PNG", "scan.pdf": pdf([])}.items():
+        save(f"wiki/{name}", content)
+        with pytest.raises(InvalidInput, match="no documents that can be read, and 4 came from it"):
+            sync(db, wiki)
     assert len(texts(db)) == 4

@@ -38,22 +38,29 @@ class Sync:
             raise InvalidInput(f"{folder} is not a folder, and only a folder can be synced")
         self._space, self._folder = space, folder.resolve()
         self._path_mark, _, self._disk_mark = origins.folder_mark(self._folder).partition("-")
-        self._files = {one.name.as_posix(): one for one in sources if _holds_document(one)}
+        candidates = [one for one in sources if _is_document(one)]
+        self._files = {one.name.as_posix(): one for one in candidates if not _is_blank(one)}
         taken, stored = self._read_stored()
         own = [one for one in stored if self._is_from_here(one)]
-        if own and not self._files:
-            raise InvalidInput(
-                f"{folder} has no documents, and {len(own):,} came from it. Nothing was removed. "
-                "If they should all go, forget them"
-            )
-        moved, is_sure = self._from_before_a_move(set(stored).difference(own), len(own))
+        moved = self._from_before_a_move(set(stored).difference(own), len(own))
         by_origin, by_name = {one.origin: one for one in own}, {one.file: one for one in moved}
         for name, source in self._files.items():
             old = by_origin.get(digest(str(source.address))) or by_name.get(name)
             plain, qualified = origins.own_keys(source)
             source.key = old.key if old else qualified if plain in taken else plain
         kept = {source.key for source in self._files.values()}
-        self._gone = [one.id for one in (*own, *(moved if is_sure else ())) if one.key not in kept]
+        listed = {digest(str(one.address)) for one in candidates}
+        self._gone = [
+            one.id
+            for one in (*own, *moved)
+            # A file that the folder's import passes over may have been imported by its name.
+            if one.key not in kept and (one.origin in listed or not self._has_file(one))
+        ]
+        if self._gone and not any(map(_text_of, self._files.values())):
+            raise InvalidInput(
+                f"{folder} has no documents that can be read, and {len(own):,} came from it. "
+                "Nothing was removed. If they should all go, forget them"
+            )
 
     def finish(self, dry_run: bool) -> int:
         """Remove the documents whose files are gone, and count them."""
@@ -77,35 +84,38 @@ class Sync:
         return (
             one.folder.startswith(self._path_mark)
             or one.origin in self._origins
-            or any(digest(str(self._folder / t)) == one.origin for t in origins.tails(one.file))
+            or self._path_of(one) is not None
         )
+
+    def _path_of(self, one: _Stored) -> Path | None:
+        paths = (self._folder / tail for tail in origins.tails(one.file))
+        return next((path for path in paths if digest(str(path)) == one.origin), None)
+
+    def _has_file(self, one: _Stored) -> bool:
+        return (path := self._path_of(one)) is not None and path.is_file()
 
     @cached_property
     def _origins(self) -> set[str]:
         return {digest(str(source.address)) for source in self._files.values()}
 
-    def _from_before_a_move(self, others: set[_Stored], own: int) -> tuple[list[_Stored], bool]:
-        """The documents of the folder that this one was, and whether that is sure.
+    def _from_before_a_move(self, others: set[_Stored], own: int) -> list[_Stored]:
+        """The documents of the folder that had this one's place on the disk, if it is this one.
 
-        It is if the disk says so. If it only has mostly the same texts, it may be a copy.
+        A disk gives a deleted folder's place to a new one, so most names and some text must agree.
         """
         by_folder = defaultdict(list)
         for one in sorted(others):
-            by_folder[one.folder].append(one)
-        for mark, group in by_folder.items():
-            namesakes = [one for one in group if one.file in self._files]
-            # A disk gives the place of a deleted folder to a new one, so the names must agree too.
-            if mark.endswith(self._disk_mark) and 2 * (len(namesakes) + own) >= len(group) + own:
-                return group, True
+            if one.folder.endswith(self._disk_mark):
+                by_folder[one.folder].append(one)
         for group in by_folder.values():
-            if 2 * sum(map(self._has_same_text, group)) > len(group):
-                return group, False
-        return [], False
+            namesakes = [one for one in group if one.file in self._files]
+            most_agree = 2 * (len(namesakes) + own) > len(group) + own
+            if most_agree and (own or any(map(self._has_same_text, namesakes))):
+                return group
+        return []
 
     def _has_same_text(self, one: _Stored) -> bool:
-        with suppress(KeyError, WellkeptError):
-            return digest(reading.content_of(self._files[one.file]).text) == one.text_digest
-        return False
+        return digest(_text_of(self._files[one.file])) == one.text_digest
 
 
 def _stored(row: Row) -> _Stored:
@@ -114,10 +124,19 @@ def _stored(row: Row) -> _Stored:
     return _Stored(row.id, str(row.key), file, origin, folder, digest(row.body["text"]))
 
 
-def _holds_document(source: Source) -> bool:
-    """A file that can't be read now still counts, so its document stays as it was."""
-    if source.suffix not in (*reading.SUFFIXES, *FORMATS) or source.address is None:
-        return False
+def _is_document(source: Source) -> bool:
+    return source.suffix in (*reading.SUFFIXES, *FORMATS) and source.address is not None
+
+
+def _is_blank(source: Source) -> bool:
+    """A file that can't be read now is not blank, so its document stays as it was."""
     with suppress(InvalidInput):
-        return source.suffix in FORMATS or not source.is_blank()
-    return True
+        return source.suffix not in FORMATS and source.is_blank()
+    return False
+
+
+def _text_of(source: Source) -> str:
+    """Empty if the file can't be read."""
+    with suppress(WellkeptError):
+        return reading.content_of(source).text
+    return ""
