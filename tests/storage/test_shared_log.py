@@ -3,7 +3,9 @@
 import shutil
 import sqlite3
 import struct
-from contextlib import closing
+import subprocess
+import sys
+from contextlib import closing, suppress
 
 import pytest
 
@@ -87,3 +89,30 @@ def test_the_same_backup_can_be_restored_twice(db, path):
         with closing(sqlite3.connect(path)) as other:
             other.execute("PRAGMA wal_checkpoint")
         assert texts(db) == {"First", "Second"}
+
+
+def is_kept_by_another_process(path):
+    """A process that sees no other's lock deletes the log as it leaves."""
+    visit = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).execute('SELECT 1 FROM items')"
+    subprocess.run([sys.executable, "-c", visit, path], check=True)
+    return path.with_name("store.db-wal").exists()
+
+
+def test_erasing_leaves_the_programs_own_connection_its_lock(db, path):
+    with closing(sqlite3.connect(path)) as own:
+        own.execute("SELECT count(*) FROM items").fetchall()
+        db.erase("ada")
+        db.close()
+
+        assert is_kept_by_another_process(path)
+
+
+@pytest.mark.parametrize("name", [".", "store.db", "link.md"])
+def test_importing_the_store_or_its_folder_leaves_its_lock(db, path, name):
+    path.with_name("note.md").write_text("A note")
+    path.with_name("link.md").symlink_to(path)
+
+    with suppress(wellkept.InvalidInput):
+        assert db.import_file(path.parent / name, user="ada").added == 1
+
+    assert is_kept_by_another_process(path)

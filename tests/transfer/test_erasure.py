@@ -1,8 +1,6 @@
 """After an erase, the bytes on the disk hold nothing of the user's."""
 
 import sqlite3
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -129,21 +127,6 @@ def test_a_reader_that_keeps_the_log_is_warned_of_and_erasing_again_finishes(
         reader.execute("COMMIT")
         assert db.erase("quillfeather") == {}
         assert not any(secret in on_disk(tmp_path) for secret in SECRETS)
-
-
-def test_the_programs_own_connection_keeps_its_lock(db, tmp_path):
-    path = tmp_path / "store.db"
-    visit = (
-        "import sqlite3, sys; c = sqlite3.connect(sys.argv[1]); c.execute(sys.argv[2]); c.close()"
-    )
-    with closing(sqlite3.connect(path)) as own:
-        own.execute("SELECT count(*) FROM items").fetchall()
-        db.erase("quillfeather")
-        db.close()
-
-        subprocess.run([sys.executable, "-c", visit, path, "SELECT 1 FROM items"], check=True)
-
-        assert (tmp_path / "store.db-wal").exists(), "It took itself for the last connection."
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Backups of a store in a file."""
 
+import os
 import re
 import sqlite3
 import zlib
@@ -60,6 +61,13 @@ def _checksum(path: Path) -> int:
         while block := file.read(limits.MIB):
             crc = zlib.crc32(block, crc)
     return crc >> 1 | 1
+
+
+def is_in_use(path: Path) -> bool:
+    """Whether it is part of an open database, whose locks reading and closing it would drop."""
+    name = os.path.realpath(path)
+    companion = _COMPANION.fullmatch(name)
+    return os.path.lexists(f"{companion[1] if companion else name}-wal")
 
 
 def check_not_in_use(storage: Storage, path: Path) -> None:

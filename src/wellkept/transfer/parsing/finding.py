@@ -15,6 +15,7 @@ from typing import IO, cast
 from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
+from wellkept.storage.sqlite.sqlite_files import is_in_use
 from wellkept.transfer.parsing import sifting
 from wellkept.transfer.parsing.sources import Source, reading
 from wellkept.transfer.paths import STANDARD_STREAM
@@ -42,6 +43,8 @@ def _on_disk(path: Path, label: str, name: str, address: str | None) -> Source:
 
 def _in_file(path: Path, stack: ExitStack) -> list[Source]:
     label, name = str(path), path.name
+    if is_in_use(path):
+        raise InvalidInput(f"{path} is a database that is in use. Export it, and import that.")
     address = str(path.resolve()) if path.is_file() else None
     if label == STANDARD_STREAM:
         label = name = "stdin"
@@ -88,12 +91,13 @@ def _in_folder(folder: Path, stack: ExitStack) -> list[Source]:
         linked = [name for name in folders if Path(parent, name).is_symlink()]
         for path in (Path(parent, name) for name in sorted(names + linked) if not _is_hidden(name)):
             name = path.relative_to(folder).as_posix()
-            if path.is_file():
+            if path.is_file() and not is_in_use(path):
                 found.append(_on_disk(path, str(path), name, str(root / name)))
                 found[-1].folder = root
             else:
+                reason = "database in use" if path.is_file() else _NO_FILE
                 found.append(
-                    Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=_NO_FILE)
+                    Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=reason)
                 )
     sifting.sift_packages(found)
     sifting.sift(found, is_an_archive=False)
