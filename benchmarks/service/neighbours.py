@@ -1,6 +1,6 @@
 """How much one user's flood of each shared resource slows another user's recall.
 
-python -m benchmarks.service.neighbours [--seconds 10]
+python -m benchmarks.service.neighbours [--seconds 3]
 """
 
 import argparse
@@ -46,6 +46,7 @@ def floods(key, procedure):
     tool = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
     empty_objects = f"[{'{},' * 5_000_000}0]"
     return {
+        "Heavy recalls, one at a time": (1, request("/v1/recall", key, heavy)),
         "100 heavy recalls": (100, request("/v1/recall", key, heavy)),
         "100 heavy recalls over MCP": (100, request("/mcp", key, tool)),
         "25 writes on a locked store": (25, request("/v1/notes", key, {"text": "Waiting"})),
@@ -96,7 +97,7 @@ def health(port):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=10)
+    parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument("--only", default="", help="Part of a flood's name.")
     options = parser.parse_args()
 
@@ -111,20 +112,26 @@ def main():
                 db.memory(user).notes.add_many(notes(300))
                 create = command("keys", "create", "--user", user, "--db", path)
                 keys[user] = subprocess.check_output(create, text=True).strip()
+        idle = None
         for name, flood in floods(keys["greedy"], procedure).items():
             if options.only not in name:
                 continue
-            with serving(path) as (port, _), closing(sqlite3.connect(path)) as lock:
+            with serving(path) as (port, server), closing(sqlite3.connect(path)) as lock:
                 Client(port, keys["bo"]).post("/v1/recall", query="Loads the model")
-                idle = recalls(port, keys["bo"], 2)
+                idle = idle or recalls(port, keys["bo"], options.seconds)
                 if "locked" in name:
                     lock.execute("BEGIN IMMEDIATE")
                 with flooding(port, *flood):
                     busy = recalls(port, keys["bo"], options.seconds)
                     answered, _ = timed(health, port)
+                server.kill()  # Or it would first work through the flood.
             median = statistics.median(busy) / statistics.median(idle)
             p95 = percentile(busy, 0.95) / percentile(idle, 0.95)
             print(f"| {name} | {median:.1f} | {p95:.1f} | {max(busy):.0f} ms | {answered:.0f} ms |")
+    if idle:
+        print(
+            f"\nIdle: median {statistics.median(idle):.1f} ms, p95 {percentile(idle, 0.95):.1f} ms"
+        )
 
 
 if __name__ == "__main__":

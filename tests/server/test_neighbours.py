@@ -5,9 +5,11 @@ import gc
 import json
 import socket
 import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -203,24 +205,32 @@ def test_brackets_in_text_are_not_counted(service, monkeypatch):
     assert result_of(service.client_of("bo").post("/v1/notes", json={"text": text}))["text"] == text
 
 
-def test_a_queue_of_costly_requests_runs_one_at_a_time_in_company(monkeypatch):
-    monkeypatch.setattr(shares, "_COSTLY_SECONDS", -1)
+@pytest.mark.parametrize(
+    ("has_company", "uses_cpu", "at_once"), [(True, True, 1), (True, False, 3), (False, True, 3)]
+)
+def test_requests_that_use_the_cpu_run_one_at_a_time_in_company(
+    monkeypatch, has_company, uses_cpu, at_once
+):
+    clock = SimpleNamespace(monotonic=time.monotonic, process_time=lambda: 0)
+    if uses_cpu:
+        clock.process_time = time.monotonic
+    monkeypatch.setattr(shares, "time", clock)
+    monkeypatch.setattr(shares, "_REST_PER_SECOND", 0.1)
     line, running, counts = shares.Shares(), set(), []
 
     async def call(user, number):
         async with line.turn(user, has_large_body=False):
             running.add(number)
-            await asyncio.sleep(0.001)
+            await asyncio.sleep(0.2)
             counts.append(len(running))
             running.remove(number)
 
-    async def most_at_the_end():
-        await asyncio.gather(*(call("greedy", number) for number in range(24)))
-        return max(counts[-12:])
+    async def burst():
+        await call("bo" if has_company else "greedy", 0)
+        await asyncio.gather(*(call("greedy", number) for number in range(3)))
 
-    assert asyncio.run(most_at_the_end()) > 1
-    asyncio.run(call("bo", 0))
-    assert asyncio.run(most_at_the_end()) == 1
+    asyncio.run(burst())
+    assert max(counts) == at_once
 
 
 def test_stalled_requests_are_closed_and_slow_work_is_not(service, model, connect, monkeypatch):

@@ -14,21 +14,26 @@ import anyio
 from wellkept import limits
 from wellkept.server.responses import TooManyRequests
 
-# Python's threads share one core, and a long call can't be interrupted. So a user who has a queue
-# of costly requests gets one at a time and rests between them, while others use the server.
+# Python's threads share one core. So while others use the server, a user's costly requests run one
+# at a time and rest in between. A request counts as costly until one has proved cheap.
 _COSTLY_SECONDS = 0.02
 _REST_PER_SECOND = 3
 _COMPANY_SECONDS = 5
+# A request that only waits, as for an LLM, doesn't hold up the next. A busy server hides that.
+_GLANCE_SECONDS = 0.01
+_IDLE_FRACTION = 0.1
+_BEHIND_SECONDS = 1
 
 
 @dataclass
 class _Share:
     turns: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(limits.USER_TURNS))
     large_body: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
-    costly: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
-    is_costly: bool = False
+    next_to_start: anyio.Lock = field(default_factory=anyio.Lock)
+    is_costly: bool = True
     #: Those that run and those that wait.
     requests: int = 0
+    running: int = 0
     rests_until: float = 0.0
 
 
@@ -50,41 +55,56 @@ class Shares:
         share.requests += 1
         try:
             async with AsyncExitStack() as held:
-                await _wait_in_line(share, held, has_large_body)
+                await self._wait_in_line(user, share, held, has_large_body)
+                share.running += 1
                 started = self._meter.start()
                 try:
                     yield
                 finally:
+                    share.running -= 1
                     self._charge(user, share, self._meter.stop() - started)
         finally:
             share.requests -= 1
             if not share.requests:
                 del self._shares[user]
 
+    async def _wait_in_line(
+        self, user: Hashable, share: _Share, held: AsyncExitStack, has_large_body: bool
+    ) -> None:
+        with anyio.move_on_after(limits.QUEUE_SECONDS) as wait:
+            if has_large_body:
+                await held.enter_async_context(share.large_body)
+            await held.enter_async_context(share.turns)
+            if self._has_company(user):
+                async with share.next_to_start:
+                    await _give_way(share)
+        if wait.cancelled_caught:
+            raise TooManyRequests(
+                f"The request waited {limits.QUEUE_SECONDS} seconds behind others of this user's."
+            )
+
     def _charge(self, user: Hashable, share: _Share, seconds: float) -> None:
-        now = time.monotonic()
-        others_came = (at for other, at in self._last_seen.items() if other != user)
-        has_company = any(now - at < _COMPANY_SECONDS for at in others_came)
-        share.is_costly = has_company and seconds > _COSTLY_SECONDS
-        if share.is_costly:
+        share.is_costly = seconds > _COSTLY_SECONDS
+        if share.is_costly and self._has_company(user):
+            now = time.monotonic()
             rested = max(share.rests_until, now) + seconds * _REST_PER_SECOND
             share.rests_until = min(rested, now + _COMPANY_SECONDS)
 
+    def _has_company(self, user: Hashable) -> bool:
+        since = time.monotonic() - _COMPANY_SECONDS
+        return any(at > since for other, at in self._last_seen.items() if other != user)
 
-async def _wait_in_line(share: _Share, held: AsyncExitStack, has_large_body: bool) -> None:
-    is_queued = not share.turns.value or (has_large_body and not share.large_body.value)
-    with anyio.move_on_after(limits.QUEUE_SECONDS) as wait:
-        if has_large_body:
-            await held.enter_async_context(share.large_body)
-        await held.enter_async_context(share.turns)
-        if is_queued and share.is_costly:
-            await held.enter_async_context(share.costly)
-        while is_queued and (rest := share.rests_until - time.monotonic()) > 0:
-            await anyio.sleep(rest)
-    if wait.cancelled_caught:
-        raise TooManyRequests(
-            f"The request waited {limits.QUEUE_SECONDS} seconds behind others of this user's."
-        )
+
+async def _give_way(share: _Share) -> None:
+    """Wait while the user has a costly request at work, and then for their rest to end."""
+    with anyio.move_on_after(_BEHIND_SECONDS):
+        while share.running and share.is_costly:
+            used, began = time.process_time(), time.monotonic()
+            await anyio.sleep(_GLANCE_SECONDS)
+            if time.process_time() - used < _IDLE_FRACTION * (time.monotonic() - began):
+                break
+    while (rest := share.rests_until - time.monotonic()) > 0:
+        await anyio.sleep(rest)
 
 
 class _Meter:
