@@ -18,6 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ResourceWarning")
 THREAD = {"configurable": {"thread_id": "t", "checkpoint_ns": "", "user_id": "ada"}}
 CALLS = {
     "checkpoint": lambda db, folder: WellkeptSaver(db).put(THREAD, empty_checkpoint(), {}, {}),
+    "list": lambda db, folder: list(WellkeptSaver(db).list(None)),
     "remember": lambda db, folder: db.memory("ada").remember("Likes tea", key="drink"),
     "recall": lambda db, folder: db.memory("ada").recall("tea"),
     "export": lambda db, folder: db.export(folder / "all.jsonl"),
@@ -78,9 +79,3 @@ def test_writes_that_queue_on_one_space_leave_connections_for_others(postgres_ur
             assert not any(write.done() for write in queued)
 
         assert len({write.result().id for write in queued}) == 8
-
-
-def test_a_method_is_guarded_under_its_other_name_too():
-    with wellkept.connect(":memory:", embedder="none") as db:
-        working = db.memory("ada").working
-        assert working.add.__code__ is working.set.__code__

@@ -6,10 +6,11 @@ releases what it left. A release must be safe to repeat, wherever the first was 
 """
 
 import functools
+import inspect
 import itertools
 import threading
-from collections.abc import Callable
-from typing import ParamSpec, TypeAlias, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any, ParamSpec, TypeAlias, TypeVar, cast
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -46,4 +47,9 @@ def interruptible(operation: Callable[Arguments, Result]) -> Callable[Arguments,
                     settle(release)
             raise
 
-    return guarded
+    @functools.wraps(operation)
+    def guarded_at_each_step(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Any:
+        steps, end = cast(Iterator[object], operation(*args, **kwargs)), object()
+        yield from iter(interruptible(lambda: next(steps, end)), end)
+
+    return guarded_at_each_step if inspect.isgeneratorfunction(operation) else guarded

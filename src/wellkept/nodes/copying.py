@@ -9,6 +9,7 @@ from wellkept.api.database import Database, DatabaseOrUrl
 from wellkept.api.internals import space_of, store_of, threads_of
 from wellkept.common import forks, values
 from wellkept.common.cancellation import in_thread
+from wellkept.common.interrupts import interruptible
 from wellkept.nodes import rollout
 from wellkept.nodes.base import IMPLEMENTATIONS, PersistentMemoryBase
 from wellkept.nodes.fields import one_of
@@ -19,6 +20,7 @@ _lock = forks.Lock()
 _given: WeakKeyDictionary[Database, set[tuple[object, ...]]] = WeakKeyDictionary()
 
 
+@interruptible
 def copy_to_database(
     db: DatabaseOrUrl | None = None, *, types: Iterable[str] | None = None
 ) -> dict[str, int]:

@@ -24,6 +24,7 @@ from wellkept.api.internals import threads_of
 from wellkept.common import values
 from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
+from wellkept.common.interrupts import interruptible
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Conflict, InvalidInput
@@ -78,6 +79,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         return decoded
 
     @observed
+    @interruptible
     def list(
         self,
         config: RunnableConfig | None,

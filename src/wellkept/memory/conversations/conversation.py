@@ -116,6 +116,7 @@ class Conversation(Collection[Message]):
     amessages = twin(messages)
     asummary = twin(summary)
     aupdate = twin(update)
+    aclear = twin(clear)
 
     def _draft(self, message: object) -> Draft:
         return message_draft(self.name, message)

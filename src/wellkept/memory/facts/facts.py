@@ -140,6 +140,7 @@ class Facts(Collection[Fact]):
     aadd = twin(add)
     alist = twin(list)
     aupdate = twin(update)
+    aclear = twin(clear)
     ainfer = twin(infer)
 
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:

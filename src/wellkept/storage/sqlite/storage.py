@@ -4,6 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from wellkept import limits
@@ -39,13 +40,15 @@ class SqliteStorage(Storage):
     def session(self, mode: Mode, owner: str | None) -> Session:
         return SqliteSession(self, self._connections, owner, writing=mode is Mode.WRITE)
 
+    @interrupts.interruptible
     def close(self) -> None:
         super().close()
+        interrupts.owe(leave := partial(GATE.leave, self))
         try:
             GATE.enter(self, self._connections.identity)
             self._connections.close()
         finally:
-            GATE.leave(self)
+            interrupts.settle(leave)
 
     def examine(self, model: str | None = None) -> Findings:
         with self.administer() as tx:
