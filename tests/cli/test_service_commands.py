@@ -9,7 +9,8 @@ import jwt
 import pytest
 from typer.testing import CliRunner
 
-from tests.support.processes import run_wellkept, start_python
+from tests.support.commands import call_wellkept
+from tests.support.processes import start_python
 from wellkept import InvalidInput, Unavailable
 from wellkept.cli import app
 from wellkept.server import serving
@@ -87,7 +88,7 @@ def test_a_port_in_use_gets_a_message():
     "mistake", ["--host=", "--allow-host=", "--allow-host=https://example.com", "--allow-host=*"]
 )
 def test_a_host_that_is_no_name_is_refused(mistake):
-    result = run_wellkept("serve", "--port", 0, "--db", ":memory:", mistake)
+    result = call_wellkept("serve", "--port", 0, "--db", ":memory:", mistake)
 
     assert result.returncode == 2
     assert f"Error: {mistake.partition('=')[0]} " in result.stderr

@@ -3,6 +3,7 @@
 import json
 
 import wellkept
+from tests.support.commands import call_wellkept
 from tests.support.embedders import Topics
 from tests.support.postgres import run_sql
 from tests.support.processes import run_wellkept
@@ -11,7 +12,7 @@ from wellkept.integrations.langgraph import WellkeptStore
 
 
 def status(url, **env):
-    done = run_wellkept("status", "--json", "--db", url, env=env)
+    done = call_wellkept("status", "--json", "--db", url, env=env)
     return done.returncode, json.loads(done.stdout)
 
 
@@ -62,18 +63,18 @@ def test_a_model_that_cannot_run_is_a_problem(tmp_path):
 
 
 def test_isolate_turns_isolation_on_and_repairs_it(postgres_url):
-    assert run_wellkept("isolate", "--db", postgres_url).returncode == 0
+    assert call_wellkept("isolate", "--db", postgres_url).returncode == 0
     run_sql(postgres_url, "ALTER TABLE wellkept.items DISABLE ROW LEVEL SECURITY")
-    done = run_wellkept("status", "--db", postgres_url)
+    done = call_wellkept("status", "--db", postgres_url)
     assert (done.returncode, "table items" in done.stderr) == (1, True)
 
-    assert run_wellkept("isolate", "--db", postgres_url).returncode == 0
+    assert call_wellkept("isolate", "--db", postgres_url).returncode == 0
     code, found = status(postgres_url)
     assert (code, found["isolated"]) == (0, True)
 
 
 def test_isolate_refuses_sqlite(tmp_path):
-    done = run_wellkept("isolate", "--db", tmp_path / "store.db")
+    done = call_wellkept("isolate", "--db", tmp_path / "store.db")
 
     assert (done.returncode, "needs Postgres" in done.stderr) == (2, True)
     assert list(tmp_path.iterdir()) == []
