@@ -5,7 +5,7 @@ which is several times cheaper, and can send many in one round trip.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 from weakref import WeakKeyDictionary
 
 from sqlalchemy import (
@@ -17,15 +17,17 @@ from sqlalchemy import (
     Table,
     bindparam,
 )
-from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
 
 from wellkept.storage.schema import SCHEMA
 
+if TYPE_CHECKING:
+    from sqlalchemy.dialects import postgresql, sqlite
+
 #: Makes an INSERT that has `on_conflict_do_update` and `on_conflict_do_nothing`.
-Upserter: TypeAlias = Callable[[Table], sqlite.Insert | postgresql.Insert]
+Upserter: TypeAlias = Callable[[Table], "sqlite.Insert | postgresql.Insert"]
 #: Plain text is sent as it is, and takes no parameters.
 Statement: TypeAlias = ClauseElement | Callable[[Upserter], ClauseElement] | str
 

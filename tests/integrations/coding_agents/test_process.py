@@ -83,3 +83,12 @@ def test_ten_sessions_at_once_lose_nothing_even_in_a_new_store(tmp_path):
         memory = db.memory("default", str(tmp_path))
         said = [m.content for n in range(10) for m in memory.conversation(f"session {n}").list()]
     assert said == [f"Task {n}" for n in range(10)]
+
+
+def test_it_loads_only_what_a_prompt_needs(tmp_path):
+    env = KEYWORDS | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = run_wellkept("hook", "--db", tmp_path / "store.db", input=prompt(tmp_path), env=env)
+    loaded = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+    assert "sqlalchemy.dialects.sqlite" in loaded
+    slow = {"sqlalchemy.dialects.postgresql", "typer", "rich", "wellkept.procedures.library"}
+    assert not loaded & slow
