@@ -99,6 +99,8 @@ def test_tracing_a_prompt_then_exporting_and_erasing(browser, served, credential
         assert memory.get(note.id).text == "Allergic to peanuts"
 
         reader.press("Open message: I hate")
+        expect(drawer.get_by_role("button", name="Forget")).to_be_visible()
+        expect(drawer.get_by_role("button", name="Pin")).to_have_count(0)
         reader.press("Forget", drawer)
         expect(reader.focused).to_have_text("Keep it")
         reader.change("Forget for good", "Forgotten")

@@ -38,14 +38,10 @@ export async function itemForm({ kind: kindName, item, scope, mayWrite, done }) 
     });
 
   function pinButton() {
-    if (kindName === "note") {
-      const pinned = !item.pinned;
-      const pin = change(pinned ? "Pinned" : "Unpinned", () => update({ pinned }));
-      return button("", {}, pin, pinned ? "Pin" : "Unpin");
-    }
-    const copy = () => call("POST", "notes", scope, { text: kind.gist(item), pinned: true });
-    const title = "Only notes can be pinned. The copy stays if this item is forgotten.";
-    return kind?.isRecalled && button("", { title }, change("Pinned", copy), "Pin a copy");
+    if (kindName !== "note") return null;
+    const pinned = !item.pinned;
+    const pin = change(pinned ? "Pinned" : "Unpinned", () => update({ pinned }));
+    return button("", {}, pin, pinned ? "Pin" : "Unpin");
   }
 
   function offer() {
