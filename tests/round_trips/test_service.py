@@ -1,3 +1,4 @@
+from tests.server import graphs
 from tests.support.service import result_of, running_service
 from wellkept.api.internals import keys_of
 
@@ -16,3 +17,13 @@ def test_checking_a_requests_key_adds_one_trip(far, far_db, size):
     with running_service(far_db) as service:
         client = service.client_of("ada")
         assert far.count(lambda: result_of(client.get("/v1/notes"))) == 2
+
+
+def test_the_inspector_lists_threads_in_the_same_trips_however_many(far, far_db):
+    for thread in "abc":
+        graphs.paused(far_db, "ada", thread)
+    graphs.failed(far_db, "ada", "d")
+    with running_service(far_db) as service:
+        client, listed = service.client_of("ada"), []
+        assert far.count(lambda: listed.extend(result_of(client.get("/v1/inspector/threads")))) == 3
+    assert [one["progress"]["status"] for one in listed] == ["paused"] * 3 + ["failed"]

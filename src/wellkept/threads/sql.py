@@ -67,6 +67,18 @@ class SqlThreads:
                 known.start(tables.ABSENT)  # Most likely. If not, the next write's guard fails.
         return found[0] if found else None
 
+    def latest(self, threads: Sequence[str]) -> list[Checkpoint | None]:
+        """Read each thread's latest checkpoint in one round trip, leaving the cache as it is."""
+        if not (owners := list(map(Owner.THREAD.named, threads))):
+            return []
+        with self.storage.read(owners[0]) as tx:
+            asked = [tables.newest(tx.as_owner(owner), 1, None, namespace="") for owner in owners]
+            pages = [KnownThread().assemble(found(), None) for found in asked]
+        return [
+            self.get(thread, "", None) if page is None else next(iter(page), None)
+            for thread, page in zip(threads, pages, strict=True)
+        ]
+
     def history(
         self, thread: str, namespace: str | None = None, before: str | None = None
     ) -> Iterator[Checkpoint]:

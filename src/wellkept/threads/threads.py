@@ -1,5 +1,6 @@
 """A database's threads, for those who look after them: the command line, erasure, the inspector."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import islice
@@ -99,6 +100,10 @@ class Threads:
         """One checkpoint, by default the latest."""
         stored = self.backend.get(thread, namespace, checkpoint_id)
         return None if stored is None else _checkpoint_info(stored)
+
+    def progress_of(self, threads: Sequence[str]) -> list[Progress | None]:
+        """How each thread stands at its latest checkpoint, if it has one."""
+        return [latest and progress(latest) for latest in self.backend.latest(threads)]
 
     def prune(self, thread: str) -> int:
         """Remove the checkpoints that the thread doesn't need to go on, and count them."""

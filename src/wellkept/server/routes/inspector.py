@@ -136,8 +136,8 @@ def threads(
     """Threads by id, each with how its latest checkpoint stands."""
     stored = threads_of(database)
     page = stored.page(user=user, limit=limit, after=after)
-    latest = [(thread, stored.checkpoint(thread.id)) for thread in page]
-    return [ThreadProgress(thread=t, progress=c.progress if c else None) for t, c in latest]
+    standing = zip(page, stored.progress_of([thread.id for thread in page]), strict=True)
+    return [ThreadProgress(thread=thread, progress=progress) for thread, progress in standing]
 
 
 def add_routes(app: FastAPI) -> None:
