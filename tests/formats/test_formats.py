@@ -29,6 +29,7 @@ from tests.support.processes import start_python
 from wellkept import limits
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.storage import format_2
 from wellkept.storage.digests import digest, indexable
 from wellkept.storage.schema import SCHEMA
@@ -151,7 +152,7 @@ def test_a_new_table_gets_the_grants_of_the_others(postgres_server, monkeypatch)
     with temporary_role(postgres_server) as app, temporary_database(postgres_server) as url:
         run_sql(url, (FORMAT_1 / "postgres.sql").read_text("utf-8"))
         run_sql(url, f"GRANT SELECT ON ALL TABLES IN SCHEMA wellkept TO {app}")
-        open_storage(url).close()
+        open_storage(url, CONTENT_STEPS).close()
 
         may = f"has_table_privilege('{app}', '{pets}', %s)"
         assert run_sql(url, f"SELECT {may}, {may}", ["SELECT", "DELETE"]) == [(True, False)]
@@ -226,7 +227,7 @@ def test_text_is_still_analysed_as_it_was_in_format_1(tmp_path):
     assert passages(tmp_path / "new.db") == stored
 
 
-def test_a_stored_document_is_cut_at_its_headings_and_keeps_its_vectors(tmp_path):
+def test_a_stored_document_is_cut_at_its_headings_and_each_part_gets_its_own_vector(tmp_path):
     path = shutil.copy(FORMAT_1 / "store.sqlite", tmp_path)
     with closing(sqlite3.connect(path)) as store, store:
         text = "## Trams\nThey run until one.\n## Ferries\nThey run until ten."
@@ -236,8 +237,20 @@ def test_a_stored_document_is_cut_at_its_headings_and_keeps_its_vectors(tmp_path
     with wellkept.connect(path, embedder="none") as db:
         [hit] = db.memory("ada").recall("ferries", kinds=["document"])
     assert hit.headings == ["Ferries"]
+
+    def meanings(memory):
+        hits = memory.recall("When is the last boat?", kinds=["document"])
+        return {hit.headings[0]: hit.signals["meaning"] for hit in hits}
+
+    with wellkept.connect(path) as db:
+        ada, new = db.memory("ada"), db.memory("new")
+        old = ada.get(TITLED_DOCUMENT)
+        new.documents.add(old.text, title=old.title, description=old.description)
+        assert "Ferries" in (expected := meanings(new))
+        assert meanings(ada) == pytest.approx(expected, abs=0.01)
+        ada.remember("Any write stores the missing vectors.")
     with closing(sqlite3.connect(path)) as store:
-        counts = "SELECT count(*), count(vector) FROM passages WHERE item_id = ?"
+        counts = "SELECT count(*), count(DISTINCT vector) FROM passages WHERE item_id = ?"
         assert store.execute(counts, [TITLED_DOCUMENT]).fetchone() == (2, 2)
 
 
@@ -305,7 +318,7 @@ def test_steps_add_tables_columns_and_indexes(old_store, monkeypatch):
     ]
     monkeypatch.setattr(format_2, "STEPS", format_2.STEPS + steps)
 
-    with closing(open_storage(old_store)) as storage, storage.administer() as tx:
+    with closing(open_storage(old_store, CONTENT_STEPS)) as storage, storage.administer() as tx:
         assert tx.ask(pets.select()).rows == []
         assert set(tx.ask(items.select()).rows) == {(None,)}
     assert "items_by_colour" in str(schema_of(old_store))

@@ -17,6 +17,7 @@ from tests.support.histories import fill
 from tests.support.hosted_postgres import isolate
 from tests.support.postgres import run_sql
 from tests.support.servers import wait_until
+from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.storage import format_2
 from wellkept.storage.columns import Identifier
 from wellkept.storage.postgres import ddl, isolation
@@ -37,7 +38,7 @@ def check_sharded(url, owned=OWNED):
 
 
 def check_isolated(url):
-    with closing(open_storage(url)) as storage:
+    with closing(open_storage(url, CONTENT_STEPS)) as storage:
         assert storage.examine()[1:3] == (True, [])
         with storage.read("user:ada") as tx:
             assert tx.ask("SELECT DISTINCT owner FROM wellkept.items").column == ["user:ada"]
@@ -150,7 +151,7 @@ def test_what_a_migration_adds_reaches_the_workers(format_1, monkeypatch):
     # As if the table had been in the schema when this list was made.
     monkeypatch.setattr(ddl, "VIEWS_AND_FUNCTIONS", sum(isolation.steps(), ddl.VIEWS_AND_FUNCTIONS))
     try:
-        with closing(open_storage(url)) as storage:
+        with closing(open_storage(url, CONTENT_STEPS)) as storage:
             run_sql(url, f"INSERT INTO {pets} VALUES ('user:ada'), ('user:bob')")
             with storage.read("user:ada") as tx:
                 assert tx.ask(pets.select()).column == ["user:ada"]

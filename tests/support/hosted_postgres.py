@@ -13,6 +13,7 @@ import pytest
 
 from tests.support.postgres import UNPRIVILEGED, run_sql, temporary_database
 from tests.support.servers import free_port, is_listening, program, wait_until
+from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.storage.urls import open_storage
 
 _SUPABASE_ROLES = """
@@ -67,7 +68,7 @@ def hosted_database(server_url):
 
 
 def isolate(url):
-    with closing(open_storage(url)) as storage:
+    with closing(open_storage(url, CONTENT_STEPS)) as storage:
         storage.isolate()
 
 

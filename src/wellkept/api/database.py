@@ -22,6 +22,7 @@ from wellkept.items.kinds import KINDS, incidental_kinds
 from wellkept.items.reindex import reindex
 from wellkept.items.store import Space, Store
 from wellkept.items.vectors import EmbedderSpec, Vectors
+from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.policy import stored
 from wellkept.policy.stored import Policy
 from wellkept.procedures import review
@@ -261,7 +262,7 @@ def connect(
     firestore = None if procedures is None else _firestore(procedures)
     if embedder is not None:
         make_embedder(embedder)  # A mistake in it is refused before a store is created.
-    storage = open_storage(url)
+    storage = open_storage(url, CONTENT_STEPS)
     try:
         return Database(Store(storage, Vectors(storage, embedder)), checked_llm, firestore)
     except BaseException:

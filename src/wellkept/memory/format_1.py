@@ -1,10 +1,11 @@
-"""The step of the migration from format 1 that cuts documents anew, at their headings."""
-
-from bisect import bisect_right
+"""The steps of the migration from format 1 that have to understand messages and documents."""
 
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
+from wellkept.items.vectors import Vector
+from wellkept.memory.conversations.messages import MESSAGE, spoken_text
 from wellkept.memory.documents import DOCUMENT
+from wellkept.recall.analysis import sentences
 from wellkept.storage.queries import passages, spaces
 from wellkept.storage.rows import Selection
 from wellkept.storage.transaction import Transaction
@@ -12,17 +13,38 @@ from wellkept.storage.transaction import Transaction
 _PAGE = 20
 
 
-def cut_documents(tx: Transaction) -> None:
-    """No model is run, so each passage takes the vector of the old one that held its middle."""
+def _find_sentences(tx: Transaction) -> None:
+    """No model is run, so until `reindex` each sentence is compared by its passage's vector."""
+    for owner, space in spaces.every_space(tx):
+        own = tx.as_owner(owner)
+        for page in passages.with_bodies(own, space, MESSAGE.name):
+            described = []
+            for passage, body in page:
+                text = spoken_text(body) or ""
+                found = sentences.describe(text, passage.start, passage.stop, body["role"])
+                lacks = any(one.marks & sentences.Mark.EMBEDDED for one in found)
+                vectors = passages.NOT_EMBEDDED if lacks else None
+                described.append(
+                    (passage, sentences.pack(found), vectors, sentences.disclosure(found))
+                )
+            passages.set_sentences(own, space, described)
+
+
+def _cut_documents(tx: Transaction) -> None:
+    """Cut documents at their headings. A passage whose text has changed awaits a new vector."""
     for owner, space in spaces.every_space(tx):
         own = tx.as_owner(owner)
         for row in Reader(own, space).scan(Selection(kind=DOCUMENT.name), expected=_PAGE):
             if not (old := passages.vectors_of(own, space, row.id)):
                 continue
-            draft, new = Draft.of(row), []
-            for one, passage in zip(draft.analysed, draft.passages(row.id, {}), strict=True):
-                middle = (one.start + one.end) // 2
-                holder = old[max(bisect_right(old, middle, key=lambda each: each.start) - 1, 0)]
-                new.append(passage._replace(vector=holder.vector, model=holder.model))
+            draft = Draft.of(row)
+            vectors = {
+                draft.text[one.start : one.stop]: Vector(one.vector, one.model)
+                for one in old
+                if one.vector and one.model
+            }
             passages.remove(own, space, [row.id])
-            passages.add(own, space, old[0].version, new)
+            passages.add(own, space, old[0].version, draft.passages(row.id, vectors))
+
+
+CONTENT_STEPS = (_find_sentences, _cut_documents)

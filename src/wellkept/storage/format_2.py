@@ -3,6 +3,7 @@
 They run in order, in one administrative transaction, which reaches every owner's rows. A new
 store is built from schema.py and runs none of them, so a change to the schema goes in both places.
 Views, functions and row-level security need no step: they are renewed after the last one.
+The steps that need to understand an item are in memory/format_1.py, and run after these.
 """
 
 import secrets
@@ -55,28 +56,13 @@ def _renew_thread_epochs(tx: Transaction) -> None:
     tx.send(threads.update().values(epoch=secrets.randbits(62) + 1))
 
 
-def _find_sentences(tx: Transaction) -> None:
-    """Only the layer of memory knows which words of a message are its speaker's."""
-    from wellkept.memory.conversations.format_1 import find_sentences
-
-    find_sentences(tx)
-
-
-def _cut_documents(tx: Transaction) -> None:
-    from wellkept.memory.format_1 import cut_documents
-
-    cut_documents(tx)
-
-
 STEPS: list[Step] = [
     _drop_isolation_record,
     add_column(thread_records.c.spans),
     _renew_thread_epochs,
     add_column(items.c.utc_offset),
     *map(add_column, passages.c["sentences", "sentence_vectors", "disclosure"]),
-    _find_sentences,
     add_index(passages, "passages_by_disclosure"),
     add_index(items, "items_by_age"),
     add_index(items, "items_by_author"),
-    _cut_documents,  # Last, since it reads and writes through today's queries.
 ]

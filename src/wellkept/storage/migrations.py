@@ -1,13 +1,14 @@
 """Creates a store, or brings an older one to the current format."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from wellkept import limits
 from wellkept.errors import Conflict, Unavailable
 from wellkept.storage import format_2
 from wellkept.storage.base import Storage
+from wellkept.storage.format_2 import Step
 from wellkept.storage.queries import properties
 from wellkept.storage.schema import creation, tables
 from wellkept.storage.transaction import Transaction
@@ -31,17 +32,17 @@ def stored_format(tx: Transaction) -> int:
     return found
 
 
-def migrate(storage: Storage) -> None:
+def migrate(storage: Storage, content_steps: Sequence[Step]) -> None:
     """Bring the store up to date in one transaction, which an interruption undoes whole."""
     with storage.administer() as tx:
         found = stored_format(tx)
     if not found:
         with storage.migrating() as tx:
-            storage.is_new = _bring_up_to_date(tx) == 0
+            storage.is_new = _bring_up_to_date(tx, content_steps) == 0
     elif found < FORMAT:
         try:
             with _migrating_in_turn(storage) as tx:
-                _bring_up_to_date(tx)
+                _bring_up_to_date(tx, content_steps)
         except Unavailable as error:
             raise Unavailable(
                 f"The store could not be migrated from format {found} to {FORMAT}. {error}"
@@ -65,13 +66,13 @@ def _migrating_in_turn(storage: Storage) -> Iterator[Transaction]:
         yield tx
 
 
-def _bring_up_to_date(tx: Transaction) -> int:
+def _bring_up_to_date(tx: Transaction, content_steps: Sequence[Step]) -> int:
     """Create or migrate the store, unless another process just has. Returns the former format."""
     found = stored_format(tx)
     if found == FORMAT:
         return found
     if found:
-        for step in format_2.STEPS:
+        for step in (*format_2.STEPS, *content_steps):
             step(tx)
     else:
         tx.change_schema(change for table in tables.sorted_tables for change in creation(table))

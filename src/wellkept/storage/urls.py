@@ -2,12 +2,14 @@
 
 import os
 import re
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.base import Storage
+from wellkept.storage.format_2 import Step
 from wellkept.storage.migrations import migrate
 from wellkept.storage.sqlite.opening import MEMORY
 from wellkept.storage.sqlite.storage import SqliteStorage
@@ -20,10 +22,11 @@ _SQLITE_OPTIONS = re.compile(r"(?:sqlite:///|file:).*\?\w+=")
 _EXPECTED = 'a file path, ":memory:", sqlite:///PATH or postgresql://USER:PASSWORD@HOST/DATABASE'
 
 
-def open_storage(url: str | os.PathLike[str]) -> Storage:
+def open_storage(url: str | os.PathLike[str], content_steps: Sequence[Step]) -> Storage:
+    """Open a store. If it has to be migrated, `content_steps` run after those of the schema."""
     storage = _storage_at(url)
     try:
-        migrate(storage)
+        migrate(storage, content_steps)
     except BaseException:
         storage.close()
         raise

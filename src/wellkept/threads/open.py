@@ -1,7 +1,9 @@
 """From a URL to a back end for threads."""
 
 import os
+from collections.abc import Sequence
 
+from wellkept.storage.format_2 import Step
 from wellkept.storage.kv.base import KeyValues
 from wellkept.storage.urls import open_storage
 from wellkept.threads.kv import KeyValueThreads
@@ -9,9 +11,11 @@ from wellkept.threads.protocol import ThreadStorage
 from wellkept.threads.sql import SqlThreads
 
 
-def open_threads(url: str | os.PathLike[str]) -> ThreadStorage:
+def open_threads(url: str | os.PathLike[str], content_steps: Sequence[Step]) -> ThreadStorage:
     service = _service_at(url.strip()) if isinstance(url, str) and "://" in url else None
-    return SqlThreads(open_storage(url)) if service is None else KeyValueThreads(service)
+    if service is not None:
+        return KeyValueThreads(service)
+    return SqlThreads(open_storage(url, content_steps))
 
 
 def _service_at(url: str) -> KeyValues | None:

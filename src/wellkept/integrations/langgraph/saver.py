@@ -33,6 +33,7 @@ from wellkept.integrations.langgraph.checkpoints import Recent, config_of, names
 from wellkept.integrations.langgraph.deltas import delta_history
 from wellkept.integrations.langgraph.thread import Thread
 from wellkept.integrations.langgraph.users import user_of_run
+from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.threads import retention
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.open import open_threads
@@ -63,7 +64,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         self._user_of = user_of or user_of_run
         self._ttl = None if ttl is None else values.lifetime(ttl)
         self._recent = ThreadCache(Recent)
-        opened, self._release = own_or_borrow(db, open_threads)
+        opened, self._release = own_or_borrow(db, lambda url: open_threads(url, CONTENT_STEPS))
         self._storage: ThreadStorage = (
             threads_of(opened).backend if isinstance(opened, Database) else opened
         )

@@ -54,6 +54,7 @@ class Cut(NamedTuple):
 
 class Embedded(NamedTuple):
     start: int
+    stop: int
     version: int
     vector: Halves | None
     model: str | None
