@@ -36,6 +36,14 @@ def highest(scores: Floats, count: int) -> Rows:
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
+def places_of(hashes: NDArray[np.int64], wanted: NDArray[np.int64]) -> Rows:
+    """Find a few hashes among many. `np.isin` alone would sort them all."""
+    is_likely = np.zeros(2**16, bool)
+    is_likely[wanted.astype(np.uint16)] = True
+    likely = np.flatnonzero(is_likely.take(hashes.astype(np.uint16)))
+    return likely[np.isin(hashes[likely], wanted)]
+
+
 def ranges(starts: NDArray[Any], sizes: NDArray[Any]) -> tuple[Rows, Rows]:
     """The numbers of several ranges, one after another, and which range each is from."""
     owners = np.repeat(np.arange(len(starts)), sizes)

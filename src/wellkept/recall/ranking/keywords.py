@@ -43,7 +43,6 @@ class Keywords:
         #: For each keyword and each row, about 1 for a match.
         self.strengths = np.zeros((len(keywords), len(visible)), np.float32)
         self.strengths[uses.term, uses.row] = self._saturated(uses)
-        self._uses = uses
 
     def coverage(self, strengths: Floats) -> Floats:
         """Weighs strengths, of which there is a row for each keyword, into one."""
@@ -55,11 +54,7 @@ class Keywords:
 
     def found_in(self, rows: Rows) -> Mask:
         """For each of a few rows, which keywords it has."""
-        near = np.isin(self._uses.row, rows, kind="table")
-        use, place = np.nonzero(self._uses.row[near, None] == rows)
-        found = np.zeros((len(rows), len(self.strengths)), bool)
-        found[place, self._uses.term[near][use]] = True
-        return found
+        return np.asarray(self.strengths[:, rows].T > 0)
 
     def _saturated(self, uses: Uses) -> Floats:
         stretch = 1 + _LENGTH_EFFECT * (self._index["length"][uses.row] / _USUAL_LENGTH - 1)

@@ -35,17 +35,24 @@ def rank(index: Index, query: Query, statistics: Statistics | None = None) -> li
 
 def shortlist(survey: Survey) -> Passages:
     """The passages worth every signal: the best by a rough measure, and the turns around them."""
-    everything, eligible = AllPassages(survey), np.flatnonzero(survey.eligible)
-    rough = _strengths(
-        _weighed(EVIDENCE, everything, _ROUGH_EVIDENCE) | _circumstance(everything),
-        _weighed(FACTORS, everything, _ROUGH_FACTORS),
-    )
+    rough, eligible = _rough_strengths(survey), np.flatnonzero(survey.eligible)
     count = max(_SHORTLIST, 2 * survey.query.k)
     index, accepts, wordings = survey.index, survey.query.accepts, survey.wordings
     best = eligible[best_items(index, eligible, rough[eligible], count, accepts, wordings)]
     rows = np.union1d(best, index.turns.around(best, STEPS[NEAR]))
     rows = rows[(rows >= 0) & survey.eligible[rows]]
     return Passages(survey, latest_repeats(index, rows, survey.eligible, accepts, wordings))
+
+
+def _rough_strengths(survey: Survey) -> Floats:
+    """Weigh every passage by a few signals, leaving out those that this query makes all zero."""
+    everything, question = AllPassages(survey), survey.question
+    evidence = _weighed(EVIDENCE, everything, _ROUGH_EVIDENCE)
+    if question.asks_only_who_or_when:
+        evidence |= _circumstance(everything)
+    applies = {"other speaker": question.speakers, "other time": question.periods}
+    factors = tuple(name for name in _ROUGH_FACTORS if applies.get(name, True))
+    return _strengths(evidence, _weighed(FACTORS, everything, factors))
 
 
 def _by_signals(survey: Survey) -> list[Ranked]:

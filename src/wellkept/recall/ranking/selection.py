@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from wellkept.recall.arrays import Floats, Mask, Rows
+from wellkept.recall.arrays import Floats, Mask, Rows, places_of
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.lineage import ItemTest
 
@@ -42,7 +42,8 @@ def latest_repeats(
 ) -> Rows:
     """The rows in order, with each that was said again replaced by the latest to say it."""
     repeatable = wordings[rows] != 0
-    alike = np.flatnonzero(np.isin(wordings, wordings[rows[repeatable]]) & eligible)
+    alike = places_of(wordings, wordings[rows[repeatable]])
+    alike = alike[eligible[alike]]
     latest: dict[int, int] = {}
     for row in alike[np.lexsort((index["item_id"][alike], index["at"][alike]))][::-1].tolist():
         if (wording := wordings[row]) not in latest and (

@@ -52,7 +52,9 @@ class Survey:
 
     @cached_property
     def coverage(self) -> Floats:
-        return self.keywords.coverage(self.keywords.strengths)
+        rows, coverage = np.flatnonzero(self.keywords.matched), np.zeros_like(self.cosines)
+        coverage[rows] = self.keywords.coverage(self.keywords.strengths.take(rows, axis=1))
+        return coverage
 
     @cached_property
     def background(self) -> float:
@@ -123,7 +125,7 @@ class Survey:
     def wordings(self) -> Rows:
         """Equal for repeats, and otherwise 0. A query that names days tells repeats apart."""
         collapses = not (self.query.with_repeats or self.question.periods)
-        return np.asarray(self.index["wording"] * collapses)
+        return self.index["wording"] if collapses else np.zeros_like(self.index["wording"])
 
     @cached_property
     def bare_question(self) -> Mask:
@@ -136,7 +138,8 @@ class Survey:
         # Among named people, with no assistant, a question is part of what is told.
         assisted = any(voice.role == "assistant" for voice in index.speaking)
         prompting = [bool(role) and (assisted or not name) for role, name in index.voices]
-        return np.asarray(asks & is_short & ~tells & np.take(prompting, index["voice"]))
+        bare: Mask = asks & is_short & ~tells
+        return bare if all(prompting) else bare & np.take(prompting, index["voice"])
 
     def shared_keywords(self, rows: Rows, others: Rows) -> Floats:
         """For each row and each other, how many of the other's keywords the row has, as a part."""
