@@ -6,7 +6,7 @@ A thread can't be stopped, but its commits can be refused. One that has begun is
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from dataclasses import dataclass, field
 from functools import partial
@@ -68,13 +68,20 @@ async def uninterrupted(work: Awaitable[Result]) -> Result:
     return task.result()
 
 
-@contextmanager
-def committing() -> Iterator[None]:
+def is_cancellable() -> bool:
+    """Whether this work is being awaited by a caller, who may be cancelled."""
+    return _CALL.get(None) is not None
+
+
+def committing() -> AbstractContextManager[None]:
     """Wrap the step that makes a write take effect."""
-    call, done = _CALL.get(None), Future[None]()
-    if call is None:
-        yield
-        return
+    call = _CALL.get(None)
+    return nullcontext() if call is None else _unless_cancelled(call)
+
+
+@contextmanager
+def _unless_cancelled(call: _Call) -> Iterator[None]:
+    done: Future[None] = Future()
     call.commits.add(done)  # Before the check, so that either it or the caller sees the other.
     try:
         if call.is_cancelled:

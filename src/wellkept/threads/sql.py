@@ -8,6 +8,7 @@ written the thread since.
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from wellkept import limits
 from wellkept.common import values
@@ -19,6 +20,7 @@ from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.transaction import GuardFailed, OutcomeUnknown, Transaction
 from wellkept.threads import packing
 from wellkept.threads.cache import ThreadCache
+from wellkept.threads.grouping import Grouping
 from wellkept.threads.protocol import Checkpoint, Choice, Entry, check_user
 from wellkept.threads.sharing import KnownThread, check_sizes, referred_to
 
@@ -32,6 +34,7 @@ class SqlThreads:
     def __init__(self, storage: Storage) -> None:
         self.storage = storage
         self._cache = ThreadCache(KnownThread)
+        self._grouping = Grouping()
         self._next_sweep = 0.0
 
     def put(
@@ -45,14 +48,8 @@ class SqlThreads:
             has_more = self.sweep() == limits.THREADS_SWEPT
             pause = 0 if has_more else min(ttl, limits.THREAD_SWEEP_SECONDS)
             self._next_sweep = time.monotonic() + pause
-        expires_at = tables.now() + int(ttl * 1e6) if ttl else None
-        try:
-            self._write(thread, entries, user, expires_at)
-        except OutcomeUnknown as unknown:
-            try:  # Storing an entry twice changes nothing that a reader sees.
-                self._write(thread, entries, user, expires_at)
-            except Unavailable:
-                raise unknown from unknown.__cause__
+        put = self._grouping.put_checkpoints if checkpoints else self._grouping.put_writes
+        put((thread, user, ttl), entries, partial(self._store, thread, user, ttl))
 
     def get(self, thread: str, namespace: str, checkpoint_id: str | None) -> Checkpoint | None:
         checkpoint_id = values.optional_identifier(checkpoint_id, "checkpoint_id")
@@ -148,6 +145,18 @@ class SqlThreads:
             with self.storage.snapshot(owner) as tx:
                 checkpoints = known.assemble(tables.newest(tx, count, None, **conditions)(), tx)
         return checkpoints or []
+
+    def _store(
+        self, thread: str, user: str | None, ttl: float | None, entries: Sequence[Entry]
+    ) -> None:
+        expires_at = tables.now() + int(ttl * 1e6) if ttl else None
+        try:
+            self._write(thread, entries, user, expires_at)
+        except OutcomeUnknown as unknown:
+            try:  # Storing an entry twice changes nothing that a reader sees.
+                self._write(thread, entries, user, expires_at)
+            except Unavailable:
+                raise unknown from unknown.__cause__
 
     def _write(
         self, thread: str, entries: Sequence[Entry], user: str | None, expires_at: int | None
