@@ -20,6 +20,9 @@ class Slots:
         with self._lock:
             if holder in self._holding:
                 return True
+            if not (self._holding or self._waiting):
+                self._holding[holder] = party
+                return True
             _, admitted = self._waiting.setdefault(holder, (party, SimpleQueue()))
             self._admit()
         try:
@@ -33,13 +36,15 @@ class Slots:
     def give_back(self, holder: object) -> None:
         """Free the holder's slot or its place in the queue, if it has either."""
         with self._lock:
+            if not self._waiting:
+                self._holding.pop(holder, None)
+                return
             self._waiting.pop(holder, None)
             if holder in self._holding:
                 served = self._holding.pop(holder)
                 for other in [one for one, (party, _) in self._waiting.items() if party == served]:
                     self._waiting.move_to_end(other)
-            if self._waiting:
-                self._admit()
+            self._admit()
 
     def _admit(self) -> None:
         held = Counter(self._holding.values())

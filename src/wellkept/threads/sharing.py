@@ -6,8 +6,9 @@ a few spans cover a record's pieces, and the database can send those along with 
 """
 
 import zlib
+from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate, chain, count, groupby, pairwise
+from itertools import accumulate, chain, count, groupby
 from operator import sub
 from typing import Any
 
@@ -43,11 +44,22 @@ def _is_inline(pieces: list[Any]) -> bool:
 
 def _spans(numbers: list[int]) -> str:
     """Cover rising numbers with a few spans, leaving out the widest gaps between them."""
-    gaps = [pair for pair in pairwise(numbers) if pair[1] - pair[0] > _SMALLEST_GAP]
-    widest = sorted(gaps, key=lambda gap: gap[0] - gap[1])[: _MOST_SPANS - 1]
-    ends = [numbers[0], *sorted(chain(*widest)), numbers[-1]]
+    ends = [numbers[0], numbers[-1]]
+    if gaps := _gaps(numbers):
+        widest = sorted(gaps, key=lambda gap: gap[0] - gap[1])[: _MOST_SPANS - 1]
+        ends[1:1] = sorted(chain(*widest))
     spans = zip(ends[::2], ends[1::2], strict=True)
     return "{" + ",".join([f'"{first}":{last - first}' for first, last in spans]) + "}"
+
+
+def _gaps(numbers: list[int]) -> list[tuple[int, int]]:
+    """Find the neighbours that are far apart, leaping over those that can't be."""
+    gaps, place = [], 0
+    while (beyond := bisect_right(numbers, numbers[place] + _SMALLEST_GAP, place)) < len(numbers):
+        if beyond == place + 1:
+            gaps.append((numbers[place], numbers[beyond]))
+        place = max(beyond - 1, place + 1)
+    return gaps
 
 
 def record_of(entry: Entry, number: int, refer: packing.Swap) -> tables.Record:
@@ -114,7 +126,8 @@ class KnownThread(Cached):
     ) -> None:
         """Queue the entries and their new pieces, guarded by the epoch that was last seen."""
         before = self.state or tables.ABSENT
-        counter, known, new = count(before.counter), self._numbers, dict[int, bytes]()
+        counter, known = count(before.counter), self._numbers
+        new: dict[int, bytes] = {}
 
         def add(channel: str, piece: bytes) -> int:
             in_range = zlib.crc32(channel.encode(errors="replace"))

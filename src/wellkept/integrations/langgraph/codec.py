@@ -37,7 +37,7 @@ class Memo(Cached):
 
     def __init__(self) -> None:
         super().__init__()
-        self.pieces: dict[bytes, bytes] = {}
+        self.pieces: dict[bytes | None, bytes] = {}
         self.templates: dict[bytes, Template] = {}
         # Encrypting twice gives different bytes, which would be stored twice.
         self.encrypted: dict[bytes, bytes] = {}
@@ -116,15 +116,13 @@ class Codec:
 
     def _split_list(self, elements: list[Any]) -> tuple[bytes, list[bytes]]:
         head = _list_head(len(elements))
-        if len(self._dump_element(elements[0])) < _SHORTEST_ELEMENT:
+        first = self._dump_element(elements[0])
+        if len(first) < _SHORTEST_ELEMENT:
             data = self._dump(elements)
             pieces = cut(data[len(head) :])
             return b"", [data] if len(pieces) == 1 else [head, *pieces]
-        known = map(self._memo.pieces.get, map(fingerprint, elements))  # type: ignore[arg-type]
-        pieces = [
-            piece or self._dump_element(element)
-            for element, piece in zip(elements, known, strict=True)
-        ]
+        known, pieces = self._memo.pieces.get, [first]
+        pieces += [known(fingerprint(one)) or self._dump_element(one) for one in elements[1:]]
         if max(map(len, pieces)) <= _LONGEST_ELEMENT or all(map(is_message, elements)):
             return head, pieces
         smaller = (cut(piece) if len(piece) > _LONGEST_ELEMENT else [piece] for piece in pieces)

@@ -17,9 +17,9 @@ _MOST_IDLE = 8
 
 
 class Connections(forks.ProcessLocal):
-    _idle: list[sqlite3.Connection]
+    _idle: list[opening.Connection]
     #: By holder. None stands for one that is being opened.
-    _lent: dict[object, sqlite3.Connection | None]
+    _lent: dict[object, opening.Connection | None]
     _watch: Watch | None
 
     def __init__(self, path: Path | None) -> None:
@@ -29,7 +29,7 @@ class Connections(forks.ProcessLocal):
         self._memory = None if path else opening.connect(None)
         super().__init__()
 
-    def take(self, holder: object) -> sqlite3.Connection:
+    def take(self, holder: object) -> opening.Connection:
         """Lend a connection to whichever file is at the path now."""
         if self.path is None:
             assert self._memory

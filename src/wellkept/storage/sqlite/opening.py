@@ -22,7 +22,18 @@ class Fingerprint(NamedTuple):
     written_ns: int
 
 
-class ReadOnly(sqlite3.Connection):
+class Connection(sqlite3.Connection):
+    _busy_timeout: float | None = None
+
+    def set_busy_timeout(self, seconds: float) -> None:
+        """Set how long a statement waits for a lock. SQLite compiles this pragma every time."""
+        if seconds != self._busy_timeout:
+            self._busy_timeout = None  # In case Ctrl+C strikes before the new one is noted.
+            self.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
+            self._busy_timeout = seconds
+
+
+class ReadOnly(Connection):
     """It may hold no lock, so it serves one transaction, whose reader must check `is_outdated`."""
 
     #: The file and its fingerprint, where no lock protects the read.
@@ -58,9 +69,9 @@ def is_writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and (has_log or os.access(path.parent, os.W_OK))
 
 
-def connect(path: Path | None) -> sqlite3.Connection:
+def connect(path: Path | None) -> Connection:
     """Open a file that exists, or a new database in memory."""
-    connection = _open(f"{path.as_uri()}?mode=rw" if path else MEMORY, sqlite3.Connection)
+    connection = _open(f"{path.as_uri()}?mode=rw" if path else MEMORY, Connection)
     try:
         # macOS only reaches the disk with fullfsync; other systems ignore it.
         for pragma in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):

@@ -25,7 +25,7 @@ from wellkept import limits
 from wellkept.errors import Unavailable, warn
 from wellkept.storage.queries import properties
 from wellkept.storage.sqlite.replacement import number_commit
-from wellkept.storage.sqlite.waiting import set_busy_timeout, wait_until
+from wellkept.storage.sqlite.waiting import wait_until
 from wellkept.storage.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ def _checkpoint(storage: SqliteStorage) -> tuple[bool, int, int]:
 
 def _empty_log(storage: SqliteStorage, seconds: float) -> bool:
     with storage.outside_transaction(writing=False) as driver:
-        set_busy_timeout(driver, seconds)
+        driver.set_busy_timeout(seconds)
         return not _pragma(driver, "wal_checkpoint(TRUNCATE)")
 
 

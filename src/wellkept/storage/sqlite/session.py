@@ -1,10 +1,9 @@
 """One transaction on SQLite: waiting for its turn, and running its flights."""
 
 import json
-import sqlite3
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from sqlalchemy.dialects import sqlite
 
@@ -14,9 +13,9 @@ from wellkept.errors import Unavailable
 from wellkept.storage.base import Storage
 from wellkept.storage.sqlite.connections import Connections
 from wellkept.storage.sqlite.fork_gate import GATE
-from wellkept.storage.sqlite.opening import MEMORY, ReadOnly, companion, fingerprint
+from wellkept.storage.sqlite.opening import MEMORY, Connection, ReadOnly, companion, fingerprint
 from wellkept.storage.sqlite.replacement import number_commit
-from wellkept.storage.sqlite.waiting import set_busy_timeout, succeeds, wait_until
+from wellkept.storage.sqlite.waiting import succeeds, wait_until
 from wellkept.storage.statements import Compiler, Put
 from wellkept.storage.transaction import Columns, Ending, GuardFailed, OutcomeUnknown, Request
 
@@ -29,7 +28,7 @@ class SqliteSession:
     ) -> None:
         self._storage, self._connections = storage, connections
         self._owner, self._writing = owner, writing
-        self._connection: sqlite3.Connection | None = None
+        self._connection: Connection | None = None
         self._changes_before = 0
 
     def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
@@ -47,8 +46,9 @@ class SqliteSession:
         elif ending:
             connection.execute(ending)
 
-    def begin(self) -> sqlite3.Connection:
-        connection = self.borrow()
+    def begin(self) -> Connection:
+        # SQLite's own wait is deaf to Ctrl+C, and tries too seldom to get in between busy writers.
+        connection = self.borrow(waits_for_locks=not self._writing)
         if self._writing:
             self._wait_for(lambda: _lock(connection))
             self._changes_before = connection.total_changes
@@ -56,7 +56,7 @@ class SqliteSession:
             connection.execute("BEGIN")
         return connection
 
-    def borrow(self) -> sqlite3.Connection:
+    def borrow(self, *, waits_for_locks: bool = True) -> Connection:
         connections = self._connections
         if connections.identity in GATE.caught_in_use:
             raise Unavailable(
@@ -69,7 +69,7 @@ class SqliteSession:
             self._wait_for(lambda: turn.take(self, self._owner, limits.LOCK_WAIT_SECONDS))
         self._storage.check_open()
         self._connection = connections.take(self)
-        set_busy_timeout(self._connection, limits.LOCK_WAIT_SECONDS)
+        self._connection.set_busy_timeout(limits.LOCK_WAIT_SECONDS if waits_for_locks else 0)
         return self._connection
 
     def release(self) -> None:
@@ -79,7 +79,7 @@ class SqliteSession:
         self._connections.turn.give_back(self)
         GATE.leave(self)
 
-    def _commit(self, connection: sqlite3.Connection) -> None:
+    def _commit(self, connection: Connection) -> None:
         path = self._connections.path
         if self._connections.is_replaced():
             raise Unavailable(f"{path} was replaced during this write. Nothing was changed.")
@@ -113,18 +113,20 @@ def stayed_locked(location: object) -> Unavailable:
     )
 
 
-def _lock(connection: sqlite3.Connection) -> bool:
-    """SQLite's own wait is deaf to Ctrl+C, and tries too seldom to get in between busy writers."""
-    set_busy_timeout(connection, 0)
+def _lock(connection: Connection) -> bool:
     return wait_until(partial(succeeds, connection, "BEGIN IMMEDIATE"), limits.LOCK_WAIT_SECONDS)
 
 
-def _run(connection: sqlite3.Connection, request: Request) -> list[Columns]:
+def _run(connection: Connection, request: Request) -> list[Columns]:
     statement = request.statement
     if isinstance(statement, Put):
-        row = f"({', '.join('?' * len(statement.columns))})"
-        connection.executemany(statement.sql(statement.table.name, row), request.parameters)
+        connection.executemany(_insert(statement), request.parameters)
         return []
     sql, arguments = COMPILER.bind(statement, request.parameters)
     bound = [json.dumps(one) if isinstance(one, list) else one for one in arguments]
     return connection.execute(sql, bound).fetchall()
+
+
+@lru_cache(maxsize=64)
+def _insert(statement: Put) -> str:
+    return statement.sql(statement.table.name, f"({', '.join('?' * len(statement.columns))})")

@@ -14,7 +14,7 @@ from wellkept.storage.base import Findings, Storage
 from wellkept.storage.sqlite import descriptors, scrubbing
 from wellkept.storage.sqlite.connections import connections_to
 from wellkept.storage.sqlite.fork_gate import GATE
-from wellkept.storage.sqlite.opening import MEMORY
+from wellkept.storage.sqlite.opening import MEMORY, Connection
 from wellkept.storage.sqlite.session import COMPILER, SqliteSession, stayed_locked
 from wellkept.storage.sqlite.waiting import primary_code, succeeds, wait_until
 from wellkept.storage.transaction import Mode, Session, Transaction
@@ -83,7 +83,7 @@ class SqliteStorage(Storage):
         return scrubbing.erasing(self, tx) if self.path else nullcontext(lambda: None)
 
     @contextmanager
-    def outside_transaction(self, *, writing: bool) -> Iterator[sqlite3.Connection]:
+    def outside_transaction(self, *, writing: bool) -> Iterator[Connection]:
         """Lend a bare connection, as for VACUUM. For writing, it holds the lock until a COMMIT."""
         session = SqliteSession(self, self._connections, None, writing)
         interrupts.owe(release := session.release)

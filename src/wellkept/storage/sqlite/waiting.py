@@ -25,9 +25,5 @@ def succeeds(connection: sqlite3.Connection, sql: str) -> bool:
     return True
 
 
-def set_busy_timeout(connection: sqlite3.Connection, seconds: float) -> None:
-    connection.execute(f"PRAGMA busy_timeout = {int(seconds * 1000)}")
-
-
 def primary_code(error: BaseException) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
