@@ -17,6 +17,12 @@ def elsewhere(postgres_url):
         yield chat_graph(saver)
 
 
+@pytest.fixture(autouse=True)
+def ungrouped(monkeypatch):
+    """Count the most that calls take. Whether two share a commit depends on their timing."""
+    monkeypatch.setattr("wellkept.threads.grouping.is_cancellable", lambda: True)
+
+
 @pytest.mark.parametrize("turns", [3, 40])
 def test_saver_calls_keep_to_their_budgets(far, far_db, elsewhere, turns):
     for turn in range(turns):
