@@ -107,7 +107,7 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
 
 def _closest(found: list[Found], query: str) -> list[Found]:
     """Prefer nodes that contain the query's words, since a model finds all names alike."""
-    return [one for one in found if fold(query.strip()) in fold(one.text)] or found
+    return [one for one in found if fold(query.strip()) in fold(one.own_text)] or found
 
 
 def _fields(key: str) -> dict[str, Field]:

@@ -46,13 +46,15 @@ class Found:
         return _similarity(self.ranked)
 
     @property
-    def text(self) -> str:
+    def own_text(self) -> str:
         kind, body = KINDS[self.row.kind], self.row.body
         if len(whole := kind.text(body) or "") <= _SHORT_ITEM_CHARACTERS:
-            own = kind.shown(body) or whole
-        else:
-            own = whole[self.ranked.start : self.ranked.end]
-        return ". ".join([own, *self.links])
+            return kind.shown(body) or whole
+        return whole[self.ranked.start : self.ranked.end]
+
+    @property
+    def text(self) -> str:
+        return ". ".join([self.own_text, *self.links])
 
 
 class Search:
