@@ -343,6 +343,10 @@ CASES = [
         "LangGraph store": database(lambda db, x: WellkeptStore(db).search((), filter=x)),
     }),
     *cases("HITS", past(limits.HITS), {"recall": memory(lambda m, x: m.recall("x", k=x))}),
+    *cases("OTHER_SPACES", lists_past(limits.OTHER_SPACES, "team"), {
+        "also": database(lambda db, x: db.memory("ada").recall("x", also=map(db.shared, x))),
+        "grant": database(lambda db, x: db._keys.create("ada", read=x)),
+    }),
     *cases("VECTOR_DIMENSIONS", past(limits.VECTOR_DIMENSIONS), {"embedder": embedding},
         "WellkeptWarning.*dimensions"),
     *cases("REQUEST_CHARACTERS", past(limits.REQUEST_CHARACTERS, text), {
