@@ -55,8 +55,10 @@ async def test_what_was_said_is_found_by_meaning_and_only_by_its_user(db):
     [best] = await found(service, "Plan a dinner")
     assert (best.content, best.author) == (said.content, "user")
     assert best.timestamp == "2001-09-09T01:46:40+00:00"
-    other, _ = await found(service, "What is the weather in Lisbon?")
-    assert (other.author, other.content.role) == ("guide", "model")
+    both = await found(service, weather := "What is the weather in Lisbon?")
+    assert {one.author: one.content.role for one in both} == {"guide": "model", "user": "user"}
+    quoted = db.memory("ada", "app").context(weather).hits
+    assert [one.id for one in both] == [hit.id for hit in quoted]
     assert await found(service, "peanuts", user_id="bo") == []
     assert await found(service, "peanuts", app_name="other") == []
     assert await found(service, " ") == []
