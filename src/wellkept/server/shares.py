@@ -40,7 +40,7 @@ class _Share:
 class Shares:
     def __init__(self) -> None:
         self._shares: dict[Hashable, _Share] = {}
-        #: When the last two users came, which tells of any user when another last did.
+        #: When the last two users left, which tells of any user when another last did.
         self._last_seen: dict[Hashable, float] = {}
         self._meter = _Meter()
 
@@ -50,8 +50,6 @@ class Shares:
         share = self._shares.get(user) or self._shares.setdefault(user, _Share())
         if share.requests >= limits.USER_TURNS + limits.USER_QUEUE:
             raise TooManyRequests(f"{limits.USER_QUEUE} of this user's requests are waiting.")
-        others = [seen for seen in self._last_seen.items() if seen[0] != user]
-        self._last_seen = dict([*others[-1:], (user, time.monotonic())])
         share.requests += 1
         try:
             async with AsyncExitStack() as held:
@@ -64,6 +62,8 @@ class Shares:
                     share.running -= 1
                     self._charge(user, share, self._meter.stop() - started)
         finally:
+            others = [seen for seen in self._last_seen.items() if seen[0] != user]
+            self._last_seen = dict([*others[-1:], (user, time.monotonic())])
             share.requests -= 1
             if not share.requests:
                 del self._shares[user]
@@ -92,7 +92,8 @@ class Shares:
 
     def _has_company(self, user: Hashable) -> bool:
         since = time.monotonic() - _COMPANY_SECONDS
-        return any(at > since for other, at in self._last_seen.items() if other != user)
+        came_lately = (at > since for other, at in self._last_seen.items() if other != user)
+        return len(self._shares) > 1 or any(came_lately)
 
 
 async def _give_way(share: _Share) -> None:
