@@ -221,7 +221,7 @@ def test_requests_that_use_the_cpu_run_one_at_a_time_in_company(
     async def call(user, number):
         async with line.turn(user, has_large_body=False):
             running.add(number)
-            await asyncio.sleep(0.2)
+            await asyncio.sleep(0.3)
             counts.append(len(running))
             running.remove(number)
 

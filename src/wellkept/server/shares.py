@@ -21,6 +21,7 @@ _REST_PER_SECOND = 3
 _COMPANY_SECONDS = 5
 # A request that only waits, as for an LLM, doesn't hold up the next. A busy server hides that.
 _GLANCE_SECONDS = 0.01
+_IDLE_SECONDS = 0.05
 _IDLE_FRACTION = 0.1
 _BEHIND_SECONDS = 1
 
@@ -98,12 +99,13 @@ class Shares:
 
 async def _give_way(share: _Share) -> None:
     """Wait while the user has a costly request at work, and then for their rest to end."""
-    with anyio.move_on_after(_BEHIND_SECONDS):
-        while share.running and share.is_costly:
-            used, began = time.process_time(), time.monotonic()
-            await anyio.sleep(_GLANCE_SECONDS)
-            if time.process_time() - used < _IDLE_FRACTION * (time.monotonic() - began):
-                break
+    used, began = time.process_time(), time.monotonic()
+    while share.running and share.is_costly:
+        waited = time.monotonic() - began
+        is_idle = waited > _IDLE_SECONDS and time.process_time() - used < _IDLE_FRACTION * waited
+        if is_idle or waited > _BEHIND_SECONDS:
+            break
+        await anyio.sleep(_GLANCE_SECONDS)
     while (rest := share.rests_until - time.monotonic()) > 0:
         await anyio.sleep(rest)
 
