@@ -6,6 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import Path
 from urllib.request import urlopen
 
 import wellkept
@@ -57,6 +58,32 @@ def langgraph(db):
     graph = builder.set_entry_point("a").compile(WellkeptSaver(db))
     graph.invoke({"messages": ["Hi"]}, config := {"configurable": {"thread_id": "1"}})
     assert len(graph.get_state(config).values["messages"]) == 2
+
+
+def langchain(db):
+    from langchain.agents import create_agent
+    from langchain_core.language_models import FakeListChatModel
+
+    from wellkept.integrations.langchain import WellkeptMiddleware
+
+    agent = create_agent(FakeListChatModel(responses=["Hi"]), middleware=[WellkeptMiddleware(db)])
+    agent.invoke({"messages": ["Hello"]}, {"configurable": {"user_id": "ada"}})
+    assert db.memory("ada").recall("hello")
+
+
+def pydantic_ai(db):
+    from pydantic_ai import Agent
+
+    from wellkept.integrations.pydantic_ai import WellkeptMemory
+
+    Agent("test", capabilities=[WellkeptMemory(db)]).run_sync("Hello", user_id="ada")
+    assert db.memory("ada").recall("hello")
+
+
+def documents(db):
+    Path("page.html").write_text("<h1>Returns</h1><p>Parcels may be sent back within 30 days.</p>")
+    db.import_file("page.html", user="ada")
+    assert db.memory("ada").recall("parcels")
 
 
 def adk(db):
