@@ -25,6 +25,12 @@ RULE_PATTERNS = 20
 INFERRED_FACTS = 25_000
 INFERENCE_STEPS = 2_000_000
 
+# The search for replies that repeat forgotten words. It looks past a few tool calls, and then
+# makes a pass over the later messages for each of so many statements, taking so many replies.
+ECHO_NEXT_TURNS = 8
+ECHO_STATEMENTS = 8
+ECHO_REPLIES = 200
+
 # Recall
 QUERY_CHARACTERS = 100_000
 FILTER_BYTES = 1 * MIB

@@ -103,3 +103,13 @@ def test_an_echo_stays_withheld_and_nothing_else_has_its_words(url, tmp_path):
         other.import_file(export)
         assert "bluebird" not in shown(other.memory("ada"))
         assert ECHO in other.memory("ada").conversation().messages()[0].content
+
+
+def test_the_echoes_of_a_forgotten_note_go_too(ada):
+    note = ada.remember(HINT)
+    ada.conversation().add([user("My hint?"), assistant(f"{ECHO} Keep it to yourself.")])
+    assert "bluebird" in shown(ada)
+
+    ada.forget(note.id)
+    assert "bluebird" not in shown(ada)
+    assert "to yourself" in shown(ada)

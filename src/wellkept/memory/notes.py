@@ -18,6 +18,7 @@ from wellkept.items.filters import Where
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.known import Known
 from wellkept.items.reader import Reader
+from wellkept.memory.conversations import echoes
 from wellkept.storage.digests import digest
 from wellkept.storage.rows import Row, Selection
 
@@ -54,6 +55,7 @@ NOTE = Kind(
     position=lambda body: _PINNED_POSITION if body.get("pinned") else None,
     distinct=True,
     recalled=True,
+    on_removed=echoes.withhold_for_notes,
 )
 PINNED = Selection(kind=NOTE.name, parent="", position=_PINNED_POSITION, order="at")
 

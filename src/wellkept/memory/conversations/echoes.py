@@ -1,14 +1,15 @@
-"""Finding the replies that repeat a message's words, once those are deleted or edited away.
+"""Finding the replies that repeat a message's words or a note's, once those are gone.
 
 The next few turns may repeat any telling part. A reply elsewhere must repeat nearly a whole
 statement, or deleting one message would hide all that was ever said on its subject.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import islice
 
+from wellkept import limits
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS
@@ -19,11 +20,7 @@ from wellkept.memory.wording import asks
 from wellkept.recall.analysis import function_words, terms
 from wellkept.storage.rows import Row, Selection
 
-# Enough to look past a few tool calls and their results.
-_NEXT_TURNS = 8
-# Each costs the database a pass over the later messages.
-_STATEMENTS_SEARCHED = 8
-_REPLIES_PER_STATEMENT = 200
+_MESSAGE = "message"
 _NEARLY_ALL = 0.75
 _PER_TERM = 8
 
@@ -51,9 +48,9 @@ class _Lost:
 def want_replies(batch: Batch, turns: Sequence[Row]) -> None:
     """Ask for what `withhold` will read if these turns change or go."""
     for _, following in _following(turns):
-        batch.want_scan(following, _NEXT_TURNS)
+        batch.want_scan(following, limits.ECHO_NEXT_TURNS)
     for _, _, repeating in _repeating(turns):
-        batch.want_scan(repeating, _REPLIES_PER_STATEMENT)
+        batch.want_scan(repeating, limits.ECHO_REPLIES)
 
 
 def withhold(batch: Batch, turns: Sequence[Row]) -> None:
@@ -61,7 +58,7 @@ def withhold(batch: Batch, turns: Sequence[Row]) -> None:
     now = {id: _terms(said_in(row)) for id, row in batch.get_many(t.id for t in turns).items()}
     echoed: dict[str, list[_Lost]] = {}
     for run, following in _following(turns):
-        if replies := _replies(batch.first_page(following, _NEXT_TURNS)):
+        if replies := _replies(batch.first_page(following, limits.ECHO_NEXT_TURNS)):
             lost = [
                 _lost(sentence, now.get(turn.id))
                 for turn in run
@@ -70,9 +67,23 @@ def withhold(batch: Batch, turns: Sequence[Row]) -> None:
             ]
             for reply in replies:
                 echoed.setdefault(reply.id, []).extend(lost)
-    for turn, sentence, repeating in _repeating(turns):
+    _withhold(batch, turns, now, echoed)
+
+
+def withhold_for_notes(batch: Batch, notes: Sequence[Row]) -> None:
+    """Withhold the sentences of later replies that restate these notes, which were removed."""
+    for _, _, repeating in _repeating(notes):
+        batch.want_scan(repeating, limits.ECHO_REPLIES)
+    _withhold(batch, notes, {}, {})
+
+
+def _withhold(
+    batch: Batch, gone: Sequence[Row], now: Mapping[str, Set[int]], echoed: dict[str, list[_Lost]]
+) -> None:
+    """Withhold what is `echoed` already, and whatever a later reply restates."""
+    for turn, sentence, repeating in _repeating(gone):
         one = _lost(sentence, now.get(turn.id))
-        for reply in _replies(batch.first_page(repeating, _REPLIES_PER_STATEMENT)):
+        for reply in _replies(batch.first_page(repeating, limits.ECHO_REPLIES)):
             if any(one.is_restated_in(_terms(s)) for s in extracts.split(said_in(reply))):
                 echoed.setdefault(reply.id, []).append(one)
     replies = list(batch.get_many(echoed).values())
@@ -104,7 +115,7 @@ def _following(turns: Sequence[Row]) -> Iterator[tuple[list[Row], Selection]]:
     places = {(turn.parent, turn.position or 0): turn for turn in turns}
     for conversation, position in places:
         if (conversation, position + 1) not in places:
-            last = range(position - _NEXT_TURNS + 1, position + 1)
+            last = range(position - limits.ECHO_NEXT_TURNS + 1, position + 1)
             run = [places[conversation, n] for n in last if (conversation, n) in places]
             if any(said_in(turn) and not _is_reply(turn) for turn in run):
                 yield run, turns_of(conversation, after=position)
@@ -115,13 +126,14 @@ def _repeating(turns: Sequence[Row]) -> Iterator[tuple[Row, str, Selection]]:
     statements = (
         (turn, sentence, words)
         for turn in turns
-        for sentence in extracts.split(said_in(turn))
+        for sentence in extracts.split(said_in(turn) if _is_turn(turn) else turn.body["text"])
         if not asks(sentence) and len(_terms(sentence)) > 1 and (words := _longest_words(sentence))
     )
-    for turn, sentence, words in islice(statements, _STATEMENTS_SEARCHED):
+    for turn, sentence, words in islice(statements, limits.ECHO_STATEMENTS):
         # A buffer's turns go at every write, so only the other buffered ones are searched.
+        name = turn.name if _is_turn(turn) else None
         later = Selection(
-            kind=turn.kind, name=turn.name, after=turn.id, mentions="assistant", containing=words
+            kind=_MESSAGE, name=name, after=turn.id, mentions="assistant", containing=words
         )
         yield turn, sentence, later
 
@@ -180,6 +192,10 @@ def _terms(text: str) -> set[int]:
 
 def _replies(turns: Iterable[Row]) -> list[Row]:
     return [turn for turn in turns if _is_reply(turn) and said_in(turn)]
+
+
+def _is_turn(row: Row) -> bool:
+    return row.kind == _MESSAGE
 
 
 def _is_reply(turn: Row) -> bool:
