@@ -9,6 +9,7 @@ DATASETS = {
         {"table": "orders", "columns": ["id", "total", "shipping_address"]},
         {"table": "products", "columns": ["id", "price"]},
     ],
+    "finance_data": [{"table": "payees", "columns": ["id", "account_name", "balance"]}],
     "sensor_data": [{"table": "readings", "columns": ["taken_at", "celsius"]}],
 }
 

@@ -21,7 +21,8 @@ def check_policy(tables):
 """
 # A real model reads a match and judges it. The script goes by its score.
 CLOSE_ENOUGH = 0.5
-DATASET = re.compile(r"\b\w+_data\b")
+DATASET = re.compile(r"\b(\w+)_data\b|\bthe (\w+) dataset\b")
+POLICY = re.compile(r"policy ([0-9a-f]{24})")
 
 
 class ScriptedModel(BaseLlm):
@@ -37,12 +38,15 @@ class ScriptedModel(BaseLlm):
 
 
 def respond(contents: list[types.Content]) -> types.Part:
-    seen, asked, answer = "", "", None
+    preloaded, said, asked, answer = "", "", "", None
     for content in contents:
         for part in content.parts:
-            seen += f"{part.text or ''}\n"
-            if part.text and content.role == "user" and "<PAST_CONVERSATIONS>" not in part.text:
-                asked, answer = part.text, None
+            if "<PAST_CONVERSATIONS>" in (part.text or ""):
+                preloaded += part.text
+            elif part.text:
+                said += f"\n{part.text}"
+                if content.role == "user":
+                    asked, answer = part.text, None
             answer = part.function_response or answer
     if not DATASET.search(asked):
         return say("Which dataset? Try: Write a policy that checks customer_data for personal data")
@@ -50,7 +54,7 @@ def respond(contents: list[types.Content]) -> types.Part:
         return follow_up(asked, answer)
     if not re.search(r"\brun (it|that)\b", asked, re.IGNORECASE):
         return call("search_procedures", request=in_general(asked))
-    if known := re.findall(r"policy ([0-9a-f]{24})", seen):
+    if known := POLICY.findall(in_order_of_time(preloaded) + said):
         return run(known[-1], asked)
     return say("I know of no earlier policy of yours.")
 
@@ -67,8 +71,17 @@ def follow_up(asked: str, answer: types.FunctionResponse) -> types.Part:
             return run(saved, asked)
         case {"procedure_id": id, "result": violations}:
             found = ", ".join(violation["resource_name"] for violation in violations) or "none"
-            return say(f"I ran policy {id} on {DATASET.findall(asked)[0]}. Personal data: {found}.")
+            return say(f"I ran policy {id} on {dataset(asked)}. Personal data: {found}.")
     return say("Without an API key, I can only write a policy about personal data.")
+
+
+def in_order_of_time(preloaded: str) -> str:
+    """Memories come with the most useful first, each under its time."""
+    return "\n".join(sorted(preloaded.split("\nTime: ")))
+
+
+def dataset(asked: str) -> str:
+    return "".join(DATASET.findall(asked)[0]) + "_data"
 
 
 def in_general(asked: str) -> str:
@@ -77,7 +90,7 @@ def in_general(asked: str) -> str:
 
 
 def run(id: str, asked: str) -> types.Part:
-    return call("run_procedure", procedure_id=id, source=DATASET.findall(asked)[0])
+    return call("run_procedure", procedure_id=id, source=dataset(asked))
 
 
 def say(text: str) -> types.Part:

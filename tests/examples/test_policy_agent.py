@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx2
@@ -46,6 +47,24 @@ def test_a_policy_is_written_once_and_reused_across_restarts_and_users(tmp_path)
         seen_by_bo = [hit.text for hit in db.memory("bo", "policy_agent").recall("customer_data")]
     assert len(seen_by_bo) == 2
     assert "customer_data" not in " ".join([policy.request, policy.code, *seen_by_bo])
+
+
+def test_that_check_again_is_the_latest_after_months_of_other_chats(tmp_path):
+    def chat(text):
+        command = [sys.executable, EXAMPLE, "--db", tmp_path / "store.db", text]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    with wellkept.connect(tmp_path / "store.db") as db:
+        for week, rule in enumerate(["owners", "labels", "access", "names", "keys", "sizes"] * 3):
+            at = datetime.now(UTC) - timedelta(weeks=week + 1)
+            reply = f"I ran policy {week:024x} again on the finance dataset, to check {rule}."
+            db.memory("ada", "policy_agent").conversation(str(week)).add(
+                {"role": role, "content": text, "at": at}
+                for role, text in [("user", f"Run a check on {rule}"), ("assistant", reply)]
+            )
+    chat("Write a policy that checks customer_data for personal data")
+
+    assert "payees.account_name" in chat("Run that check again but for the finance dataset")
 
 
 def test_adk_web_uses_both_services(tmp_path, monkeypatch):
