@@ -8,6 +8,7 @@ import json
 
 import wellkept
 from tests.support.embedders import Topics
+from wellkept import Note
 
 PUBLIC = {"private": None}
 RULE = [("?p", "likes", "?x")], [("?p", "buys", "?x")]
@@ -79,6 +80,7 @@ def test_the_verbs_that_all_collections_share(far, far_db, size):
 
 def check_verbs(far, memory, items, fields, size):
     first, second, *_ = [items.add(key=str(n), **fields(f"Item {n}")) for n in range(size)]
+    echoes = isinstance(first, Note)  # Its words are searched for in later replies.
     assert_within(
         far,
         [
@@ -89,11 +91,11 @@ def check_verbs(far, memory, items, fields, size):
             (1, lambda: items.list()),
             (1, lambda: items.list(where=PUBLIC, limit=size)),
             (3, lambda: items.update(first.id, **fields("Changed"))),
-            (2, lambda: items.delete(id=first.id)),
-            (2, lambda: memory.forget(second.id)),
+            (2 + echoes, lambda: items.delete(id=first.id)),
+            (2 + echoes, lambda: memory.forget(second.id)),
             (3, lambda: items.delete(key="new")),
             (2, lambda: items.add(key="last", **fields("Last"))),
-            (3, lambda: items.clear(where=PUBLIC)),
+            (3 + echoes, lambda: items.clear(where=PUBLIC)),
         ],
     )
 

@@ -20,7 +20,7 @@ def test_a_policy_costs_no_round_trip(far, far_db, size):
         return {name: far.count(call) for name, call in operations.items()}
 
     counts("Peanuts first")
-    without = counts("Peanuts")
+    without = counts("Peanuts second")
     far_db.set_policy(history=True, redact=True, review=True, keep_days={"message": 9, "note": 9})
 
     assert counts(f"Peanuts {secret}") == without
