@@ -294,3 +294,37 @@ def test_a_cached_index_chooses_as_a_new_one_does_after_deletions(tmp_path):
         assert Person(db.memory("ada")).prompt("Plan a dinner") == cached
     assert "shellfish" in cached
     assert "inkjet" not in cached
+
+
+@pytest.mark.parametrize(
+    ("turn", "is_asked"),
+    [
+        ("Do it once more for the kitchen", True),
+        ("Repeat that for the kitchen", True),
+        ("Same thing but for the hallway", True),
+        ("Rerun it on the kitchen", True),
+        ("Carry on from earlier", True),
+        ("Never do that again", False),
+    ],
+)
+def test_there_are_many_ways_to_ask_for_the_same_again(keyword_db, turn, is_asked):
+    ada = Person(keyword_db.memory("ada"))
+    ada.says("Work out how many tiles the bathroom needs.", "About 140 tiles.")
+
+    assert ("140 tiles" in ada.prompt(turn, profile=False)) is is_asked
+
+
+def test_in_a_long_conversation_that_again_is_not_the_last_conversation(ada):
+    ada.says("Work out how many tiles the bathroom needs.", "About 140 tiles.")
+    ada.memory.conversation("new").add({"role": "user", "content": turn} for turn in CHATTER)
+
+    assert "tiles" not in ada.prompt("Try that again", profile=False)
+
+
+@pytest.mark.parametrize("query", ["Hauptstadt Australiens", "Wer schrieb Faust?", "vale, gracias"])
+def test_a_few_unrelated_foreign_words_score_low(ada, query):
+    ada.chats(["Ich wohne in Bonn und habe einen Garten.", "Trabajo en una farmacia de Valencia."])
+    ada.chats()
+
+    assert ada.memory.recall(query)[0].score < 0.35
+    assert ada.memory.recall("farmacia")[0].score > 0.5

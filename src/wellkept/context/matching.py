@@ -15,7 +15,7 @@ from wellkept.recall.ranking.languages import FULL, trust_in
 _MOST_KEYWORDS = 200
 # The cosine that stands in for a full keyword match where there is no vector.
 _COSINE_PER_KEYWORDS = 0.5
-_THREAD_PASSAGES = 6
+_THREAD_PASSAGES, _OPENING_TURNS = 6, 6
 _LATEST_RANGE = (-0.3, 0.1)
 # What counts as related. A question of general knowledge needs a closer match.
 _RELATED, _RELATED_TO_GENERAL = 0.3, 0.55
@@ -48,8 +48,14 @@ class Matches:
 
     @property
     def asks_for_last_time(self) -> bool:
-        is_cued = english.ASKS_LAST_TIME.search(self.wording.folded) is not None
-        return is_cued or self._intent.last_time > _LAST_TIME
+        text = self.wording.folded
+        if english.ASKS_LAST_TIME.search(text):
+            return True
+        if again := english.ASKS_AGAIN.search(text):
+            # Once a conversation is under way, "that" is something in it.
+            is_new = self.corpus.index["position"][self.here].max(initial=0) < _OPENING_TURNS
+            return bool(is_new) and not english.FORBIDS.search(text[: again.start()])
+        return self._intent.last_time > _LAST_TIME
 
     def keywords(self, sentences: Rows) -> Floats:
         """The weight of the query's keywords that each has, over the norm of all their weights."""

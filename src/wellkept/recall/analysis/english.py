@@ -44,7 +44,7 @@ FRAMING_WORDS = """
     please previous recall remember remind say sort summarise summarize summary talk tell thing
     topic type
 """
-LAST_TIME_WORDS = "last latest time session leave left same run try pick continue"
+LAST_TIME_WORDS = "last latest time session leave left same run try pick continue repeat rerun redo"
 WORDLIKE_NAMES = frozenset(
     "art bill dawn grace hope jack joy mark max may pat rob rose sue will".split()  # noqa: SIM905
 )
@@ -78,8 +78,9 @@ SELF_DESCRIPTION = _any_of(
 )
 SUPPOSING = re.compile(r"\W*(?:(?:what )?if i (?:were|was|had|won)|suppose|imagine|pretend)\b")
 RETRACTION = _any_of(
-    "i was (?:wrong|mistaken)|my (?:mistake|error|apologies)|correction|i mis(?:read|spoke|typed)"
-    "|scratch that|that(?:'s| is| was) (?:not right|not correct|wrong|incorrect)"
+    "i was (?:wrong|mistaken)|my (?:mistake|error|apologies|bad)|correction"
+    "|i mis(?:read|spoke|typed)|i stand corrected|good catch|scratch that"
+    "|that(?:'s| is| was) (?:not right|not correct|wrong|incorrect)"
 )
 
 # Cues in a question.
@@ -103,6 +104,13 @@ ASKS_ADVICE = _any_of(
 )
 ASKS_LAST_TIME = _any_of(
     "(?<!the )last time|(?:our|the) (?:last|previous|latest) (?:chat|conversation|session|talk)"
-    r"|le(?:ft|ave) off|where were we|(?:that|the same|this)(?: \w+){0,3} again|same as before"
+    "|le(?:ft|ave) off|where were we|same as before"
+    "|(?:carry on|continue|pick up|resume) from (?:earlier|before|yesterday)"
 )
+ASKS_AGAIN = _any_of(
+    r"(?:that|the same|this|(?:do|run|try) it)(?: \w+){0,3} (?:again|once more|one more time)"
+    r"|(?:repeat|re-?run|re-?do) (?:it|that|this|the (?:same|last))|same (?:thing|again)"
+    "|the same (?:for|on|with|but)"
+)
+FORBIDS = _any_of("never|don'?t|do not")
 ASKS_PAST = _any_of("first|originally|initially|previous|previously|before|earlier|used to|old")

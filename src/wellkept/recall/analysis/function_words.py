@@ -5,7 +5,7 @@ A large space learns that they are common. A small one can't, and would match on
 
 from collections.abc import Set
 
-from wellkept.recall.analysis import english
+from wellkept.recall.analysis import english, terms
 
 # German, Spanish, French, Italian, Portuguese, Dutch and Russian, folded.
 _LANGUAGES = [
@@ -29,6 +29,13 @@ _LANGUAGES = [
         сколько такое ты у что это я""",
     )
 ]
+_LANGUAGE_TERMS = [frozenset(terms.of(" ".join(words))) for words in _LANGUAGES]
+
+
+def prevail_in(said: Set[int]) -> bool:
+    """Whether a stored text, of which only the terms are at hand, seems not to be English."""
+    most = max(len(said & language) for language in _LANGUAGE_TERMS)
+    return most > max(len(said & terms.STOP_TERMS), 1)
 
 
 def among(words: Set[str]) -> Set[str]:

@@ -26,7 +26,8 @@ class Survey:
     """Each array has a value for every row of the index."""
 
     def __init__(self, index: Index, query: Query, given: Statistics | None = None) -> None:
-        self.trust = trust_in(None if query.by_similarity else index.model, query.text)
+        model = None if query.by_similarity else index.model
+        self.trust = trust_in(model, query.text)
         self.index = index
         self.query = query = query if self.trust.weight else replace(query, vector=None)
         #: Only these rows bear on any score.
@@ -45,6 +46,11 @@ class Survey:
         if query.vector is not None and len(query.vector) == index.vectors.dimensions:
             self.compared = index["has_vector"]
             self.cosines = index.vectors.scan(query.vector)
+            self.trust = trust_in(model, query.text, self._nearest_terms())
+
+    def _nearest_terms(self) -> set[int]:
+        table, nearest = self.index.sentences, np.where(self.visible, self.cosines, -1).argmax()
+        return set(table.terms(table.of_passages(np.array([nearest])))[0].tolist())
 
     @cached_property
     def keywords(self) -> Keywords:
