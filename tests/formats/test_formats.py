@@ -29,6 +29,7 @@ from tests.support.processes import start_python
 from wellkept import limits
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
 from wellkept.integrations.langgraph import WellkeptStore
+from wellkept.items.reindex import count_backlog
 from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.storage import format_2
 from wellkept.storage.digests import digest, indexable
@@ -329,3 +330,30 @@ def test_messages_of_format_1_are_quoted_by_the_sentence(old_store):
         text = db.memory("ada").context("Where do we land?", kinds=["message"]).text
 
     assert "user: We land in Lisbon on day 0." in text
+
+
+def test_sentences_of_format_1_get_their_vectors_without_a_reindex(old_store):
+    """The message keeps its old vector, so only a sentence's own can match the question."""
+    said = "Thanks a lot. I keep two beehives on the roof."
+    body = json.dumps({"role": "user", "content": said})
+    first = "(SELECT min(id) FROM wellkept.items WHERE parent = 'trip-Lisbon' AND kind = 'message')"
+    script = f"""
+        UPDATE wellkept.items SET body = '{body}' WHERE id = {first};
+        UPDATE wellkept.passages SET stop = {len(said)} WHERE item_id = {first};
+    """
+    if str(old_store).startswith("postgres"):
+        run_sql(old_store, script)
+    else:
+        with closing(sqlite3.connect(old_store)) as store:
+            store.executescript(script.replace("wellkept.", ""))
+
+    def prompt(db):
+        return db.memory("ada").context("my rooftop beehives", profile=False).text
+
+    with wellkept.connect(old_store) as db:
+        assert "beehives" in prompt(db)
+        awaiting = count_backlog(db._store)
+        db.memory("ada").remember("Prefers tea")
+        assert count_backlog(db._store) == awaiting - 1
+    with wellkept.connect(old_store) as db:
+        assert "beehives" in prompt(db)

@@ -1,14 +1,20 @@
 """Embedding, for a cached index alone, what was stored without vectors. A search never writes."""
 
 import time
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
+
+import numpy as np
 
 from wellkept.items.backlog import ITEMS_PER_STEP
 from wellkept.items.index_cache import Entry, Snapshot
 from wellkept.items.kinds import KINDS
 from wellkept.items.reader import Reader
 from wellkept.items.vectors import Vectors
-from wellkept.recall.index.index import IndexRow
+from wellkept.recall.analysis import sentences
+from wellkept.recall.index.index import Index, IndexRow
+from wellkept.recall.index.vector_column import as_codes
 from wellkept.storage.owners import Owner
 from wellkept.storage.queries import passages
 
@@ -18,9 +24,7 @@ def fill_in(
 ) -> Snapshot:
     """Embed for about so many seconds. The next search carries on from there."""
     index, deadline = snapshot.index, time.monotonic() + seconds
-    lacking = sorted(
-        set(index["item_id"][index["alive"] & ~index["has_vector"]]) - snapshot.embedded
-    )
+    lacking = [id for id in _lacking(index) if id not in snapshot.embedded]
     for start in range(0, len(lacking), ITEMS_PER_STEP):
         ids = lacking[start : start + ITEMS_PER_STEP]
         if (
@@ -43,6 +47,15 @@ def fill_in(
     return snapshot
 
 
+def _lacking(index: Index) -> list[str]:
+    """The items that lack a passage's vector, then a sentence's, the likeliest facts first."""
+    table = index.sentences
+    due = np.flatnonzero(table.marked(sentences.Mark.EMBEDDED) & (table["vector"] < 0))
+    telling = table["passage"][due[table["fact"][due].argsort(kind="stable")[::-1]]]
+    rows = np.concatenate([np.flatnonzero(~index["has_vector"]), telling])
+    return list(dict.fromkeys(index["item_id"][rows[index["alive"][rows]]]))
+
+
 def _embedded(
     reader: Reader, vectors: Vectors, model: str | None, ids: list[str]
 ) -> list[IndexRow] | None:
@@ -57,15 +70,27 @@ def _embedded(
             leads.update({(id, piece.start): piece.lead for piece in kind.pieces(item.body)})
     rows = [row for row in map(IndexRow._make, indexed()) if row.item_id in texts]
     skipped = refused()
-    pieces = {
-        place: leads.get((row.item_id, row.start), "") + texts[row.item_id][row.start : row.end]
-        for place, row in enumerate(rows)
-        if (row.item_id, row.number) not in skipped
-    }
-    made = vectors.for_passages(pieces.values(), storing=False)
-    if len(made) < len(set(pieces.values())):
+    pieces, own = {}, {}
+    for place, row in enumerate(rows):
+        if (row.item_id, row.number) not in skipped:
+            passage = texts[row.item_id][row.start : row.end]
+            if not row.vector:
+                pieces[place] = leads.get((row.item_id, row.start), "") + passage
+            if not row.sentence_vectors:
+                own[place] = sentences.to_embed(passage, row.sentences)
+    wanted = dict.fromkeys(chain(pieces.values(), *own.values()))
+    made = vectors.for_passages(wanted, storing=False)
+    if len(made) < len(wanted):
         return None
+    usable = {text: vector.halves for text, vector in made.items() if vector.model == model}
     for place, piece in pieces.items():
-        if made[piece].model == model:
-            rows[place] = rows[place]._replace(vector=made[piece].halves)
+        rows[place] = rows[place]._replace(vector=usable.get(piece))
+    for place, said in own.items():
+        rows[place] = _with_sentence_vectors(rows[place], said, usable)
     return rows
+
+
+def _with_sentence_vectors(row: IndexRow, said: list[str], made: Mapping[str, bytes]) -> IndexRow:
+    if not (said and row.vector and made.keys() >= set(said)):
+        return row
+    return row._replace(sentence_vectors=as_codes([made[text] for text in said]))

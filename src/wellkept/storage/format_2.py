@@ -63,6 +63,7 @@ STEPS: list[Step] = [
     add_column(items.c.utc_offset),
     *map(add_column, passages.c["sentences", "sentence_vectors", "disclosure"]),
     add_index(passages, "passages_by_disclosure"),
+    add_index(passages, "passages_awaiting_sentences"),
     add_index(items, "items_by_age"),
     add_index(items, "items_by_author"),
 ]

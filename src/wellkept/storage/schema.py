@@ -137,6 +137,8 @@ links = Table(
 # A passage of this number says that its item has left the index, and holds nothing else.
 TOMBSTONE = -1
 AWAITS_VECTOR = f"model IS NULL AND number > {TOMBSTONE}"
+# Format 1 had no vectors for sentences. Its migration leaves this column empty where they are due.
+AWAITS_SENTENCE_VECTORS = "length(sentence_vectors) = 0"
 
 passages = Table(
     "passages",
@@ -163,6 +165,7 @@ passages = Table(
     named_index("passages_by_version", "version"),
     # The model is always null here, but as one more given column it makes SQLite choose the index.
     named_index("passages_awaiting_vector", "model", "item_id", where=AWAITS_VECTOR),
+    named_index("passages_awaiting_sentences", "item_id", where=AWAITS_SENTENCE_VECTORS),
 )
 
 threads = Table(

@@ -117,6 +117,12 @@ def pack(sentences: list[Sentence]) -> bytes:
     return np.array(sentences, RECORD).tobytes()
 
 
+def to_embed(passage: str, packed: bytes | None) -> list[str]:
+    """The sentences of a stored passage that are embedded by themselves."""
+    said = map(Sentence._make, np.frombuffer(packed or b"", RECORD).tolist())
+    return [passage[one.start : one.end] for one in said if one.marks & Mark.EMBEDDED]
+
+
 def disclosure(sentences: list[Sentence]) -> int | None:
     """How surely a person tells a fact here, in whole log-odds, or None if none does."""
     facts = [one.fact * ODDS_STEP for one in sentences if one.marks & Mark.PERSONAL]
@@ -134,7 +140,8 @@ def _marks(wording: Wording) -> int:
 
 def _marks_of_opening(wording: Wording, *, is_first: bool) -> int:
     text, words = wording.folded, len(wording.folded.split())
-    retraction = wording.verdict.retraction if words >= _RETRACTION_WORDS else -math.inf
+    is_telling = len(wording.terms) >= _RETRACTION_WORDS  # Some scripts have no spaces.
+    retraction = wording.verdict.retraction if is_telling else -math.inf
     if english.RETRACTION.search(text):
         retraction = math.inf
     is_short = len(text) <= _FRAGMENT_CHARACTERS and words <= _FRAGMENT_WORDS

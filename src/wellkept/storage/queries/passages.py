@@ -10,7 +10,7 @@ from wellkept.common.values import JsonObject, load_json
 from wellkept.storage.columns import Halves
 from wellkept.storage.owners import Owner
 from wellkept.storage.planner import Lookup
-from wellkept.storage.queries.spaces import in_space
+from wellkept.storage.queries.spaces import AWAITING, AWAITING_SENTENCES, in_space
 from wellkept.storage.schema import AWAITS_VECTOR, TOMBSTONE, items, passages
 from wellkept.storage.statements import Put, among
 from wellkept.storage.transaction import Columns, Later, Transaction
@@ -18,7 +18,7 @@ from wellkept.storage.transaction import Columns, Later, Transaction
 #: The `model` of a refused text's blank vector. It is no model's label, so searches neither compare
 #: the vector nor ask for it again, but `reindex` does ask.
 REFUSED = "refused"
-#: The `sentence_vectors` of a migrated passage that should have some. `reindex` makes them.
+#: The `sentence_vectors` of a migrated passage that should have some. It is in the backlog.
 NOT_EMBEDDED = b""
 
 _PAGE = 5000
@@ -152,9 +152,8 @@ _IDS_AFTER = (
     .where(passages.c.item_id > bindparam("after"))
     .limit(bindparam("size"))
 )
-_AWAITING = _IDS_AFTER.where(in_space(passages, "passages_awaiting_vector"), _AWAITS).order_by(
-    passages.c.model, passages.c.item_id
-)
+_AWAITING = _IDS_AFTER.where(*AWAITING).order_by(passages.c.model, passages.c.item_id)
+_AWAITING_SENTENCES = _IDS_AFTER.where(*AWAITING_SENTENCES).order_by(passages.c.item_id)
 _LACKING = _IDS_AFTER.where(in_space(passages), _LACKS_MODEL).order_by(passages.c.item_id)
 _COUNT_LACKING = select(func.count()).select_from(passages).where(_LACKS_MODEL)
 _COUNT_BACKLOG = _COUNT_LACKING.where(
@@ -247,10 +246,10 @@ def refused_of(tx: Transaction, space: str, item_ids: list[str]) -> Later[set[Co
 def items_lacking_vectors(
     tx: Transaction, space: str, model: str | None, *, after: str, limit: int
 ) -> list[str]:
-    """The items of the next `limit` passages that have no vector, or none from a named model."""
-    statement = _AWAITING if model is None else _LACKING
-    found = tx.ask(statement, of_space=space, model=model, after=after, size=limit)
-    return sorted(set(found.column))
+    """The items of the next `limit` passages that lack a vector, or one from a named model."""
+    statements = (_AWAITING, _AWAITING_SENTENCES) if model is None else (_LACKING,)
+    found = [tx.ask(s, of_space=space, model=model, after=after, size=limit) for s in statements]
+    return list(dict.fromkeys(sorted(id for some in found for id in some.column)[:limit]))
 
 
 def count_lacking_vectors(tx: Transaction, model: str | None) -> int:

@@ -25,7 +25,15 @@ from wellkept.common import values
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.planner import any_row, by_index
 from wellkept.storage.queries.policy import is_item_kept
-from wellkept.storage.schema import AWAITS_VECTOR, is_live, items, passages, spaces, tables
+from wellkept.storage.schema import (
+    AWAITS_SENTENCE_VECTORS,
+    AWAITS_VECTOR,
+    is_live,
+    items,
+    passages,
+    spaces,
+    tables,
+)
 from wellkept.storage.statements import OWNER, Upserter, among, owned
 from wellkept.storage.transaction import Later, Request, Transaction
 
@@ -58,10 +66,15 @@ class Lock(NamedTuple):
     tombstones: int
 
 
+AWAITING = in_space(passages, "passages_awaiting_vector"), and_(text(AWAITS_VECTOR))
+AWAITING_SENTENCES = (
+    in_space(passages, "passages_awaiting_sentences"),
+    and_(text(AWAITS_SENTENCE_VECTORS)),
+)
 _STATE = select(
     spaces.c.version,
     spaces.c.epoch,
-    any_row(passages, in_space(passages, "passages_awaiting_vector"), and_(text(AWAITS_VECTOR))),
+    or_(any_row(passages, *AWAITING), any_row(passages, *AWAITING_SENTENCES)),
 ).where(in_space(spaces))
 _USER = select(spaces.c.user_id).where(in_space(spaces))
 _CHANGE = update(spaces).where(in_space(spaces))
