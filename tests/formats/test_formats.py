@@ -352,8 +352,8 @@ def test_sentences_of_format_1_get_their_vectors_without_a_reindex(old_store):
 
     with wellkept.connect(old_store) as db:
         assert "beehives" in prompt(db)
-        awaiting = count_backlog(db._store)
+        assert count_backlog(db._store)
         db.memory("ada").remember("Prefers tea")
-        assert count_backlog(db._store) == awaiting - 1
+        assert not count_backlog(db._store)
     with wellkept.connect(old_store) as db:
         assert "beehives" in prompt(db)

@@ -14,7 +14,7 @@ _PAGE = 20
 
 
 def _find_sentences(tx: Transaction) -> None:
-    """No model is run, so until `reindex` each sentence is compared by its passage's vector."""
+    """No model is run here. The sentences that should have vectors join the backlog."""
     for owner, space in spaces.every_space(tx):
         own = tx.as_owner(owner)
         for page in passages.with_bodies(own, space, MESSAGE.name):
