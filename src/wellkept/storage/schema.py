@@ -165,7 +165,9 @@ passages = Table(
     named_index("passages_by_version", "version"),
     # The model is always null here, but as one more given column it makes SQLite choose the index.
     named_index("passages_awaiting_vector", "model", "item_id", where=AWAITS_VECTOR),
-    named_index("passages_awaiting_sentences", "item_id", where=AWAITS_SENTENCE_VECTORS),
+    named_index(
+        "passages_awaiting_sentences", "sentence_vectors", "item_id", where=AWAITS_SENTENCE_VECTORS
+    ),
 )
 
 threads = Table(

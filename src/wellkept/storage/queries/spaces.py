@@ -69,7 +69,7 @@ class Lock(NamedTuple):
 AWAITING = in_space(passages, "passages_awaiting_vector"), and_(text(AWAITS_VECTOR))
 AWAITING_SENTENCES = (
     in_space(passages, "passages_awaiting_sentences"),
-    and_(text(AWAITS_SENTENCE_VECTORS)),
+    and_(text(AWAITS_SENTENCE_VECTORS), passages.c.sentence_vectors == b""),
 )
 _STATE = select(
     spaces.c.version,
