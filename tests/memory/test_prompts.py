@@ -305,6 +305,7 @@ def test_a_cached_index_chooses_as_a_new_one_does_after_deletions(tmp_path):
         ("Rerun it on the kitchen", True),
         ("Carry on from earlier", True),
         ("Never do that again", False),
+        ("My neighbours were arguing about that fence again", False),
     ],
 )
 def test_there_are_many_ways_to_ask_for_the_same_again(keyword_db, turn, is_asked):

@@ -54,7 +54,7 @@ class Matches:
         if again := english.ASKS_AGAIN.search(text):
             # Once a conversation is under way, "that" is something in it.
             is_new = self.corpus.index["position"][self.here].max(initial=0) < _OPENING_TURNS
-            return bool(is_new) and not english.FORBIDS.search(text[: again.start()])
+            return bool(is_new) and not english.FORBIDS.search(again[0])
         return self._intent.last_time > _LAST_TIME
 
     def keywords(self, sentences: Rows) -> Floats:

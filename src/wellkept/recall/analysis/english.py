@@ -107,10 +107,12 @@ ASKS_LAST_TIME = _any_of(
     "|le(?:ft|ave) off|where were we|same as before"
     "|(?:carry on|continue|pick up|resume) from (?:earlier|before|yesterday)"
 )
-ASKS_AGAIN = _any_of(
-    r"(?:that|the same|this|(?:do|run|try) it)(?: \w+){0,3} (?:again|once more|one more time)"
-    r"|(?:repeat|re-?run|re-?do) (?:it|that|this|the (?:same|last))|same (?:thing|again)"
-    "|the same (?:for|on|with|but)"
+# Only near the start of a request: "they were on about that coin again" asks for nothing.
+ASKS_AGAIN = re.compile(
+    r"(?:^\W*|[.!?,:]\s|\b(?:you|we|please|let'?s|to|now|just) )(?:[\w']+ ){0,2}"
+    r"(?:(?:that|the same|this|(?:do|run|try) it)(?: \w+){0,3} (?:again|once more|one more time)"
+    r"|(?:repeat|re-?run|re-?do) (?:it|that|this|the (?:same|last))|same again"
+    r"|(?:the same|same thing),? (?:for|on|with|but))\b"
 )
 FORBIDS = _any_of("never|don'?t|do not")
 ASKS_PAST = _any_of("first|originally|initially|previous|previously|before|earlier|used to|old")
