@@ -51,8 +51,10 @@ class _Instruments:
 
     def have_a_provider(self) -> bool:
         """Libraries import the API unasked, and its own providers throw everything away."""
-        providers = self._trace.get_tracer_provider(), self._metrics.get_meter_provider()
-        return not all(type(provider).__module__.startswith(_API) for provider in providers)
+        return not (
+            type(self._trace.get_tracer_provider()).__module__.startswith(_API)
+            and type(self._metrics.get_meter_provider()).__module__.startswith(_API)
+        )
 
     @contextmanager
     def measure(self, operation: str, as_parent: bool) -> Iterator[None]:

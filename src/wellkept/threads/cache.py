@@ -27,7 +27,8 @@ class ThreadCache(Lru[str, Kept]):
     @contextmanager
     def using(self, thread: str) -> Iterator[Kept]:
         """Lock a thread's entry for the block, and account for its size afterwards."""
-        kept, is_sound = self.get(thread), False
+        # Not `release` itself as the holder, which would leave a cycle to collect after every use.
+        kept, holder, is_sound = self.get(thread), object(), False
 
         def release() -> None:
             size = kept.size + _THREAD_OVERHEAD
@@ -35,11 +36,11 @@ class ThreadCache(Lru[str, Kept]):
                 self.resize(thread, kept, size, limits.THREAD_CACHE_BYTES)
             else:
                 self.drop(thread)
-            kept.turn.give_back(release)
+            kept.turn.give_back(holder)
 
         interrupts.owe(release)
         try:
-            has_turn = kept.turn.take(release, None, limits.LOCK_WAIT_SECONDS)
+            has_turn = kept.turn.take(holder, None, limits.LOCK_WAIT_SECONDS)
             yield kept if has_turn else self._create()
             is_sound = True
         except Exception:

@@ -140,10 +140,11 @@ class KnownThread(Cached):
 
         records = [record_of(entry, next(counter), refer) for entry in entries]
         self.latest.update(record[:2] for record in records if record.number == tables.CHECKPOINT)
-        check_sizes(new.values())
-        self._learn(new)
         self.state = tables.advance(tx, before, next(counter), before.user or user, expires_at)
-        tables.add_pieces(tx, list(zip(new, packing.compress_pieces(new.values()), strict=True)))
+        if new:
+            check_sizes(new.values())
+            self._learn(new)
+            tables.add_pieces(tx, [*zip(new, packing.compress_pieces(new.values()), strict=True)])
         tables.put_records(tx, records)
 
     def assemble(self, found: tables.Found, tx: Transaction | None) -> list[Checkpoint] | None:

@@ -195,7 +195,7 @@ class PostgresSession:
 
 def _opening(begin: str, settings: dict[str, str]) -> list[_Step]:
     settings = {"lock_timeout": f"{limits.LOCK_WAIT_SECONDS}s"} | settings
-    return [(begin, ()), *map(_set, settings, settings.values())]
+    return [(begin, ()), *map(_set_constant, settings, settings.values())]
 
 
 def _set(name: str, value: str) -> Bound:
@@ -205,6 +205,9 @@ def _set(name: str, value: str) -> Bound:
         return "SELECT set_config('role', $1, true)", [value]
     # Citus passes a setting on to its workers only in this form, and as a statement of its own.
     return f"SET LOCAL {name} = {literal(value)}", ()
+
+
+_set_constant = functools.cache(_set)
 
 
 def _flight_of(steps: list[_Step]) -> tuple[list[Bound], dict[Request, int]]:
