@@ -123,6 +123,9 @@ class Batch(Reader):
         self.want_edges_at(distinct)
         want_counters(self, ((KINDS[row.kind], row.parent) for row in distinct.values()))
         self._want_for_hooks(by_kind)
+        for kind, removed in by_kind.items():
+            if kind.want_for_removal:
+                kind.want_for_removal(self, removed)
         counters = Counters(self)
         counters.release(distinct.values())
         self.put_many(counters.drafts())

@@ -93,6 +93,8 @@ class Kind(Generic[Record]):
     want_for_drafts: Callable[[Batch, list[Draft]], None] | None = None
     #: Asks early for what the hooks below will read about items that are about to change or go.
     want_for_hooks: Callable[[Batch, list[Row]], None] | None = None
+    #: The same for `on_removed` alone, where a mere change should not pay for its reads.
+    want_for_removal: Callable[[Batch, list[Row]], None] | None = None
     #: Called with items of this kind that have just been added, and those just removed.
     on_added: Callable[[Batch, list[Row]], None] | None = None
     on_removed: Callable[[Batch, list[Row]], None] | None = None

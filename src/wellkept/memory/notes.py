@@ -55,6 +55,7 @@ NOTE = Kind(
     position=lambda body: _PINNED_POSITION if body.get("pinned") else None,
     distinct=True,
     recalled=True,
+    want_for_removal=echoes.want_restatements,
     on_removed=echoes.withhold_for_notes,
 )
 PINNED = Selection(kind=NOTE.name, parent="", position=_PINNED_POSITION, order="at")

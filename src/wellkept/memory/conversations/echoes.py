@@ -49,7 +49,12 @@ def want_replies(batch: Batch, turns: Sequence[Row]) -> None:
     """Ask for what `withhold` will read if these turns change or go."""
     for _, following in _following(turns):
         batch.want_scan(following, limits.ECHO_NEXT_TURNS)
-    for _, _, repeating in _repeating(turns):
+    want_restatements(batch, turns)
+
+
+def want_restatements(batch: Batch, rows: Sequence[Row]) -> None:
+    """Ask for the later replies that may restate these turns or notes."""
+    for _, _, repeating in _repeating(rows):
         batch.want_scan(repeating, limits.ECHO_REPLIES)
 
 
@@ -72,8 +77,6 @@ def withhold(batch: Batch, turns: Sequence[Row]) -> None:
 
 def withhold_for_notes(batch: Batch, notes: Sequence[Row]) -> None:
     """Withhold the sentences of later replies that restate these notes, which were removed."""
-    for _, _, repeating in _repeating(notes):
-        batch.want_scan(repeating, limits.ECHO_REPLIES)
     _withhold(batch, notes, {}, {})
 
 
