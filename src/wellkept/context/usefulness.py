@@ -20,6 +20,7 @@ ABOUT_USER = {
     "fact": 1.3,
     "need": 1.5,
     "crowding": -5.0,
+    "generic": -3.0,
     "length": 0.25,
 }
 ABOUT_WORK = {
@@ -43,7 +44,8 @@ REPEAT = 0.7
 _KNOWN_FROM_A_QUESTION = 0.0
 _ROUGH_SHORTLIST, _SHORTLIST, _PASSAGES = 400, 200, 70
 _LEAST_NEED = 0.03
-_CROWD, _USUAL_CROWDING = 5, 0.35
+_CROWD = 5
+_WITHOUT_A_MODEL = {"crowding": 0.35, "generic": 0.2}
 _ON_THE_THREAD = 0.5
 _SOUGHT = 0.5  # A keyword match from which even a single word is worth quoting.
 _AMPLE_CHARACTERS = 250
@@ -104,18 +106,25 @@ def _about_user(matches: Matches) -> tuple[Personal, Floats]:
     best = highest(scores := _weighed(ABOUT_USER, signals), _SHORTLIST)
     personal = personal[best]
 
-    last = {
-        "crowding": _crowding(corpus, personal.sentences),
-        "length": np.log(corpus.lengths(personal.sentences) + 10),
-    }
+    last = _commonness(corpus, personal.sentences)
+    last["length"] = np.log(corpus.lengths(personal.sentences) + 10)
     return personal, scores[best] + _weighed(ABOUT_USER, last)
 
 
-def _crowding(corpus: Corpus, sentences: Rows) -> Floats:
-    """How like those of other conversations each is. Chatter is, and what was said once isn't."""
+def _commonness(corpus: Corpus, sentences: Rows) -> dict[str, Floats]:
+    """How like the user's other sentences each is, and how like anyone's requests."""
     if corpus.meaning is None:
-        return np.full(len(sentences), _USUAL_CROWDING)
-    vectors, ages = corpus.vectors(sentences), corpus.ages(sentences)
+        return {name: np.full(len(sentences), usual) for name, usual in _WITHOUT_A_MODEL.items()}
+    vectors = corpus.vectors(sentences)
+    return {
+        "crowding": _crowding(corpus, sentences, vectors),
+        "generic": corpus.meaning.genericness(vectors),
+    }
+
+
+def _crowding(corpus: Corpus, sentences: Rows, vectors: Floats) -> Floats:
+    """How like those of other conversations each is. Chatter is, and what was said once isn't."""
+    ages = corpus.ages(sentences)
     groups, cosines = corpus.groups[corpus.passages(sentences)], vectors @ vectors.T
     # The latest of several repeats is not held down by the earlier ones.
     cosines[(groups[:, None] == groups) | (cosines > REPEAT) & (ages[:, None] > ages)] = 0
