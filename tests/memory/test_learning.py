@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 import pytest
 
 import wellkept
+from tests.support.commands import call_wellkept
 from tests.support.fake_apis import HANG, FakeApi, completion, error
-from tests.support.processes import run_wellkept
 
 CLAIM = re.compile(r"I (live in|like|fly on) ([\w ]+?)(?: since ([\w -]+))?\.")
 
@@ -388,7 +388,7 @@ def test_two_learners_at_once_do_not_duplicate(ada, api):
 
 def test_the_command_learns_and_exits_by_the_outcome(ada, api, url):
     def learn(**env):
-        return run_wellkept("learn", "--db", url, "--user", "ada", env=env)
+        return call_wellkept("learn", "--db", url, "--user", "ada", env=env)
 
     say(ada, "I like tea.")
     unset = learn()

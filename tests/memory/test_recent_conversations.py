@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 
 import wellkept
-from tests.support.processes import run_wellkept
+from tests.support.commands import call_wellkept
 from wellkept import InvalidInput
 
 
@@ -73,6 +73,6 @@ def test_the_command_lists_them(tmp_path):
     with wellkept.connect(path := tmp_path / "a.db", embedder="none") as db:
         say(db.memory("default"), "trip", "Lisbon?", 1)
 
-    listed = run_wellkept("conversations", "--db", path).stdout.splitlines()
+    listed = call_wellkept("conversations", "--db", path).stdout.splitlines()
 
     assert listed[1].split() == ["trip", "2026-05-01", "00:00", "1", "Lisbon?"]

@@ -3,7 +3,7 @@ import json
 import pytest
 
 import wellkept
-from tests.support.processes import run_wellkept
+from tests.support.commands import call_wellkept
 from wellkept import InvalidInput, LimitExceeded
 
 
@@ -93,7 +93,7 @@ def test_all_readers_share_one_index(keyword_db):
 
 def test_the_command(tmp_path):
     def run(*arguments):
-        return run_wellkept(
+        return call_wellkept(
             *arguments, "--db", tmp_path / "a.db", env={"WELLKEPT_EMBEDDER": "none"}
         )
 
