@@ -6,6 +6,7 @@ import pytest
 import wellkept
 from tests.support.postgres import run_sql
 from wellkept.nodes import MemoryNodeExecutor
+from wellkept.storage import schema
 
 ODD = "nul \0, lone \ud800, literal \\u0000, slash \\\0"
 SHOWN = "nul \ufffd, lone \ufffd, literal \\u0000, slash \\\ufffd"
@@ -83,16 +84,13 @@ def test_each_view_shows_its_type_whatever_characters_it_holds(store, postgres_u
 def test_a_filter_on_the_user_reads_only_that_users_items(postgres_url):
     with wellkept.connect(postgres_url, embedder="none") as db:
         db.memory("u").conversation().add([{"role": "user", "content": "Hi"}] * 5)
-    for table, columns in {
-        "spaces": "version, epoch, tombstones, user_id",
-        "items": "id, kind, key, parent, position, name, at, expires_at, created_at, updated_at, "
-        "metadata, body",
-    }.items():
+    for table in (schema.spaces, schema.items):
+        columns = ", ".join(f'"{one.name}"' for one in table.c if one.name != "owner")
         copies = (
-            f"SELECT owner || n, space, {columns} FROM wellkept.{table}, generate_series(1, 3999) n"
+            f"SELECT owner || n, {columns} FROM wellkept.{table.name}, generate_series(1, 3999) n"
         )
-        run_sql(postgres_url, f"INSERT INTO wellkept.{table} {copies}")
-        run_sql(postgres_url, f"ANALYZE wellkept.{table}")
+        run_sql(postgres_url, f"INSERT INTO wellkept.{table.name} (owner, {columns}) {copies}")
+        run_sql(postgres_url, f"ANALYZE wellkept.{table.name}")
 
     select = "SELECT content FROM wellkept.conversation_buffers WHERE user_id = 'u7'"
     assert run_sql(postgres_url, select) == [("Hi",)] * 5
