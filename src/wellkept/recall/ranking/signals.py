@@ -12,6 +12,8 @@ import numpy as np
 from wellkept.recall.analysis import english
 from wellkept.recall.analysis.traits import Trait
 from wellkept.recall.arrays import Floats, Rows
+from wellkept.recall.index.index import Index
+from wellkept.recall.ranking.selection import best_items
 from wellkept.recall.ranking.shortlisted import NEAR, PREVIOUS, Passages
 
 # For each of the turns around a message, how much a keyword there counts as the message's own.
@@ -69,9 +71,10 @@ def _other_week(p: Passages) -> Floats:
         return np.zeros(len(p.rows), np.float32)
     timeliness = p.survey.timeliness
     own = p.survey.match * alone * np.exp(timeliness - timeliness.max())
-    best = _best_rows(own, _BEST_NOTES)
+    best = _best_rows(p.index, own, _BEST_NOTES)
     nearness = np.exp(-np.abs(p.of(at)[:, None] - at[best]) / _WEEK)
-    shortfall = (own.max() - (nearness * own[best]).max(axis=1)) / max(own.max(), 1e-6)
+    nearby = (nearness * own[best]).max(axis=1, initial=0)
+    shortfall = (own.max() - nearby) / max(own.max(), 1e-6)
     return np.asarray(p.of(alone) * shortfall, np.float32)
 
 
@@ -123,8 +126,7 @@ def _echo(p: Passages) -> Floats:
     if not len(replies):
         return echo
     told = survey.match * ~(index["by_assistant"] | survey.bare_question)
-    told_rows = _best_rows(told, _BEST_STATEMENTS)
-    rows, told_rows = p.rows[replies], told_rows[told[told_rows] > 0]
+    rows, told_rows = p.rows[replies], _best_rows(index, told, _BEST_STATEMENTS)
     # Without vectors only the query's words can be compared, so it must follow their telling or
     # an old question.
     before = p.around[PREVIOUS][replies]
@@ -139,8 +141,10 @@ def _echo(p: Passages) -> Floats:
     return echo * (not p.question.has(english.ASKS_ASSISTANT))
 
 
-def _best_rows(values: Floats, count: int) -> Rows:
-    return np.argpartition(-values, min(count, len(values) - 1))[:count]
+def _best_rows(index: Index, values: Floats, count: int) -> Rows:
+    """The rows with the highest values above 0. Their order in the index settles no tie."""
+    rows = np.flatnonzero(values > 0)
+    return rows[best_items(index, rows, values[rows], count, None)]
 
 
 def _specifics(p: Passages) -> Floats:
