@@ -74,15 +74,15 @@ def test_an_answer_that_tells_something_new_is_no_echo(either):
 def test_echoes_of_equal_statements_score_as_in_a_new_process(url, keyword_db):
     memory = keyword_db.memory("ada")
     told = []
-    for number in range(20):
-        exchange = [said(f"tea sort{number}"), said(f"tea sort{number}", "assistant")]
+    for number in range(30):
+        exchange = [said(f"tea sort{number}"), said(f"tea noted{number}", "assistant")]
         told.append(memory.conversation(f"chat {number}").add(exchange)[0])
     memory.recall("tea")
     for message in told[:4]:  # This moves them to the end of the cached index.
         memory.conversation(message.conversation).update(message.id, metadata={"seen": True})
 
     def scores(memory):
-        return {hit.id: round(hit.score, 6) for hit in memory.recall("tea", k=40)}
+        return {hit.id: round(hit.score, 6) for hit in memory.recall("tea", k=60)}
 
     with wellkept.connect(url, embedder="none") as another:
         assert scores(memory) == scores(another.memory("ada"))
