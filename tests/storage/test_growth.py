@@ -109,9 +109,9 @@ def checkpoints(db, user, size):
 
 @pytest.mark.parametrize("scene", [episodes, turns, hub, graph_hub, history, ratings, checkpoints])
 def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
+    small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
     for call in scene(keyword_db, "first", SMALL).values():
         call()  # Later SQLites count the steps of compiling a statement too.
-    small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
     more = {name: cost(keyword_db, large[name]) - cost(keyword_db, small[name]) for name in small}
 
     assert {name: rows for name, rows in more.items() if rows > LARGE // 4} == {}
