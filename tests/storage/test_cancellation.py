@@ -79,7 +79,8 @@ async def test_a_commit_under_way_is_waited_for_however_often_it_is_cancelled(po
 
         db.memory("ada").remember("Hello")
         with storage.administer(writing=True) as blocker:
-            blocker.ask("SELECT 1 FROM wellkept.items FOR UPDATE")
+            blocker.ask("LOCK wellkept.items IN SHARE MODE")
+            blocker.flush()
             task = asyncio.ensure_future(cancellation.in_thread(write_in_one_flight))
             while not blocker.ask(blocked).rows:
                 await asyncio.sleep(0.01)

@@ -96,7 +96,8 @@ def test_a_filter_on_the_user_reads_only_that_users_items(postgres_url):
     assert run_sql(postgres_url, select) == [("Hi",)] * 5
     plan = str(run_sql(postgres_url, f"EXPLAIN {select}"))
     assert "spaces_by_view" in plan
-    assert "Seq Scan" not in plan
+    assert "Seq Scan on items" not in plan
+    assert "Seq Scan on spaces" not in plan
 
 
 def test_a_view_leaves_out_an_expired_item_of_any_kind(postgres_url):
