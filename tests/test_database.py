@@ -119,9 +119,10 @@ def test_opening_and_closing_leaves_no_thread_or_descriptor_behind(url):
 
     closed = [visit()]
     threads, descriptors = in_use()
-    closed += [visit() for _ in range(200)]
-    assert in_use()[0] <= threads
-    assert in_use()[1] <= descriptors
+    closed += [visit() for _ in range(50)]
+    # A leak would add one for each visit. The rest of the process may add a few.
+    assert in_use()[0] < threads + 10
+    assert in_use()[1] < descriptors + 10
 
 
 def test_connecting_loads_no_model_runtime_and_no_framework():

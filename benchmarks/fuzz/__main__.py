@@ -54,7 +54,8 @@ def main():
 
     resource.setrlimit(resource.RLIMIT_DATA, (CAP_BYTES, CAP_BYTES))
     rng, faults = random.Random(options.seed), 0
-    shapes = cases.KNOWN + [cases.random_shape(rng) for _ in range(options.shapes)]
+    shapes = cases.KNOWN + [("", unit) for unit in cases.NEAR_SECRETS]
+    shapes += [cases.random_shape(rng) for _ in range(options.shapes)]
     with tempfile.TemporaryDirectory() as folder:
         for shape in shapes:
             with wellkept.connect(":memory:", embedder="none") as db:

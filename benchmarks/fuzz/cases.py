@@ -36,6 +36,11 @@ KNOWN = [
     ("a", "\n"),
     ("1", "1"),
 ]
+#: Repeated, each of these keeps almost matching a secret.
+NEAR_SECRETS = [
+    *("-", "_", "sk-", "sk-A1", "eyJ-", "eyJaaaaaaaaa.", "\\neyJ", "://a:", "ya29.", "xoxb-1"),
+    *("password=", "secret:'a1", "Bearer ", "-----BEGIN PRIVATE KEY-----\n"),
+]
 
 
 def random_shape(rng):

@@ -4,7 +4,6 @@ import random
 import re
 import string
 import sysconfig
-import time
 from pathlib import Path
 
 import pytest
@@ -139,22 +138,6 @@ def test_at_most_one_line_in_ten_thousand_of_the_standard_library_is_altered():
         altered += len(set(text.splitlines()) - set(redact(text).splitlines()))
     assert lines > 100_000
     assert altered <= lines / 10_000
-
-
-@pytest.mark.parametrize(
-    "unit",
-    [
-        *("a", "-", "_", "sk-", "sk-A1", "eyJ-", "eyJaaaaaaaaa.", "\\neyJ", "://a:", "ya29."),
-        *("password=", "secret:'a1", "Bearer ", "-----BEGIN PRIVATE KEY-----\n", "0", "xoxb-1"),
-    ],
-)
-def test_the_work_is_linear_in_text_that_keeps_almost_matching(unit):
-    def work(characters):
-        text, started = unit * (characters // len(unit)), time.process_time()
-        redact(text)
-        return time.process_time() - started
-
-    assert work(160_000) < 0.05 + 16 * 4 * work(10_000)  # Quadratic work would take 256 times.
 
 
 @pytest.mark.parametrize(

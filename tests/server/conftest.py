@@ -7,9 +7,9 @@ from tests.support.embedders import Topics
 from tests.support.service import running_service
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    """One server for the tests that need no store to themselves."""
+    """One server for a file's tests. It ends with them, or it would sweep during later ones."""
     path = tmp_path_factory.mktemp("service") / "store.db"
     with (
         wellkept.connect(path, embedder=Topics()) as db,

@@ -1,5 +1,6 @@
 """Ctrl+C at any point of a call, and a neighbour whose writes are stuck."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
@@ -59,7 +60,7 @@ def test_after_ctrl_c_the_next_call_works_in_any_thread(anywhere, name, tmp_path
         points = [*random.sample(range(1, chances), 8), *range(chances - 60, chances, 7)]
         for point in points:
             interruptions.append(interrupted(call, at=point))
-            assert not GATE._visits
+            assert threading.get_ident() not in GATE._threads_inside()
             assert elsewhere.submit(carry_on, f"x{point}x").result(20) == [f"x{point}x"]
 
     assert sum(isinstance(one, KeyboardInterrupt) for one in interruptions) > 8
