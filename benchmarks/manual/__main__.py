@@ -10,11 +10,11 @@ import argparse
 import shutil
 import tempfile
 from contextlib import closing
-from itertools import islice
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.prompts.__main__ import BUDGETS, measure
+from benchmarks.prompts.__main__ import BUDGETS, judge, replay
 from benchmarks.prompts.systems import Wellkept, count_tokens
 from benchmarks.recall.data import Model, histories
 from wellkept.memory.outline import sections
@@ -26,6 +26,7 @@ CHAPTERS = (
     "warm-standby"
 )
 TOKENS, MESSAGES = 1000, 5000
+LONG_AGO = datetime(2024, 1, 1, tzinfo=UTC)
 
 
 class WithManual(Wellkept):
@@ -38,11 +39,10 @@ class WithManual(Wellkept):
                 shutil.copy(page, pages)
         self._db.import_file(pages, shared="manual")
         self.manual = self._db.shared("manual")
-        self.also = [self.manual]
 
-    def prompt(self, user, conversation, turn, tokens, *, profile):
+    def prompt(self, user, conversation, turn, tokens, *, with_manual=True):
         budget = {"tokens": tokens, "count_tokens": count_tokens}
-        options = {"conversation": conversation, "profile": profile, "also": self.also}
+        options = {"conversation": conversation, "also": [self.manual] if with_manual else []}
         return self._db.memory(user).context(turn, **options, **budget).text
 
 
@@ -67,20 +67,47 @@ def labelled(manual):
 def answer(system, user, questions):
     """For each question, whether its prompt has the section, and whether the answer's words."""
     for question, words, lines in questions:
-        text = plain(system.prompt(user, None, question, TOKENS, profile=True))
+        text = plain(system.prompt(user, None, question, TOKENS))
         yield any(line in text for line in (words, *lines)), words in text
 
 
-def add_history(system, user, paths):
-    """Give one user the first messages of the data sets, whoever said them."""
+def filler(paths, count):
+    """The first conversations of some data sets, whoever had them, as if they were long ago."""
     every = (c for path in paths for one in histories(path) for c in one["conversations"])
-    count = 0
     for number, conversation in enumerate(every):
-        some = islice(conversation["messages"], MESSAGES - count)
-        messages = [{field: one[field] for field in ("role", "content", "at")} for one in some]
-        system.add(user, str(number), messages)
-        count += len(messages)
-    return count
+        at = LONG_AGO + timedelta(hours=number)
+        if some := conversation["messages"][: max(count, 0)]:
+            messages = [{"role": one["role"], "content": one["content"], "at": at} for one in some]
+            yield {"id": f"filler-{number}", "messages": messages}
+            count -= len(some)
+
+
+def add_filler(system, user, paths):
+    conversations = list(filler(paths, MESSAGES))
+    for conversation in conversations:
+        system.add(user, conversation["id"], conversation["messages"])
+    return sum(len(conversation["messages"]) for conversation in conversations)
+
+
+def shown(system, path, others):
+    """For each turn of a set, what its prompt shows alone, and beside the manual.
+
+    Each history is first lengthened to MESSAGES, with conversations from the other sets.
+    """
+    for history in histories(path):
+        own = history["conversations"]
+        lacking = MESSAGES - sum(len(conversation["messages"]) for conversation in own)
+        lengthened = {"conversations": [*filler(others, lacking), *own]}
+        for user, conversation, message in replay(system, lengthened):
+            if message["needs"]:
+                turn = user, conversation, message["content"], BUDGETS[path.stem]
+                texts = (system.prompt(*turn, with_manual=beside) for beside in (False, True))
+                yield [dict(judge(message, text))["Shown"] for text in texts]
+
+
+def print_row(labels, results):
+    shares = (f"{100 * mean(column):.1f}" for column in zip(*results, strict=True))
+    print("|", " | ".join([*labels, *shares]), "|", flush=True)
 
 
 def main():
@@ -98,27 +125,16 @@ def main():
         halves = {"tuning": questions[::2]} | (
             {} if options.tuning else {"held out": questions[1::2]}
         )
-        users = {"new": 0, "old": add_history(system, "old", options.histories)}
+        users = {"new": 0, "old": add_filler(system, "old", options.histories)}
         print("| Questions | The user's messages | Section | Answer's words |\n|---|---|---|---|")
         for half, some in halves.items():
             for user, count in users.items():
-                shares = (
-                    100 * mean(column) for column in zip(*answer(system, user, some), strict=True)
-                )
-                print(
-                    f"| {half} | {count:,} |",
-                    " | ".join(f"{s:.1f}" for s in shares),
-                    "|",
-                    flush=True,
-                )
+                print_row([half, f"{count:,}"], answer(system, user, some))
 
         print("\n| Set | Shown alone | Shown beside the manual |\n|---|---|---|")
         for path in options.histories:
-            shown = []
-            for also in ([], [system.manual]):
-                system.also = also
-                shown.append(mean(measure(system, histories(path), BUDGETS[path.stem])["Shown"]))
-            print(f"| {path.stem} | {shown[0]:.1f} | {shown[1]:.1f} |", flush=True)
+            others = [other for other in options.histories if other != path]
+            print_row([path.stem], shown(system, path, others))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fits the weights in wellkept/recall/signals.py, and measures them on histories left out.
+"""Fits the weights in recall/ranking/signals.py, and measures them on histories left out.
 
     python -m benchmarks.recall.fit locomo.json beam.json --cache vectors.db [--ablate]
 
