@@ -86,6 +86,40 @@ def test_a_folder_that_was_moved_and_edited_is_not_left_twice(db, wiki, model):
     assert len(model.embedded) == 2
 
 
+@pytest.mark.parametrize("left", ["nothing", "an empty folder", "a link"])
+def test_a_folder_is_followed_to_another_disk_or_a_new_checkout(db, wiki, left):
+    moved = shutil.copytree(wiki, wiki.with_name("checkout") / "docs")
+    shutil.rmtree(wiki)
+    if left == "a link":
+        wiki.symlink_to(moved)
+    elif left == "an empty folder":
+        wiki.mkdir()
+    (moved / "a.md").write_text("a edited")
+    (moved / "b.md").unlink()
+
+    assert sync(db, moved)[::3] == (0, 1)
+    assert texts(db) == ["a edited", "c", "sub/d"]
+    assert sync(db, moved) == (0, 0, 3, 0)
+
+
+def test_another_folder_with_the_same_names_does_not_replace_one_that_is_gone(db, wiki):
+    other = shutil.copytree(wiki, wiki.with_name("other"))
+    shutil.rmtree(wiki)
+    for name in "abc":
+        (other / f"{name}.md").write_text(f"other {name}")
+    report = db.import_file(other, shared="help", sync=True)
+    assert (report.added, report.updated, report.removed) == (4, 0, 0)
+    assert "4 of its files have the names of documents from elsewhere" in report.remarks[0]
+
+
+def test_a_folder_is_the_same_by_any_path(db, wiki, monkeypatch):
+    wiki.with_name("link").symlink_to(wiki)
+    monkeypatch.chdir(wiki / "sub")
+    for path in ("..", "../../link", f"{wiki}/"):
+        assert sync(db, path) == (0, 0, 4, 0)
+    assert wiki.parent.name not in str(db.shared("help").documents.list())
+
+
 def test_a_folder_with_mostly_the_same_files_leaves_the_others_documents_alone(db, wiki):
     copy = shutil.copytree(wiki, wiki.with_name("copy"))
     (copy / "a.md").write_text("another a")

@@ -16,11 +16,11 @@ from wellkept.items.reader import Reader
 from wellkept.items.sweep import AsIfSwept
 from wellkept.memory.conversations.messages import MESSAGE
 from wellkept.procedures.protocol import Libraries
+from wellkept.storage import files
 from wellkept.storage.base import Storage
 from wellkept.storage.owners import SOLE_SPACE, Owner
 from wellkept.storage.queries import links, spaces
 from wellkept.storage.rows import Selection
-from wellkept.storage.sqlite import sqlite_files
 from wellkept.storage.transaction import Transaction
 from wellkept.threads import transfer as threads
 from wellkept.transfer.exports import authorship, libraries
@@ -30,7 +30,7 @@ from wellkept.transfer.outputs import FileType, open_output, replacing, starts_w
 from wellkept.transfer.paths import STANDARD_STREAM, checked_path
 
 _EXPORT = FileType("an earlier export", starts_with(rb'\{"type": ?"%b"' % form.START.encode()))
-_BACKUP = FileType("an earlier backup that is still as it was made", sqlite_files.is_backup)
+_BACKUP = FileType("an earlier backup that is still as it was made", files.is_backup)
 _ITEMS_HELD = 1000
 _DERIVED = "derived link"
 _PARTS = (_DERIVED, *threads.PARTS)
@@ -70,7 +70,7 @@ def backup(storage: Storage, target: object) -> None:
     if (path := checked_path(target)) == Path(STANDARD_STREAM):
         raise InvalidInput("A backup can't go to standard output. Name a file, or use export.")
     with replacing(storage, path, _BACKUP) as partial:
-        sqlite_files.copy_into(storage, partial)
+        files.copy_into(storage, partial)
 
 
 def _records(tx: Transaction, user: str | None) -> Iterator[JsonObject]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 from wellkept.errors import InvalidInput, WellkeptWarning, warn
 from wellkept.items.store import Space, Store
 from wellkept.procedures.library import Procedures
-from wellkept.storage.postgres.engine_tables import open_engine_tables
+from wellkept.storage.engine_tables import open_engine_tables
 from wellkept.transfer.documents.syncing import Sync
 from wellkept.transfer.entries import Entry
 from wellkept.transfer.exports import libraries
@@ -67,6 +67,11 @@ def run(
         writer.finish()
     if sync:
         ledger.removed = sync.finish(options.dry_run)
+        if sync.namesakes:
+            ledger.remarks.append(
+                f"{source}: {sync.namesakes:,} of its files have the names of documents from "
+                "elsewhere, and were stored beside them"
+            )
     if ledger.errors:
         if not (ledger.outcomes.total() or ledger.removed):
             raise ledger.errors[0]

@@ -12,8 +12,8 @@ from typing import IO, NamedTuple
 from wellkept import limits
 from wellkept.common.cancellation import committing
 from wellkept.errors import InvalidInput, Unavailable
+from wellkept.storage import files
 from wellkept.storage.base import Storage
-from wellkept.storage.sqlite import sqlite_files
 from wellkept.transfer.paths import STANDARD_STREAM
 
 
@@ -67,7 +67,7 @@ def replacing(storage: Storage, path: Path, type: FileType) -> Iterator[Path]:
 
 
 def _check_replaceable(storage: Storage, path: Path, type: FileType) -> None:
-    sqlite_files.check_not_in_use(storage, path)
+    files.check_not_in_use(storage, path)
     if not path.exists():
         return
     if not path.is_file():

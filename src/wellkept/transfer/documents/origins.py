@@ -1,6 +1,7 @@
-"""Which file a document came from. Its metadata has digests of paths, which give nothing away."""
+"""Which file a document came from. Readers see its metadata, so full paths are kept as digests."""
 
 from pathlib import Path, PurePath
+from typing import NamedTuple, Self
 
 from wellkept.common.values import JsonObject
 from wellkept.items.reader import Reader
@@ -12,13 +13,44 @@ from wellkept.transfer.parsing.sources import Source
 
 #: Its path within the folder that was imported, and a digest of its full path.
 FILE, ORIGIN = "file", "origin"
-#: Digests of that folder's path and of its place on the disk, which a move doesn't change.
+#: That folder's `FolderMark`.
 FOLDER = "folder"
 
+_DIGITS = 12
 
-def folder_mark(folder: Path) -> str:
-    status = folder.stat()
-    return f"{digest(str(folder))[:16]}-{digest(f'{status.st_dev} {status.st_ino}')[:16]}"
+
+class FolderMark(NamedTuple):
+    """Identifies a folder without spelling out its path."""
+
+    anchor: str
+    #: A digest of each folder on the way down to it.
+    steps: str
+    #: A digest of its inode, which a move within one disk doesn't change.
+    inode: str
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        status, way = folder.stat(), [*reversed(folder.parents), folder]
+        inode = _short_digest(f"{status.st_dev} {status.st_ino}")
+        return cls(folder.anchor, " ".join(map(_short_digest, way[1:])), inode)
+
+    @classmethod
+    def parse(cls, text: object) -> Self | None:
+        parts = str(text).split("|")
+        return cls(*parts) if len(parts) == len(cls._fields) else None
+
+    def __str__(self) -> str:
+        return "|".join(self)
+
+    def locate(self) -> Path | None:
+        """Returns what is at the folder's path now, if anything. May raise OSError."""
+        path = Path(self.anchor)
+        for step in self.steps.split():
+            found = [child for child in path.iterdir() if _short_digest(child) == step]
+            if not found:
+                return None
+            path = found[0]
+        return path
 
 
 def metadata_of(source: Source, old: Row | None) -> JsonObject:
@@ -27,7 +59,7 @@ def metadata_of(source: Source, old: Row | None) -> JsonObject:
     if source.address:
         metadata[ORIGIN] = digest(source.address)
     if source.folder:
-        metadata[FOLDER] = folder_mark(source.folder)
+        metadata[FOLDER] = str(FolderMark.of(source.folder))
     before = old.metadata if old else {}
     is_same_file = FOLDER in before and before.get(ORIGIN) == metadata.get(ORIGIN)
     if is_same_file and len(str(before.get(FILE, ""))) >= len(metadata[FILE]):
@@ -36,7 +68,7 @@ def metadata_of(source: Source, old: Row | None) -> JsonObject:
 
 
 def own_keys(source: Source) -> list[str]:
-    """The file's name, and its key if a namesake from elsewhere has that."""
+    """Returns the file's name, and the key to use if a file from elsewhere has that name."""
     name = source.name.as_posix()
     return [_as_key(name), _as_key(f"{name}#{digest(str(source.address))}")]
 
@@ -62,6 +94,10 @@ def tails(path: str) -> list[str]:
     """For a/b/c, that and b/c and c."""
     parts = PurePath(path).parts
     return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _short_digest(value: object) -> str:
+    return digest(str(value))[:_DIGITS]
 
 
 def _as_key(path: str) -> str:

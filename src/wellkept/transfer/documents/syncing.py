@@ -15,7 +15,7 @@ from wellkept.storage.digests import digest
 from wellkept.storage.rows import Row, Selection
 from wellkept.transfer.documents import origins, reading
 from wellkept.transfer.documents.converting import FORMATS
-from wellkept.transfer.documents.origins import FILE, FOLDER, ORIGIN
+from wellkept.transfer.documents.origins import FILE, FOLDER, ORIGIN, FolderMark
 from wellkept.transfer.parsing.sources import Source
 
 
@@ -26,28 +26,33 @@ class _Stored(NamedTuple):
     key: str
     file: str
     origin: str
-    folder: str
+    folder: FolderMark | None
     text_digest: str
 
 
 class Sync:
-    """Making it gives each file the key of its document. `finish` removes those with no file."""
+    """Create it before the import, to key each file's document. Call `finish` afterwards."""
 
     def __init__(self, space: Space, folder: Path, sources: Sequence[Source]) -> None:
         if not folder.is_dir():
             raise InvalidInput(f"{folder} is not a folder, and only a folder can be synced")
         self._space, self._folder = space, folder.resolve()
-        self._path_mark, _, self._disk_mark = origins.folder_mark(self._folder).partition("-")
+        self._mark = FolderMark.of(self._folder)
+        #: How many files are new here, but have the name of a document from elsewhere.
+        self.namesakes = 0
         candidates = [one for one in sources if _is_document(one)]
         self._files = {one.name.as_posix(): one for one in candidates if not _is_blank(one)}
         taken, stored = self._read_stored()
         own = [one for one in stored if self._is_from_here(one)]
-        moved = self._from_before_a_move(set(stored).difference(own), len(own))
+        moved = self._from_before_a_move(
+            [one for one in stored if not self._is_from_here(one)], len(own)
+        )
         by_origin, by_name = {one.origin: one for one in own}, {one.file: one for one in moved}
         for name, source in self._files.items():
             old = by_origin.get(digest(str(source.address))) or by_name.get(name)
             plain, qualified = origins.own_keys(source)
             source.key = old.key if old else qualified if plain in taken else plain
+            self.namesakes += old is None and plain in taken
         kept = {source.key for source in self._files.values()}
         listed = {digest(str(one.address)) for one in candidates}
         self._gone = [
@@ -82,7 +87,7 @@ class Sync:
     def _is_from_here(self, one: _Stored) -> bool:
         """It may have been imported with a folder above this one, or below it, or by its name."""
         return (
-            one.folder.startswith(self._path_mark)
+            (one.folder is not None and one.folder.steps == self._mark.steps)
             or one.origin in self._origins
             or self._path_of(one) is not None
         )
@@ -98,29 +103,40 @@ class Sync:
     def _origins(self) -> set[str]:
         return {digest(str(source.address)) for source in self._files.values()}
 
-    def _from_before_a_move(self, others: set[_Stored], own: int) -> list[_Stored]:
-        """The documents of the folder that had this one's place on the disk, if it is this one.
-
-        A disk gives a deleted folder's place to a new one, so most names and some text must agree.
-        """
+    def _from_before_a_move(self, others: list[_Stored], own: int) -> list[_Stored]:
+        """Returns the documents that came from this folder when it had another path."""
         by_folder = defaultdict(list)
-        for one in sorted(others):
-            if one.folder.endswith(self._disk_mark):
+        for one in others:
+            if one.folder:
                 by_folder[one.folder].append(one)
-        for group in by_folder.values():
+        for mark, group in by_folder.items():
             namesakes = [one for one in group if one.file in self._files]
-            most_agree = 2 * (len(namesakes) + own) > len(group) + own
-            if most_agree and (own or any(map(self._has_same_text, namesakes))):
+            if 2 * (len(namesakes) + own) <= len(group) + own:
+                continue
+            unchanged = map(self._has_same_text, namesakes)
+            # A disk gives a deleted folder's inode to a new one, so that alone proves nothing.
+            if mark.inode == self._mark.inode and (own or any(unchanged)):
+                return group
+            # On another disk, or in a new checkout. While the original is there, this is a copy.
+            if not own and self._has_left(mark, group) and 2 * sum(unchanged) >= len(group):
                 return group
         return []
+
+    def _has_left(self, mark: FolderMark, documents: list[_Stored]) -> bool:
+        """Whether the files are gone from their old path, or that is now a link to this folder."""
+        with suppress(OSError):
+            if (old := mark.locate()) is None or old.resolve() == self._folder:
+                return True
+            return not any((old / one.file).exists() for one in documents)
+        return False
 
     def _has_same_text(self, one: _Stored) -> bool:
         return digest(_text_of(self._files[one.file])) == one.text_digest
 
 
 def _stored(row: Row) -> _Stored:
-    marks = (str(row.metadata.get(name, "")) for name in (FILE, ORIGIN, FOLDER))
-    file, origin, folder = marks
+    file, origin = (str(row.metadata.get(name, "")) for name in (FILE, ORIGIN))
+    folder = FolderMark.parse(row.metadata.get(FOLDER))
     return _Stored(row.id, str(row.key), file, origin, folder, digest(row.body["text"]))
 
 

@@ -15,7 +15,7 @@ from typing import IO, cast
 from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
-from wellkept.storage.sqlite.sqlite_files import is_in_use
+from wellkept.storage.files import is_in_use
 from wellkept.transfer.parsing import sifting
 from wellkept.transfer.parsing.sources import Source, reading
 from wellkept.transfer.paths import STANDARD_STREAM

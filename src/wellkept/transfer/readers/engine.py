@@ -11,7 +11,7 @@ from wellkept.memory.entities.entities import ENTITY, entity_draft
 from wellkept.memory.entities.graph import relationship
 from wellkept.memory.notes import NOTE
 from wellkept.memory.working import WORKING
-from wellkept.storage.postgres.engine_tables import EngineTables
+from wellkept.storage.engine_tables import EngineTables
 from wellkept.transfer.entries import Add, Entry, Relate, Skip, attempt
 from wellkept.transfer.options import DEFAULT, Options, Place
 from wellkept.transfer.parsing.fields import an_object, as_identifier

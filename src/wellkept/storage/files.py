@@ -1,4 +1,4 @@
-"""Backups of a store in a file."""
+"""A store as a file: backing it up, and keeping imports and exports off it."""
 
 import os
 import re
