@@ -7,7 +7,6 @@ from typing import get_args
 from wellkept.common import values
 from wellkept.errors import InvalidInput
 from wellkept.storage.owners import SOLE_SPACE, Owner
-from wellkept.transfer.parsing import decoding
 from wellkept.transfer.parsing.times import DateOrder
 
 DEFAULT = "default"
@@ -57,7 +56,7 @@ class Options:
             if sense not in SENSES:
                 raise InvalidInput(f"a column can give {', '.join(SENSES)}, but not {sense!r}")
         if self.encoding is not None:
-            decoding.checked_encoding(values.text(self.encoding, "encoding"))
+            _check_encoding(values.text(self.encoding, "encoding"))
 
     def place(self, user: str | None = None, space: str | None = None) -> Place:
         """Where a record goes that names this user and space. The caller's choice wins."""
@@ -80,3 +79,10 @@ class Options:
                     f"it holds several {what}s, which can't all become {chosen!r}. "
                     f"Leave out --{option} (in Python, {option}=) to keep them apart"
                 )
+
+
+def _check_encoding(name: str) -> None:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise InvalidInput(f"{name!r} is not an encoding. Try utf-8, cp1251 or shift_jis") from None

@@ -1,7 +1,5 @@
 """What the YAML at the top of a Markdown file says about it."""
 
-import yaml
-
 from wellkept import limits
 from wellkept.errors import InvalidInput
 from wellkept.memory.outline import FRONT_MATTER
@@ -13,6 +11,8 @@ class FrontMatter:
     def __init__(self, text: str) -> None:
         self._fields: dict[str, object] = {}
         if (found := FRONT_MATTER.match(text)) and len(found[1]) <= limits.METADATA_BYTES:
+            import yaml  # Most imports are of chats, and need not load it.
+
             try:
                 fields = yaml.load(found[1], yaml.BaseLoader)
             except (yaml.YAMLError, RecursionError) as error:

@@ -16,7 +16,6 @@ from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.transfer.parsing import decoding
 
 _HEAD_CHARACTERS = 64 * limits.KIB
-_DETECTED_WHOLE = 4 * limits.MIB
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 _ALLOW_CUT = "wellkept.allow_cut"
@@ -72,9 +71,7 @@ class Source:
         if self.given_encoding:
             return self.given_encoding
         with reading(), self.open_bytes() as stream:
-            if self.size > _DETECTED_WHOLE or self.export:  # A large export has small parts too.
-                return decoding.detect_large(stream)
-            return decoding.detect(stream.read(_DETECTED_WHOLE))
+            return decoding.detect(stream)
 
     @cached_property
     def head(self) -> str:

@@ -34,7 +34,8 @@ from wellkept.transfer.storing.merging import Merger
 from wellkept.transfer.storing.planner import plan
 
 _BATCH_ENTRIES = 1000
-_BATCH_CHARACTERS = 2 * limits.MIB
+# While it is planned, a batch takes about ten times its size in memory.
+_BATCH_CHARACTERS = 256 * limits.KIB
 _FOREIGN = "entry in a namespace that belongs to another user here"
 
 
