@@ -31,9 +31,17 @@ def claude_chat(user, text):
 FILES = {
     **{
         f"{column}.csv": f"id,{column},role,content\n1,ada,user,apples\n1,bo,user,bananas\n"
-        for column in ("user_id", "userId", "User ID", "Customer-ID", "user")
+        for column in (
+            *("user_id", "userId", "User ID", "Customer-ID", "user", "uid", "account_id"),
+            *("customer", "Customer Name", "patient_no", "line_user", "sender_id", "E-mail"),
+        )
     },
     "bare.csv": "user_id,message\nada,apples\nbo,bananas\n",
+    "speakers.csv": "account_id,user,text\nada,Me,apples\nbo,Me,bananas\n",
+    "blank.csv": "user_id,visitor,role,text\n,ada,user,apples\n,bo,user,bananas\n",
+    "mongo.jsonl": each(lambda user, text: message(text, userId={"$oid": user})),
+    "profile.jsonl": each(lambda user, text: message(text, user={"email": user})),
+    "beside.jsonl": each(lambda user, text: {"customer": user, "messages": [message(text)]}),
     "flat.jsonl": each(lambda user, text: message(text, id=1, user_id=user)),
     "camel.jsonl": each(lambda user, text: message(text, userId=user)),
     "object.jsonl": each(lambda user, text: message(text, user={"id": user})),
@@ -89,7 +97,7 @@ def test_a_folder_of_several_users_is_refused_before_anything_is_written(keyword
     assert words_by_user(keyword_db) == {"cy": ["bananas"]}
 
 
-@pytest.mark.parametrize("bot", ["", "NULL", "bot"])
+@pytest.mark.parametrize("bot", ["", "NULL", "bot", "B07X"])
 def test_a_reply_goes_to_whom_it_answers(store, save, bot):
     rows = ["7.0,user,a", f"{bot},assistant,b", "8,user,c", f"{bot},assistant,d", ",user,e"]
     store.import_file(save("log.csv", "\n".join(["user_id,role,content", *rows])))
@@ -104,11 +112,45 @@ def test_a_conversation_with_one_user_is_all_theirs(store, save):
 
 
 @pytest.mark.parametrize(
-    "log", ["user,text\nada,a\nbo,b\n", "user,role,text\nada,user,a\nHelper,assistant,b\n"]
+    "log",
+    [
+        "user,text\nada,a\nbo,b\n",
+        "uid,role,text\nm1,user,a\nm2,assistant,b\n",
+        "to_user_id,is_new_user,role,text\n7,yes,user,a\n8,no,user,b\n",
+    ],
+    ids=["speakers", "messages' ids", "others"],
 )
-def test_a_column_of_speakers_names_no_users(store, save, log):
+def test_a_column_that_only_looks_like_one_names_no_users(store, save, log):
     store.import_file(save("log.csv", log))
     assert chats_by_user(store, "log") == {"default": ["a", "b"]}
+
+
+def test_the_assistants_name_is_no_user_and_merges_none(store, save):
+    rows = ["user,role,text", "ada,user,a", "Helper,assistant,b"]
+    store.import_file(save("log.csv", "\n".join(rows)), user="cy")
+    store.import_file(save("log.csv", "\n".join([*rows, "bo,user,c", "Helper,assistant,d"])))
+    assert chats_by_user(store, "log") == {"ada": ["a", "b"], "bo": ["c", "d"], "cy": ["a", "b"]}
+
+
+def test_several_names_in_one_user_are_remarked_on(store, save):
+    path = save("log.csv", "Name,Sender,Text\nAda,User,a\nAda,Bot,b\nBo,User,c\n")
+    remark = store.import_file(path, dry_run=True).remarks[-1]
+    assert "2 people speak in it" in remark
+    assert "--column user='Name'" in remark
+    store.import_file(path, columns={"user": "Name"})
+    assert chats_by_user(store, "log") == {"Ada": ["a", "b"], "Bo": ["c"]}
+
+
+def test_the_caller_can_name_a_field_beside_a_list_or_say_that_there_is_none(store, save):
+    chats = each(lambda user, text: {"kunde": user, "chat_id": "c", "messages": [message(text)]})
+    store.import_file(save("a.jsonl", chats), columns={"user": "kunde"})
+    path = save("b.jsonl", chats.replace("kunde", "user_id"))
+    store.import_file(path, user="cy", columns={"user": ""})
+    assert chats_by_user(store, "c") == {
+        "ada": ["apples"],
+        "bo": ["bananas"],
+        "cy": ["apples", "bananas"],
+    }
 
 
 def test_a_persons_own_claude_export_is_not_filed_under_its_account_id(store, save):

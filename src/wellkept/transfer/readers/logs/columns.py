@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from wellkept.errors import InvalidInput
-from wellkept.transfer.readers.logs.names import means, named, spelled
+from wellkept.transfer.readers.logs.names import USER_SENSES, means, named, spelled
 from wellkept.transfer.readers.logs.survey import Survey
 from wellkept.transfer.readers.roles import ASSISTANT, USER
 
@@ -19,7 +19,7 @@ class Columns:
         self._choose("time", self._time_columns())
         self._choose("clock", self._clock_columns())
         self._choose("conversation", filter(self._names_conversations, self._named("conversation")))
-        self._choose("user", self._named("user", "user or speaker"))
+        self._choose("user", self._user_columns())
         # One column may name the speaker as well as the role or the user.
         shared = self["role"] + self["user"]
         self._choose("name", [c for c in named(survey.values, "name") if self._free(c, shared)])
@@ -29,15 +29,12 @@ class Columns:
     def __getitem__(self, sense: str) -> list[str]:
         return self._chosen.get(sense, [])
 
-    def drop(self, sense: str) -> None:
-        self._chosen[sense] = []
-
     def unused(self) -> list[str]:
         return [column for column in self._survey.values if self._free(column)]
 
     def _given(self, sense: str, name: str) -> list[str]:
         found = spelled(self._survey.values, name) if name else []
-        if name and not found:
+        if name and not found and sense not in self._survey.beside:
             there = ", ".join(self._survey.values)
             raise InvalidInput(f"it has no column {name!r} to give the {sense}. It has {there}")
         return found
@@ -94,8 +91,7 @@ class Columns:
         if survey.shapes - {None}:
             self._choose("text", ["content", *self._named("text")])
             return
-        tells_roles = any(ASSISTANT in survey.roles(c) or survey.has_flags(c) for c in self["role"])
-        if self["reply"] or not (self["text"] or tells_roles):
+        if self["reply"] or not (self["text"] or self._tells_replies()):
             prompts = self["prompt"] or self["text"] or worded("prompt", "text")
             # A column called "model" mostly names one, and only seldom holds its words.
             machines = [column for column in worded("machine") if not all(survey.roles(column))]
@@ -108,6 +104,19 @@ class Columns:
                 self._chosen |= {"role": [], "text": []}
                 return
         self._choose("text", self._chosen.pop("prompt", []) or self._named("text", "prompt"))
+
+    def _tells_replies(self) -> bool:
+        survey = self._survey
+        return any(ASSISTANT in survey.roles(c) or survey.has_flags(c) for c in self["role"])
+
+    def _user_columns(self) -> Iterable[str]:
+        """In a log without roles, a column such as "user" names the speakers of one chat."""
+        senses = USER_SENSES if self["role"] or self["reply"] else ("user", "customer")
+        for column in self._named(*senses):
+            # If even the replies each have their own, a uid is the message's.
+            is_an_id = column in self._survey.unique and spelled([column], "uid")
+            if self._survey.values[column] and not (is_an_id and self._tells_replies()):
+                yield column
 
     def _time_columns(self) -> Iterable[str]:
         """A usual name is trusted, so that what is wrong with a value is reported."""

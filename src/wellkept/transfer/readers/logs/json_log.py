@@ -17,10 +17,10 @@ from wellkept.transfer.parsing.fields import an_object, as_identifier, keyword, 
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.readers import chats
 from wellkept.transfer.readers.logs.columns import can_be_a_log
-from wellkept.transfer.readers.logs.names import means, named
+from wellkept.transfer.readers.logs.names import USER_SENSES, means, named, spelled
 from wellkept.transfer.readers.logs.records import Around, LogRecord
 from wellkept.transfer.readers.roles import ASSISTANT, PLAIN, USER, role_of
-from wellkept.transfer.readers.users import user_of
+from wellkept.transfer.readers.users import user_id, user_of
 
 ASSISTANTS = "OpenAI Assistants"
 
@@ -124,7 +124,7 @@ class JsonLog:
         ]
         lists = {key: fields.pop(key) for key in held}
         try:
-            around = _beside(fields, around)
+            around = _beside(fields, around, self._given)
         except InvalidInput as error:
             yield Broken(where, error)
             return
@@ -149,26 +149,29 @@ def _named(around: Around, name: str | None) -> Around:
     return replace(around, conversation=name, is_distinct=True) if name else around
 
 
-def _beside(fields: JsonObject, around: Around) -> Around:
-    """What the fields beside a list say of all its messages."""
+def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Around:
+    """Read the fields beside a list, which hold for all its messages."""
     given = present({name: one for name, one in fields.items() if name not in _PAGING})
     labels = [name for name, one in given.items() if type(one) in (str, int, float)]
     senses = {
         "conversation": named(labels, "conversation", "id"),
         "time": named(labels, "time", "date", "start"),
         "title": named(labels, "title"),
-        "user": [name for name, one in given.items() if user_of({name: one})],
+        "user": [name for name in named(given, *USER_SENSES) if user_id(given[name])],
     }
+    senses |= {sense: spelled(given, chosen[sense]) for sense in senses.keys() & chosen}
     used = {sense: names[0] for sense, names in senses.items() if names}
     found = {sense: given[name] for sense, name in used.items()}
-    title = present({"title": found.get("title")})
+    metadata = an_object(given.get("metadata"), "metadata")
+    if "user" not in (*used, *chosen) and (user := user_of(metadata)):
+        used["user"], found["user"] = "metadata", user
     return replace(
         _named(around, as_identifier(found.get("conversation"), "conversation")),
-        user=user_of(given) or around.user,
+        user=user_id(found.get("user")) or around.user,
         at=found.get("time", around.at),
-        metadata=around.metadata | title | an_object(given.get("metadata"), "metadata"),
+        metadata=around.metadata | present({"title": found.get("title")}) | metadata,
         used={**around.used, **used},
-        left_out=(*around.left_out, *given.keys() - {*used.values(), *senses["user"], "metadata"}),
+        left_out=(*around.left_out, *given.keys() - {*used.values(), "metadata"}),
     )
 
 
@@ -182,7 +185,7 @@ def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord |
             found, shape = [_from_assistants(fields)], ASSISTANTS
         elif shape == "OpenAI Responses":
             # A log's own fields go beside the item, where they can be read.
-            added = named(fields, "time", "conversation", "user")
+            added = named(fields, "time", "conversation", *USER_SENSES)
             beside = {name: fields.pop(name) for name in added}
             found = [one | beside for one in shapes.as_messages(fields)]
         elif shape is None:
@@ -221,6 +224,6 @@ def _fields(given: JsonObject) -> JsonObject:
         and isinstance(inner, dict)
         and ("role" in inner or shapes.shape_of(inner))
     ):
-        around = named(fields, "time", "conversation", "user")
+        around = named(fields, "time", "conversation", *USER_SENSES)
         return {name: fields[name] for name in around} | inner
     return fields

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from wellkept.transfer.parsing.fields import plain_name
-from wellkept.transfer.readers.users import ID_FIELDS, NAME_FIELDS
+
+#: The senses of a column that may tell whose a record is, best first.
+USER_SENSES = ("user", "user or speaker", "customer")
 
 _HUMAN = "(user|human|customer|client|student|patient|visitor|you|your)"
 _BOT = "(bot|chatbot|assistant|ai|gpt|chatgpt|claude|gemini)"
@@ -16,8 +18,13 @@ _ANSWERED = "(response|reply|answer|output|completion)"
 _SPEAKER = "(sender|author|speaker|from|participant|actor)"
 _CHAT = "(conversation|convo|conv|chat|thread|session|dialogue|dialog)"
 _ID = "(id|uuid|guid|key|number|num|no|identifier)"
+_CUSTOMER = "(customer|cust|client|patient|student|learner|visitor|guest|subscriber|caller|owner)"
+_MEMBER = "(member|person|player|employee|contact)"
+_PERSONS_ID = "(id|uuid|guid|uid|identifier|hash|number|no|ref|email|phone|login|handle)"
+# Any first word, as in external_user_id, but one that points to someone else or asks a question.
+_QUALIFIER = "(?!to|recipient|receiver|target|reply|parent|mention|assign|agent|bot|is|new).{0,12}"
 
-# For each sense, patterns of whole names, best first and apart by spaces.
+# For each sense, patterns that match a whole name. They are separated by spaces, best first.
 _PATTERNS = {
     "text": "content message text body messagetext messagecontent messagebody msg utterance "
     f"(chat|raw|full|plain|original)?{_WORDS}{{1,2}}(s|value|raw)? transcript|comment|value "
@@ -48,8 +55,12 @@ _PATTERNS = {
     "day|dt|fecha|data|datum|дата|время|时间|日期|日時 (updated|modified)(at|on)?",
     "start": "(created|started|start|creation)(at|on|time|date)?",
     "clock": "time .*(time|hour|clock|zeit|heure|hora|время).*",
-    "user": " ".join(ID_FIELDS),
-    "user or speaker": " ".join(NAME_FIELDS),
+    "user": f"userid user(uuid|guid|uid) {_QUALIFIER}userid {_CUSTOMER}(id|uuid) "
+    f"{_QUALIFIER}(user|{_CUSTOMER}|{_MEMBER}){_PERSONS_ID}",
+    "user or speaker": f"user username {_SPEAKER}{_PERSONS_ID} {_QUALIFIER}user(name)? "
+    f"email(address)?|(phone|mobile)(number|no)?|login {_MEMBER}(name)?",
+    "customer": f"uid|distinctid|openid|waid {_CUSTOMER}(name)? "
+    f"(account|acct|profile){_PERSONS_ID}|account(name)?",
     "conversation": "conversation conversationid chat chatid thread threadid session sessionid "
     f"channel conversationname {_CHAT}{{1,2}}{_ID}? (room|channel|ticket|chatroom){_ID}|room "
     f".+{_CHAT}{_ID} {_CHAT}(name|title)",

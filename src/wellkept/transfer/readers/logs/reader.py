@@ -33,8 +33,11 @@ class LogReader:
         self._times = Times(options.date_order, lambda: (said.at for said in self._look_ahead()))
         self._odd_roles: set[str] = set()
 
-    def users(self) -> Iterator[str | None]:
-        return (said.user for said in self._look_ahead())
+    def users(self) -> set[str]:
+        users = LogUsers()
+        for said in self._look_ahead():
+            users.note(said.turn)
+        return users.everyone()
 
     def read(self) -> Iterator[Entry]:
         yield Understood(self._description())
@@ -55,6 +58,11 @@ class LogReader:
                     yield from attempt(one.where, self._add, messages, one, users.whose(one.turn))
             yield from messages.remarks()
         yield from map(Remark, self._assumptions())
+        if len(names := self._turns.users_names) > 1 and not users.everyone():
+            yield Remark(
+                f"{len(names):,} people speak in it, and all went to one user. "
+                f"--column user={self._columns['name'][0]!r} keeps them apart"
+            )
 
     def _look_ahead(self) -> Iterator[Said]:
         return map(self._turns.read, readable(self._log.records()))

@@ -9,6 +9,7 @@ from wellkept.transfer.parsing.fields import keyword
 from wellkept.transfer.parsing.times import is_a_time
 from wellkept.transfer.readers.logs.records import LogRecord
 from wellkept.transfer.readers.roles import role_of
+from wellkept.transfer.readers.users import user_of
 
 TRUE = ("true", "1", "1.0", "yes", "y", "t")
 
@@ -31,8 +32,12 @@ class Survey:
         #: What stands beside lists of messages: the fields used, by their sense, and the rest.
         self.beside: dict[str, str] = {}
         self.left_out: set[str] = set()
-        for record in records:
+        #: The columns that have a different value in each of the first records.
+        self.unique: set[str] = set()
+        for count, record in enumerate(records, 1):
             self._note(record)
+            if count <= _VALUES:
+                self.unique = {name for name, seen in self.values.items() if len(seen) == count}
 
     def roles(self, column: str) -> list[str | None]:
         return [role_of(value) for value in self.values[column]]
@@ -68,6 +73,8 @@ class Survey:
     def _note(self, record: LogRecord) -> None:
         self.shapes.add(record.shape)
         self.beside |= record.around.used
+        if "metadata" in record.fields and user_of({"metadata": record.fields["metadata"]}):
+            self.beside.setdefault("user", "metadata")
         if len(self.left_out) < _MOST:
             self.left_out.update(record.around.left_out)
         if len(self.forms) < _MOST:

@@ -1,7 +1,6 @@
 """From a log's record to its messages, once its columns are known."""
 
 import json
-from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from wellkept.common.values import JsonObject
@@ -38,22 +37,19 @@ class Said(NamedTuple):
 class Turns:
     def __init__(self, log: Log, survey: Survey, columns: Columns, user_is_given: bool) -> None:
         self._log, self._survey, self._columns = log, survey, columns
+        self._user_is_given = user_is_given
         self._flags = {c for c in columns["role"] if survey.has_flags(c) and not means(c, "role")}
         self._headings = " ".join(columns["time"] + columns["clock"])
         #: In a chat of "User" and one other speaker, that other.
         self.presumed_assistant = self._counterpart()
-        self._users_names: set[str] = set()
-        if columns["name"] and columns["role"] and None in survey.shapes:
-            self._users_names = self._names(lambda role: role == USER)
-        if not user_is_given and self._users_are_speakers():
-            columns.drop("user")
+        #: The names on the users' messages, in a log that has roles or replies too.
+        self.users_names: set[str] = set()
+        if columns["name"] and (columns["role"] or columns["reply"]) and None in survey.shapes:
+            self.users_names = self._names_of_users()
 
     def read(self, record: LogRecord) -> Said:
         rest, around = dict(record.fields), record.around
         role, name = self._speaker(record)
-        user = user_id(self._value(rest, "user")) or user_of({"metadata": rest.get("metadata")})
-        if role != USER and role_of(user) not in (None, USER):
-            user = None  # Where each row has its author's id, that of a reply is "bot".
         conversation = self._take(rest, "conversation")
         at = self._time(rest) or around.at
         title = present({"title": self._value(record.fields, "title")})
@@ -65,7 +61,7 @@ class Turns:
             record.where,
             around.conversation if conversation is None else conversation,
             around.is_distinct or conversation is not None,
-            user or around.user,
+            self._user(record.fields, role) or around.user,
             str(role),
             at,
             messages,
@@ -103,7 +99,7 @@ class Turns:
         speaker = _label(self._value(record.fields, "role"))
         if speaker and role == USER and not role_of(speaker) and not self._flags:
             name = speaker  # A person's name, in a column that also has "bot".
-        if name and role != USER and name in self._users_names:
+        if name and role != USER and name in self.users_names:
             name = None  # The customer's name is on every row.
         is_the_role = self._columns["name"] == self._columns["role"] and keyword(name) in PLAIN
         return role, None if is_the_role else name
@@ -128,22 +124,17 @@ class Turns:
                 return None if role_of(other) else other
         return None
 
-    def _names(self, has_role: Callable[[str | None], bool]) -> set[str]:
-        rows: Iterable[JsonObject] = (one.fields for one in readable(self._log.records()))
-        names = (_label(self._value(row, "name")) for row in rows if has_role(self._role(row)))
+    def _names_of_users(self) -> set[str]:
+        rows = (one.fields for one in readable(self._log.records()))
+        names = (_label(self._value(row, "name")) for row in rows if self._role(row) == USER)
         return set(filter(None, names))
 
-    def _users_are_speakers(self) -> bool:
-        """Whether "user" heads a column of speakers: it does unless replies bear users' names."""
-        columns = self._columns
-        if (
-            columns["user"] != columns["name"]
-            or None not in self._survey.shapes
-            or columns["reply"]
-        ):
-            return False
-        others = self._names(lambda role: role != USER) - self._users_names
-        return not columns["role"] or any(role_of(name) is None for name in others)
+    def _user(self, fields: JsonObject, role: object) -> str | None:
+        user = user_id(self._value(fields, "user"))
+        if user is None and not self._user_is_given:
+            user = user_of({"metadata": fields.get("metadata")})
+        is_the_bot = role != USER and role_of(user) not in (None, USER)
+        return None if is_the_bot else user
 
     def _time(self, rest: JsonObject) -> object:
         at = self._take(rest, "time")
