@@ -65,12 +65,13 @@ def test_json_nested_past_the_limit_is_refused(store, save, nested):
         (SAMPLES["chatgpt.json"][:-1], "truncated"),
         (zipped(SAMPLES)[:-50], "truncated"),
         (b"%PDF-1.7 text", "damaged"),
+        (rb"{\rtf1\ansi Hello}", "RTF"),
         (b"SQLite format 3\0", "a database.*export it"),
         (zipped({"[Content_Types].xml": ""}), "office document"),
         ('{"name": "package"}', "no known format"),
         ('{"type": "wellkept_export", "version": "1"}', "version must be a whole number"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_cannot_be_read_says_why(store, save, content, message):
     with pytest.raises(InvalidInput, match=f"upload.*{message}"):

@@ -42,6 +42,13 @@ FILES = {
     "mongo.jsonl": each(lambda user, text: message(text, userId={"$oid": user})),
     "profile.jsonl": each(lambda user, text: message(text, user={"email": user})),
     "beside.jsonl": each(lambda user, text: {"customer": user, "messages": [message(text)]}),
+    "by name.json": json.dumps({"users": {u: {"history": [message(t)]} for u, t in SAID.items()}}),
+    "listed.json": json.dumps(
+        {"users": [{"id": u, "chats": [{"messages": [message(t)]}]} for u, t in SAID.items()]}
+    ),
+    "own field.jsonl": each(
+        lambda u, text: {"memory": text, "user": u, "metadata": {"user_id": 1}}
+    ),
     "flat.jsonl": each(lambda user, text: message(text, id=1, user_id=user)),
     "camel.jsonl": each(lambda user, text: message(text, userId=user)),
     "object.jsonl": each(lambda user, text: message(text, user={"id": user})),
@@ -139,6 +146,13 @@ def test_several_names_in_one_user_are_remarked_on(store, save):
     assert "--column user='Name'" in remark
     store.import_file(path, columns={"user": "Name"})
     assert chats_by_user(store, "log") == {"Ada": ["a", "b"], "Bo": ["c"]}
+
+
+def test_a_key_names_a_conversation_unless_the_caller_says_that_it_is_a_user(store, save):
+    path = save("log.json", json.dumps({u: {"c": [message(text)]} for u, text in SAID.items()}))
+    assert "conversation: '(key)'" in store.import_file(path, dry_run=True).understood[0]
+    store.import_file(path, columns={"user": "(key)"})
+    assert chats_by_user(store, "c") == {"ada": ["apples"], "bo": ["bananas"]}
 
 
 def test_the_caller_can_name_a_field_beside_a_list_or_say_that_there_is_none(store, save):

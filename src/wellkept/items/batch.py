@@ -15,7 +15,7 @@ from wellkept.items.apply import Applier
 from wellkept.items.changes import Changes
 from wellkept.items.counters import Counters, want_counters
 from wellkept.items.drafts import Draft
-from wellkept.items.kinds import KINDS, Item, Kind
+from wellkept.items.kinds import KINDS, Item, Kind, incidental_kinds
 from wellkept.items.known import Known
 from wellkept.items.reader import Reader
 from wellkept.items.retention import stand_in_for
@@ -98,7 +98,7 @@ class Batch(Reader):
         counters = Counters(self, keep_positions)
         before: dict[str, Row | None] = {}
         after: dict[str, tuple[Draft, Row]] = {}
-        rows = []
+        rows, uncounted = [], incidental_kinds()
         for draft in drafts:
             row = old = known.match(draft)
             if row is None or not draft.changes_nothing_in(row):
@@ -106,7 +106,7 @@ class Batch(Reader):
                 known.add(row)
                 before.setdefault(row.id, old)
                 after[row.id] = draft, row
-            if not draft.kind.internal:
+            if draft.kind.name not in uncounted:
                 self.outcomes["unchanged" if row is old else "replaced" if old else "added"] += 1
             rows.append(row)
         self.put_many(counters.drafts())

@@ -86,6 +86,7 @@ def test_each_exchange_goes_to_its_user(table, store):
         ("speaker", "Talbot", "Gemini 2.5 Pro"),
         ("from", "Ada", "HelpBot"),
         ("sender", "You", "Marvin"),
+        ("speaker", "Patient", "Therapist"),
         ("role", "question", "answer"),
         ("receiver,whatever", "bot,USER", "user,BOT"),
         ("role,source", "admin,user", "admin,gpt-4o"),
@@ -107,6 +108,7 @@ def test_the_customers_name_is_not_the_assistants(table, memory):
         ("Message Date", "Chat Session"),
         ("created_on", "conv_id"),
         ("time", "dialogId"),
+        ("send_at", "conversation_uuid"),
         ("createdAt", "ROOM-ID"),
     ],
 )
@@ -128,6 +130,22 @@ def test_no_role_or_time_is_made_up_in_silence(table, memory):
     undated, roleless = report.remarks
     assert "no time was found for 2 of its messages" in undated
     assert "every message is a user's" in roleless
+
+
+def test_a_message_without_a_time_takes_that_of_the_one_before_it(table, memory):
+    report = table(f"role,text,at,chat\nuser,Hi,{AT},a\nbot,Hello,,a\nuser,Other,,b\n")
+    assert [one.at for one in memory.conversation("a").messages()] == [MAY_3, MAY_3]
+    assert memory.conversation("b").messages()[0].at > MAY_3
+    assert "1 of its messages have no time" in report.remarks[0]
+
+
+def test_a_table_may_hold_whole_messages_as_json(load, memory):
+    cells = (json.dumps(one).replace('"', '""') for one in SHAPES["LangChain"])
+    rows = "".join(f's,"{cell}",{AT},9\n' for cell in cells)
+    [remark] = load("log.csv", f"session_id,message,send_at,tokens\n{rows}").remarks
+    assert "left out: ['tokens']" in remark
+    assert turns(memory, "s") == EXCHANGE
+    assert memory.conversation("s").messages()[0].at == MAY_3
 
 
 def test_the_caller_settles_what_cannot_be_told(table, store):
@@ -244,6 +262,19 @@ def test_messages_are_found_in_any_shape(load, memory, shape):
     load("log.json", json.dumps(SHAPES[shape]))
     assert turns(memory, "log") == EXCHANGE
     assert memory.recall("hello")[0].text == "Hello"
+
+
+@pytest.mark.parametrize("field", ["created", "startTime", "saved_at", "lastUpdate"])
+def test_a_time_beside_a_list_dates_its_messages(load, memory, field):
+    load("log.json", json.dumps({field: AT, "messages": [USER]}))
+    assert memory.conversation("log").messages()[0].at == MAY_3
+
+
+def test_the_summary_of_a_long_conversation_is_not_counted_as_imported(store, save):
+    rows = ["role,text", *(f"user,I bought {n} red apples in Leeds today" for n in range(300))]
+    assert store.import_file(save("log.csv", "\n".join(rows[:151]))).added == 150
+    report = store.import_file(save("log.csv", "\n".join(rows)))
+    assert (report.added, report.updated) == (150, 0)
 
 
 def test_responses_items_come_back_ready_to_send(load, memory):

@@ -33,7 +33,9 @@ class Messages:
         self._options = options
         self._scratch = scratch
         self._shared_ids = False
-        self._undated = 0
+        self._undated = self._dated_by_neighbour = 0
+        #: The last message's place and conversation, with its time.
+        self._previous: dict[tuple[Place, str], datetime | None] = {}
 
     def add(
         self,
@@ -44,7 +46,9 @@ class Messages:
         at: datetime | None,
     ) -> Iterator[Entry]:
         place = self._options.place(user)
-        draft = message_draft(conversation, message | {"at": at, "key": None})
+        when = at or self._previous.get((place, conversation))
+        self._previous = {(place, conversation): when}
+        draft = message_draft(conversation, message | {"at": when, "key": None})
         said = {name: value for name, value in draft.body.items() if value is not None}
         fields = [conversation, said, draft.metadata, _in_utc(at)]
         fingerprint = digest(json.dumps(fields, sort_keys=True))
@@ -54,10 +58,16 @@ class Messages:
                 yield Remark(f"different messages share an id, such as {key!r}. All were kept")
             self._shared_ids, key = True, None
         draft.key = key or f"{fingerprint}-{self._scratch.count(place.owner + fingerprint)}"
-        self._undated += at is None
+        self._undated += when is None
+        self._dated_by_neighbour += when is not at
         yield Add(place, draft)
 
     def remarks(self) -> Iterator[Entry]:
+        if self._dated_by_neighbour:
+            yield Remark(
+                f"{self._dated_by_neighbour:,} of its messages have no time, and were given that "
+                "of the message before"
+            )
         if self._undated:
             yield Remark(
                 f"no time was found for {self._undated:,} of its messages, so they are dated now. "

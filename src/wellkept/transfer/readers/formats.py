@@ -72,6 +72,8 @@ def _reader_of(source: Source, options: Options) -> ModuleType | LogReader | Non
     """What reads the file, or None for JSON without any record."""
     if format_of(source):
         return documents
+    if source.head.startswith("{\\rtf"):
+        raise UnknownFormat("this is an RTF file. Save it as DOCX, PDF or text")
     starts_as_json = json_records.starts_as_json(source)
     if source.suffix in documents.MARKUP_SUFFIXES or (
         source.suffix in documents.SUFFIXES and starts_as_json and json_records.has_prose(source)

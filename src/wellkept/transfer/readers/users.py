@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
-from wellkept.transfer.parsing.fields import as_identifier, present
+from wellkept.transfer.parsing.fields import as_identifier
 from wellkept.transfer.readers.logs.names import named, spelled
 from wellkept.transfer.readers.roles import PLAIN, USER
 
@@ -29,10 +29,9 @@ def user_of(record: object) -> str | None:
     """Returns the user whom a JSON object names, in a field of its own or in its metadata."""
     if not isinstance(record, dict):
         return None
-    metadata = record.get("metadata")
-    fields = metadata | present(record) if isinstance(metadata, dict) else record
-    names = named(fields, "user") + spelled(fields, "user") + spelled(fields, "username")
-    return next(filter(None, (user_id(fields[name]) for name in names)), None)
+    names = named(record, "user") + spelled(record, "user") + spelled(record, "username")
+    own = next(filter(None, (user_id(record[name]) for name in names)), None)
+    return own or user_of(record.get("metadata"))
 
 
 class Turn(NamedTuple):

@@ -1,15 +1,20 @@
 """A chat log in CSV, with a row for each message or for each exchange."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 
+from wellkept.common.values import JsonObject
+from wellkept.memory.conversations.shapes import shape_of
 from wellkept.transfer.entries import Broken
 from wellkept.transfer.parsing import csv_records
 from wellkept.transfer.parsing.csv_records import Header
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.readers import chats
 from wellkept.transfer.readers.logs.columns import can_be_a_log
+from wellkept.transfer.readers.logs.json_log import read_message
 from wellkept.transfer.readers.logs.names import named
 from wellkept.transfer.readers.logs.records import Around, LogRecord
 from wellkept.transfer.readers.roles import ASSISTANT, USER, role_of
@@ -39,11 +44,16 @@ class CsvLog:
 
     def records(self) -> Iterator[LogRecord | Broken]:
         around, columns = Around(chats.named_after(self.source)), self._columns()
+        has_roles = bool(named(columns, "role", "name", "flag", "reply"))
         for row in csv_records.rows(self.source, self.header):
             if isinstance(row, Broken):
                 yield row
+                continue
+            fields = {column: row.cells[index] for column, index in columns.items()}
+            if not has_roles and (message := _json_message(fields.get("message", ""))):
+                yield from read_message(row.where, fields | {"message": message}, around)
             else:
-                yield LogRecord(row.where, {c: row.cells[i] for c, i in columns.items()}, around)
+                yield LogRecord(row.where, fields, around)
 
     def metadata_name(self, column: str) -> str:
         return "_".join(column.lower().split())
@@ -58,6 +68,14 @@ class CsvLog:
                 columns[name] = index
                 taken.add(self.metadata_name(name))
         return columns
+
+
+def _json_message(cell: str) -> JsonObject | None:
+    """LangChain's history tables keep each whole message as JSON in one column."""
+    with suppress(ValueError, RecursionError):
+        if cell.startswith("{") and ("role" in (value := json.loads(cell)) or shape_of(value)):
+            return dict(value)
+    return None
 
 
 def find(source: Source, given: Mapping[str, str]) -> CsvLog | None:

@@ -15,6 +15,7 @@ from wellkept.transfer.entries import Broken
 from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.fields import an_object, as_identifier, keyword, present
 from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.parsing.times import is_a_time
 from wellkept.transfer.readers import chats
 from wellkept.transfer.readers.logs.columns import can_be_a_log
 from wellkept.transfer.readers.logs.names import USER_SENSES, means, named, spelled
@@ -32,6 +33,9 @@ _GENERIC_KEY = re.compile(
     r"|data|input|output|dialog(ue)?|entries|memory|transcript",
     re.IGNORECASE,
 )
+_USERS_KEY = re.compile("users|customers|clients|patients|students|accounts", re.IGNORECASE)
+# What the report and --column call the key that a list of messages stands under.
+_KEY = "(key)"
 _OF_LANGCHAIN = {"data", "kwargs", "additional_kwargs", "tool_calls", "tool_call_id"}
 _PAGING = ("object", "first_id", "last_id", "has_more")
 _DEEPEST = 5
@@ -63,7 +67,7 @@ class JsonLog:
                 if record.array != array:  # Each array of messages is a conversation.
                     array = record.array
                     around = Around(next(names), is_distinct=True) if array else file
-                yield from _messages(record.where, record.value, around)
+                yield from read_message(record.where, record.value, around)
 
     def metadata_name(self, column: str) -> str:
         return column
@@ -114,7 +118,7 @@ class JsonLog:
                 if own is None:
                     name = next(names)
                     own = around if around.is_distinct else _named(around, name)
-                yield from _messages(f"{where}, message {number:,}", member, own)
+                yield from read_message(f"{where}, message {number:,}", member, own)
             return
         fields = _fields(an_object(value, "a record"))
         held = [
@@ -133,9 +137,19 @@ class JsonLog:
             yield from self._within(where, singles, around, names, 0)
         for key, one in lists.items():
             if not self._is_a_message(one):
-                is_a_name = not _GENERIC_KEY.fullmatch(key)
-                inner = _named(around, as_identifier(key, "a key")) if is_a_name else around
-                yield from self._within(where, one, inner, names, depth - 1)
+                yield from self._within(where, one, self._under(key, around), names, depth - 1)
+
+    def _under(self, key: str, around: Around) -> Around:
+        """What a key says of the messages under it. It may name their user or conversation."""
+        if _GENERIC_KEY.fullmatch(key):
+            return around
+        if _USERS_KEY.fullmatch(key):
+            return replace(around, lists_users="user" not in self._given)
+        if around.user is None and (around.lists_users or self._given.get("user") == _KEY):
+            used = {**around.used, "user": _KEY}
+            return replace(around, user=user_id(key), lists_users=False, used=used)
+        used = {**around.used, "conversation": _KEY}
+        return replace(_named(around, as_identifier(key, "a key")), used=used)
 
 
 def _is_a_false_lead(name: str, value: object) -> bool:
@@ -155,10 +169,13 @@ def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Ar
     labels = [name for name, one in given.items() if type(one) in (str, int, float)]
     senses = {
         "conversation": named(labels, "conversation", "id"),
-        "time": named(labels, "time", "date", "start"),
+        "time": named(labels, "time", "date", "start") or _times(given),
         "title": named(labels, "title"),
         "user": [name for name in named(given, *USER_SENSES) if user_id(given[name])],
     }
+    if around.lists_users and around.user is None:
+        senses["user"] += named(labels, "id", "name")
+        senses["conversation"] = named(labels, "conversation")
     senses |= {sense: spelled(given, chosen[sense]) for sense in senses.keys() & chosen}
     used = {sense: names[0] for sense, names in senses.items() if names}
     found = {sense: given[name] for sense, name in used.items()}
@@ -175,18 +192,20 @@ def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Ar
     )
 
 
-def _messages(where: str, value: object, around: Around) -> Iterator[LogRecord | Broken]:
+def read_message(where: str, value: object, around: Around) -> Iterator[LogRecord | Broken]:
     try:
         if not isinstance(value, dict):
             raise values.wrong_type("a message", "an object with a role and content", value)
         fields = _fields(value)
+        if "message" in value and "message" not in fields:
+            dropped = value.keys() - fields.keys() - {"message"}
+            around = replace(around, left_out=(*around.left_out, *dropped))
         shape = _shape_of(fields)
         if fields.get("object") == "thread.message":
             found, shape = [_from_assistants(fields)], ASSISTANTS
         elif shape == "OpenAI Responses":
             # A log's own fields go beside the item, where they can be read.
-            added = named(fields, "time", "conversation", *USER_SENSES)
-            beside = {name: fields.pop(name) for name in added}
+            beside = {name: fields.pop(name) for name in _of_the_log(fields)}
             found = [one | beside for one in shapes.as_messages(fields)]
         elif shape is None:
             is_whole = "role" in fields and not fields.keys().isdisjoint(shapes.SAYING)
@@ -224,6 +243,15 @@ def _fields(given: JsonObject) -> JsonObject:
         and isinstance(inner, dict)
         and ("role" in inner or shapes.shape_of(inner))
     ):
-        around = named(fields, "time", "conversation", *USER_SENSES)
-        return {name: fields[name] for name in around} | inner
+        return {name: fields[name] for name in _of_the_log(fields)} | inner
     return fields
+
+
+def _of_the_log(fields: JsonObject) -> list[str]:
+    """The fields that a log added to a message, to say when, where and whose it is."""
+    return list(dict.fromkeys(named(fields, "time", "conversation", *USER_SENSES) + _times(fields)))
+
+
+def _times(fields: JsonObject) -> list[str]:
+    """The fields that hold a time, under a name that alone would not settle that."""
+    return [one for one in named(fields, "date", "possible time") if is_a_time(str(fields[one]))]

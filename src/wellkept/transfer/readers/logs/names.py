@@ -51,8 +51,10 @@ _PATTERNS = {
     "time": "at timestamp datetime createdat sentat created sent ts timestamputc createtime",
     "date": "date",
     "possible time": "(?!.*(updat|modif|edit|delet|expir|birth|due|(?<!s)end|last|join|id$))"
-    ".*(time|date|stamp|creat|sent|post|when|logged|received|start|utc).* "
-    "day|dt|fecha|data|datum|дата|время|时间|日期|日時 (updated|modified)(at|on)?",
+    ".*(time|date|stamp|creat|sen[dt]|post|when|logged|received|start|utc|insert|record|occur"
+    "|added|submit|publish|saved).* "
+    "day|dt|fecha|data|datum|дата|время|时间|日期|日時 "
+    "(last)?(updated?|modified)(at|on)?",
     "start": "(created|started|start|creation)(at|on|time|date)?",
     "clock": "time .*(time|hour|clock|zeit|heure|hora|время).*",
     "user": f"userid user(uuid|guid|uid) {_QUALIFIER}userid {_CUSTOMER}(id|uuid) "

@@ -16,6 +16,8 @@ class Around:
     #: Whether that is one conversation, and not just the name of the file.
     is_distinct: bool = False
     user: str | None = None
+    #: Whether the next keys or ids are users', as within a field called "users".
+    lists_users: bool = False
     at: object = None
     metadata: JsonObject = field(default_factory=dict)
     #: The fields beside the list that gave those, by their sense, and those that gave nothing.

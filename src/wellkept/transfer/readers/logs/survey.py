@@ -73,7 +73,7 @@ class Survey:
     def _note(self, record: LogRecord) -> None:
         self.shapes.add(record.shape)
         self.beside |= record.around.used
-        if "metadata" in record.fields and user_of({"metadata": record.fields["metadata"]}):
+        if user_of(record.fields.get("metadata")):
             self.beside.setdefault("user", "metadata")
         if len(self.left_out) < _MOST:
             self.left_out.update(record.around.left_out)

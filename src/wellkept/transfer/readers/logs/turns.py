@@ -15,6 +15,9 @@ from wellkept.transfer.readers.logs.survey import TRUE, Survey, readable
 from wellkept.transfer.readers.roles import ASSISTANT, PLAIN, USER, role_of
 from wellkept.transfer.readers.users import Turn, user_id, user_of
 
+# Speakers whose only partner in a chat must be the assistant.
+_SERVED = {"user", "human", "you", "customer", "client", "patient", "student", "visitor", "caller"}
+
 
 class Said(NamedTuple):
     """A record's messages, not yet checked. It holds only plain values, so it can wait on disk."""
@@ -118,7 +121,7 @@ class Turns:
     def _counterpart(self) -> str | None:
         for column in self._columns["role"]:
             speakers = {keyword(value): value for value in self._survey.values[column]}
-            others = speakers.keys() - {"user", "human", "you", "customer"}
+            others = speakers.keys() - _SERVED
             if means(column, "name") and len(speakers) == 2 and len(others) == 1:
                 other = speakers[others.pop()]
                 return None if role_of(other) else other
@@ -132,7 +135,7 @@ class Turns:
     def _user(self, fields: JsonObject, role: object) -> str | None:
         user = user_id(self._value(fields, "user"))
         if user is None and not self._user_is_given:
-            user = user_of({"metadata": fields.get("metadata")})
+            user = user_of(fields.get("metadata"))
         is_the_bot = role != USER and role_of(user) not in (None, USER)
         return None if is_the_bot else user
 
