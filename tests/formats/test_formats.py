@@ -332,6 +332,23 @@ def test_messages_of_format_1_are_quoted_by_the_sentence(old_store):
     assert "user: We land in Lisbon on day 0." in text
 
 
+def test_large_metadata_of_format_1_is_filtered_and_repeated_as_new_metadata_is(old_store):
+    metadata = {"rows": [{"n": 1}] * 500, "n": 2}
+    compact = json.dumps(metadata, separators=(",", ":"))
+    change = f"items SET metadata = '{compact}' WHERE key = 'key-Lisbon' AND kind = 'note'"
+    if str(old_store).startswith("postgresql"):
+        run_sql(old_store, f"UPDATE wellkept.{change}")
+    else:
+        with closing(sqlite3.connect(old_store)) as store, store:
+            store.execute(f"UPDATE {change}")
+
+    with wellkept.connect(old_store, embedder="none") as db:
+        ada = db.memory("ada")
+        [note] = ada.notes.list(where={"n": 2})
+        assert note.metadata == metadata
+        assert ada.remember(note.text, key=note.key, at=note.at, metadata=metadata) == note
+
+
 def test_sentences_of_format_1_get_their_vectors_without_a_reindex(old_store):
     """The message keeps its old vector, so only a sentence's own can match the question."""
     said = "Thanks a lot. I keep two beehives on the roof."

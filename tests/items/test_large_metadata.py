@@ -5,10 +5,9 @@ import random
 
 import pytest
 
-from wellkept.common.json_fields import fields_of
-from wellkept.common.values import dump_json
+from wellkept.common.json_fields import dump_by_lines, fields_of
 
-WORDS = ["a", "b", "é", "", '"a":', 'x"a', "\\", "{", "}", ":", ",", "\x01", "\ud800", "a\\"]
+WORDS = ["a", "b", "é", "", '"a":', 'x"a', "\\", "{", "}", ":", ",", "\n", "\ud800", "a\\"]
 
 
 def random_object(rng, depth):
@@ -24,8 +23,9 @@ def random_object(rng, depth):
 def test_a_field_is_what_parsing_the_whole_gives(seed):
     rng = random.Random(seed)
     for _ in range(300):
-        whole = random_object(rng, 2) | {"padding": "x" * 2000} | random_object(rng, 2)
-        stored = dump_json(whole)
+        whole = random_object(rng, 2) | random_object(rng, 2)
+        stored = dump_by_lines(whole)
+        assert json.loads(stored) == whole
         for name in WORDS:
             assert fields_of(stored).get(name, "absent") == whole.get(name, "absent"), stored
 
@@ -40,3 +40,10 @@ def test_only_the_matching_items_are_parsed(memory, monkeypatch):
     assert [hit.text for hit in memory.recall("parcel", where={"n": 3})] == ["Parcel 3"]
     assert [note.text for note in memory.notes.list(where={"n": 3})] == ["Parcel 3"]
     assert len({text for text in parsed if "before" in text}) == 1
+
+
+def test_large_metadata_comes_back_exactly_and_repeats_as_one_note(memory):
+    metadata = {"z": 1.0, "lines": "a,\n" * 1000, "a": {"z": [True]}}
+    note = memory.remember("Parcel", metadata=metadata)
+    assert json.dumps(memory.get(note.id).metadata) == json.dumps(metadata)
+    assert memory.remember("Parcel", metadata=metadata) == note

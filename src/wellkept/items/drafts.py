@@ -9,6 +9,7 @@ from typing import Self
 
 from wellkept import limits
 from wellkept.common import values
+from wellkept.common.json_fields import LARGE_CHARACTERS, dump_by_lines
 from wellkept.common.sizes import too_large
 from wellkept.common.values import JsonObject
 from wellkept.items.kinds import KINDS, Item, Kind
@@ -57,6 +58,8 @@ class Draft:
             self.position = self.kind.position(self.body)
         self.body_json = dump_within(self.body, f"the {self.kind.name}", limits.ITEM_BYTES)
         self.metadata_json = dump_within(self.metadata or {}, "metadata", limits.METADATA_BYTES)
+        if self.metadata and len(self.metadata_json) >= LARGE_CHARACTERS:
+            self.metadata_json = dump_by_lines(self.metadata)
 
     @classmethod
     def of(cls, row: Row, **changes: object) -> Self:

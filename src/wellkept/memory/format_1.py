@@ -1,12 +1,15 @@
-"""The steps of the migration from format 1 that have to understand messages and documents."""
+"""The steps of the migration from format 1 that have to understand the items."""
 
+from dataclasses import replace
+
+from wellkept.common.json_fields import LARGE_CHARACTERS, dump_by_lines
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
 from wellkept.items.vectors import Vector
 from wellkept.memory.conversations.messages import MESSAGE, spoken_text
 from wellkept.memory.documents import DOCUMENT
 from wellkept.recall.analysis import sentences
-from wellkept.storage.queries import passages, spaces
+from wellkept.storage.queries import items, passages, spaces
 from wellkept.storage.rows import Selection
 from wellkept.storage.transaction import Transaction
 
@@ -47,4 +50,13 @@ def _cut_documents(tx: Transaction) -> None:
             passages.add(own, space, old[0].version, draft.passages(row.id, vectors))
 
 
-CONTENT_STEPS = (_find_sentences, _cut_documents)
+def _split_large_metadata(tx: Transaction) -> None:
+    """Store large metadata with a field on each line, so that filters can skip most of it."""
+    for owner, space in spaces.every_space(tx):
+        own = tx.as_owner(owner)
+        for row in Reader(own, space).scan(Selection(), expected=_PAGE):
+            if len(row.metadata_json) >= LARGE_CHARACTERS:
+                items.put(own, space, [replace(row, metadata_json=dump_by_lines(row.metadata))])
+
+
+CONTENT_STEPS = (_find_sentences, _cut_documents, _split_large_metadata)
