@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, date, datetime
 
 import pytest
@@ -129,3 +130,16 @@ def test_the_same_text_at_another_time_is_another_note(memory):
     assert (
         len({n.id for n in memory.notes.add_many({"text": "Ran", "at": d} for d in days * 2)}) == 2
     )
+
+
+def test_an_imported_note_keeps_its_expiry_through_an_edit(keyword_db, tmp_path):
+    coupon = {"id": "1", "memory": "Coupon for jam", "hash": "x", "expiration_date": "2999-01-01"}
+    (dump := tmp_path / "mem0.json").write_text(json.dumps({"results": [coupon]}))
+    keyword_db.import_file(dump, user="ada")
+    notes = keyword_db.memory("ada").notes
+
+    notes.update(notes.list()[0].id, text="Coupon for marmalade")
+
+    keyword_db.export(export := tmp_path / "export.jsonl")
+    [line] = (line for line in export.read_text().splitlines() if "marmalade" in line)
+    assert json.loads(line)["expires_at"].startswith("2999-01-02")

@@ -36,6 +36,15 @@ def test_a_note_keeps_its_date_through_an_edit(ada):
     check(ada)
 
 
+def test_a_fact_keeps_its_date_through_an_edit_and_a_restore(keyword_db, ada):
+    keyword_db.set_policy(history=True)
+    fact = ada.facts.add("My flight", "goes_to", "Oslo", at=EVENING)
+    ada.facts.update(fact.id, confidence=0.9)
+    check(ada)
+    ada.restore(fact.id, 1)
+    check(ada)
+
+
 def test_tomorrow_and_the_day_of_saying_are_the_speakers(ada):
     ada.remember("The flight is tomorrow", at=EVENING)
     ada.remember("The flight is tomorrow", at="2025-12-29T18:00:00-08:00")

@@ -103,10 +103,9 @@ class Collection(ABC, Generic[Record]):
         old = self._kind.load(row)
         kept = {name: getattr(old, name) for name, value in fields.items() if value is KEEP}
         draft = self._draft(key=row.key, **(fields | kept))
-        draft.id = row.id
-        # With its offset. A kind with no time of its own keeps that of its creation.
+        draft.id, draft.expires_at = row.id, row.expires_at
         if fields.get("at", KEEP) is KEEP:
-            draft.when = row.at
+            draft.at = draft.when = row.at  # Unlike the record, the row has the speaker's offset.
         return draft
 
     def _list(

@@ -14,10 +14,7 @@ from wellkept.memory.facts.facts import Facts
 from wellkept.memory.facts.records import FACT
 from wellkept.storage.rows import Row, Selection
 
-_FACT_FIELDS = (
-    *("subject", "predicate", "object", "confidence", "at", "source", "domain", "replaces"),
-    "metadata",
-)
+_FACT_FIELDS = "subject", "predicate", "object", "confidence", "source", "domain", "replaces"
 
 
 def revisions_of(space: Space, id: str) -> list[Revision]:
@@ -30,8 +27,8 @@ def restore(space: Space, id: str, number: int) -> Item:
         raise NotFound(f"There is no revision {number} of an item with the id {id!r} here")
     old, _ = states[number - 1]
     if old.kind == FACT.name:  # It may end other facts, and it keeps its present sources.
-        fact = FACT.load(old)
-        return Facts(space).update(id, **{name: getattr(fact, name) for name in _FACT_FIELDS})
+        fields = {name: old.body[name] for name in _FACT_FIELDS}
+        return Facts(space).update(id, at=old.at, metadata=old.metadata, **fields)
     with space.write([draft := Draft.of(old)]) as batch:
         batch.want_to_change([old])
         if (current := batch.get(id)) is None:

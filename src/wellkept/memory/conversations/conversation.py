@@ -124,7 +124,7 @@ class Conversation(Collection[Message]):
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
         changes = {field: value for field, value in fields.items() if value is not KEEP}
-        draft = replace(self._draft(edited(old, changes)), id=row.id)
+        draft = replace(self._draft(edited(old, changes)), id=row.id, expires_at=row.expires_at)
         return replace(draft, body=row.body) if draft.body == as_given(row.body) else draft
 
 
