@@ -433,4 +433,21 @@ def test_words_borrowed_from_a_private_message_are_private(ada, api, shown_as, t
         assert objects(copy.memory("ada"), where=public) == ["a cat"]
         ada.conversation(secret.conversation).update(secret.id, content="I have a cold")
         db.import_file(export)
-    assert objects(ada) == ["a cat"]
+        copy.memory("ada").forget(secret.id)
+        for memory in (ada, copy.memory("ada")):
+            assert objects(memory) == ["a cat"]
+            assert [entity.name for entity in memory.entities.list()] == ["a cat"]
+
+
+def test_borrowed_words_go_when_their_message_is_cleared_along_with_a_cited_one(ada, api):
+    fact = {"subject": "Ada", "predicate": "has", "object": "worse lupus", "messages": [2, 3]}
+    api.llm = lambda prompt: json.dumps({"facts": [fact]})
+    secret = {"role": "user", "content": "I have lupus", "metadata": {"private": True}}
+    ada.conversation().add(secret | {"at": "2026-01-01"})
+    say(ada, "It has got worse", at="2026-01-02")
+    say(ada, "It is worse again", at="2026-02-01")
+    ada.learn()
+    assert objects(ada) == ["worse lupus"]
+
+    assert ada.conversation().clear(before="2026-01-15") == 2
+    assert objects(ada, history=True) == []

@@ -130,7 +130,8 @@ class Batch(Reader):
         counters.release(distinct.values())
         self.put_many(counters.drafts())
         edges = self.edges_at(distinct)
-        self.want_ids(_derived(edges, distinct.keys()))
+        lost = [edge for edge in edges if edge.derived and edge.target in distinct]
+        self.want_ids(edge.source for edge in lost)
         self._changes.remove(distinct.keys(), edges)
         self._lose_histories(distinct.values())
         for row in distinct.values():
@@ -139,7 +140,7 @@ class Batch(Reader):
         for kind, removed in by_kind.items():
             if kind.on_removed:
                 kind.on_removed(self, removed)
-        self._tell_derived(edges, distinct.keys())
+        self._tell_derived(lost)
         return len(distinct)
 
     def remove_all(self, rows: Iterable[Row]) -> int:
@@ -185,9 +186,12 @@ class Batch(Reader):
         for edge in edges:
             self._changes.unlink(edge)
 
-    def derive(self, id: str, sources: Iterable[str]) -> None:
+    def derive(self, id: str, sources: Iterable[str], **properties: object) -> None:
         """Record an item's sources. Removing one calls its kind's `on_source_lost`."""
-        self.link(Edge(source=id, target=source, type="", derived=True) for source in sources)
+        self.link(
+            Edge(source=id, target=source, type="", derived=True, properties=properties)
+            for source in sources
+        )
 
     def rebuild_passages(self, drafts: Iterable[Draft]) -> None:
         """Index stored items anew, given `Draft.of` each."""
@@ -295,7 +299,7 @@ class Batch(Reader):
         self._want_for_hooks(_by_kind(old for old, _, _ in changes))
         stale = self.edges_derived_from(reworded)
         self.unlink(stale)
-        self._tell_derived(stale, reworded)
+        self._tell_derived(stale)
         for kind in dict.fromkeys(draft.kind for _, draft, _ in changes):
             if kind.on_changed:
                 kind.on_changed(self, [(old, new) for old, d, new in changes if d.kind is kind])
@@ -305,17 +309,14 @@ class Batch(Reader):
             if kind.want_for_hooks:
                 kind.want_for_hooks(self, rows)
 
-    def _tell_derived(self, edges: list[Edge], lost: Set[str]) -> None:
-        self.want_edges_at(derived := _derived(edges, lost))  # Most will be removed.
+    def _tell_derived(self, lost: list[Edge]) -> None:
+        derived = sorted({edge.source for edge in lost})
+        self.want_edges_at(derived)  # Most will be removed.
         for kind, rows in _by_kind(self.get_many(derived).values()).items():
             # Read again: seeing to one kind may have changed or removed items of the next.
             if current := list(self.get_many(row.id for row in rows).values()):
                 self._lose_histories(current)  # Their revisions may hold the lost words.
                 kind.on_source_lost(self, current, lost)
-
-
-def _derived(edges: list[Edge], sources: Set[str]) -> list[str]:
-    return sorted({edge.source for edge in edges if edge.derived and edge.target in sources})
 
 
 def _by_kind(rows: Iterable[Row]) -> dict[Kind[Item], list[Row]]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from wellkept.common.values import JsonObject
-from wellkept.storage.rows import Row
+from wellkept.storage.rows import Edge, Row
 
 if TYPE_CHECKING:
     from wellkept.items.batch import Batch
@@ -50,7 +50,7 @@ def _nothing(_: object) -> None:
     return None
 
 
-def _remove_derived(batch: Batch, derived: list[Row], lost: Set[str]) -> None:
+def _remove_derived(batch: Batch, derived: list[Row], lost: list[Edge]) -> None:
     batch.remove(derived)
 
 
@@ -100,8 +100,9 @@ class Kind(Generic[Record]):
     on_removed: Callable[[Batch, list[Row]], None] | None = None
     #: Called with the old and the new row of items of this kind that have just been replaced.
     on_changed: Callable[[Batch, list[tuple[Row, Row]]], None] | None = None
-    #: Called with items that were derived from the given ids, which are gone or say otherwise now.
-    on_source_lost: Callable[[Batch, list[Row], Set[str]], None] = _remove_derived
+    #: Called with derived items of this kind whose sources were removed or reworded, and the
+    #: edges that led to those sources.
+    on_source_lost: Callable[[Batch, list[Row], list[Edge]], None] = _remove_derived
 
     def load(self, row: Row) -> Record:
         return self.record._from_row(row)

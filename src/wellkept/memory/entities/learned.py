@@ -11,7 +11,7 @@ from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.memory.wording import plain
-from wellkept.storage.rows import Row
+from wellkept.storage.rows import Edge, Row
 
 
 def marked(batch: Batch, merged: Draft, rows: Sequence[Row], derived: Set[str]) -> Draft:
@@ -50,10 +50,12 @@ def keep_through_edits(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
     )
 
 
-def on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
-    """What was learned goes with the last of its sources."""
+def on_source_lost(batch: Batch, rows: list[Row], lost: list[Edge]) -> None:
+    """Remove what was learned if its last source is gone, or one that it borrowed words from."""
     supported = {e.source for e in batch.edges_from([row.id for row in rows]) if e.derived}
+    supported -= {edge.source for edge in lost if edge.properties.get("borrowed")}
     fallen = [row for row in rows if row.id not in supported]
+    batch.unlink(edge for edge in batch.edges_from([row.id for row in fallen]) if edge.derived)
     batch.put_many([Draft.of(r, **stated_part(r.body)) for r in fallen if r.body.get("learned")])
     batch.remove(row for row in fallen if not row.body.get("learned"))
 

@@ -17,7 +17,7 @@ from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.memory.wording import joined
 from wellkept.storage.digests import digest
-from wellkept.storage.rows import Row, Selection
+from wellkept.storage.rows import Edge, Row, Selection
 from wellkept.storage.transaction import Later
 
 Term: TypeAlias = str | int | float | bool
@@ -301,10 +301,13 @@ def _on_removed(batch: Batch, rows: list[Row]) -> None:
     settle(batch, (), gone=rows)
 
 
-def _on_source_lost(batch: Batch, rows: list[Row], lost: Set[str]) -> None:
-    """A fact stands while any message that it cites does. It needs each of its other sources."""
-    left = {row.id: [id for id in row.body["message_ids"] if id not in lost] for row in rows}
-    fallen = {row.id for row in rows if left[row.id] in ([], row.body["message_ids"])}
+def _on_source_lost(batch: Batch, rows: list[Row], lost: list[Edge]) -> None:
+    """Remove the facts that lost the last message that they cite, or any other source."""
+    gone = {(edge.source, edge.target) for edge in lost}
+    cited = {(row.id, id) for row in rows for id in row.body["message_ids"]}
+    lost_another = {fact for fact, _ in gone - cited}
+    left = {r.id: [id for id in r.body["message_ids"] if (r.id, id) not in gone] for r in rows}
+    fallen = {id for id, messages in left.items() if not messages or id in lost_another}
     batch.put_many([Draft.of(r, message_ids=left[r.id]) for r in rows if r.id not in fallen])
     batch.remove([*batch.get_many(sorted(fallen)).values(), *_conclusions(batch, fallen)])
 

@@ -85,7 +85,8 @@ def _learn_entity(batch: Batch, entity: NamedEntity, shown: Shown) -> str | None
             batch.derive(known[0].id, message_ids)
         return None
     row = batch.put(entity_draft(entity.name, entity.type))
-    batch.derive(row.id, message_ids + shown.lenders(entity.name, entity.messages))
+    batch.derive(row.id, message_ids)
+    batch.derive(row.id, shown.lenders(entity.name, entity.messages), borrowed=True)
     return row.id
 
 

@@ -60,6 +60,8 @@ class Sources:
             return None
         linked = [edge.target for edge in restore.derivations]
         cited = draft.body["message_ids"] if draft.kind is FACT else linked
+        if draft.kind is ENTITY and not draft.body.get("learned"):
+            cited = [e.target for e in restore.derivations if not e.properties.get("borrowed")]
         if cited and not self._contradicted.isdisjoint(set(linked).difference(cited)):
             return None  # It borrows words that are gone.
         standing = [id for id in cited if id in self]
