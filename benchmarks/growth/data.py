@@ -1,4 +1,4 @@
-"""What the scenes of growth.py are made of.
+"""What the scenes are made of.
 
 A scene is a generator. Given an empty store and a size, it fills the store and yields operations.
 """

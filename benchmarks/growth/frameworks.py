@@ -1,4 +1,4 @@
-"""Scenes for growth.py: LangGraph's saver and store, ADK, and OpenAI Agents."""
+"""Scenes: LangGraph's saver and store, ADK, and OpenAI Agents."""
 
 from google.adk.events import Event
 from google.adk.memory.memory_entry import MemoryEntry

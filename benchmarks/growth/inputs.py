@@ -1,4 +1,4 @@
-"""Scenes for growth.py in which the input grows, rather than the store."""
+"""Scenes in which the input grows, rather than the store."""
 
 from benchmarks.growth.data import FEWER, hour, linear, prose, text, turn, unique, wait
 from wellkept.integrations.langgraph import WellkeptStore

@@ -1,4 +1,4 @@
-"""Scenes for growth.py: each kind of memory, procedures, and the store as a whole."""
+"""Scenes: each kind of memory, procedures, and the store as a whole."""
 
 import itertools
 
@@ -22,7 +22,7 @@ from benchmarks.load.data import TopicModel
 from wellkept.memory.entities.entities import entity_draft
 from wellkept.memory.facts.records import fact_draft, put_facts
 from wellkept.memory.facts.rules import rule_draft
-from wellkept.procedures import history, records
+from wellkept.procedures import history
 
 CODE = "def total(prices):\n    return sum(prices)"
 
@@ -205,10 +205,9 @@ def working(db, size):
 
 def procedures(db, size):
     library = db.procedures()
-    drafts = [records.head_draft(text(), str(n), None) for n in range(size // FEWER)]
-    with library._space.write(drafts) as batch:
-        for head in batch.put_many(drafts):
-            records.add_version(batch, head, code=CODE, entry="total", author="ada")
+    for n in range(size // FEWER):
+        only = history.PastVersion(version=1, code=CODE, author="ada")
+        history.add_procedure(library, key=str(n), request=text(), versions=[only])
     past = [
         history.PastVersion(version=1, code=CODE, stars=[4] * (size // FEWER)),
         *(history.PastVersion(version=n, code=CODE) for n in range(2, size // 50)),

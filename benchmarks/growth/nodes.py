@@ -1,4 +1,4 @@
-"""Scenes for growth.py: the workflow nodes."""
+"""Scenes: the workflow nodes."""
 
 import itertools
 
