@@ -92,6 +92,14 @@ def history(db, user, size):
     }
 
 
+def premises(db, user, size):
+    memory = db.memory(user)
+    facts = [memory.facts.add(f"Person {number}", "likes", "tea") for number in range(size)]
+    memory.rules.add("drinks", [("?s", "likes", "?o")], [("?s", "drinks", "?o")])
+    memory.facts.infer()
+    return {"delete one": lambda: memory.facts.delete(facts[0].id)}
+
+
 def ratings(db, user, size):
     library = db.procedures(user)
     id = library.save("Count to one", "def one():\n    return 1").id
@@ -107,7 +115,9 @@ def checkpoints(db, user, size):
     return {"latest": lambda: saver.get(root), "a page": lambda: list(saver.list(root, limit=3))}
 
 
-@pytest.mark.parametrize("scene", [episodes, turns, hub, graph_hub, history, ratings, checkpoints])
+@pytest.mark.parametrize(
+    "scene", [episodes, turns, hub, graph_hub, history, premises, ratings, checkpoints]
+)
 def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
     small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)
     for call in scene(keyword_db, "first", SMALL).values():

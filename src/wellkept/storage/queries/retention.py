@@ -56,9 +56,9 @@ _SPACES = select(spaces.c.owner, spaces.c.space).where(
 _COUNT_ITEMS = select(func.count()).select_from(items).where(_ITEM)
 _COUNT_THREADS = select(func.count()).where(threads.c.updated_at <= _CUTOFF)
 _REMOVE_UNCITED = delete(items).where(
-    in_space(items),
+    in_space(items, "items_by_kind"),
+    items.c.kind == EXPIRED_SOURCE,
     among(items.c.id),
-    items.c.kind.like(EXPIRED_SOURCE),  # Not an equality, or SQLite would go by kind.
     ~any_row(links, in_space(links, "links_by_target"), links.c.target == items.c.id),
 )
 
