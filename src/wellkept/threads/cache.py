@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from wellkept import limits
 from wellkept.common import interrupts
@@ -12,6 +12,22 @@ from wellkept.common.slots import Slots
 #: Roughly what Python adds to each cached piece of bytes, and to each thread.
 PIECE_OVERHEAD = 200
 _THREAD_OVERHEAD = 4 * limits.KIB
+
+
+class Sized(Protocol):
+    size: int
+
+
+Weighed = TypeVar("Weighed", bound=Sized)
+
+
+def weigh(cache: Lru[str, Weighed], thread: str, kept: Weighed) -> None:
+    """Account for the size of a thread's entry, which goes if it is too large for the cache."""
+    size = kept.size + _THREAD_OVERHEAD
+    if size <= limits.THREAD_CACHE_BYTES:
+        cache.resize(thread, kept, size, limits.THREAD_CACHE_BYTES)
+    else:
+        cache.drop(thread)
 
 
 class Cached:
@@ -31,9 +47,8 @@ class ThreadCache(Lru[str, Kept]):
         kept, holder, is_sound = self.get(thread), object(), False
 
         def release() -> None:
-            size = kept.size + _THREAD_OVERHEAD
-            if is_sound and size <= limits.THREAD_CACHE_BYTES:
-                self.resize(thread, kept, size, limits.THREAD_CACHE_BYTES)
+            if is_sound:
+                weigh(self, thread, kept)
             else:
                 self.drop(thread)
             kept.turn.give_back(holder)

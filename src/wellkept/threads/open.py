@@ -5,13 +5,17 @@ from collections.abc import Sequence
 
 from wellkept.storage.format_2 import Step
 from wellkept.storage.kv.base import KeyValues
+from wellkept.storage.sqlite.opening import MEMORY
 from wellkept.storage.urls import open_storage
 from wellkept.threads.kv import KeyValueThreads
+from wellkept.threads.in_memory import MemoryThreads
 from wellkept.threads.protocol import ThreadStorage
 from wellkept.threads.sql import SqlThreads
 
 
 def open_threads(url: str | os.PathLike[str], content_steps: Sequence[Step]) -> ThreadStorage:
+    if isinstance(url, str) and url.strip() == MEMORY:
+        return MemoryThreads()
     service = _service_at(url.strip()) if isinstance(url, str) and "://" in url else None
     if service is not None:
         return KeyValueThreads(service)

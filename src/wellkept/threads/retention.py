@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from wellkept.errors import warn
 from wellkept.threads.protocol import Choice, Header
 
+#: A namespace, and the id of a checkpoint in it.
+Key = tuple[str, str]
+
 
 def all_but_latest(headers: Sequence[Header]) -> list[Header]:
     """Everything except the latest checkpoint of each namespace."""
@@ -24,6 +27,16 @@ def of_runs(run_ids: Collection[str]) -> Choice:
         return chosen
 
     return choose
+
+
+def doomed(chosen: Iterable[Key], checkpoints: Collection[Key], held: Iterable[Key]) -> set[Key]:
+    """Add the writes that have no checkpoint and never will have, to the chosen checkpoints.
+
+    Older ones came after their checkpoint was pruned. Newer ones await it.
+    """
+    latest = dict(sorted(checkpoints))
+    orphans = (key for key in held if key not in checkpoints)
+    return {*chosen, *(key for key in orphans if key[1] < latest.get(key[0], ""))}
 
 
 def _unneeded(headers: Sequence[Header], survivors: Iterable[Header]) -> list[Header]:

@@ -18,7 +18,7 @@ from wellkept.storage.digests import indexable
 from wellkept.storage.owners import Owner, name_of
 from wellkept.storage.queries import thread_tables as tables
 from wellkept.storage.transaction import GuardFailed, OutcomeUnknown, Transaction
-from wellkept.threads import packing
+from wellkept.threads import packing, retention
 from wellkept.threads.cache import ThreadCache
 from wellkept.threads.grouping import Grouping
 from wellkept.threads.protocol import Checkpoint, Choice, Entry, check_user
@@ -197,10 +197,7 @@ def _remove(tx: Transaction, choose: Choice) -> int:
         if record.number == tables.CHECKPOINT
     }
     chosen = {(indexable(header.namespace), header.id) for header in choose(list(headers.values()))}
-    # Writes without a checkpoint: older ones came after it was pruned, newer ones await it.
-    latest = dict(sorted(headers))
-    orphans = {record[:2] for record in records} - headers.keys()
-    doomed = chosen | {key for key in orphans if key[1] < latest.get(key[0], "")}
+    doomed = retention.doomed(chosen, headers, (record[:2] for record in records))
     if kept := [record for record in records if record[:2] not in doomed]:
         tables.remove_records(tx, doomed)
         tables.remove_pieces(tx, set(pieces).difference(*map(referred_to, kept)))

@@ -102,8 +102,8 @@ def test_messages_are_shared_across_restarts_and_evictions(tmp_path, monkeypatch
 
 def test_caches_stay_within_their_bound(monkeypatch):
     monkeypatch.setattr(limits, "THREAD_CACHE_BYTES", 100_000)
-    with WellkeptSaver(":memory:") as saver:
-        graph = chat_graph(saver)
+    with wellkept.connect(":memory:", embedder="none") as db:
+        graph = chat_graph(saver := WellkeptSaver(db))
         for thread in range(30):
             say(graph, noise(thread), on_thread(thread))
 

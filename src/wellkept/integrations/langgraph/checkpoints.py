@@ -24,22 +24,6 @@ class Opened(NamedTuple):
     versions: base.ChannelVersions
     transcripts: dict[str, Any]
 
-    def value(self, codec: Codec, channel: str) -> Any:
-        if pointer := self.transcripts.get(channel):
-            return _TranscriptRef(*pointer[:2])
-        return codec.decode(self.stored.channels[channel])
-
-    def entries(self, codec: Codec, ref: _TranscriptRef) -> list[_TranscriptEntry] | None:
-        """The entries up to a head, if this checkpoint holds that transcript that far."""
-        for channel, (transcript_id, head, other_ids) in self.transcripts.items():
-            if transcript_id == ref.transcript_id and head >= ref.head:
-                messages = codec.decode(self.stored.channels[channel])[: ref.head]
-                return [
-                    _TranscriptEntry(seq, other_ids.get(str(seq)) or message.id, message)
-                    for seq, message in enumerate(messages, 1)
-                ]
-        return None
-
 
 class Recent(Memo):
     """A thread's memo, with the checkpoints that runs will most likely go on from."""
@@ -70,6 +54,26 @@ class Recent(Memo):
 def open_frame(codec: Codec, stored: Checkpoint) -> tuple[dict[str, Any], Opened]:
     frame = codec.decode_whole(stored.frame)
     return frame, Opened(stored, dict(frame["channel_versions"]), frame.pop(_TRANSCRIPTS, {}))
+
+
+def channel_value(codec: Codec, opened: Opened, channel: str) -> Any:
+    if pointer := opened.transcripts.get(channel):
+        return _TranscriptRef(*pointer[:2])
+    return codec.decode(opened.stored.channels[channel])
+
+
+def transcript_entries(
+    codec: Codec, opened: Opened, ref: _TranscriptRef
+) -> list[_TranscriptEntry] | None:
+    """The entries up to a head, if the checkpoint holds that transcript that far."""
+    for channel, (transcript_id, head, other_ids) in opened.transcripts.items():
+        if transcript_id == ref.transcript_id and head >= ref.head:
+            messages = codec.decode(opened.stored.channels[channel])[: ref.head]
+            return [
+                _TranscriptEntry(seq, other_ids.get(str(seq)) or message.id, message)
+                for seq, message in enumerate(messages, 1)
+            ]
+    return None
 
 
 def unchanged(
@@ -140,7 +144,7 @@ def encode(
 
 def decode(codec: Codec, thread: str, stored: Checkpoint) -> tuple[base.CheckpointTuple, Opened]:
     frame, opened = open_frame(codec, stored)
-    frame["channel_values"] = {name: opened.value(codec, name) for name in stored.channels}
+    frame["channel_values"] = {name: channel_value(codec, opened, name) for name in stored.channels}
     namespace, parent_id = stored.header.namespace, stored.header.parent_id
     decoded = base.CheckpointTuple(
         config=config_of(thread, namespace, stored.header.id),

@@ -6,6 +6,7 @@ serialize again.
 """
 
 import functools
+import threading
 from itertools import chain
 from typing import Any
 
@@ -16,13 +17,9 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
-from wellkept.integrations.langgraph.messages import (
-    Template,
-    fingerprint,
-    holds_no_objects,
-    is_message,
-)
-from wellkept.threads.cache import PIECE_OVERHEAD, Cached
+from wellkept.integrations.langgraph import messages
+from wellkept.integrations.langgraph.messages import Template, fingerprint, is_message
+from wellkept.threads.cache import PIECE_OVERHEAD
 from wellkept.threads.cutting import cut
 from wellkept.threads.protocol import Value
 
@@ -32,11 +29,12 @@ _SHORTEST_ELEMENT = 64
 _LONGEST_ELEMENT = 8 * limits.KIB
 
 
-class Memo(Cached):
+class Memo:
     """Work already done for one thread. It is looked up by content, so it can't go stale."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self.lock = threading.RLock()
+        self.size = 0
         self.pieces: dict[bytes | None, bytes] = {}
         self.templates: dict[bytes, Template] = {}
         # Encrypting twice gives different bytes, which would be stored twice.
@@ -59,6 +57,9 @@ class Codec:
             self._cipher, serde = serde.cipher, serde.serde
         self._serde = serde
         self._knows_format = _behaves_as(type(serde), JsonPlusSerializer)
+        # With a hook of its own, a serializer may load a message as anything.
+        has_hook = getattr(serde, "_custom_unpack_ext_hook", True)
+        self._loads_messages = self._knows_format and not has_hook
 
     def encode_whole(self, value: object) -> Value:
         """Serialize a value as one piece, for what no other checkpoint will share."""
@@ -83,11 +84,13 @@ class Codec:
 
     def decode(self, value: Value) -> Any:
         pieces = self.plain_pieces(value)
-        if not (value.head and self._knows_format and self._makes_templates):
+        if not (value.head and self._loads_messages):
             return self._serde.loads_typed((value.format, b"".join([value.head, *pieces])))
+        if not self._makes_templates:
+            return [messages.load(piece) or self._load(piece) for piece in pieces]
         templates = map(self._memo.templates.get, pieces)
         return [
-            self._load_element(piece) if template is None else template.fresh()
+            self._learn(piece) if template is None else template.fresh()
             for piece, template in zip(pieces, templates, strict=True)
         ]
 
@@ -145,13 +148,18 @@ class Codec:
             self._memo.count(piece)
         return piece
 
-    def _load_element(self, piece: bytes) -> Any:
-        element = self._serde.loads_typed((_MSGPACK, piece))
-        if (loaded := fingerprint(element)) is not None and holds_no_objects(piece):
-            self._memo.templates[piece] = Template(element)
+    def _load(self, piece: bytes) -> Any:
+        return self._serde.loads_typed((_MSGPACK, piece))
+
+    def _learn(self, piece: bytes) -> Any:
+        """Load an element and, if it is a plain message, remember it both ways."""
+        if (message := messages.load(piece)) is None:
+            return self._load(piece)
+        if (loaded := fingerprint(message)) is not None:
+            self._memo.templates[piece] = Template(message)
             self._memo.pieces[loaded] = piece
             self._memo.count(piece)
-        return element
+        return message
 
     def _pair(self, plain: bytes, encrypted: bytes) -> bytes:
         self._memo.encrypted[plain] = encrypted

@@ -25,12 +25,11 @@ def encode(thread: Thread, source: BaseCheckpointSaver[Any], found: CheckpointTu
     config = checkpoints.config_of(thread.id, checkpoints.namespace_of(found.config), parent_id)
     pending = found.pending_writes or []
     writes: list[Write] = []
-    with thread.codec() as (codec, _):
-        stored = checkpoints.encode(codec, config, checkpoint, found.metadata).stored
-        # Savers give out writes in order but without their paths, so ranks stand in for those.
-        for rank, (task_id, of_task) in enumerate(groupby(pending, key=lambda write: write[0])):
-            outputs = [(name, value) for _, name, value in of_task]
-            writes += checkpoints.encode_writes(codec, outputs, task_id, f"{rank:08}")
+    stored = thread.with_codec(checkpoints.encode, config, checkpoint, found.metadata).stored
+    # Savers give out writes in order but without their paths, so ranks stand in for those.
+    for rank, (task_id, of_task) in enumerate(groupby(pending, key=lambda write: write[0])):
+        outputs = [(name, value) for _, name, value in of_task]
+        writes += thread.with_codec(checkpoints.encode_writes, outputs, task_id, f"{rank:08}")
     return stored._replace(writes=writes)
 
 

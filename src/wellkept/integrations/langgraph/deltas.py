@@ -23,20 +23,18 @@ def delta_history(
     unseeded = set(channels)
     for ancestor in _ancestors(thread, oldest):
         oldest = ancestor
-        with thread.codec() as (codec, _):
-            writes = (write for write in reversed(ancestor.writes) if write.channel in unseeded)
-            for write in checkpoints.decode_writes(codec, writes):
-                histories[write[1]]["writes"].append(write)
-            for name in unseeded & ancestor.channels.keys():
-                opened = checkpoints.open_frame(codec, ancestor)[1]
-                histories[name]["seed"] = opened.value(codec, name)
-                unseeded.remove(name)
+        writes = (write for write in reversed(ancestor.writes) if write.channel in unseeded)
+        for write in thread.with_codec(checkpoints.decode_writes, writes):
+            histories[write[1]]["writes"].append(write)
+        for name in unseeded & ancestor.channels.keys():
+            opened = thread.with_codec(checkpoints.open_frame, ancestor)[1]
+            histories[name]["seed"] = thread.with_codec(checkpoints.channel_value, opened, name)
+            unseeded.remove(name)
         if not unseeded:
             break
     if unseeded and oldest.header.parent_id:
         # Its parent has gone. That is harmless only for channels that had yet to be written.
-        with thread.codec() as (codec, _):
-            written = checkpoints.open_frame(codec, oldest)[1].versions
+        written = thread.with_codec(checkpoints.open_frame, oldest)[1].versions
         if broken := sorted(unseeded & written.keys()):
             raise _missing(thread, oldest.header.parent_id, broken)
     for history in histories.values():

@@ -21,6 +21,9 @@ _NAMES = {
     kind: kind.__name__
     for kind in (AIMessage, AIMessageChunk, ChatMessage, HumanMessage, SystemMessage, ToolMessage)
 }
+_KINDS = {(kind.__module__, name): kind for kind, name in _NAMES.items()}
+# The serializer makes an object a MessagePack extension, whose first byte tells its header's size.
+_EXTENSION_HEADER_BYTES = {0xC7: 3, 0xC8: 4, 0xC9: 6}
 # With no `default` to pass them to, all these are refused, and what is left comes back exactly.
 _ONLY_PLAIN = (
     ormsgpack.OPT_PASSTHROUGH_BIG_INT
@@ -57,13 +60,20 @@ def fingerprint(value: Any) -> bytes | None:
         return None
 
 
-def holds_no_objects(serialized: bytes) -> bool:
-    """Whether every allow-list loads this message alike. An object that one bars loads as data."""
+def load(serialized: bytes) -> Any:
+    """Load and validate a message, without the serializer's imports and the chain of constructors.
+
+    Returns None for all that is better left to the serializer, such as a message that holds
+    objects, which an allow-list may bar.
+    """
+    if (start := _EXTENSION_HEADER_BYTES.get(serialized[0])) is None:
+        return None
     try:
-        ormsgpack.unpackb(serialized, ext_hook=lambda _, message: ormsgpack.unpackb(message))
-    except ormsgpack.MsgpackDecodeError:
-        return False
-    return True
+        module, name, fields, _ = ormsgpack.unpackb(serialized[start:])
+        kind = _KINDS[module, name]
+        return kind.__pydantic_validator__.validate_python(fields, self_instance=kind.__new__(kind))
+    except Exception:
+        return None
 
 
 class Template:

@@ -25,6 +25,7 @@ from wellkept.common import values
 from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.interrupts import interruptible
+from wellkept.common.lru import Lru
 from wellkept.common.telemetry import observed
 from wellkept.common.twins import twin
 from wellkept.errors import Conflict, InvalidInput
@@ -35,7 +36,6 @@ from wellkept.integrations.langgraph.thread import Thread
 from wellkept.integrations.langgraph.users import user_of_run
 from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.threads import retention
-from wellkept.threads.cache import ThreadCache
 from wellkept.threads.open import open_threads
 from wellkept.threads.protocol import Entry, ThreadStorage, Writes
 
@@ -63,7 +63,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
             raise values.wrong_type("user_of", "a function of a config", user_of)
         self._user_of = user_of or user_of_run
         self._ttl = None if ttl is None else values.lifetime(ttl)
-        self._recent = ThreadCache(Recent)
+        self._recent = Lru[str, Recent](Recent)
         opened, self._release = own_or_borrow(db, lambda url: open_threads(url, CONTENT_STEPS))
         self._storage: ThreadStorage = (
             threads_of(opened).backend if isinstance(opened, Database) else opened
@@ -74,9 +74,8 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         stored = thread.get(config)
         if stored is None:
             return None
-        with thread.codec() as (codec, recent):
-            decoded, opened = checkpoints.decode(codec, thread.id, stored)
-            recent.keep(opened)
+        decoded, opened = thread.with_codec(checkpoints.decode, thread.id, stored)
+        thread.keep(opened)
         return decoded
 
     @observed
@@ -117,11 +116,10 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         carried = checkpoints.unchanged(checkpoint, new_versions, parent)
         checkpoint = transcripts.spelled_out(thread, config, checkpoint, parent, carried)
         metadata = get_checkpoint_metadata(config, metadata)
-        with thread.codec() as (codec, recent):
-            opened = checkpoints.encode(
-                codec, config, checkpoint, metadata, parent=parent, carried=carried
-            )
-            recent.keep(opened)
+        opened = thread.with_codec(
+            checkpoints.encode, config, checkpoint, metadata, parent=parent, carried=carried
+        )
+        thread.keep(opened)
         try:
             self._put(thread, [opened.stored])
         except Conflict:
@@ -137,9 +135,7 @@ class WellkeptSaver(BaseCheckpointSaver[str], Closing):
         task_path: str = "",
     ) -> None:
         thread = self._thread(config)
-        with thread.codec() as (codec, _):
-            encoded = checkpoints.encode_writes(codec, writes, task_id, task_path)
-        if encoded:
+        if encoded := thread.with_codec(checkpoints.encode_writes, writes, task_id, task_path):
             checkpoint_id = config["configurable"]["checkpoint_id"]
             self._put(thread, [Writes(namespace_of(config), checkpoint_id, encoded)])
 

@@ -1,18 +1,21 @@
 """One thread, as a saver reads it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple, get_checkpoint_id
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from wellkept.common.lru import Lru
 from wellkept.integrations.langgraph import checkpoints
 from wellkept.integrations.langgraph.checkpoints import Opened, Recent, namespace_of
 from wellkept.integrations.langgraph.codec import Codec
-from wellkept.threads.cache import ThreadCache
+from wellkept.threads.cache import weigh
 from wellkept.threads.protocol import Checkpoint, ThreadStorage, check_user
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
 class Thread(NamedTuple):
@@ -21,15 +24,30 @@ class Thread(NamedTuple):
     id: str
     storage: ThreadStorage
     serde: SerializerProtocol
-    cache: ThreadCache[Recent]
+    cache: Lru[str, Recent]
     user: str | None
     user_of: Callable[[RunnableConfig], str | None]
 
-    @contextmanager
-    def codec(self) -> Iterator[tuple[Codec, Recent]]:
-        """Lock the thread's cache and give a codec on it. Do no I/O in this block."""
-        with self.cache.using(self.id) as recent:
-            yield Codec(self.serde, recent), recent
+    def with_codec(
+        self,
+        work: Callable[Concatenate[Codec, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result:
+        """Call a function, which does no I/O, with a codec on the thread's locked memo."""
+        recent = self.cache.get(self.id)
+        try:
+            with recent.lock:
+                return work(Codec(self.serde, recent), *args, **kwargs)
+        finally:
+            weigh(self.cache, self.id, recent)
+
+    def keep(self, opened: Opened) -> None:
+        """Cache a checkpoint that a run will most likely go on from."""
+        recent = self.cache.get(self.id)
+        with recent.lock:
+            recent.keep(opened)
+        weigh(self.cache, self.id, recent)
 
     def get(self, config: RunnableConfig) -> Checkpoint | None:
         return self.find(namespace_of(config), get_checkpoint_id(config) or None)
@@ -52,8 +70,7 @@ class Thread(NamedTuple):
             return opened
         if (stored := self.get(config)) is None:
             return None
-        with self.codec() as (codec, _):
-            return checkpoints.open_frame(codec, stored)[1]
+        return self.with_codec(checkpoints.open_frame, stored)[1]
 
     def matching(
         self,
@@ -63,13 +80,11 @@ class Thread(NamedTuple):
         wanted: Mapping[str, Any] | None,
     ) -> Iterator[CheckpointTuple]:
         for stored in self._candidates(namespace, checkpoint_id, before):
-            with self.codec() as (codec, _):
-                if wanted:
-                    metadata = codec.decode_whole(stored.metadata)
-                    if any(metadata.get(key) != value for key, value in wanted.items()):
-                        continue
-                decoded = checkpoints.decode(codec, self.id, stored)[0]
-            yield decoded
+            if wanted:
+                metadata = self.with_codec(Codec.decode_whole, stored.metadata)
+                if any(metadata.get(key) != value for key, value in wanted.items()):
+                    continue
+            yield self.with_codec(checkpoints.decode, self.id, stored)[0]
 
     def _candidates(
         self, namespace: str | None, checkpoint_id: str | None, before: str | None
@@ -86,8 +101,7 @@ class Thread(NamedTuple):
         owner = stored.user
         if owner is None and self.user is not None:
             # Format 1 recorded no user on key-value services, but the run's metadata names one.
-            with self.codec() as (codec, _):
-                metadata = codec.decode_whole(stored.metadata)
+            metadata = self.with_codec(Codec.decode_whole, stored.metadata)
             place = checkpoints.config_of(self.id, stored.header.namespace, stored.header.id)
             owner = self.user_of(checkpoints.config_of_run(place, metadata))
         check_user(self.id, owner, self.user)

@@ -63,8 +63,8 @@ def _entries(
         return []
     history = thread.history(namespace_of(config))
     for stored in chain([likely] if likely else [], history):
-        with thread.codec() as (codec, _):
-            entries = checkpoints.open_frame(codec, stored)[1].entries(codec, ref)
+        opened = thread.with_codec(checkpoints.open_frame, stored)[1]
+        entries = thread.with_codec(checkpoints.transcript_entries, opened, ref)
         if entries is not None:
             return entries
     raise InvalidInput(
