@@ -36,9 +36,9 @@ def flights(db):
     """Gives a list, which gains the requests of each round trip."""
     sent = []
 
-    def noting(_session, exchange, requests, ending):
+    def noting(_session, exchange, requests, commits):
         sent.append(requests)
-        exchange(requests, ending)
+        exchange(requests, commits)
 
     with _around_each_flight(db, noting):
         yield sent
@@ -49,18 +49,18 @@ def rows_read(db):
     """Counts the rows that the store's transactions read, by table or index on Postgres."""
     counts = Counter()
 
-    def on_postgres(_session, exchange, requests, ending):
+    def on_postgres(_session, exchange, requests, commits):
         if not requests:
-            return exchange(requests, ending)
+            return exchange(requests, commits)
         before, after = (Request(None, requests[i].owner, _READ_SO_FAR, {}) for i in (0, -1))
-        exchange([before, *requests, after], ending)
+        exchange([before, *requests, after], commits)
         counts.update(dict(after.rows))
         return counts.subtract(dict(before.rows))
 
-    def on_sqlite(session, exchange, requests, ending):
-        exchange([], None)
+    def on_sqlite(session, exchange, requests, commits):
+        exchange([], False)
         session._connection.set_progress_handler(lambda: counts.update(["rows"]), _STEPS_PER_ROW)
-        exchange(requests, ending)
+        exchange(requests, commits)
         session._connection.set_progress_handler(None, 0)
 
     is_postgres = db._store.storage.location.startswith("postgresql:")

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, Literal, Protocol, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeAlias, TypeVar
 
 from sqlalchemy import ClauseElement
 
@@ -24,7 +24,6 @@ Value = TypeVar("Value")
 #: A result that has been asked for. Calling it sends the flight, unless that has gone already.
 Later: TypeAlias = Callable[[], Value]
 Columns: TypeAlias = tuple[Any, ...]
-Ending: TypeAlias = Literal["COMMIT", "ROLLBACK"]
 
 
 class GuardFailed(Exception):
@@ -99,8 +98,8 @@ class Request:
 class Session(Protocol):
     """One transaction's use of a connection, which it borrows with the first flight."""
 
-    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
-        """Send one flight, and fill in each request's reply."""
+    def exchange(self, requests: Sequence[Request], commits: bool) -> None:
+        """Send one flight, which may end with COMMIT, and fill in each request's reply."""
 
     def release(self) -> None:
         """Give back the connection, if any. Whatever was not committed is undone.
@@ -119,18 +118,17 @@ class _Queue:
         self._session: Session | None = None
         self._is_over = self._has_failed = False
 
-    def flush(self, ending: Ending | None = None) -> None:
+    def flush(self, *, commits: bool = False) -> None:
         requests, self.requests = self.requests, []
         if self._is_over or not (requests or self._session):
             return
-        if self._mode is Mode.READ:
-            ending = "COMMIT"
+        commits = commits or self._mode is Mode.READ
         try:
             if self._session is None:
                 self._session = self._storage.session(self._mode, self._owner)
                 interrupts.owe(self._session.release)
-            self._session.exchange(requests, ending)
-            if ending:
+            self._session.exchange(requests, commits)
+            if commits:
                 self.release()
         except BaseException as error:
             self._has_failed = True
@@ -151,7 +149,7 @@ class _Queue:
             self.requests.clear()  # Nobody is left to read their replies.
         elif self._has_failed:
             raise Unavailable("Part of this write failed, so nothing was changed.")
-        self.flush("COMMIT")
+        self.flush(commits=True)
 
 
 class Transaction:
@@ -190,7 +188,7 @@ class Transaction:
         return self.ask(statement, **parameters)
 
     def guard(self, statement: Statement, **parameters: Any) -> None:
-        """Queue a change that must return a row, or else the transaction raises GuardFailed.
+        """Queue a change, with no RETURNING, that must affect a row. Otherwise raise GuardFailed.
 
         The database checks this itself, so what depends on it can travel in the same flight.
         """
@@ -212,7 +210,7 @@ class Transaction:
 
     def commit(self) -> None:
         """Send what is queued together with COMMIT. Its replies can be read afterwards."""
-        self._queue.flush("COMMIT")
+        self._queue.flush(commits=True)
 
     def discard_if_unchanged(self) -> None:
         """End without a trace if nothing was sent or put, though locking may have made a row."""

@@ -53,7 +53,7 @@ class Codec:
         # Many threads are read only once, so templates are made from a thread's second use on.
         self._makes_templates, memo.used = memo.used, True
         self._cipher = None
-        if isinstance(serde, EncryptedSerializer) and _behaves_as(type(serde), EncryptedSerializer):
+        if _behaves_as(type(serde), EncryptedSerializer) and isinstance(serde, EncryptedSerializer):
             self._cipher, serde = serde.cipher, serde.serde
         self._serde = serde
         self._knows_format = _behaves_as(type(serde), JsonPlusSerializer)

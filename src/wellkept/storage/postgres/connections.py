@@ -18,7 +18,7 @@ from wellkept.storage.postgres.dialect import COMPILER
 from wellkept.storage.postgres.driver import Bound, Driver, literal
 from wellkept.storage.postgres.silence import NoAnswer
 from wellkept.storage.statements import Put
-from wellkept.storage.transaction import Columns, Ending, GuardFailed, Mode, OutcomeUnknown, Request
+from wellkept.storage.transaction import Columns, GuardFailed, Mode, OutcomeUnknown, Request
 
 with needs_extra("postgres"):
     import psycopg
@@ -33,7 +33,7 @@ _ROLE_SECONDS = 60
 # An owner's statements each have one right index (see planner.py), whatever the estimates say.
 _PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
 # Only an error stops the rest of a flight, and plain SQL has no other way to raise one.
-_GUARD = "WITH guard AS ({}) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM guard"
+_GUARD = "WITH one AS ({} RETURNING 1) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM one"
 # Well under the protocol's 65,535 parameters.
 _ROWS_PER_INSERT = 1000
 # A restore may have dropped the role or its grants, and a failover may have demoted the server.
@@ -102,9 +102,9 @@ class PostgresSession:
         #: The owner whose rows the transaction's policies admit at present.
         self._owner: str | None = None
 
-    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
+    def exchange(self, requests: Sequence[Request], commits: bool) -> None:
         if self._driver:
-            self._fly(self._driver, [], requests, ending)
+            self._fly(self._driver, [], requests, commits)
             return
         if not self._connections.slots.take(self, self._party, limits.LOCK_WAIT_SECONDS):
             raise Unavailable(
@@ -112,7 +112,7 @@ class PostgresSession:
                 "Nothing was changed; try again."
             )
         try:
-            self._begin(requests, ending)
+            self._begin(requests, commits)
         except psycopg.Error as error:
             driver = self._driver
             if not (driver and (driver.closed or isinstance(error, _OF_AN_OUTDATED_CONNECTION))):
@@ -121,7 +121,7 @@ class PostgresSession:
             if isinstance(error, NoAnswer) or not driver.is_reused:
                 raise
             driver.close()
-            self._begin(requests, ending)  # Nothing can have been committed.
+            self._begin(requests, commits)  # Nothing can have been committed.
 
     def release(self) -> None:
         if driver := self._driver:
@@ -135,12 +135,12 @@ class PostgresSession:
             self._connections.give_back(driver)
         self._connections.slots.give_back(self)
 
-    def _begin(self, requests: Sequence[Request], ending: Ending | None) -> None:
+    def _begin(self, requests: Sequence[Request], commits: bool) -> None:
         self._driver = driver = self._connections.take()
         self._owner = None
         begin = _BEGIN_WRITE if self._mode is Mode.WRITE else _BEGIN_READ
         if self._administrative:
-            self._fly(driver, _opening(begin, _FOR_EVERYONE), requests, ending)
+            self._fly(driver, _opening(begin, _FOR_EVERYONE), requests, commits)
             return
         opening: list[_Step] = []
         if ahead := [request for request in requests if request.owner is None]:
@@ -155,12 +155,12 @@ class PostgresSession:
             opening.append(lookup)
         elif driver.role:
             opening.append(_set("role", driver.role))
-        self._fly(driver, opening, [one for one in requests if one.owner is not None], ending)
+        self._fly(driver, opening, [one for one in requests if one.owner is not None], commits)
         if lookup.reply is not None:
             driver.role, driver.role_expires = lookup.value, time.monotonic() + _ROLE_SECONDS
 
     def _fly(
-        self, driver: Driver, steps: list[_Step], requests: Sequence[Request], ending: Ending | None
+        self, driver: Driver, steps: list[_Step], requests: Sequence[Request], commits: bool
     ) -> None:
         for request in requests:
             if not self._administrative and request.owner != self._owner:
@@ -168,21 +168,21 @@ class PostgresSession:
                 steps.append(_set(isolation.OWNER_SETTING, str(request.owner)))
             steps.append(request)
         flight, places = _flight_of(steps)
-        if ending:
-            flight.append((ending, ()))
-        commits = self._mode is Mode.WRITE and ending == "COMMIT"
+        if commits:
+            flight.append(("COMMIT", ()))
+        takes_effect = commits and self._mode is Mode.WRITE
         longest = limits.STATEMENT_SECONDS + limits.CONNECT_SECONDS
         if self._administrative:
             longest = limits.ADMINISTRATIVE_STATEMENT_SECONDS
         try:
-            with committing() if commits else nullcontext():
+            with committing() if takes_effect else nullcontext():
                 replies = driver.exchange(flight, longest)
         except psycopg.Error as error:
             if isinstance(error, psycopg.errors.DivisionByZero) and any(
                 request.is_guard for request in requests
             ):
                 raise GuardFailed from None
-            if driver.closed and commits:
+            if driver.closed and takes_effect:
                 self._connections.discard()
                 raise OutcomeUnknown(
                     f"The connection to {self._connections.location} was lost while committing, so "

@@ -21,7 +21,7 @@ with needs_extra("postgres"):
     from psycopg.abc import Buffer, PQGen
     from psycopg.adapt import Dumper, Loader, PyFormat, Transformer
     from psycopg.conninfo import conninfo_to_dict
-    from psycopg.pq import ExecStatus, Format, PipelineStatus, TransactionStatus
+    from psycopg.pq import ConnStatus, ExecStatus, Format, PipelineStatus, TransactionStatus
     from psycopg.pq.abc import PGresult
     from psycopg.waiting import Ready, Wait, wait
 
@@ -39,7 +39,9 @@ _DEFAULTS = {
 # Supabase and Vercel add these to a URL for other clients, and libpq would refuse them.
 _FOREIGN_PARAMETER = re.compile(r"(?<=[?&])(?:pgbouncer|connection_limit|supa)=[^&@]*(?:&|$)")
 _HALFVEC_HEADER = struct.Struct(">HH")
+_HAS_NO_ROWS = ExecStatus.COMMAND_OK
 _UNKNOWN_TYPES = 0
+_LOST = ConnStatus.BAD
 _TICK_SECONDS = 0.1
 
 
@@ -98,7 +100,10 @@ class Driver(psycopg.Connection[Any]):
         results = self._await(self._results(), self.silence(longest))
         pgconn.exit_pipeline_mode()
         self._last_used = time.monotonic()
-        return [_rows(result, transformer) for result in results]
+        return [
+            [] if result.status == _HAS_NO_ROWS else _rows(result, transformer)
+            for result in results
+        ]
 
     def roll_back(self) -> None:
         """End any open transaction. After a flight that was cut short, it can only be closed."""
@@ -144,7 +149,7 @@ class Driver(psycopg.Connection[Any]):
                 if (yield Wait.R):
                     pgconn.consume_input()
             if (result := pgconn.get_result()) is None:  # It comes after each statement's.
-                if self.closed:
+                if pgconn.status == _LOST:
                     raise psycopg.OperationalError("the connection was lost")
             elif result.status == ExecStatus.PIPELINE_SYNC:
                 return results

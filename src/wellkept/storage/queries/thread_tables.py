@@ -81,11 +81,7 @@ _NEW_ROW = _NEW_STATE | {"updated_at": NOW, "expires_at": bindparam("expiry")}
 _FIRST_ROW = _NEW_ROW | {"owner": OWNER, "created_at": NOW}
 
 _CHANGE = update(threads).where(owned(threads))
-_ADVANCE = (
-    _CHANGE.where(threads.c.epoch == bindparam("seen"), IS_LIVE)
-    .values(_NEW_ROW)
-    .returning(threads.c.epoch)
-)
+_ADVANCE = _CHANGE.where(threads.c.epoch == bindparam("seen"), IS_LIVE).values(_NEW_ROW)
 _NEW_EPOCH = _CHANGE.where(IS_LIVE).values(epoch=_NEW_STATE["epoch"]).returning(threads.c.epoch)
 _ERASE = delete(threads).where(owned(threads)).returning(threads.c.owner)
 _ERASE_EXPIRED = _ERASE.where(~IS_LIVE)
@@ -128,7 +124,7 @@ def _row(state: State, expires_at: int | None) -> dict[str, Any]:
 
 
 def _create(insert: Upserter) -> ClauseElement:
-    return insert(threads).values(_FIRST_ROW).on_conflict_do_nothing().returning(threads.c.epoch)
+    return insert(threads).values(_FIRST_ROW).on_conflict_do_nothing()
 
 
 def _lock(insert: Upserter) -> ClauseElement:

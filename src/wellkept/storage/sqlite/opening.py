@@ -47,10 +47,10 @@ def companion(path: Path, name: str) -> Path:
     return Path(f"{path}-{name}")
 
 
-def fingerprint(path: Path) -> Fingerprint | None:
+def fingerprint(path: Path | str) -> Fingerprint | None:
     """Returns a value that changes whenever the file is written, or None if it is missing."""
     try:
-        status = path.stat()
+        status = os.stat(path)  # noqa: PTH116
     except OSError:
         return None
     return Fingerprint(status.st_ino, status.st_size, status.st_mtime_ns)

@@ -34,6 +34,8 @@ class Watch:
 
     def __init__(self, path: Path) -> None:
         self._path, self._log_path = path, companion(path, "wal")
+        # Every transaction looks at both files, and pathlib would take longer than the system does.
+        self._name, self._log_name = str(path), str(self._log_path)
         self._log: int | None = None
         self._log_inode = 0
         self._is_moved = self._is_overwritten = False
@@ -74,15 +76,12 @@ class Watch:
         if log is not None:
             os.close(log)
 
-    def _open_log(self) -> None:
+    def _read_salt(self) -> bytes:
+        """Returns a value that changes whenever the log starts over."""
         if self._log is None:
             with suppress(OSError):  # SQLite takes no locks on the log, so closing it drops none.
                 log = os.open(self._log_path, os.O_RDWR | getattr(os, "O_BINARY", 0))
                 self._log, self._log_inode = log, os.fstat(log).st_ino
-
-    def _read_salt(self) -> bytes:
-        """Returns a value that changes whenever the log starts over."""
-        self._open_log()
         return self._read_log(0, _LOG_HEADER.size)
 
     def _has_foreign_log(self) -> bool:
@@ -93,7 +92,7 @@ class Watch:
         return bool(possible) and self._number not in possible and is_steady
 
     def _look(self) -> None:
-        salt, now = self._read_salt(), fingerprint(self._path)
+        salt, now = self._read_salt(), fingerprint(self._name)
         if (salt, now) == (self._salt, self._seen):
             return
         if not (now and self._seen and now.inode == self._seen.inode):
@@ -110,7 +109,7 @@ class Watch:
     def _has_lost_log(self) -> bool:
         if self._log is None:
             return False
-        log = fingerprint(self._log_path)
+        log = fingerprint(self._log_name)
         return log is None or log.inode != self._log_inode
 
     def _possible_numbers(self, *, is_new_log: bool) -> set[int]:

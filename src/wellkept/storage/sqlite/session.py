@@ -17,7 +17,7 @@ from wellkept.storage.sqlite.opening import MEMORY, Connection, ReadOnly, compan
 from wellkept.storage.sqlite.replacement import number_commit
 from wellkept.storage.sqlite.waiting import succeeds, wait_until
 from wellkept.storage.statements import Compiler, Put
-from wellkept.storage.transaction import Columns, Ending, GuardFailed, OutcomeUnknown, Request
+from wellkept.storage.transaction import Columns, GuardFailed, OutcomeUnknown, Request
 
 COMPILER = Compiler(sqlite.dialect(), sqlite.insert, has_schemas=False)
 
@@ -31,20 +31,18 @@ class SqliteSession:
         self._connection: Connection | None = None
         self._changes_before = 0
 
-    def exchange(self, requests: Sequence[Request], ending: Ending | None) -> None:
+    def exchange(self, requests: Sequence[Request], commits: bool) -> None:
         connection = self._connection or self.begin()
         try:
             for request in requests:
                 request.reply = _run(connection, request)
-                if request.is_guard and not request.reply:
-                    raise GuardFailed
         finally:
             if isinstance(connection, ReadOnly) and connection.is_outdated():
                 raise Unavailable(f"{self._connections.path} changed while being read. Try again.")
-        if ending == "COMMIT" and self._writing:
+        if commits and self._writing:
             self._commit(connection)
-        elif ending:
-            connection.execute(ending)
+        elif commits:
+            connection.execute("COMMIT")
 
     def begin(self) -> Connection:
         # SQLite's own wait is deaf to Ctrl+C, and tries too seldom to get in between busy writers.
@@ -124,7 +122,10 @@ def _run(connection: Connection, request: Request) -> list[Columns]:
         return []
     sql, arguments = COMPILER.bind(statement, request.parameters)
     bound = [json.dumps(one) if isinstance(one, list) else one for one in arguments]
-    return connection.execute(sql, bound).fetchall()
+    cursor = connection.execute(sql, bound)
+    if request.is_guard and cursor.rowcount < 1:
+        raise GuardFailed
+    return cursor.fetchall()
 
 
 @lru_cache(maxsize=64)
