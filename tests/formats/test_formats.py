@@ -147,18 +147,6 @@ def test_a_plain_owner_migrates_a_store_and_closes_it_to_others(postgres_server,
         check_closed_after_the_usual_grant(admin, other)
 
 
-def test_a_new_table_gets_the_grants_of_the_others(postgres_server, monkeypatch):
-    pets = Table("pets", MetaData(schema=SCHEMA), Column("name", Text))
-    monkeypatch.setattr(format_2, "STEPS", [*format_2.STEPS, format_2.add_table(pets)])
-    with temporary_role(postgres_server) as app, temporary_database(postgres_server) as url:
-        run_sql(url, (FORMAT_1 / "postgres.sql").read_text("utf-8"))
-        run_sql(url, f"GRANT SELECT ON ALL TABLES IN SCHEMA wellkept TO {app}")
-        open_storage(url, CONTENT_STEPS).close()
-
-        may = f"has_table_privilege('{app}', '{pets}', %s)"
-        assert run_sql(url, f"SELECT {may}, {may}", ["SELECT", "DELETE"]) == [(True, False)]
-
-
 def test_a_process_waits_for_a_migration_that_outlasts_its_wait_for_a_lock(old_store, monkeypatch):
     monkeypatch.setattr(limits, "LOCK_WAIT_SECONDS", 0.25)
     with closing(_storage_at(old_store)) as first, ThreadPoolExecutor() as pool:
@@ -308,19 +296,16 @@ def test_of_two_processes_that_start_together_one_migrates(old_store):
     assert said == ["['ada']\n", "migrated\n['ada']\n"]
 
 
-def test_steps_add_tables_columns_and_indexes(old_store, monkeypatch):
+def test_steps_add_columns_and_indexes(old_store, monkeypatch):
     later = MetaData(schema=SCHEMA)
-    pets = Table("pets", later, Column("name", Text))
     items = Table("items", later, Column("colour", Text), Index("items_by_colour", "colour"))
     steps = [
-        format_2.add_table(pets),
         format_2.add_column(items.c.colour),
         format_2.add_index(items, "items_by_colour"),
     ]
     monkeypatch.setattr(format_2, "STEPS", format_2.STEPS + steps)
 
     with closing(open_storage(old_store, CONTENT_STEPS)) as storage, storage.administer() as tx:
-        assert tx.ask(pets.select()).rows == []
         assert set(tx.ask(items.select()).rows) == {(None,)}
     assert "items_by_colour" in str(schema_of(old_store))
 

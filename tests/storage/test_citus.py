@@ -19,7 +19,6 @@ from tests.support.postgres import run_sql
 from tests.support.servers import wait_until
 from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.storage import format_2
-from wellkept.storage.columns import Identifier
 from wellkept.storage.postgres import ddl, isolation
 from wellkept.storage.postgres.connections import PostgresSession
 from wellkept.storage.schema import SCHEMA, tables
@@ -140,22 +139,12 @@ def test_a_cluster_of_format_1_opens_whole_and_isolated(format_1, scripts):
 
 def test_what_a_migration_adds_reaches_the_workers(format_1, monkeypatch):
     url, later = format_1("isolate.sql", "citus.sql"), MetaData(schema=SCHEMA)
-    pets = Table("pets", tables, Column("owner", Identifier, primary_key=True))
     items = Table("items", later, Column("colour", Text), Index("items_by_colour", "colour"))
     steps = [
         format_2.add_column(items.c.colour),
-        format_2.add_table(pets),
         format_2.add_index(items, "items_by_colour"),
     ]
     monkeypatch.setattr(format_2, "STEPS", format_2.STEPS + steps)
-    # As if the table had been in the schema when this list was made.
-    monkeypatch.setattr(ddl, "VIEWS_AND_FUNCTIONS", sum(isolation.steps(), ddl.VIEWS_AND_FUNCTIONS))
-    try:
-        with closing(open_storage(url, CONTENT_STEPS)) as storage:
-            run_sql(url, f"INSERT INTO {pets} VALUES ('user:ada'), ('user:bob')")
-            with storage.read("user:ada") as tx:
-                assert tx.ask(pets.select()).column == ["user:ada"]
-                assert set(tx.ask(items.select()).column) == {None}
-    finally:
-        tables.remove(pets)
-    check_sharded(url, [*OWNED, pets])
+    with closing(open_storage(url, CONTENT_STEPS)) as storage, storage.read("user:ada") as tx:
+        assert set(tx.ask(items.select()).column) == {None}
+    check_sharded(url)

@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import ClassVar, NamedTuple
 
-from sqlalchemy import Table
-
 from wellkept.errors import InvalidInput, Unavailable, WellkeptError
 from wellkept.storage.large_space import LargeSpace
 from wellkept.storage.statements import Compiler
@@ -82,9 +80,6 @@ class Storage(ABC):
 
         That removes the traces of them that deleting rows leaves behind.
         """
-
-    def admit_table(self, tx: Transaction, table: Table) -> None:  # noqa: B027
-        """Set up a table that a migration has added, as the others are."""
 
     def renew_views_and_policies(self, tx: Transaction) -> None:  # noqa: B027
         """Only a server has any."""

@@ -13,20 +13,10 @@ from typing import Any
 from sqlalchemy import Column, Table
 from sqlalchemy.schema import CreateColumn, CreateIndex
 
-from wellkept.storage.schema import creation, items, passages, properties, thread_records, threads
+from wellkept.storage.schema import items, passages, properties, thread_records, threads
 from wellkept.storage.transaction import Transaction
 
 Step = Callable[[Transaction], None]
-
-
-def add_table(table: Table) -> Step:
-    """A step that creates a table of schema.py, with its indexes."""
-
-    def step(tx: Transaction) -> None:
-        tx.change_schema(creation(table))
-        tx.storage.admit_table(tx, table)
-
-    return step
 
 
 def add_column(column: Column[Any]) -> Step:

@@ -7,8 +7,8 @@ from wellkept.storage.format_2 import Step
 from wellkept.storage.kv.base import KeyValues
 from wellkept.storage.sqlite.opening import MEMORY
 from wellkept.storage.urls import open_storage
-from wellkept.threads.kv import KeyValueThreads
 from wellkept.threads.in_memory import MemoryThreads
+from wellkept.threads.kv import KeyValueThreads
 from wellkept.threads.protocol import ThreadStorage
 from wellkept.threads.sql import SqlThreads
 

@@ -3,12 +3,21 @@
 import ast
 import operator
 import pickle
+import warnings
 from dataclasses import dataclass
 from enum import Enum
 from typing import Annotated, TypedDict
 
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
+from langchain_core.messages import (
+    AIMessage,
+    AIMessageChunk,
+    ChatMessage,
+    HumanMessage,
+    RemoveMessage,
+    SystemMessage,
+    ToolMessage,
+)
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
@@ -44,9 +53,11 @@ class Unusual:
     """Only pickle can serialize it."""
 
 
-@pytest.fixture
-def saver(keyword_db):
-    return WellkeptSaver(keyword_db)
+@pytest.fixture(params=["sqlite", "postgres", "memory"])
+def saver(request, tmp_path):
+    places = {"sqlite": tmp_path / "store.db", "memory": ":memory:"}
+    with WellkeptSaver(places.get(request.param) or request.getfixturevalue("postgres_url")) as new:
+        yield new
 
 
 def put(saver, value, config=None, metadata=None):
@@ -158,6 +169,32 @@ def test_values_come_back_as_from_in_memory_saver(url):
             theirs.delete_thread("t")
             put(theirs, value)
             assert exact(got(saver, config)) == exact(got(theirs))
+
+
+@pytest.mark.parametrize("hook", [None, lambda code, data: {"code": code}])
+def test_messages_load_as_the_serializer_would_load_them(keyword_db, hook):
+    call = {"name": "look", "args": {"for": [1]}, "id": "c"}
+    raw_call = {"id": "c", "function": {"name": "look", "arguments": "{}"}}
+    usage = {"input_tokens": 1, "output_tokens": 2, "total_tokens": 3}
+    messages = [
+        SystemMessage("x" * 100),
+        HumanMessage([{"type": "text", "text": "x" * 70_000}], name="ada", mood="calm"),
+        AIMessage("x" * 300, tool_calls=[call], usage_metadata=usage),
+        AIMessageChunk("", tool_call_chunks=[{"name": "look", "args": "{", "id": "c", "index": 0}]),
+        ToolMessage("found", tool_call_id="c", artifact={1: (2,)}),
+        ChatMessage("hello", role="judge"),
+        # Edited in place: one that validation changes, and one that it refuses.
+        AIMessage("").model_copy(update={"id": 7, "additional_kwargs": {"tool_calls": [raw_call]}}),
+        HumanMessage("").model_copy(update={"name": ["ada"]}),
+    ]
+    serde = JsonPlusSerializer(__unpack_ext_hook__=hook)
+    with warnings.catch_warnings(action="ignore"):  # Pydantic's, about those two.
+        put(WellkeptSaver(keyword_db, serde=serde), messages)
+        expected = serde.loads_typed(serde.dumps_typed(messages))
+
+    saver = WellkeptSaver(keyword_db, serde=serde)
+    for _ in range(3):  # Cold, while it makes templates, and from them.
+        assert repr(got(saver)) == repr(expected)
 
 
 def test_any_text_is_a_namespace_or_a_filter_key(saver):

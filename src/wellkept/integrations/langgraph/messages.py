@@ -72,7 +72,7 @@ def load(serialized: bytes) -> Any:
         module, name, fields, _ = ormsgpack.unpackb(serialized[start:])
         kind = _KINDS[module, name]
         return kind.__pydantic_validator__.validate_python(fields, self_instance=kind.__new__(kind))
-    except Exception:
+    except Exception:  # noqa: BLE001 - validators raise anything, and the serializer copes.
         return None
 
 

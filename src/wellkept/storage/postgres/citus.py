@@ -38,11 +38,6 @@ def statements() -> list[str]:
     return [_PASS_SETTINGS_ON, ONE_CONNECTION_PER_WORKER, *placing]
 
 
-def place_if_sharded(table: Table) -> str:
-    """Returns SQL that shards a table added by a migration, if the store is sharded."""
-    return _if_sharded(f"PERFORM {_placement(table)}")
-
-
 def _placement(table: Table) -> str:
     """A table is distributed by its owner column or, if it has none, copied to every node."""
     if "owner" not in table.c:

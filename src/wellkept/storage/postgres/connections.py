@@ -33,7 +33,9 @@ _ROLE_SECONDS = 60
 # An owner's statements each have one right index (see planner.py), whatever the estimates say.
 _PLAIN_PLANS = dict.fromkeys(("enable_seqscan", "enable_bitmapscan", "jit"), "off")
 # Only an error stops the rest of a flight, and plain SQL has no other way to raise one.
-_GUARD = "WITH one AS ({} RETURNING 1) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM one"
+_GUARD = (
+    "WITH guard AS ({} RETURNING 1) SELECT 1 / count(*) AS fails_if_stale_and_is_retried FROM guard"
+)
 # Well under the protocol's 65,535 parameters.
 _ROWS_PER_INSERT = 1000
 # A restore may have dropped the role or its grants, and a failover may have demoted the server.

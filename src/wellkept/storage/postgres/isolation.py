@@ -98,17 +98,6 @@ def steps() -> list[list[str]]:
     return [[_CREATE_ROLE, _CREATE_REFUSAL], *map(_guard, every), [grant]]
 
 
-def copy_grants_to(table: Table) -> str:
-    """Returns SQL that grants each role the same rights on a new table as it has on `items`."""
-    return f"""DO $$ DECLARE given record; BEGIN
-  FOR given IN SELECT privilege_type, rolname FROM pg_class, aclexplode(relacl), pg_roles
-    WHERE pg_class.oid = '{items}'::regclass AND pg_roles.oid = grantee
-  LOOP
-    EXECUTE format('GRANT %s ON {table} TO %I', given.privilege_type, given.rolname);
-  END LOOP;
-END $$"""
-
-
 def check(tx: Transaction) -> tuple[list[str], list[str]]:
     """Check isolation from within an owner's transaction. Returns problems, and notes."""
     unguarded, is_bound = tx.ask(_UNGUARDED), tx.ask(_IS_BOUND)

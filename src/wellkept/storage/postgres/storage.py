@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from sqlalchemy import Table, text
+from sqlalchemy import text
 
 from wellkept.common.extras import needs_extra
 from wellkept.errors import Unavailable, WellkeptError
@@ -75,9 +75,6 @@ class PostgresStorage(Storage):
                 raise
             tx.change_schema([ddl.CHECK_VERSIONS, citus.ONE_CONNECTION_PER_WORKER, ddl.PREPARE])
             yield tx
-
-    def admit_table(self, tx: Transaction, table: Table) -> None:
-        tx.change_schema([isolation.copy_grants_to(table), citus.place_if_sharded(table)])
 
     def renew_views_and_policies(self, tx: Transaction) -> None:
         tx.change_schema([*ddl.VIEWS_AND_FUNCTIONS, citus.LET_TENANT_LOG_IN])
