@@ -46,6 +46,10 @@ def is_postgres(url: str | os.PathLike[str]) -> bool:
     return isinstance(_parse(url), str)
 
 
+def is_in_memory(url: str | os.PathLike[str]) -> bool:
+    return _parse(url) is None
+
+
 def location_of(url: str | os.PathLike[str]) -> str:
     """What messages call the store: its path, or its URL without the password."""
     if isinstance(place := _parse(url), Path):

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 from wellkept.storage.format_2 import Step
 from wellkept.storage.kv.base import KeyValues
-from wellkept.storage.sqlite.opening import MEMORY
-from wellkept.storage.urls import open_storage
+from wellkept.storage.urls import is_in_memory, open_storage
 from wellkept.threads.in_memory import MemoryThreads
 from wellkept.threads.kv import KeyValueThreads
 from wellkept.threads.protocol import ThreadStorage
@@ -14,12 +13,10 @@ from wellkept.threads.sql import SqlThreads
 
 
 def open_threads(url: str | os.PathLike[str], content_steps: Sequence[Step]) -> ThreadStorage:
-    if isinstance(url, str) and url.strip() == MEMORY:
-        return MemoryThreads()
     service = _service_at(url.strip()) if isinstance(url, str) and "://" in url else None
     if service is not None:
         return KeyValueThreads(service)
-    return SqlThreads(open_storage(url, content_steps))
+    return MemoryThreads() if is_in_memory(url) else SqlThreads(open_storage(url, content_steps))
 
 
 def _service_at(url: str) -> KeyValues | None:
