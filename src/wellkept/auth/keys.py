@@ -36,7 +36,7 @@ class ApiKey(Item):
 
     @classmethod
     def _from_row(cls, row: Row, **computed: Any) -> Self:
-        """A key that was made in format 1 has no grants."""
+        """Load a key. Those stored in format 1 have no `read` or `write` field."""
         body = row.body
         return super()._from_row(row, read=body.get("read", []), write=body.get("write", []))
 
@@ -45,7 +45,7 @@ API_KEY = Kind("api_key", ApiKey, internal=True)
 
 
 class Keys:
-    """A store's API keys. Each has an owner of its own, which is erased with its user."""
+    """A store's API keys. Each is stored under its own owner, and is erased with its user."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -58,7 +58,7 @@ class Keys:
         read: Iterable[str] = (),
         write: Iterable[str] = (),
     ) -> tuple[str, ApiKey]:
-        """Create a user's key, or with None an administrator's. Returns it and its record."""
+        """Create a key for a user, or for an administrator if None. Returns it and its record."""
         id = PREFIX + secrets.token_hex(6)
         key = f"{id}_{secrets.token_hex(32)}"
         body = {
@@ -77,16 +77,17 @@ class Keys:
         return key, API_KEY.load(row)
 
     def verify(self, key: str) -> ApiKey | None:
-        """Returns a valid key's record, or None. Nothing is cached, so revoking works at once."""
+        """Return a valid key's record, or None. Nothing is cached, so revoking works at once."""
         if (id := _id_of(key)) is None:
             return None
         with self._space(id).read() as reader:
             row = reader.get(id, API_KEY)
-        valid = row is not None and hmac.compare_digest(row.body["hash"], _hash(key))
-        return API_KEY.load(row) if row and valid else None
+        if row and hmac.compare_digest(row.body["hash"], _hash(key)):
+            return API_KEY.load(row)
+        return None
 
     def all(self) -> list[ApiKey]:
-        """Returns every key, oldest first."""
+        """Return every key, oldest first."""
         with self._store.storage.administer() as tx:
             ids = spaces.owner_names(tx, Owner.SYSTEM)
         readers = self._store.readers((Owner.SYSTEM.named(id), _SPACE) for id in ids)

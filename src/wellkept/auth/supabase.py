@@ -15,7 +15,7 @@ from wellkept.errors import InvalidInput, Unavailable
 logger = logging.getLogger(__name__)
 
 _AUDIENCE = "authenticated"
-_ROLES_OF_NOBODY = ("anon", "service_role")
+_NON_USER_ROLES = ("anon", "service_role")
 _PUBLIC_KEY_ALGORITHMS = ("ES256", "RS256", "EdDSA")
 
 
@@ -40,14 +40,14 @@ class SupabaseTokens:
             raise Unauthenticated("The token has expired.") from None
         except (jwt.PyJWTError, InvalidInput):
             raise Unauthenticated("The token is not valid for this Supabase project.") from None
-        if claims.get("role") in _ROLES_OF_NOBODY:
+        if claims.get("role") in _NON_USER_ROLES:
             raise Unauthenticated("The token is not a signed-in user's.")
         if claims.get("is_anonymous"):  # Anyone can get one with the project's public key.
             raise Unauthenticated("Anonymous sign-ins are not accepted.")
         return user
 
     def _verified_claims(self, token: str) -> dict[str, Any]:
-        # The header only chooses among our keys. Each key then admits its own algorithm alone.
+        # The untrusted header only selects one of our keys, and each key accepts one algorithm.
         header = jwt.get_unverified_header(token)
         key: str | jwt.PyJWK
         if header.get("alg") == "HS256" and self._secret:
@@ -62,7 +62,7 @@ class SupabaseTokens:
             key,
             algorithms=[algorithm],
             audience=_AUDIENCE,
-            # A fresh token is not to fail because Supabase's clock is a second ahead of ours.
+            # Checking `iat` would reject a new token if Supabase's clock is ahead of ours.
             options={"require": ["exp", "sub", "aud"], "verify_iat": False},
         )
 

@@ -1,1 +1,1 @@
-"""Models that the store calls on: embedders and LLMs, in this process or behind an API."""
+"""Embedders and LLMs, which run in this process or behind an API."""

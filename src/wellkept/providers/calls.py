@@ -31,14 +31,14 @@ def as_unavailable(who: str) -> Iterator[None]:
 
 
 class Connected(ABC):
-    """An embedder or LLM of ours that may hold connections."""
+    """A built-in embedder or LLM that may hold connections."""
 
     @abstractmethod
     def close(self) -> None: ...
 
 
 def release(*models: object) -> None:
-    """Close the connections of embedders and LLMs. An object of the user's is theirs to close."""
+    """Close the connections of built-in models. Users close their own objects."""
     for model in models:
         if isinstance(model, Connected):
             model.close()

@@ -31,7 +31,7 @@ class Embedder(Protocol):
     def name(self) -> str: ...
 
     def embed(self, texts: Sequence[str], /) -> ArrayLike:
-        """One vector for each text, in order. May be called from several threads at once."""
+        """Return one vector for each text, in order. It may be called from several threads."""
 
 
 def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
@@ -40,9 +40,9 @@ def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
     A built-in embedder can be created again from its `name`.
     """
     if isinstance(spec, os.PathLike):
-        return _in_folder(os.fspath(spec))
+        return _from_folder(os.fspath(spec))
     if isinstance(spec, str):
-        return _named(spec.strip())
+        return _from_name(spec.strip())
     if isinstance(spec, type) or not callable(getattr(spec, "embed", None)):
         raise values.wrong_type("embedder", _CHOICES, spec)
     if values.identifier(getattr(spec, "name", None), "the embedder's name").lower() == "none":
@@ -51,20 +51,20 @@ def make_embedder(spec: str | os.PathLike[str] | Embedder) -> Embedder | None:
     return spec
 
 
-def _named(name: str) -> Embedder | None:
+def _from_name(name: str) -> Embedder | None:
     if values.identifier(name, "embedder").lower() == "none":
         return None
     if name.startswith(("openai:", "google:")):
         from wellkept.providers.hosted import GoogleEmbedder, OpenAiEmbedder
 
         return OpenAiEmbedder(name) if name.startswith("openai:") else GoogleEmbedder(name)
-    # Most stores record the default, which must mean one thing in every working directory.
+    # A local folder takes precedence, except that the default name always means the hub's model.
     if _HUB_NAME.fullmatch(name) and (name == DEFAULT_MODEL or not os.path.isdir(name)):  # noqa: PTH112
         return LocalEmbedder(name)
-    return _in_folder(name)
+    return _from_folder(name)
 
 
-def _in_folder(path: str) -> Embedder:
+def _from_folder(path: str) -> Embedder:
     folder = Path(os.path.expanduser(values.identifier(path, "embedder")))  # noqa: PTH111
     # An absolute path may be a store's record of a folder that isn't mounted now. That store
     # must still open, and work by keyword.
@@ -80,13 +80,15 @@ def embed(embedder: Embedder, texts: Sequence[str]) -> NDArray[np.float32]:
     who = f"The embedder {embedder.name!r}"
     with as_unavailable(who):
         answer = embedder.embed(list(texts))
-        vectors = _matrix(list(answer) if isinstance(answer, Iterator) else answer, len(texts), who)
+        vectors = _checked_matrix(
+            list(answer) if isinstance(answer, Iterator) else answer, len(texts), who
+        )
     # Scaling by the largest member first keeps the squares from overflowing or vanishing.
     vectors = _divided(vectors, np.abs(vectors).max(axis=1, keepdims=True))
     return _divided(vectors, np.linalg.norm(vectors, axis=1, keepdims=True)).astype(np.float32)
 
 
-def _matrix(answer: object, count: int, who: str) -> NDArray[np.float64]:
+def _checked_matrix(answer: object, count: int, who: str) -> NDArray[np.float64]:
     try:
         vectors = np.asarray(answer)
     except ValueError:

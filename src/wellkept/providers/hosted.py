@@ -2,12 +2,13 @@
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote
 
 from wellkept import limits
 from wellkept.common import values
+from wellkept.common.chunking import chunks, chunks_by_weight
 from wellkept.common.settings import setting
 from wellkept.errors import InvalidInput, Unavailable
 from wellkept.providers.calls import Connected, Outage
@@ -19,9 +20,9 @@ _TEXT_BYTES = 8_000
 _REQUEST_BYTES = 100_000
 _SLOWEST_BYTES_A_SECOND = 1_000
 # llama.cpp answers 500 to a text that is too long, and a firewall 403 to one that it dislikes.
-_MAY_BLAME_A_TEXT = (400, 403, 413, 422, 424, 500)
-_TOO_SHORT_TO_BLAME = 16  # Characters.
-_LONGEST_HOLD_SECONDS = 3600  # A quota may be raised long before it would have been reset.
+_MAYBE_CAUSED_BY_INPUT = (400, 403, 413, 422, 424, 500)
+_HARMLESS_CHARACTERS = 16  # A 500 for so little text is the server's fault, and is retried.
+_MAX_PAUSE_SECONDS = 3600  # A quota may be raised long before it would have been reset.
 
 
 class _HostedModel(Connected):
@@ -34,19 +35,19 @@ class _HostedModel(Connected):
             raise InvalidInput(f'{name!r} lacks the name of a model: write "{provider}:MODEL"')
         self.name = f"{provider}:{self._model}"
         self._client = _google() if provider == "google" else _openai()
-        self._held_until = 0.0
+        self._paused_until = 0.0
 
     def close(self) -> None:
         self._client.close()
 
     def _post(self, path: str, body: object, **options: Any) -> Any:
         """Send a request, unless a delay that the service asked for has yet to pass."""
-        if (left := self._held_until - time.monotonic()) > 0:
+        if (left := self._paused_until - time.monotonic()) > 0:
             raise self._client.failure(f"asked for a pause (try again in {left:.0f} seconds)")
         try:
             return self._client.json("POST", path, json=body, **options)
         except Refused as refusal:
-            self._held_until = time.monotonic() + min(refusal.retry_after, _LONGEST_HOLD_SECONDS)
+            self._paused_until = time.monotonic() + min(refusal.retry_after, _MAX_PAUSE_SECONDS)
             raise
 
 
@@ -79,7 +80,7 @@ class _HostedEmbedder(_HostedModel):
     _REQUEST_TEXTS: ClassVar[int]
 
     @abstractmethod
-    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+    def _request(self, texts: Sequence[str]) -> tuple[str, values.JsonObject]:
         """Build the path and body of an embedding request."""
 
     @abstractmethod
@@ -87,17 +88,17 @@ class _HostedEmbedder(_HostedModel):
         """Extract an answer's vectors, in the order of the texts."""
 
     def embed(self, texts: Sequence[str]) -> list[Any]:
-        batches = _batches([_sendable(text) for text in texts], self._REQUEST_TEXTS)
+        batches = _batches(map(_truncated, texts), self._REQUEST_TEXTS)
         return [vector for batch in batches for vector in self._embed(batch)]
 
-    def _embed(self, texts: list[str]) -> list[Any]:
+    def _embed(self, texts: Sequence[str]) -> list[Any]:
         path, body = self._request(texts)
         size = sum(map(len, texts))
         timeout = limits.HTTP_WAIT_SECONDS + size / _SLOWEST_BYTES_A_SECOND
         try:
-            answer = self._post(path, body, timeout=timeout, retry_500=size <= _TOO_SHORT_TO_BLAME)
+            answer = self._post(path, body, timeout=timeout, retry_500=size <= _HARMLESS_CHARACTERS)
         except Unavailable as error:
-            if isinstance(error, Refused) and error.status in _MAY_BLAME_A_TEXT:
+            if isinstance(error, Refused) and error.status in _MAYBE_CAUSED_BY_INPUT:
                 raise
             raise Outage(str(error)) from None
         try:
@@ -109,30 +110,21 @@ class _HostedEmbedder(_HostedModel):
         return vectors
 
 
-def _sendable(text: str) -> str:
+def _truncated(text: str) -> str:
     """Truncate a text to what the APIs accept. A blank one, which they refuse, becomes a dot."""
     head = values.printable(text[:_TEXT_BYTES]).encode()[:_TEXT_BYTES].decode(errors="ignore")
     return head if head.strip() else "."
 
 
-def _batches(texts: list[str], most: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    used = 0
-    for text in texts:
-        size = len(text.encode())
-        if len(batch) == most or used + size > _REQUEST_BYTES:
-            yield batch
-            batch, used = [], 0
-        batch.append(text)
-        used += size
-    if batch:
-        yield batch
+def _batches(texts: Iterable[str], max_texts: int) -> Iterator[Sequence[str]]:
+    for batch in chunks_by_weight(texts, lambda text: len(text.encode()), _REQUEST_BYTES):
+        yield from chunks(batch, max_texts)
 
 
 class OpenAiEmbedder(_HostedEmbedder):
     _REQUEST_TEXTS = 2048
 
-    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+    def _request(self, texts: Sequence[str]) -> tuple[str, values.JsonObject]:
         return "embeddings", {"model": self._model, "input": texts, "encoding_format": "float"}
 
     def _vectors(self, answer: Any) -> list[Any]:
@@ -144,7 +136,7 @@ class OpenAiEmbedder(_HostedEmbedder):
 class GoogleEmbedder(_HostedEmbedder):
     _REQUEST_TEXTS = 100
 
-    def _request(self, texts: list[str]) -> tuple[str, values.JsonObject]:
+    def _request(self, texts: Sequence[str]) -> tuple[str, values.JsonObject]:
         model = self._model.removeprefix("models/")
         requests = [
             {"model": f"models/{model}", "content": {"parts": [{"text": text}]}} for text in texts

@@ -18,7 +18,7 @@ from wellkept.errors import Unavailable
 
 _FIRST_PAUSE_SECONDS = 0.25
 _QUOTED_CHARACTERS = 300
-_BROKEN_OFF = (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
+_CONNECTION_LOST = (httpx2.ReadError, httpx2.WriteError, httpx2.RemoteProtocolError)
 
 
 class Refused(Unavailable):
@@ -118,8 +118,8 @@ class HttpClient:
             try:
                 response = self._send(pool, request)
             except httpx2.HTTPError as error:
-                failure = self._no_answer(error, wait)
-                retry = isinstance(error, _BROKEN_OFF)
+                failure = self._transport_failure(error, wait)
+                retry = isinstance(error, _CONNECTION_LOST)
             else:
                 status = response.status_code
                 if response.is_success:
@@ -130,7 +130,7 @@ class HttpClient:
             if not retry or attempt >= limits.HTTP_ATTEMPTS or time.monotonic() + pause > deadline:
                 break
             time.sleep(pause)
-        # Raised out here so that the driver's error, which holds the request, is not attached.
+        # Raised outside the `except`, so that httpx's error, which holds the key, is not chained.
         raise failure
 
     def _send(self, pool: httpx2.Client, request: httpx2.Request) -> httpx2.Response:
@@ -191,7 +191,7 @@ class HttpClient:
             return {self._key_header: self._key}
         return {"authorization": f"Bearer {self._key}"}
 
-    def _no_answer(self, error: httpx2.HTTPError, wait: float) -> Unavailable:
+    def _transport_failure(self, error: httpx2.HTTPError, wait: float) -> Unavailable:
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
             return self.failure(f"can't be reached: {self.quote(error)}")
         if isinstance(error, httpx2.TimeoutException):

@@ -19,9 +19,9 @@ _Array: TypeAlias = NDArray[np.float32]
 
 _DEFAULT_WINDOW = 256  # Tokens. The default model's, whose ONNX export does not state it.
 _CHARACTERS_PER_TOKEN = 32  # More than real text has, so cutting there loses none of the window.
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
-# From the vectors of a text's tokens to that of the text, by the start of the mode's name.
+# How each pooling mode reduces the vectors of a text's tokens to one.
 _POOLINGS: dict[str, Callable[[_Array], _Array]] = {
     "mean": lambda tokens: tokens.mean(axis=0),
     "cls": lambda tokens: tokens[0].copy(),
@@ -39,7 +39,7 @@ class LocalEmbedder:
 
     def embed(self, texts: Sequence[str]) -> list[_Array]:
         model = _loaded(self.name)
-        threads = min(len(texts), _cores(), _MOST_THREADS)
+        threads = min(len(texts), _cores(), _MAX_THREADS)
         if threads < 2:
             return [model.vector(text) for text in texts]
         with ThreadPoolExecutor(threads, "wellkept-embed") as pool:
@@ -86,7 +86,7 @@ def _session(graph: Path) -> Any:
     import onnxruntime  # type: ignore[import-untyped]
 
     options = onnxruntime.SessionOptions()
-    # The caller's thread does the work, so no thread idles, spins, or is lost in a fork.
+    # Run on the caller's thread. ONNX Runtime's own threads spin, and don't survive a fork.
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
     options.log_severity_level = 4  # Failures reach us as exceptions.

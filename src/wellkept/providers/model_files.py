@@ -107,11 +107,13 @@ def _revision(name: str) -> str:
 
 
 def _has_all_settings(snapshot: Path) -> bool:
-    """Another program may have cached only the files that it needed."""
-    return all((snapshot / f).is_file() or _absence_mark(snapshot, f).is_file() for f in _SETTINGS)
+    """Check that each settings file is cached or known not to exist. A cache may be partial."""
+    return all(
+        (snapshot / f).is_file() or _no_exist_marker(snapshot, f).is_file() for f in _SETTINGS
+    )
 
 
-def _absence_mark(snapshot: Path, file: str) -> Path:
+def _no_exist_marker(snapshot: Path, file: str) -> Path:
     """Return the path at which the cache records that the hub has no such file."""
     return snapshot.parent.parent / ".no_exist" / snapshot.name / file
 
@@ -132,7 +134,7 @@ def _from_hub(name: str) -> ModelFiles:
 def _download(name: str) -> ModelFiles:
     from huggingface_hub import hf_hub_download, model_info
 
-    logging.getLogger("huggingface_hub.utils._http").addFilter(_is_not_a_plea_to_log_in)
+    logging.getLogger("huggingface_hub.utils._http").addFilter(_is_not_login_hint)
     revision = _revision(name)
     # Ask for the listing first: unlike a download, it takes our time-out and does not retry.
     listing = model_info(name, revision=revision, timeout=limits.HUB_WAIT_SECONDS)
@@ -147,13 +149,13 @@ def _download(name: str) -> ModelFiles:
             hf_hub_download(name, file, revision=revision, tqdm_class=bar)
     if (files := _in_cache(name)) is None:
         raise Unavailable("its files did not reach the cache. Check that HF_HOME is writable.")
-    for mark in (_absence_mark(files.folder, file) for file in _SETTINGS if file not in listed):
+    for mark in (_no_exist_marker(files.folder, file) for file in _SETTINGS if file not in listed):
         mark.parent.mkdir(parents=True, exist_ok=True)
         mark.touch()
     return files
 
 
-def _is_not_a_plea_to_log_in(record: logging.LogRecord) -> bool:
+def _is_not_login_hint(record: logging.LogRecord) -> bool:
     return "unauthenticated requests" not in record.getMessage()
 
 

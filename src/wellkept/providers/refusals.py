@@ -14,7 +14,7 @@ from wellkept.providers.embedders import Embedder, embed
 #: A text's vector, or the error with which the model refused it.
 Outcome: TypeAlias = NDArray[np.float32] | Unavailable
 
-_SHORTEST_HEAD = 64  # Characters. No model refuses this few for their length.
+_MIN_CHARACTERS = 64  # No model refuses this few for their length.
 
 
 def embed_each(embedder: Embedder, texts: Sequence[str]) -> tuple[list[Outcome], int]:
@@ -47,10 +47,10 @@ def _in_halves(embedder: Embedder, texts: Sequence[str]) -> Iterator[Outcome]:
 
 
 def _shortened(embedder: Embedder, text: str) -> Outcome:
-    """Try the whole text once more, in case the failure has passed, and then ever less of it."""
+    """Retry a text, halving it after each failure, until the model accepts it."""
     while isinstance(answer := _try(embedder, [text]), Unavailable):
         text = text[: len(text) // 2]
-        if len(text) < _SHORTEST_HEAD:
+        if len(text) < _MIN_CHARACTERS:
             probe(embedder)  # The model may have gone down since the last one.
             return answer
     vector: NDArray[np.float32] = answer[0]
