@@ -29,8 +29,8 @@ from .memory.working import WorkingValue as WorkingValue
 from .policy.stored import Policy as Policy
 from .procedures.library import Match as Match
 from .procedures.library import Procedures as Procedures
-from .procedures.ratings import Rating as Rating
 from .procedures.records import Procedure as Procedure
+from .procedures.records import Rating as Rating
 from .procedures.reports import Report as Report
 from .procedures.runs import Run as Run
 from .providers.embedders import Embedder as Embedder

@@ -25,7 +25,6 @@ from wellkept.items.vectors import EmbedderSpec, Vectors
 from wellkept.memory.format_1 import CONTENT_STEPS
 from wellkept.policy import stored
 from wellkept.policy.stored import Policy
-from wellkept.procedures import review
 from wellkept.procedures.protocol import Libraries
 from wellkept.procedures.sandbox import Sandbox
 from wellkept.procedures.sql.backend import SqlLibraries
@@ -60,9 +59,7 @@ class Database(Closing):
         store.sweeper.sweep_threads = self._threads.sweep
         self._keys = Keys(store)
         self._in_firestore = _libraries_in(firestore, store) if firestore else None
-        self._libraries: Libraries = self._in_firestore or SqlLibraries(
-            store, review.watch_review_policy
-        )
+        self._libraries: Libraries = self._in_firestore or SqlLibraries(store)
 
     def __repr__(self) -> str:
         return f"Database({self._store.storage.location!r})"
@@ -306,7 +303,7 @@ def _libraries_in(firestore: "Firestore", store: Store) -> "FirestoreLibraries":
     from wellkept.procedures.firestore.libraries import FirestoreLibraries
 
     firestore.screen = functools.partial(stored.as_stored, store.storage)
-    return FirestoreLibraries(firestore, store, review.watch_review_policy)
+    return FirestoreLibraries(firestore, store)
 
 
 def default_store() -> Path:

@@ -1,4 +1,4 @@
-"""A shared library of procedures, as one person may use it through REST, MCP or ADK's tools."""
+"""Permissions on a library of procedures, for REST, MCP and ADK's tools."""
 
 from typing import Any
 
@@ -7,16 +7,15 @@ from wellkept.common import values
 from wellkept.common.values import JsonObject, When
 from wellkept.items.filters import Where
 from wellkept.procedures.library import Match, Procedures
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Procedure
+from wellkept.procedures.records import Procedure, Rating
 from wellkept.procedures.runs import Run
 
 
 class Membership:
-    """One person's use of a library. With no user, it is an administrator's.
+    """A library as one user may use it. With no user, it has an administrator's rights.
 
-    Anyone may read, run and rate every procedure, but changes only those they first saved, and sees
-    only their own runs and ratings. It has no way to approve, so no agent's tool has either.
+    Anyone may read, run and rate any procedure. Users may change only those that they created, and
+    see only their own runs and ratings. There is no method to approve, so no agent's tool can.
     """
 
     def __init__(self, library: Procedures, user: str | None) -> None:

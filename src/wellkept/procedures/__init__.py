@@ -1,1 +1,1 @@
-"""How to do things: code that a library keeps for everyone, and the audit of its runs."""
+"""Shared libraries of saved code, and the audit log of its runs."""

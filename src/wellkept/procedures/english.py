@@ -1,7 +1,7 @@
-"""The English that two requests may differ in, and still be the same.
+"""Word lists and rewrites for the ways in which two English requests can differ harmlessly.
 
-Only what is harmless is listed. Any other difference tells requests apart, so no list of
-opposites, negations or names has to be complete. An entry must hold for requests in any field.
+Any difference that is not listed here makes two requests distinct, so there is no need for complete
+lists of opposites, negations or names. Add an entry only if it holds in every domain.
 """
 
 import re
@@ -12,33 +12,33 @@ def _words(listed: str) -> frozenset[str]:
 
 
 DETERMINERS = _words("a an the any all what which that those these its their")
-BEING = _words("am is are was were be been being")
-GRAMMAR = (
+FORMS_OF_BE = _words("am is are was were be been being")
+FUNCTION_WORDS = (
     DETERMINERS
-    | BEING
+    | FORMS_OF_BE
     | _words("do does did has have had having will would there it they them ones also")
 )
-# With a capital, and not at the start, these are names: "plan A", "email Will".
+# Capitalized in the middle of a sentence, these are names: "plan A", "email Will".
 ALSO_NAMES = _words("A I Will")
-# Grammar matters after all where two requests take opposite sides.
+# Function words do matter if each request has one from a different side of a pair.
 CONTRASTS = [
     (_words("was were did had"), _words("will am is are do does")),
     (_words("all"), _words("any")),
     (_words("has have having contain contains containing include includes"), _words("in within")),
 ]
-# Words that say little more than that a thing is there.
-LIGHT = _words("exist exists contain contains containing include includes stored located")
+# Verbs that only say that something exists or is somewhere.
+LIGHT_VERBS = _words("exist exists contain contains containing include includes stored located")
 
-# Prepositions that only place a thing, and serve for one another, and those that give it a role.
-PLACING = _words("in on at of for during within across among")
-DIRECTING = _words(
+# Prepositions of place are interchangeable. Those of direction give their object a role.
+LOCATIVES = _words("in on at of for during within across among")
+DIRECTIONALS = _words(
     "to from by with without into onto as than before after since until above below over under "
     "against between per via through"
 )
-# These place a time without any preposition.
-TIMING = _words("next last this today tomorrow yesterday daily weekly monthly yearly")
-# These play the same part wherever they stand.
-ROAMING = _words("when where why i can")
+# These start an expression of time without a preposition.
+TIME_WORDS = _words("next last this today tomorrow yesterday daily weekly monthly yearly")
+# These mean the same at any position in a sentence.
+ANY_POSITION = _words("when where why i can")
 
 # Nouns that only say what kind of thing a name beside them is: "the orders_2024 table".
 CLASSIFIERS = _words(
@@ -47,8 +47,8 @@ CLASSIFIERS = _words(
     "report job host cluster schema queue"
 )
 
-# Any other noun may do that before a code, as in "for flight BA123". These words can't.
-QUALIFYING = re.compile(
+# Before a code, any noun is a classifier: "for flight BA123". This matches likely non-nouns.
+NON_NOUN = re.compile(
     r"\w{1,4}|\w*(?:ed|ing|ly|al|ive|ous|ble|ic|ary|er|est|less|teen|ty|th)|(?:un|non|in)\w*|"
     r"except|besides?|outside|minus|three|seven|eight|eleven|twelve|first|second|third|every|"
     r"former|current|stale|fresh|empty|private|large|small|backup|mirror|shadow|remote|about"
@@ -73,8 +73,8 @@ _ASKING = (
     r"|name(?= (?:all )?(?:the )?\w+s (?:for|of|in|that|which|with|without)\b))"
     r"(?: (?:if|whether|(?:a|the) list of))?"
 )
-# Longer ways of saying one thing, applied in this order.
-RESPELLINGS = [
+# Rewrites of common phrases to one canonical form, applied in this order.
+REWRITES = [
     (re.compile(pattern, re.IGNORECASE), spelling)
     for pattern, spelling in {
         r"\b(?:please|kindly)\b,? ?": "",

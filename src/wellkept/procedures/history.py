@@ -1,7 +1,8 @@
-"""Importing procedures and runs that have a past in another system. Repeating it adds nothing."""
+"""Imports procedures and runs from another system. Importing them again adds nothing."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from wellkept.common import values
@@ -10,8 +11,7 @@ from wellkept.errors import Conflict, InvalidInput
 from wellkept.procedures import records
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.protocol import PastUse
-from wellkept.procedures.ratings import Rating, checked_stars
-from wellkept.procedures.records import Procedure, Record, Version
+from wellkept.procedures.records import Procedure, Rating, Record, Version, checked_stars
 from wellkept.procedures.runs import AuditEntry, checked_status, new_run
 from wellkept.procedures.sandbox import Outcome
 from wellkept.procedures.source import DEFAULT_ENTRY
@@ -74,7 +74,7 @@ def add_procedure(
 
     def decide(old: Record | None) -> Record:
         nonlocal added
-        record = with_versions(records.described(old, key, request, given), checked)
+        record = with_versions(records.new_or_updated(old, key, request, given), checked)
         added = len(record.versions) - len(old.versions if old else ())
         return record
 
@@ -101,9 +101,10 @@ def with_versions(record: Record, versions: Sequence[Version]) -> Record:
 
 
 def add_runs(library: Procedures, runs: Sequence[PastRun], *, dry_run: bool = False) -> int:
-    """Add runs to the audit, and count the new ones. `add_procedure` has set the run counts.
+    """Add runs to the audit log, and count the new ones.
 
-    A run whose procedure is not here has that procedure's key as its `procedure_id`.
+    This doesn't change a procedure's run count, which `add_procedure` sets. A run of an unknown
+    procedure gets that procedure's key as its `procedure_id`.
     """
     backend = library._backend
     keyed = {record.key: record for record in backend.scan()}
@@ -128,18 +129,13 @@ def _checked(library: Procedures, version: PastVersion) -> Version:
 
 
 def _ratings(past: PastVersion, version: Version) -> Iterator[tuple[str, Rating]]:
-    said: dict[str, tuple[int | None, str | None]] = {
-        **{f"stars {n}": (checked_stars(stars), None) for n, stars in enumerate(past.stars)},
-        **{
-            f"feedback {n}": (None, values.string(feedback, "feedback"))
-            for n, feedback in enumerate(past.feedback)
-        },
-    }
-    for name, (stars, feedback) in said.items():
-        yield (
-            f"{version.number} {name}",
-            Rating(version=version.number, stars=stars, feedback=feedback, by=None, at=version.at),
-        )
+    """Yield a version's ratings, each with a key that is the same in every import."""
+    rating = partial(Rating, version=version.number, by=None, at=version.at)
+    for n, stars in enumerate(past.stars):
+        yield f"{version.number} stars {n}", rating(stars=checked_stars(stars), feedback=None)
+    for n, feedback in enumerate(past.feedback):
+        text = values.string(feedback, "feedback")
+        yield f"{version.number} feedback {n}", rating(stars=None, feedback=text)
 
 
 def _entry(past: PastRun, record: Record | None) -> AuditEntry:

@@ -1,4 +1,4 @@
-"""A library of procedures, shared by all who use its name. Its rules hold on every backend."""
+"""The public API of a library of procedures, and the rules that hold on every backend."""
 
 import builtins
 from collections.abc import Callable
@@ -14,8 +14,15 @@ from wellkept.items import filters
 from wellkept.items.filters import Where
 from wellkept.procedures import records
 from wellkept.procedures.protocol import Backend
-from wellkept.procedures.ratings import Rating, checked_stars
-from wellkept.procedures.records import Labels, Procedure, Record, Version, require
+from wellkept.procedures.records import (
+    Labels,
+    Procedure,
+    Rating,
+    Record,
+    Version,
+    checked_stars,
+    require,
+)
 from wellkept.procedures.reports import Report, report_on
 from wellkept.procedures.review import Access
 from wellkept.procedures.runs import AuditEntry, Run, RunQuery, checked_status, new_run
@@ -58,31 +65,36 @@ class Procedures:
         author: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Procedure:
-        """Save code that answers a request. With a key in use, other code is its next version."""
+        """Save code that answers a request.
+
+        If `key` names an existing procedure and the code differs, it becomes that procedure's next
+        version.
+        """
         request, given = records.checked_request(request), records.checked_metadata(metadata)
         key = values.optional_identifier(key, "key")
         author = values.optional_identifier(author, "author")
         entry = values.optional_identifier(entry, "entry")
-        code = self._as_stored(records.checked_code(code))  # Or a repeat would look like a change.
+        # Redact first, or saving the same code again would look like a change.
+        code = self._as_stored(records.checked_code(code))
         function = self._sandbox.check(code, entry)
 
         def decide(old: Record | None) -> Record:
-            record = records.described(old, key, request, given)
+            record = records.new_or_updated(old, key, request, given)
             if old and (old.latest.code, old.latest.entry) == (code, function):
                 return record
-            return _with_next_version(record, code, function, author)
+            return _add_version(record, code, function, author)
 
         return _latest(self._backend.change(decide, key=key, request=request))
 
     def revise(self, id: str, code: str, *, author: str | None = None) -> Procedure:
-        """Add the next version, which has the same entry. Earlier ones never change."""
+        """Add a new version with the same entry function. Earlier versions never change."""
         author = values.optional_identifier(author, "author")
         record, _ = self._backend.get(id=values.identifier(id, "id"))
         latest, code = require(record, id).latest, records.checked_code(code)
         entry = self._sandbox.check(code, None if latest.problem else latest.entry)
 
         def decide(old: Record | None) -> Record:
-            return _with_next_version(require(old, id), code, entry, author)
+            return _add_version(require(old, id), code, entry, author)
 
         return _latest(self._backend.change(decide, id=id))
 
@@ -102,7 +114,7 @@ class Procedures:
         return _latest(self._backend.change(decide, id=id, request=request))
 
     def approve(self, id: str, *, version: int | None = None, by: str | None = None) -> Procedure:
-        """Approve a version, by default the latest, so that everyone may run it under review."""
+        """Approve a version, by default the latest, so that it passes review for everyone."""
         number, by = _checked_version(version), values.optional_identifier(by, "by")
 
         def decide(old: Record | None) -> Record:
@@ -124,7 +136,8 @@ class Procedures:
     ) -> Procedure | None:
         """Return a version of the procedure with this id or key, or None.
 
-        The default is the latest or, under review, the latest that is approved or written by `by`.
+        The default is the latest version. If the policy requires review, it is the latest that is
+        approved or written by `by`.
         """
         if (id is None) == (key is None):
             raise InvalidInput("give either an id or a key")
@@ -172,8 +185,8 @@ class Procedures:
     ) -> builtins.list[Match]:
         """Find the `k` procedures whose requests are nearest in meaning, best first.
 
-        `author` admits those of which that person wrote any version. Under review, each match is
-        the latest version that is approved or written by `by`.
+        `author` keeps only procedures with a version by that person. If the policy requires review,
+        each match is the latest version that is approved or written by `by`.
         """
         request, k = records.checked_request(request), values.integer(k, "k", 1, limits.HITS)
         wanted, by = _Filter(author, where), values.optional_identifier(by, "by")
@@ -283,7 +296,7 @@ class Procedures:
     def report(
         self, *, since: When | None = None, until: When | None = None, where: Where | None = None
     ) -> Report:
-        """Sum up the runs of all procedures, or of those whose metadata `where` selects."""
+        """Summarize the runs of all procedures, or of those whose metadata matches `where`."""
         query = RunQuery(
             since=values.optional_moment(since, "since"), until=values.optional_end(until, "until")
         )
@@ -326,7 +339,7 @@ def _checked_version(number: object) -> int | None:
     return values.optional_integer(number, "version", 1)
 
 
-def _with_next_version(record: Record, code: str, entry: str, author: str | None) -> Record:
+def _add_version(record: Record, code: str, entry: str, author: str | None) -> Record:
     number = record.latest.number + 1 if record.versions else 1
     version = Version(number=number, code=code, entry=entry, author=author, at=values.now())
     return record.with_version(version)

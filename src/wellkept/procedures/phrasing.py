@@ -1,4 +1,4 @@
-"""A request reduced to the words that carry its meaning, each with the role that it is given."""
+"""Reduces a request to its content words, each with its grammatical role."""
 
 import re
 from collections.abc import Iterator
@@ -16,16 +16,22 @@ _QUOTED = re.compile(r"""(?<!\w)("[^"]{1,200}"|'[^'\s][^']{0,200}'|`[^`]{1,200}`
 _TOKEN = re.compile(r"'s\b|[-.]?\d[\w.,:/-]*\w|\w+(?:[-./@:]\w+)*|!=|\.(?=\w)|[^\s.?!;]")
 _CODE = re.compile(r"[A-Za-z]+-?[0-9]+")
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
-_LOST_ITS_E = re.compile(r"(?:[cuvz]|[^s]s|[ar]g|[^aeo](?:at|ir|ur)|let|[bdp]l)$")
-_PREPOSITIONS = english.PLACING | english.DIRECTING
-_PHRASE_ENDS = (english.GRAMMAR - english.DETERMINERS) | _PREPOSITIONS | {",", "and", "or"}
-_KNOWN = english.GRAMMAR | _PREPOSITIONS | english.TIMING | english.ROAMING | english.LIGHT
+_STEM_NEEDS_E = re.compile(r"(?:[cuvz]|[^s]s|[ar]g|[^aeo](?:at|ir|ur)|let|[bdp]l)$")
+_PREPOSITIONS = english.LOCATIVES | english.DIRECTIONALS
+_PHRASE_ENDS = (english.FUNCTION_WORDS - english.DETERMINERS) | _PREPOSITIONS | {",", "and", "or"}
+_KNOWN = (
+    english.FUNCTION_WORDS
+    | _PREPOSITIONS
+    | english.TIME_WORDS
+    | english.ANY_POSITION
+    | english.LIGHT_VERBS
+)
 
 
 @dataclass(frozen=True)
 class Word:
     text: str
-    #: With its capitals and its ending.
+    #: As it was typed, with its capitals and its ending.
     written: str
     #: The preposition of its phrase, or "" if that has none.
     preposition: str
@@ -33,14 +39,14 @@ class Word:
     adjoins: bool
     #: A name, a number, a symbol or a quotation, rather than a word of the language.
     literal: bool = False
-    #: Whether it may only be saying what kind of thing a name beside it is.
+    #: Whether it may be a classifier, like "table" in "the orders_2024 table".
     classifies: bool = False
     #: Whether its phrase starts with "all".
     under_all: bool = False
 
     @property
     def role(self) -> str:
-        placed = self.preposition in english.PLACING or self.preposition in english.TIMING
+        placed = self.preposition in english.LOCATIVES or self.preposition in english.TIME_WORDS
         return PLACED if placed else self.preposition
 
 
@@ -53,13 +59,13 @@ class Phrasing:
 class _Token(NamedTuple):
     text: str
     literal: bool = False
-    #: Only for a name that has capitals, which `text` lacks.
+    #: The original spelling of a name, since `text` is in lower case.
     written: str = ""
 
 
 def phrasing(request: str) -> Phrasing:
     found, preposition, adjoins, under_all = Phrasing(), "", False, False
-    tokens = [_Token(","), *_in_the_active(list(_tokens(request))), _Token(",")]
+    tokens = [_Token(","), *_to_active_voice(list(_tokens(request))), _Token(",")]
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         text, literal, written = token.text, token.literal, token.written or token.text
         if not literal and (text in english.DETERMINERS or text in _PHRASE_ENDS):
@@ -68,39 +74,40 @@ def phrasing(request: str) -> Phrasing:
             found.words.append(Word(text, written, preposition, adjoins, literal=True))
             adjoins = True
         # A preposition with nothing after it is kept: "what does billing depend on?"
-        elif text in english.PLACING and (after.literal or after.text not in _PHRASE_ENDS):
+        elif text in english.LOCATIVES and (after.literal or after.text not in _PHRASE_ENDS):
             found.dropped.add(text)
             preposition, adjoins = text, False
-        # At the start, a light word is an order: "include archived tables".
-        elif text in english.GRAMMAR or (text in english.LIGHT and found.words) or text == ",":
+        # At the start, a light verb is a command: "include archived tables".
+        elif (
+            text in english.FUNCTION_WORDS
+            or (text in english.LIGHT_VERBS and found.words)
+            or text == ","
+        ):
             found.dropped.add(text)
             if adjoins or text not in english.DETERMINERS:
                 preposition, adjoins = "", False
         elif text == "'s":
             adjoins = False
         else:
-            if text in english.DIRECTING or (
-                text in english.TIMING and (adjoins or not preposition)
+            if text in english.DIRECTIONALS or (
+                text in english.TIME_WORDS and (adjoins or not preposition)
             ):
                 preposition, adjoins = text, False
-            classifies = english.SYNONYMS.get(text, text) in english.CLASSIFIERS or _labels_a_code(
-                before, text, after
-            )
-            form = _plain_form(text, before)
+            form, classifies = _normalized(text, before), _is_classifier(before, text, after)
             found.words.append(
                 Word(
                     form, written, preposition, adjoins, classifies=classifies, under_all=under_all
                 )
             )
-            adjoins = text not in english.DIRECTING
+            adjoins = text not in english.DIRECTIONALS
     return found
 
 
-def _labels_a_code(before: _Token, word: str, after: _Token) -> bool:
-    return (
-        before.text in english.PLACING | english.BEING
+def _is_classifier(before: _Token, word: str, after: _Token) -> bool:
+    return english.SYNONYMS.get(word, word) in english.CLASSIFIERS or (
+        before.text in english.LOCATIVES | english.FORMS_OF_BE
         and _CODE.fullmatch(after.text) is not None
-        and not (word in _KNOWN or english.QUALIFYING.fullmatch(word))
+        and not (word in _KNOWN or english.NON_NOUN.fullmatch(word))
     )
 
 
@@ -111,13 +118,13 @@ def _tokens(request: str) -> Iterator[_Token]:
             yield _Token(f'"{piece[1:-1]}"', literal=True)
             continue
         piece = re.sub(r"\s+", " ", piece if place == 0 else f" {piece}")
-        for pattern, spelling in english.RESPELLINGS:
+        for pattern, spelling in english.REWRITES:
             piece = pattern.sub(spelling, piece)
         for number, token in enumerate(_TOKEN.findall(piece)):
-            yield from _read(token, opens=place == number == 0)
+            yield from _classify_token(token, opens=place == number == 0)
 
 
-def _read(token: str, opens: bool) -> list[_Token]:
+def _classify_token(token: str, opens: bool) -> list[_Token]:
     lower = token.lower()
     if token in (",", "'s") or (token.isalpha() and token == lower):
         return [_Token(token)]
@@ -129,11 +136,11 @@ def _read(token: str, opens: bool) -> list[_Token]:
     return [_Token(token, literal=True)]
 
 
-def _in_the_active(tokens: list[_Token]) -> list[_Token]:
-    """Gives "which tables are owned by Ada" the words and order of "which does Ada own"."""
+def _to_active_voice(tokens: list[_Token]) -> list[_Token]:
+    """Rewrite "which tables are owned by Ada" in the order of "which tables does Ada own"."""
     for place in range(1, len(tokens) - 2):
         being, verb, by = (token.text for token in tokens[place - 1 : place + 2])
-        if being in english.BEING and _is_participle(verb) and by == "by":
+        if being in english.FORMS_OF_BE and _is_participle(verb) and by == "by":
             doer = list(takewhile(_continues_phrase, tokens[place + 2 :]))
             active = [_Token(","), *doer, _Token(_base_form(verb))]
             tokens[place : place + len(active)] = active
@@ -141,7 +148,7 @@ def _in_the_active(tokens: list[_Token]) -> list[_Token]:
 
 
 def _continues_phrase(token: _Token) -> bool:
-    return token.literal or not (token.text in _PHRASE_ENDS or token.text in english.TIMING)
+    return token.literal or not (token.text in _PHRASE_ENDS or token.text in english.TIME_WORDS)
 
 
 def _is_participle(word: str) -> bool:
@@ -149,20 +156,20 @@ def _is_participle(word: str) -> bool:
 
 
 def _base_form(verb: str) -> str:
-    """A wrong guess at the spelling only makes two requests differ."""
+    """Guess a verb's base form. A wrong guess only makes two requests look different."""
     if verb in BASE_FORMS:
         return BASE_FORMS[verb]
     stem = re.sub(r"([bgmnpt])\1$", r"\1", re.sub("(?:ed|ing)$", "", verb))
-    return f"{stem}e" if _LOST_ITS_E.search(stem) else stem
+    return f"{stem}e" if _STEM_NEEDS_E.search(stem) else stem
 
 
-def _plain_form(word: str, before: _Token) -> str:
-    """Who "blocks" or "is blocking" is at the other end of the verb from who "is blocked"."""
+def _normalized(word: str, before: _Token) -> str:
+    """Normalize synonyms, plurals and "-ing". A passive stays distinct from the active."""
     if word in english.SYNONYMS:
         return english.SYNONYMS[word]
-    if before.text in english.BEING and _is_participle(word):
+    if before.text in english.FORMS_OF_BE and _is_participle(word):
         return f"be {word}"
-    if before.text in english.BEING and word.endswith("ing") and len(word) > 6:
+    if before.text in english.FORMS_OF_BE and word.endswith("ing") and len(word) > 6:
         return _base_form(word)
     if len(word) > 3:
         word = re.sub(r"(?<=ss|ch|sh)es$|(?<![su])s$", "", re.sub("ies$", "y", word))

@@ -1,17 +1,16 @@
-"""What a backend does for libraries. It stores and finds; the rules are in `library.py`."""
+"""The interface of a backend. It only stores and finds; the rules are in `library.py`."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol, TypeAlias
 
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Labels, Record
+from wellkept.procedures.records import Labels, Rating, Record
 from wellkept.procedures.runs import AuditEntry, Run, RunQuery
 
-#: Given a procedure as it is, or None, returns it as it should be. It may be called again.
+#: Takes the stored procedure, or None, and returns the one to store. A retry calls it again.
 Decision: TypeAlias = Callable[[Record | None], Record]
-#: Given a procedure as it is, or None, and whether review is required, returns its new rating.
+#: Takes the stored procedure, or None, and whether review is required. Returns the new rating.
 RatingDecision: TypeAlias = Callable[[Record | None, bool], Rating]
 #: Tests a procedure's labels, given whether review is required.
 SearchFilter: TypeAlias = Callable[[Labels, bool], bool]
@@ -19,7 +18,7 @@ SearchFilter: TypeAlias = Callable[[Labels, bool], bool]
 
 @dataclass(frozen=True, kw_only=True)
 class PastUse:
-    """How an imported procedure was used elsewhere. Storing it again adds nothing."""
+    """An imported procedure's ratings and run count. Storing them again adds nothing."""
 
     #: By keys that stay the same from one import to the next.
     ratings: Mapping[str, Rating]
@@ -28,9 +27,9 @@ class PastUse:
 
 
 class Backend(Protocol):
-    """One library. Each write is atomic.
+    """Storage for one library. Each write is atomic.
 
-    Where a read also returns a flag, that says whether the store requires review.
+    `get` and `search` also return whether the policy requires review, which saves a round trip.
     """
 
     def get(self, *, id: str | None = None, key: str | None = None) -> tuple[Record | None, bool]:
@@ -55,15 +54,16 @@ class Backend(Protocol):
         request: str | None = None,
         past: PastUse | None = None,
     ) -> Record:
-        """Store what is decided for the procedure with this id or key or, with neither, a new one.
+        """Store the result of `decide` for the procedure with this id or key, or for a new one.
 
-        `request` is the wording that the decision will set, so that it can be embedded first.
+        `request` is the text that `decide` will set. It is passed so that it can be embedded before
+        any lock is taken.
         """
 
     def delete(self, id: str) -> bool:
         """Remove a procedure with its versions and ratings."""
 
-    def delete_where(self, is_doomed: Callable[[Record], bool]) -> int:
+    def delete_where(self, should_delete: Callable[[Record], bool]) -> int:
         """Remove the procedures that pass a test, and count them."""
 
     def rate(self, id: str, by: str | None, decide: RatingDecision) -> tuple[Record, Rating]:
@@ -83,7 +83,7 @@ class Backend(Protocol):
 
 
 class Libraries(Protocol):
-    """All the libraries in one place."""
+    """All the libraries of one store or Firestore database."""
 
     def open(self, name: str) -> Backend:
         """Return a library's backend, without any I/O."""

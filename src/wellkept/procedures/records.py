@@ -1,4 +1,4 @@
-"""A procedure as callers see it, and as a backend keeps it."""
+"""The types of a procedure: what callers get, what backends store, and checks of their fields."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -15,7 +15,11 @@ from wellkept.items.kinds import Item
 
 @dataclass(frozen=True, kw_only=True)
 class Procedure(Item):
-    """One version. Its code, entry, author, rating and `created_at` are that version's own."""
+    """One version of a procedure.
+
+    The code, entry, author, rating and `created_at` are this version's. All versions share the
+    rest.
+    """
 
     version: int
     request: str
@@ -33,6 +37,18 @@ class Procedure(Item):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Rating:
+    """One person's stars and feedback for one version."""
+
+    version: int
+    #: From 1 to 5. Imported feedback may have none.
+    stars: int | None
+    feedback: str | None
+    by: str | None
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
 class Version:
     number: int
     code: str
@@ -47,7 +63,7 @@ class Version:
 
 @dataclass(frozen=True, kw_only=True)
 class Labels:
-    """What a list or a search can filter on without reading any code."""
+    """The fields that a list or a search can filter on without loading any code."""
 
     metadata: JsonObject
     authors: frozenset[str]
@@ -125,8 +141,10 @@ def require(record: Record | None, id: str) -> Record:
     return record
 
 
-def described(old: Record | None, key: str | None, request: str, metadata: JsonObject) -> Record:
-    """Give a procedure this request and metadata, or start one that has no version yet."""
+def new_or_updated(
+    old: Record | None, key: str | None, request: str, metadata: JsonObject
+) -> Record:
+    """Set a procedure's request and metadata, or start a new one with no versions."""
     if old is None:
         return Record(key=key, request=request, metadata=metadata, updated_at=values.now())
     return replace(old, request=request, metadata=metadata)
@@ -134,6 +152,10 @@ def described(old: Record | None, key: str | None, request: str, metadata: JsonO
 
 def checked_request(request: object) -> str:
     return values.text(request, "request", limits.REQUEST_CHARACTERS)
+
+
+def checked_stars(stars: object) -> int:
+    return values.integer(stars, "stars", 1, 5)
 
 
 def checked_metadata(metadata: object) -> JsonObject:

@@ -1,4 +1,4 @@
-"""A report as CSV or HTML. Its names come from saved code, and are never more than text."""
+"""Renders a report as CSV or HTML. Its names come from untrusted code, so they are escaped."""
 
 import csv
 import html
@@ -11,6 +11,10 @@ from typing import NamedTuple
 from wellkept.common import values
 from wellkept.procedures.reports import Report, Totals
 
+#: Matches the start of either kind of file, so that an earlier report may be overwritten.
+FILE_START = (
+    rb'\xef\xbb\xbf"section","name","runs",|<!doctype html>.*<title>Procedure report</title>'
+)
 _TOTALS = ("runs", "success", "violations_found", "failure", "pass_rate")
 _CONTROL = re.compile("[\0-\x1f\x7f-\x9f]")
 _PAGE = """<!doctype html>
@@ -49,7 +53,7 @@ def summary(report: Report) -> str:
 
 
 def tables(report: Report) -> list[Table]:
-    """Those that have any rows, for people to read."""
+    """Return the report's non-empty tables, formatted for people."""
     days = [[d.day, *_totals(d)[:-1], f"{d.pass_rate:.0%}"] for d in report.days]
     violations = [[count.name, count.violations] for count in report.violations]
     resources = [[count.name, count.violations] for count in report.resources]
@@ -75,14 +79,14 @@ def to_html(report: Report) -> bytes:
 
 
 def to_csv(report: Report) -> bytes:
-    """One table, whose `section` says what a row is about. Excel needs the byte order mark."""
+    """Render one table, with a `section` column. Excel needs the byte order mark."""
     file, blanks = io.StringIO(), [None] * len(_TOTALS)
     writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(["section", "name", *_TOTALS, "violations"])
     writer.writerow(["total", None, *_totals(report), None])
     writer.writerows(["day", day.day, *_totals(day), None] for day in report.days)
     for section, counts in (("violation", report.violations), ("resource", report.resources)):
-        writer.writerows([section, _inert(c.name), *blanks, c.violations] for c in counts)
+        writer.writerows([section, _escape_formula(c.name), *blanks, c.violations] for c in counts)
     return file.getvalue().encode("utf-8-sig")
 
 
@@ -90,8 +94,8 @@ def _totals(totals: Totals) -> list[object]:
     return [getattr(totals, name) for name in _TOTALS]
 
 
-def _inert(text: str) -> str:
-    """Text that no spreadsheet takes for a formula."""
+def _escape_formula(text: str) -> str:
+    """Escape text so that no spreadsheet takes it for a formula."""
     text = _CONTROL.sub(" ", values.printable(text))
     start = unicodedata.normalize("NFKC", text.lstrip()[:1])
     return f"'{text}" if start in ("=", "+", "-", "@") else text

@@ -1,4 +1,4 @@
-"""What many runs add up to."""
+"""Aggregates runs into a report."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable

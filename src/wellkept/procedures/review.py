@@ -1,27 +1,14 @@
-"""Review: where the store requires it, an unapproved version runs only for its author."""
+"""Code review: if the policy requires it, only its author may run an unapproved version."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 from wellkept.errors import NotFound
-from wellkept.policy.stored import watch
 from wellkept.procedures.records import Labels, Record, Version
-from wellkept.storage.transaction import Later, Transaction
-
-#: Asks, with a transaction's next flight, whether the store requires review.
-WatchReview: TypeAlias = Callable[[Transaction], Later[bool]]
-
-
-def watch_review_policy(tx: Transaction) -> Later[bool]:
-    """Ask whether the store requires review."""
-    policy = watch(tx)
-    return lambda: policy().review
 
 
 @dataclass(frozen=True)
 class Access:
-    """Which versions one person may use. Nobody is the author of an anonymous version."""
+    """Decides which versions a person may use. An anonymous version belongs to nobody."""
 
     under_review: bool
     person: str | None

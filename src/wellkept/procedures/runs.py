@@ -1,4 +1,4 @@
-"""The audit: who ran which version on what, and how it went. Arguments are never part of it."""
+"""The audit log: who ran which version, on what, and with what result. Arguments aren't kept."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -32,7 +32,7 @@ class Run:
 @dataclass(frozen=True)
 class AuditEntry:
     run: Run
-    #: The procedure's at the time, by which reports still select the run once that is deleted.
+    #: The procedure's metadata at the time, so that reports can filter on it after a deletion.
     metadata: JsonObject
     #: Identifies an imported run among those of its procedure.
     key: str | None = None
@@ -77,7 +77,7 @@ def new_run(
     at: datetime,
     status: Status | None = None,
 ) -> Run:
-    """Describe a run. It has no id until it is stored."""
+    """Build a run from an outcome. It has no id until it is stored."""
     violations = violations_in(outcome.result)
     if status is None and outcome.error is not None:
         status = "failure"

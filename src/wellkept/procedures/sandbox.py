@@ -38,9 +38,9 @@ import json as _wellkept_json
 _wellkept_text = _wellkept_json.dumps(_wellkept_result, allow_nan=False, ensure_ascii=False)
 _wellkept_text[:{limits.RUN_RESULT_CHARACTERS + 1}]
 """
-# The worker's own clock stops a run. This only ends a worker that no longer answers.
+# A worker enforces the time limit itself. This only kills one that has hung.
 _WATCHDOG_SECONDS = 3 * limits.RUN_SECONDS
-_ABSENCES = (ImportError, NameError, AttributeError, NotImplementedError)
+_MISSING_FEATURE_ERRORS = (ImportError, NameError, AttributeError, NotImplementedError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,43 +51,45 @@ class Outcome:
 
 
 class _Failure(Exception):
-    """The code went wrong, and the host did not."""
+    """An error in the saved code, as opposed to one in the host."""
 
-    def __init__(self, message: str, *, line: int | None = None, absence: bool = False) -> None:
+    def __init__(
+        self, message: str, *, line: int | None = None, is_missing_feature: bool = False
+    ) -> None:
         super().__init__(message[: limits.RUN_ERROR_CHARACTERS])
         self.line = line
-        #: Whether it asked for something that does not exist in the sandbox.
-        self.absence = absence
+        #: Whether the code used a module, name or attribute that the sandbox lacks.
+        self.is_missing_feature = is_missing_feature
 
-    def located(self) -> str:
+    def with_line(self) -> str:
         return f"{self} (line {self.line})" if self.line else str(self)
 
 
 class Sandbox:
-    """Starts its workers on first use. Each use gets a fresh interpreter."""
+    """A pool of workers, started on first use. Each call gets a fresh interpreter."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._pool: Monty | None = None
 
     def check(self, code: str, entry: str | None) -> str:
-        """Refuse code that can't run here, saying what to change. Returns its entry."""
+        """Check that the sandbox can run this code, and return the name of its entry function."""
         source = Source(code)
         entry = source.entry(entry)
         with self._interpreter() as feed:
             try:
                 _load(feed, code)
             except _Failure as failure:
-                problems = [failure.located()]
+                problems = [failure.with_line()]
             else:
-                problems = list(_unmet_assumptions(feed, source))
+                problems = list(_missing_features(feed, source))
         if problems:
             listed = "; ".join(problems)[: limits.RUN_ERROR_CHARACTERS]
             raise InvalidInput(f"The sandbox can't run this code: {listed}. {RULES}")
         return entry
 
     def run(self, code: str, entry: str, arguments: Sequence[object]) -> Outcome:
-        """Whatever the code does wrong is in the outcome. Only unusable arguments raise."""
+        """Call the entry function. Errors in the code go in the outcome; bad arguments raise."""
         what = "The memory that the arguments need in the sandbox"
         Allowance(what, limits.RUN_MEMORY_BYTES, limits.RUN_VALUE_BYTES).spend(arguments)
         with self._interpreter() as feed:
@@ -105,17 +107,17 @@ class Sandbox:
                 feed(f"_wellkept_result = {entry}(*_wellkept_arguments)")
                 return Outcome(result=_result(feed), seconds=time.perf_counter() - started)
             except _Failure as failure:
-                return Outcome(error=failure.located(), seconds=time.perf_counter() - started)
+                return Outcome(error=failure.with_line(), seconds=time.perf_counter() - started)
 
     def close(self) -> None:
         with self._lock:
             pool, self._pool = self._pool, None
-        if pool is not None and _first_process() == os.getpid():
+        if pool is not None and _owning_process() == os.getpid():
             pool.__exit__(None, None, None)
 
     @contextmanager
     def _interpreter(self) -> Iterator[Callable[..., Any]]:
-        """Yields a function that runs source with the given variables, or raises `_Failure`."""
+        """Yield a function that runs source with the given variables, or raises `_Failure`."""
         with needs_extra("sandbox"):
             import pydantic_monty as monty
 
@@ -127,13 +129,13 @@ class Sandbox:
                 raise _Failure(
                     error.display("type-msg"),
                     line=[None, *(frame.line for frame in ours)][-1],
-                    absence=isinstance(error.exception(), _ABSENCES),
+                    is_missing_feature=isinstance(error.exception(), _MISSING_FEATURE_ERRORS),
                 ) from None
             except monty.MontyError as error:
                 raise _Failure(str(error)) from None
 
         printed = monty.CollectString(limits.RUN_PRINTED_BYTES)
-        with self._started(monty.Monty).checkout(
+        with self._start_pool(monty.Monty).checkout(
             limits={
                 "max_feed_duration_secs": limits.RUN_SECONDS,
                 "max_total_sleep_secs": limits.RUN_SECONDS,
@@ -145,15 +147,15 @@ class Sandbox:
         ) as session:
             yield feed
 
-    def _started(self, new_pool: type[Monty]) -> Monty:
-        if _first_process() != os.getpid():
+    def _start_pool(self, new_pool: type[Monty]) -> Monty:
+        if _owning_process() != os.getpid():
             raise Unavailable(
                 "The sandbox was started before this process was forked, and can't be used in it. "
                 "Save and run procedures only after forking, or use the 'spawn' start method."
             )
         with self._lock:
             if self._pool is None:
-                # More than one user of the service can occupy.
+                # Enough that one user of the service can't occupy them all.
                 workers = max(2 * limits.USER_TURNS, os.cpu_count() or 1)
                 try:
                     pool = new_pool(max_processes=workers, request_timeout=_WATCHDOG_SECONDS)
@@ -164,23 +166,24 @@ class Sandbox:
 
 
 @functools.cache
-def _first_process() -> int:
-    """Monty's own threads don't survive a fork, and a child would wait for them for ever."""
+def _owning_process() -> int:
+    """Return the id of the process that first used Monty, whose threads don't survive a fork."""
     return os.getpid()
 
 
 def _load(feed: Callable[..., Any], code: str) -> None:
-    # Under this name a `__main__` block stays idle. The last statement's value stays inside.
+    # The name skips a `__main__` block. `None` keeps the last expression from being returned.
     feed(f"{code}\nNone", __name__="procedure")
 
 
-def _unmet_assumptions(feed: Callable[..., Any], source: Source) -> Iterator[str]:
+def _missing_features(feed: Callable[..., Any], source: Source) -> Iterator[str]:
+    """Try each import and built-in that the code uses, and describe those that are missing."""
     seen = set()
     for line, statement in source.assumptions():
         try:
             feed(f"{statement}\nNone")
         except _Failure as failure:
-            if failure.absence and str(failure) not in seen:
+            if failure.is_missing_feature and str(failure) not in seen:
                 seen.add(str(failure))
                 yield f"{failure} (line {line})"
 

@@ -1,4 +1,4 @@
-"""Reading a procedure's source without running it: its entry, and what it takes for granted."""
+"""Static analysis of a procedure's code: its entry function, and the features that it needs."""
 
 import ast
 import symtable
@@ -13,7 +13,7 @@ from wellkept.errors import InvalidInput
 DEFAULT_ENTRY = "check_policy"
 _FILE = "<procedure>"
 
-# "\d" in a plain string is the saved code's own affair, and not one to warn the host of.
+# Keep warnings about saved code, such as for "\d" in a plain string, out of the host's log.
 warnings.filterwarnings("ignore", module=_FILE)
 
 
@@ -42,7 +42,7 @@ class Source:
             raise InvalidInput("The code is nested too deeply. Write it more simply.") from None
 
     def entry(self, named: str | None) -> str:
-        """The function named, else `check_policy`, else the only one at the top level."""
+        """Choose the entry: the named function, else the only one, else `check_policy`."""
         functions = {
             node.name: node
             for node in self._tree.body
@@ -60,7 +60,10 @@ class Source:
         return name
 
     def assumptions(self) -> list[Assumption]:
-        """Imports, members of modules and built-ins, which a function only tries once called."""
+        """List the imports, module members and built-ins that the code uses.
+
+        Loading the code doesn't reveal a missing one, since a function's body hasn't run yet.
+        """
         nodes = list(_unguarded(self._tree))
         modules = _modules(nodes)
         symbols = list(_symbols(self._scope))
@@ -81,7 +84,7 @@ class Source:
 
 
 def _modules(nodes: list[ast.AST]) -> dict[str, str]:
-    """The module that a name stands for, unless another import gives it another meaning."""
+    """Map names to the modules imported under them, leaving out ambiguous names."""
     meanings: defaultdict[str, set[str | None]] = defaultdict(set)
     for node in nodes:
         if isinstance(node, ast.Import | ast.ImportFrom):
@@ -92,13 +95,13 @@ def _modules(nodes: list[ast.AST]) -> dict[str, str]:
 
 
 def _unguarded(tree: ast.AST) -> Iterator[ast.AST]:
-    """The nodes that may run, less those whose failure the code has provided for."""
+    """Yield the nodes that may run, except where the code handles a missing import or name."""
     pending = [tree]
     while pending:
         yield (node := pending.pop())
         match node:
             case ast.Try() if _only_tries_imports(node) or any(
-                map(_expects_absence, node.handlers)
+                map(_catches_missing_name, node.handlers)
             ):
                 pending += [*node.handlers, *node.finalbody]
             case ast.If(
@@ -118,10 +121,10 @@ def _only_tries_imports(node: ast.Try) -> bool:
     )
 
 
-def _expects_absence(handler: ast.ExceptHandler) -> bool:
+def _catches_missing_name(handler: ast.ExceptHandler) -> bool:
     caught = ast.walk(handler.type) if handler.type else ()
-    absences = ("ImportError", "ModuleNotFoundError", "NameError")
-    return any(isinstance(node, ast.Name) and node.id in absences for node in caught)
+    errors = ("ImportError", "ModuleNotFoundError", "NameError")
+    return any(isinstance(node, ast.Name) and node.id in errors for node in caught)
 
 
 def _symbols(scope: symtable.SymbolTable) -> Iterator[symtable.Symbol]:

@@ -1,1 +1,1 @@
-"""Libraries that are kept in Firestore, beside any agent that uses the same collections."""
+"""The backend for libraries in Firestore. Other programs may share its collections."""

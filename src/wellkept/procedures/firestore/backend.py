@@ -1,4 +1,4 @@
-"""A library in Firestore. Each write reads, decides, and commits if nothing has changed since."""
+"""One library in Firestore. A write commits only if what it read is unchanged, or it retries."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -10,17 +10,15 @@ from wellkept.common import values
 from wellkept.errors import NotFound
 from wellkept.items.store import Store
 from wellkept.items.vectors import Vector
-from wellkept.policy.stored import as_stored
+from wellkept.policy.stored import as_stored, watch
 from wellkept.procedures.firestore import layout, policy_fields, ratings
 from wellkept.procedures.firestore.audit import Audit
 from wellkept.procedures.firestore.change import VersionChanges
-from wellkept.procedures.firestore.layout import OURS, Layout
+from wellkept.procedures.firestore.layout import OURS, Paths
 from wellkept.procedures.firestore.search import Searcher, vector_fields
 from wellkept.procedures.firestore.stored import Catalog, Stored, head_write
 from wellkept.procedures.protocol import Decision, PastUse, RatingDecision, SearchFilter
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Record
-from wellkept.procedures.review import WatchReview
+from wellkept.procedures.records import Rating, Record
 from wellkept.procedures.runs import AuditEntry, Run, RunQuery
 from wellkept.storage.firestore import documents
 from wellkept.storage.firestore.client import Firestore
@@ -28,12 +26,10 @@ from wellkept.storage.firestore.documents import Document, Increment, Write
 
 
 class FirestoreBackend:
-    def __init__(
-        self, firestore: Firestore, place: Layout, store: Store, watch_review: WatchReview
-    ) -> None:
-        self._firestore, self._place = firestore, place
-        self._store, self._watch_review = store, watch_review
-        self._catalog, self._audit = Catalog(firestore, place), Audit(firestore, place)
+    def __init__(self, firestore: Firestore, paths: Paths, store: Store) -> None:
+        self._firestore, self._paths = firestore, paths
+        self._store = store
+        self._catalog, self._audit = Catalog(firestore, paths), Audit(firestore, paths)
 
     def get(self, *, id: str | None = None, key: str | None = None) -> tuple[Record | None, bool]:
         stored, _ = self._find(id, key)
@@ -44,20 +40,20 @@ class FirestoreBackend:
     ) -> Iterator[Record]:
         # Another program's procedures have no head to page by, so the whole library is read.
         records = [stored.record for stored in self._catalog.everything()]
-        marks = {record.id: (record.versions[0].at, record.id) for record in records}
-        records.sort(key=lambda record: marks[record.id], reverse=newest_first)
+        sort_keys = {record.id: (record.versions[0].at, record.id) for record in records}
+        records.sort(key=lambda record: sort_keys[record.id], reverse=newest_first)
         if after is None:
             return iter(records)
-        start = marks.get(after) or _mark_of_deleted(after)
+        start = sort_keys.get(after) or _sort_key_of_deleted(after)
         if newest_first:
-            return (record for record in records if marks[record.id] < start)
-        return (record for record in records if marks[record.id] > start)
+            return (record for record in records if sort_keys[record.id] < start)
+        return (record for record in records if sort_keys[record.id] > start)
 
     def search(
         self, request: str, k: int, accepts: SearchFilter
     ) -> tuple[list[tuple[Record, float]], bool]:
         under_review = self._under_review()
-        searcher = Searcher(self._firestore, self._place, self._store.vectors)
+        searcher = Searcher(self._firestore, self._paths, self._store.vectors)
         found = searcher.best(request, k, lambda record: accepts(record.labels, under_review))
         return found, under_review
 
@@ -84,7 +80,7 @@ class FirestoreBackend:
             fields = {"updated_at": new.updated_at, "metadata": values.dump_json(new.metadata)}
             if old is None or new.request != old.record.request:
                 fields |= vector_fields(new.request, embed(new.request))
-            self._firestore.commit([head_write(self._place, head, new, fields), *versions])
+            self._firestore.commit([head_write(self._paths, head, new, fields), *versions])
             return (self.get(id=new.id)[0] or new) if past else new
 
         return self._firestore.retrying(attempt)
@@ -92,10 +88,10 @@ class FirestoreBackend:
     def delete(self, id: str) -> bool:
         return self._firestore.retrying(partial(self._delete_if, id, lambda record: True))
 
-    def delete_where(self, is_doomed: Callable[[Record], bool]) -> int:
-        doomed = [record.id for record in self.scan() if is_doomed(record)]
+    def delete_where(self, should_delete: Callable[[Record], bool]) -> int:
+        selected = [record.id for record in self.scan() if should_delete(record)]
         return sum(
-            self._firestore.retrying(partial(self._delete_if, id, is_doomed)) for id in doomed
+            self._firestore.retrying(partial(self._delete_if, id, should_delete)) for id in selected
         )
 
     def rate(self, id: str, by: str | None, decide: RatingDecision) -> tuple[Record, Rating]:
@@ -123,11 +119,11 @@ class FirestoreBackend:
         return self._audit.read(query)
 
     def _under_review(self) -> bool:
-        """Ask the store for its policy, and follow any change of its model, in one round trip."""
+        """Read whether review is required, and pick up any change of the store's model."""
         with self._store.storage.administer() as tx:
-            under_review, follow_model = self._watch_review(tx), self._store.vectors.watch(tx)
+            policy, follow_model = watch(tx), self._store.vectors.watch(tx)
             follow_model()
-            return under_review()
+            return policy().review
 
     def _embed(self, request: str) -> Vector | None:
         """Embed a request with the model that the store records now."""
@@ -149,49 +145,49 @@ class FirestoreBackend:
         return (None, None) if key is None else self._catalog.by_key(key)
 
     def _version_writes(self, old: Stored | None, new: Record, past: PastUse | None) -> list[Write]:
-        changes = VersionChanges(self._place, old, new)
+        changes = VersionChanges(self._paths, old, new)
         if old and changes.added and new.request == old.record.request:
             whole = self._firestore.get([old.latest.path]).get(old.latest.path)
             if whole and "embedding" in whole.fields:
                 changes.inherit(whole.fields["embedding"])
         if past:
             known = self._ratings_of(old) if old else []
-            changes.add_past_use(past, ratings.unknown(past.ratings.values(), known))
+            changes.add_past_use(past, ratings.missing(past.ratings.values(), known))
         return changes.writes()
 
     def _ratings_of(self, stored: Stored) -> list[Rating]:
-        ours = ratings.find(self._firestore, self._place, policy_id=stored.record.id)
-        return list(ratings.every(stored, ours))
+        ours = ratings.find(self._firestore, self._paths, policy_id=stored.record.id)
+        return list(ratings.all_of(stored, ours))
 
     def _put_rating(self, stored: Stored, rating: Rating) -> Record:
         record, document = stored.record, stored.by_number[rating.version]
-        arrays, same = ratings.Arrays(document.fields), {"version": rating.version, "by": rating.by}
-        find = partial(ratings.find, self._firestore, self._place, policy_id=record.id)
-        earlier = find(**same) if rating.by else []
+        arrays = ratings.RatingArrays(document.fields)
+        find = partial(ratings.find, self._firestore, self._paths, policy_id=record.id)
+        earlier = find(version=rating.version, by=rating.by) if rating.by else []
         for one in earlier:
             arrays.remove_stars(one)
             arrays.remove_feedback(one)
-        adding = arrays.add(self._place, record.id, rating)
-        # The counter changes the document even if the arrays stay the same, which other raters see.
+        create = arrays.add(self._paths, record.id, rating)
+        # The counter changes the document even if the arrays don't, so concurrent raters conflict.
         shared = documents.update(document, arrays.fields | {f"{OURS}.times_rated": Increment(1)})
-        self._firestore.commit([shared, adding, *map(documents.delete, earlier)])
+        self._firestore.commit([shared, create, *map(documents.delete, earlier)])
         mean = fmean(policy_fields.stars(arrays.fields))
         return record.with_version(replace(record.version(rating.version), rating=mean))
 
-    def _delete_if(self, id: str, is_doomed: Callable[[Record], bool]) -> bool:
-        if (stored := self._catalog.by_id(id)) is None or not is_doomed(stored.record):
+    def _delete_if(self, id: str, should_delete: Callable[[Record], bool]) -> bool:
+        if (stored := self._catalog.by_id(id)) is None or not should_delete(stored.record):
             return False
         if stored.head is None:  # Without one, the commit would not notice a new version of ours.
-            self._firestore.commit([head_write(self._place, None, stored.record, {})])
-            return self._delete_if(id, is_doomed)
-        given = ratings.find(self._firestore, self._place, policy_id=id)
+            self._firestore.commit([head_write(self._paths, None, stored.record, {})])
+            return self._delete_if(id, should_delete)
+        given = ratings.find(self._firestore, self._paths, policy_id=id)
         self._firestore.commit(
             list(map(documents.delete, [stored.head, *stored.documents, *given]))
         )
         return True
 
 
-def _mark_of_deleted(id: str) -> tuple[datetime, str]:
+def _sort_key_of_deleted(id: str) -> tuple[datetime, str]:
     if (at := layout.time_in(id)) is None:
         raise NotFound(f"There is no procedure with the id {id!r} to list from")
     return at, id

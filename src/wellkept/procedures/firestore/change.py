@@ -1,14 +1,13 @@
-"""Turning a changed procedure into the writes of one commit. There is no I/O here."""
+"""Computes the writes for a changed procedure, without any I/O."""
 
 from collections.abc import Iterable
 
 from wellkept.procedures.firestore import policy_fields
-from wellkept.procedures.firestore.layout import OURS, Layout
-from wellkept.procedures.firestore.ratings import Arrays
+from wellkept.procedures.firestore.layout import OURS, Paths
+from wellkept.procedures.firestore.ratings import RatingArrays
 from wellkept.procedures.firestore.stored import Stored, our_fields, version_fields
 from wellkept.procedures.protocol import PastUse
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Record
+from wellkept.procedures.records import Rating, Record
 from wellkept.storage.digests import digest
 from wellkept.storage.firestore import documents
 from wellkept.storage.firestore.documents import Fields, Write
@@ -17,8 +16,8 @@ from wellkept.storage.firestore.documents import Fields, Write
 class VersionChanges:
     """The fields to write to each version's document. Only those that differ are written."""
 
-    def __init__(self, place: Layout, old: Stored | None, new: Record) -> None:
-        self._place, self._new = place, new
+    def __init__(self, paths: Paths, old: Stored | None, new: Record) -> None:
+        self._paths, self._new = paths, new
         self._stored = old.by_number if old else {}
         self._fields: dict[int, Fields] = {version.number: {} for version in new.versions}
         self._ratings: list[Write] = []
@@ -37,7 +36,7 @@ class VersionChanges:
         return [number for number in self._fields if number not in self._stored]
 
     def inherit(self, embedding: object) -> None:
-        """Give new versions another program's vector of the request, so that it finds them."""
+        """Copy another program's embedding to the new versions, so that its searches find them."""
         for number in self.added:
             self._fields[number]["embedding"] = embedding
 
@@ -45,8 +44,8 @@ class VersionChanges:
         """Add these ratings, and raise the count of runs and the last use to the imported ones."""
         for rating in ratings:
             if rating.version in self._fields:
-                arrays = Arrays(self._current(rating.version))
-                self._ratings.append(arrays.add(self._place, self._new.id, rating))
+                arrays = RatingArrays(self._current(rating.version))
+                self._ratings.append(arrays.add(self._paths, self._new.id, rating))
                 self._fields[rating.version] |= arrays.fields
         new, latest = self._new, self._new.latest.number
         if (uncounted := past.run_count - new.run_count) > 0:
@@ -66,4 +65,4 @@ class VersionChanges:
     def _write(self, number: int, fields: Fields) -> Write:
         if stored := self._stored.get(number):
             return documents.update(stored, fields)
-        return documents.create(f"{self._place.versions}/{digest(self._new.id)}-{number}", fields)
+        return documents.create(f"{self._paths.versions}/{digest(self._new.id)}-{number}", fields)

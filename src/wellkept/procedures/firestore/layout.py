@@ -26,7 +26,7 @@ _serials = itertools.count()
 
 
 @dataclass(frozen=True)
-class Layout:
+class Paths:
     library: str
 
     @property
@@ -80,12 +80,12 @@ def policy_id(fields: Fields) -> str:
 
 
 def spellings(id: str) -> list[str | int]:
-    """List the values of `policy_id` that stand for an id. Another program may write a number."""
+    """List the values of `policy_id` that match an id. Another program may store a number."""
     return [id, int(id)] if re.fullmatch("0|[1-9][0-9]{0,17}", id) else [id]
 
 
 def text_of(value: Any) -> Any:
-    """Turn a number that serves as a name into text, and empty text into None."""
+    """Read a name that may be stored as a number. Empty text becomes None."""
     return str(value) if type(value) is int else value or None
 
 

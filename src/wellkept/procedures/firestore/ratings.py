@@ -1,6 +1,7 @@
-"""Ratings. A version's document has arrays of stars and feedback, which other programs share.
+"""Ratings in Firestore.
 
-Who gave each of ours, and when, is in a collection of its own.
+A version's document has arrays of stars and feedback, which other programs read and write too. We
+record who gave each of our ratings, and when, in a separate collection.
 """
 
 from collections import Counter
@@ -9,9 +10,9 @@ from contextlib import suppress
 
 from wellkept.common import values
 from wellkept.procedures.firestore import layout, policy_fields
-from wellkept.procedures.firestore.layout import Layout
+from wellkept.procedures.firestore.layout import Paths
 from wellkept.procedures.firestore.stored import Stored
-from wellkept.procedures.ratings import Rating
+from wellkept.procedures.records import Rating
 from wellkept.storage.firestore import documents
 from wellkept.storage.firestore.client import Firestore
 from wellkept.storage.firestore.documents import Document, Fields, Query, Write
@@ -20,8 +21,8 @@ from wellkept.storage.firestore.documents import Document, Fields, Query, Write
 _SHARED_FEEDBACK_BYTES = 64 * 1024
 
 
-class Arrays:
-    """A version's `ratings` and `feedback`, being edited. Others' members stay as they are."""
+class RatingArrays:
+    """An editable copy of a version's `ratings` and `feedback`, which keeps others' entries."""
 
     def __init__(self, fields: Fields) -> None:
         self._stars = policy_fields.members(fields, "ratings")
@@ -31,7 +32,7 @@ class Arrays:
     def fields(self) -> Fields:
         return {"ratings": self._stars, "feedback": self._feedback}
 
-    def add(self, place: Layout, id: str, rating: Rating) -> Write:
+    def add(self, paths: Paths, id: str, rating: Rating) -> Write:
         """Add a rating, and return the write of its own document."""
         if rating.stars:
             self._stars.append(rating.stars)
@@ -43,7 +44,7 @@ class Arrays:
         if is_shared:
             self._feedback.append(text)
         fields = values.json_ready(rating) | {"at": rating.at, "policy_id": id, "shared": is_shared}
-        return documents.create(f"{place.ratings}/{layout.new_id(values.now())}", fields)
+        return documents.create(f"{paths.ratings}/{layout.new_id(values.now())}", fields)
 
     def remove_stars(self, rating: Document) -> None:
         with suppress(ValueError):  # Another program may have cleared the array.
@@ -55,12 +56,12 @@ class Arrays:
                 self._feedback.remove(rating.fields["feedback"])
 
 
-def find(firestore: Firestore, place: Layout, **equal: object) -> list[Document]:
+def find(firestore: Firestore, paths: Paths, **equal: object) -> list[Document]:
     where = tuple((name, "==", value) for name, value in equal.items())
-    return list(firestore.find(Query(place.ratings, where)))
+    return list(firestore.find(Query(paths.ratings, where)))
 
 
-def every(stored: Stored, ours: Iterable[Document]) -> Iterator[Rating]:
+def all_of(stored: Stored, ours: Iterable[Document]) -> Iterator[Rating]:
     """Yield the anonymous ratings that only the arrays have, and then ours."""
     given = [document.fields for document in ours]
     for version in stored.record.versions:
@@ -69,16 +70,18 @@ def every(stored: Stored, ours: Iterable[Document]) -> Iterator[Rating]:
         stars = Counter(policy_fields.stars(shared)) - Counter(one["stars"] for one in own)
         feedback = Counter(policy_fields.feedback(shared))
         feedback -= Counter(one["feedback"] for one in own if one["shared"])
-        said: list[tuple[int | None, str | None]] = [(count, None) for count in stars.elements()]
-        said += ((None, text) for text in feedback.elements())
-        for count, text in said:
+        anonymous: list[tuple[int | None, str | None]] = [
+            (count, None) for count in stars.elements()
+        ]
+        anonymous += ((None, text) for text in feedback.elements())
+        for count, text in anonymous:
             yield Rating(version=version.number, stars=count, feedback=text, by=None, at=version.at)
     for fields in given:
         plain = {name: fields[name] for name in ("version", "stars", "feedback", "by")}
         yield Rating(**plain, at=layout.time_of(fields["at"]) or stored.record.updated_at)
 
 
-def unknown(imported: Iterable[Rating], known: Iterable[Rating]) -> Iterator[Rating]:
+def missing(imported: Iterable[Rating], known: Iterable[Rating]) -> Iterator[Rating]:
     """Yield the imported ratings that a procedure lacks."""
     remaining = Counter(map(_identity, known))
     for rating in imported:

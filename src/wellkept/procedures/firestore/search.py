@@ -6,9 +6,10 @@ from itertools import islice
 import numpy as np
 
 from wellkept import limits
+from wellkept.common.chunking import chunks
 from wellkept.errors import LimitExceeded
 from wellkept.items.vectors import Vector, Vectors
-from wellkept.procedures.firestore.layout import Layout
+from wellkept.procedures.firestore.layout import Paths
 from wellkept.procedures.firestore.stored import HEAD_FIELDS, IDS_PER_QUERY, Catalog, Stored
 from wellkept.procedures.records import Record
 from wellkept.recall.analysis import terms
@@ -18,11 +19,11 @@ from wellkept.storage.firestore.documents import Document, Embedding, Fields, Qu
 Scored = tuple[Record, float]
 
 _VECTOR = "vector"
-_WIDENING = 8
+_GROWTH_FACTOR = 8
 
 
 def vector_fields(request: str, vector: Vector | None) -> Fields:
-    """Build the fields that make a head searchable. Without a vector they mark it as lacking."""
+    """Build a head's search fields. Without a vector, they mark the head as unembedded."""
     if vector is None or vector.refused:
         return {_VECTOR: None, "model": "", "embedded": None}
     return {_VECTOR: _embedding(_floats(vector)), "model": vector.model, "embedded": request}
@@ -34,9 +35,9 @@ def has_vector(stored: Stored, model: str | None) -> bool:
 
 
 class Searcher:
-    def __init__(self, firestore: Firestore, place: Layout, vectors: Vectors) -> None:
-        self._firestore, self._place, self._vectors = firestore, place, vectors
-        self._catalog = Catalog(firestore, place)
+    def __init__(self, firestore: Firestore, paths: Paths, vectors: Vectors) -> None:
+        self._firestore, self._paths, self._vectors = firestore, paths, vectors
+        self._catalog = Catalog(firestore, paths)
 
     def best(self, request: str, k: int, accepts: Callable[[Record], bool]) -> list[Scored]:
         vector, model = self._vectors.for_query(request)
@@ -47,7 +48,9 @@ class Searcher:
             query = _embedding(vector.tolist())
             nearest = (one for one in self._nearest(query, model, k) if accepts(one[0]))
             found = list(islice(nearest, k))
-            found += self._scored_here(request, query, list(filter(accepts, self._lacking(model))))
+            found += self._score_in_process(
+                request, query, list(filter(accepts, self._unembedded(model)))
+            )
         return sorted(found, key=lambda one: -one[1])[:k]
 
     def _nearest(self, query: Embedding, model: str, k: int) -> Iterator[Scored]:
@@ -56,21 +59,20 @@ class Searcher:
         for ranking in self._rankings(query, model, k):
             unseen = [(head, score) for head, score in ranking if head.path not in seen]
             seen.update(head.path for head, _ in unseen)
-            for start in range(0, len(unseen), IDS_PER_QUERY):
-                some = unseen[start : start + IDS_PER_QUERY]
+            for some in chunks(unseen, IDS_PER_QUERY):
                 loaded = self._catalog.of_heads([head for head, _ in some])
                 for head, score in some:
                     if stored := loaded.get(head.fields["policy_id"]):
-                        yield stored.record, _clipped(score)
+                        yield stored.record, _clamp(score)
 
     def _rankings(
         self, query: Embedding, model: str, k: int
     ) -> Iterator[list[tuple[Document, float]]]:
-        """Yield ever longer rankings of heads, ending with one of them all."""
-        embedded = Query(self._place.heads, (("model", "==", model),), HEAD_FIELDS)
+        """Yield longer and longer rankings of heads. The last one has every head."""
+        embedded = Query(self._paths.heads, (("model", "==", model),), HEAD_FIELDS)
         limit, most = 0, limits.FIRESTORE_NEAREST
         while limit < most:
-            limit = min(limit * _WIDENING or k, most)
+            limit = min(limit * _GROWTH_FACTOR or k, most)
             yield (ranking := self._firestore.nearest(embedded, _VECTOR, query, limit))
             if len(ranking) < limit:
                 return
@@ -78,18 +80,20 @@ class Searcher:
         scored = [(one, float(np.dot(one.fields[_VECTOR].values, query.values))) for one in heads]
         yield sorted(scored, key=lambda one: -one[1])
 
-    def _lacking(self, model: str) -> list[Record]:
+    def _unembedded(self, model: str) -> list[Record]:
         """Read the procedures that were saved without a model, or with another one."""
-        query = Query(self._place.heads, (("model", "!=", model),), HEAD_FIELDS, "model")
+        query = Query(self._paths.heads, (("model", "!=", model),), HEAD_FIELDS, "model")
         heads = list(self._firestore.find(query))
         return [stored.record for stored in self._catalog.of_heads(heads).values()]
 
-    def _scored_here(self, request: str, query: Embedding, records: list[Record]) -> list[Scored]:
-        """Score procedures with vectors that are made now and not stored. A search never writes."""
+    def _score_in_process(
+        self, request: str, query: Embedding, records: list[Record]
+    ) -> list[Scored]:
+        """Embed and score procedures here, without storing the vectors: a search never writes."""
         made = self._vectors.for_passages((record.request for record in records), storing=False)
         usable = {text: _floats(vector) for text, vector in made.items() if not vector.refused}
         return [
-            (record, _clipped(float(np.dot(usable[record.request], query.values))))
+            (record, _clamp(float(np.dot(usable[record.request], query.values))))
             for record in records
             if record.request in usable
         ] + _by_keywords(request, [record for record in records if record.request not in usable])
@@ -116,5 +120,5 @@ def _embedding(floats: Sequence[float]) -> Embedding:
     return Embedding(tuple(floats))
 
 
-def _clipped(cosine: float) -> float:
+def _clamp(cosine: float) -> float:
     return min(max(cosine, 0.0), 1.0)

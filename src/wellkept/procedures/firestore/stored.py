@@ -1,4 +1,4 @@
-"""A procedure's documents: reading them as a record, and the writes that change them."""
+"""Converts between a procedure's record and its Firestore documents."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,7 +11,7 @@ from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.procedures import records
 from wellkept.procedures.firestore import layout, policy_fields
-from wellkept.procedures.firestore.layout import OURS, Layout
+from wellkept.procedures.firestore.layout import OURS, Paths
 from wellkept.procedures.records import Record, Version
 from wellkept.procedures.source import DEFAULT_ENTRY, Source
 from wellkept.storage.digests import digest
@@ -32,7 +32,7 @@ class Stored:
     #: Another program's procedure has none until we change or embed it.
     head: Document | None
     by_number: dict[int, Document]
-    #: Also has any document that repeats the number of an earlier one.
+    #: Every version's document, including any with a duplicate number.
     documents: list[Document]
 
     @property
@@ -43,20 +43,20 @@ class Stored:
 class Catalog:
     """Reads one library's procedures.
 
-    A head is read before its versions. Every change of ours writes the head, so a commit that finds
-    the head unchanged was decided on all the versions.
+    A head is read before its versions. Each of our writes changes the head, so if a commit finds
+    the head unchanged, no version was added after the read.
     """
 
-    def __init__(self, firestore: Firestore, place: Layout) -> None:
-        self._firestore, self._place = firestore, place
+    def __init__(self, firestore: Firestore, paths: Paths) -> None:
+        self._firestore, self._paths = firestore, paths
 
     def by_id(self, id: str) -> Stored | None:
-        query = Query(self._place.heads, (("policy_id", "==", id),), HEAD_FIELDS)
+        query = Query(self._paths.heads, (("policy_id", "==", id),), HEAD_FIELDS)
         return self._with_versions(id, next(self._firestore.find(query, expected=1), None))
 
     def by_key(self, key: str) -> tuple[Stored | None, Document | None]:
         """Return the procedure with a key, and its head, which may have outlived its versions."""
-        path = self._place.head("", key)
+        path = self._paths.head("", key)
         if head := self._firestore.get([path]).get(path):
             return self._with_versions(head.fields["policy_id"], head), head
         found = self.by_id(key)  # The key of another program's procedure is its id.
@@ -64,31 +64,31 @@ class Catalog:
 
     def of_heads(self, heads: Sequence[Document]) -> dict[str, Stored]:
         ids = [head.fields["policy_id"] for head in heads]
-        return _joined(heads, self._versions(ids))
+        return _assemble(heads, self._versions(ids))
 
     def heads(self) -> list[Document]:
-        return list(self._firestore.find(Query(self._place.heads, select=HEAD_FIELDS)))
+        return list(self._firestore.find(Query(self._paths.heads, select=HEAD_FIELDS)))
 
     def everything(self) -> list[Stored]:
-        versions = list(self._firestore.find(Query(self._place.versions, select=VERSION_FIELDS)))
+        versions = list(self._firestore.find(Query(self._paths.versions, select=VERSION_FIELDS)))
         # Here the heads come second, or a procedure that was saved meanwhile would lack its own.
-        return list(_joined(self.heads(), versions).values())
+        return list(_assemble(self.heads(), versions).values())
 
     def version(self, id: str, number: int) -> Document | None:
-        """Find the document that counts as a version, without reading the head."""
+        """Find one version's document, without reading the head."""
         stored = self._with_versions(id, None)
         return stored.by_number.get(number) if stored else None
 
     def _with_versions(self, id: str, head: Document | None) -> Stored | None:
-        return _joined([head] if head else [], self._versions([id])).get(id)
+        return _assemble([head] if head else [], self._versions([id])).get(id)
 
     def _versions(self, ids: Sequence[str]) -> Iterator[Document]:
         for some in chunks(ids, IDS_PER_QUERY):
             among = "policy_id", "in", [one for id in some for one in layout.spellings(id)]
-            yield from self._firestore.find(Query(self._place.versions, (among,), VERSION_FIELDS))
+            yield from self._firestore.find(Query(self._paths.versions, (among,), VERSION_FIELDS))
 
 
-def _joined(heads: Iterable[Document], versions: Iterable[Document]) -> dict[str, Stored]:
+def _assemble(heads: Iterable[Document], versions: Iterable[Document]) -> dict[str, Stored]:
     grouped: defaultdict[str, list[tuple[Document, Version]]] = defaultdict(list)
     for document in versions:
         try:
@@ -188,10 +188,10 @@ def version_fields(record: Record, version: Version) -> Fields:
     }
 
 
-def head_write(place: Layout, head: Document | None, record: Record, fields: Fields) -> Write:
-    """Change a head, or create it. Either fails if another writer has got there first."""
+def head_write(paths: Paths, head: Document | None, record: Record, fields: Fields) -> Write:
+    """Build the write that updates or creates a head. It fails if another writer came first."""
     identity = {"policy_id": record.id, "key": record.key}
     if head:
         return documents.update(head, identity | fields)
     unembedded = {"model": "", "embedded": None}
-    return documents.create(place.head(record.id, record.key), identity | unembedded | fields)
+    return documents.create(paths.head(record.id, record.key), identity | unembedded | fields)

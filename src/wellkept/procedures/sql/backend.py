@@ -1,4 +1,4 @@
-"""A library in the store. Each read takes one round trip, a search two, and a write two."""
+"""The backend for libraries in the store. A read takes one round trip, a search or write two."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,10 +8,9 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import incidental_kinds
 from wellkept.items.reader import ALL, Reader
 from wellkept.items.store import Space, Store
+from wellkept.policy import stored
 from wellkept.procedures.protocol import Decision, PastUse, RatingDecision, SearchFilter
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Record
-from wellkept.procedures.review import WatchReview
+from wellkept.procedures.records import Rating, Record
 from wellkept.procedures.runs import AuditEntry, Run, RunQuery
 from wellkept.procedures.sql import kinds
 from wellkept.procedures.sql.kinds import PROCEDURE, RATING, RUN, TALLY, VERSION, Tally
@@ -22,16 +21,16 @@ from wellkept.storage.rows import Row, Selection
 from wellkept.storage.transaction import Later
 
 _PAGE = 1000
-_LOADED = VERSION, TALLY
+_LOADED_WITH_HEAD = VERSION, TALLY
 
 
 class SqlLibraries:
-    def __init__(self, store: Store, watch_review: WatchReview) -> None:
-        self._store, self._watch_review = store, watch_review
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     def open(self, name: str) -> "SqlBackend":
         space = Space(self._store, Owner.LIBRARY.named(name), SOLE_SPACE)
-        return SqlBackend(space, self._watch_review)
+        return SqlBackend(space)
 
     def names(self) -> list[str]:
         with self._store.storage.administer() as tx:
@@ -59,13 +58,13 @@ class _Rows:
 
 
 class SqlBackend:
-    def __init__(self, space: Space, watch_review: WatchReview) -> None:
-        self._space, self._watch_review = space, watch_review
+    def __init__(self, space: Space) -> None:
+        self._space = space
 
     def get(self, *, id: str | None = None, key: str | None = None) -> tuple[Record | None, bool]:
         with self._space.read() as reader:
-            under_review = self._watch_review(reader.tx)
-            return _fetch(reader, id, key).record(), under_review()
+            policy = stored.watch(reader.tx)
+            return _fetch(reader, id, key).record(), policy().review
 
     def scan(
         self, *, after: str | None = None, newest_first: bool = False, expected: int | None = None
@@ -86,17 +85,17 @@ class SqlBackend:
             [self._space],
             request,
             kinds=[PROCEDURE],
-            accepts=lambda metadata: accepts(kinds.load_labels(metadata), under_review()),
+            accepts=lambda metadata: accepts(kinds.load_labels(metadata), policy().review),
             by_similarity=True,
         )
         reader = search.sources[0].reader
-        under_review = self._watch_review(reader.tx)
+        policy = stored.watch(reader.tx)
         ranking = search.rank(k)
         scores = {placed.ranked.item_id: placed.ranked.score for placed in ranking}
-        parts = _ask_parts(reader, list(scores))
+        parts = _request_parts(reader, list(scores))
         heads = [found.row for found in search.read(ranking)]
         records = kinds.load_records(heads, parts() if heads else ())
-        return [(record, scores[record.id]) for record in records], under_review()
+        return [(record, scores[record.id]) for record in records], policy().review
 
     def change(
         self,
@@ -127,32 +126,34 @@ class SqlBackend:
             head = batch.get(id, PROCEDURE)
             return head is not None and batch.remove([head]) > 0
 
-    def delete_where(self, is_doomed: Callable[[Record], bool]) -> int:
+    def delete_where(self, should_delete: Callable[[Record], bool]) -> int:
         count, after = 0, None
         with self._space.write() as batch:
             while True:
                 heads, parts = _page(batch, after, False, _PAGE)
-                doomed = {one.id for one in kinds.load_records(heads, parts) if is_doomed(one)}
-                count += batch.remove(head for head in heads if head.id in doomed)
+                selected = {
+                    one.id for one in kinds.load_records(heads, parts) if should_delete(one)
+                }
+                count += batch.remove(head for head in heads if head.id in selected)
                 if len(heads) < _PAGE:
                     return count
                 after = heads[-1].id
 
     def rate(self, id: str, by: str | None, decide: RatingDecision) -> tuple[Record, Rating]:
-        # By the person alone: given the procedure too, SQLite would go through all its ratings.
+        # Select by person only. With the procedure too, SQLite would scan all of its ratings.
         theirs = Selection(kind=RATING.name, name=by)
         with self._space.write() as batch:
-            under_review = self._watch_review(batch.tx)
+            policy = stored.watch(batch.tx)
             if by:
                 batch.want_scan(theirs, ALL)
             rows = _fetch(batch, id, None)
-            rating, tally = decide(rows.record(), under_review()), rows.tally(id)
+            rating, tally = decide(rows.record(), policy().review), rows.tally(id)
             earlier = (
                 row
                 for row in (batch.scan(theirs) if by else ())
                 if (row.parent, row.body["version"]) == (id, rating.version)
             )
-            batch.put(_replacing(next(earlier, None), id, rating, tally))
+            batch.put(_replace_rating(next(earlier, None), id, rating, tally))
             rows.put(batch, [tally.draft()])
             return kinds.load_records(filter(None, [rows.head]), rows.parts.values())[0], rating
 
@@ -199,13 +200,13 @@ class SqlBackend:
 def _fetch(reader: Reader, id: str | None, key: str | None) -> _Rows:
     """Read a head with its versions and tally, in one flight."""
     if id is not None:
-        parts = _ask_parts(reader, [id])
+        parts = _request_parts(reader, [id])
         head = reader.get(id, PROCEDURE)
     elif key is not None:
-        parts = _joined(
+        parts = _concatenated(
             [
                 items.children_of_key(reader.tx, reader.space, kind.name, PROCEDURE.name, key)
-                for kind in _LOADED
+                for kind in _LOADED_WITH_HEAD
             ]
         )
         head = reader.by_key(PROCEDURE, key)
@@ -225,23 +226,25 @@ def _page(
         items.children_of_page(
             tx, space, kind.name, PROCEDURE.name, after=after, newest_first=newest_first, size=size
         )
-        for kind in _LOADED
+        for kind in _LOADED_WITH_HEAD
     ]
-    return heads(), _joined(parts)()
+    return heads(), _concatenated(parts)()
 
 
-def _ask_parts(reader: Reader, ids: list[str]) -> Later[list[Row]]:
-    return _joined([items.by_parents(reader.tx, reader.space, kind.name, ids) for kind in _LOADED])
+def _request_parts(reader: Reader, ids: list[str]) -> Later[list[Row]]:
+    return _concatenated(
+        [items.by_parents(reader.tx, reader.space, kind.name, ids) for kind in _LOADED_WITH_HEAD]
+    )
 
 
-def _joined(replies: list[Later[list[Row]]]) -> Later[list[Row]]:
+def _concatenated(replies: list[Later[list[Row]]]) -> Later[list[Row]]:
     return lambda: [row for reply in replies for row in reply()]
 
 
-def _replacing(
+def _replace_rating(
     old: Row | None, id: str, rating: Rating, tally: Tally, key: str | None = None
 ) -> Draft:
-    """Draft a rating in place of an old one, and count it so in the tally."""
+    """Draft a rating that replaces `old`, if there is one, and update the tally."""
     if old:
         tally.count_stars(kinds.load_rating(old), -1)
     tally.count_stars(rating, 1)
@@ -251,7 +254,10 @@ def _replacing(
 def _add_past_use(batch: Batch, rows: _Rows, id: str, past: PastUse) -> None:
     tally, known = rows.tally(id), batch.by_keys(RATING, list(past.ratings), id)
     batch.put_many(
-        [_replacing(known.get(key), id, rating, tally, key) for key, rating in past.ratings.items()]
+        [
+            _replace_rating(known.get(key), id, rating, tally, key)
+            for key, rating in past.ratings.items()
+        ]
     )
     tally.runs += past.run_count - tally.imported_runs
     tally.imported_runs = past.run_count

@@ -1,4 +1,4 @@
-"""Removing a person from procedures. The shared requests, code, stars and counts stay."""
+"""Erases a person from procedures. The shared requests, code, stars and counts stay."""
 
 from dataclasses import replace
 
@@ -31,14 +31,16 @@ def remove_person(tx: Transaction, user: str) -> None:
     for reader in readers:
         is_named = any(row for one in theirs for row in reader.scan(one, limit=1))
         if is_named or _approved_by(reader, user):
-            with Batch(reader.tx, SOLE_SPACE) as batch:
-                for selection in (*theirs, _mentioning(user)):
-                    batch.want_scan(selection)
-                for selection in theirs:
-                    _clear(batch, selection, user)
-                batch.put_many(
-                    [Draft.of(row, approved_by=None) for row in _approved_by(batch, user)]
-                )
+            _remove_from_library(reader.tx, theirs, user)
+
+
+def _remove_from_library(tx: Transaction, theirs: list[Selection], user: str) -> None:
+    with Batch(tx, SOLE_SPACE) as batch:
+        for selection in (*theirs, _mentioning(user)):
+            batch.want_scan(selection)
+        for selection in theirs:
+            _clear(batch, selection, user)
+        batch.put_many([Draft.of(row, approved_by=None) for row in _approved_by(batch, user)])
 
 
 def _mentioning(user: str) -> Selection:

@@ -1,7 +1,7 @@
-"""A procedure as items: one searchable head, its versions, its ratings, a tally and its runs.
+"""How a procedure is stored as items: a searchable head, versions, ratings, runs and a tally.
 
-The tally is an item of its own, so that counting a run or a rating disturbs no index. Exports
-hold these same items, wherever the library is kept.
+The tally is a separate item, so that counting a run or a rating doesn't invalidate the search
+index. Exports use these items too, even for a library in Firestore.
 """
 
 from collections import defaultdict
@@ -15,8 +15,7 @@ from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Labels, Record, Version
+from wellkept.procedures.records import Labels, Rating, Record, Version
 from wellkept.procedures.runs import AuditEntry, Run, violations_in
 from wellkept.storage.queries import items
 from wellkept.storage.rows import Row
@@ -59,7 +58,7 @@ def tally_id(id: str) -> str:
 
 
 class Tally:
-    """How often a procedure ran, when it last did, and the stars of each version."""
+    """A procedure's counters: its runs, its last use, and the stars of each version."""
 
     def __init__(self, id: str, row: Row | None) -> None:
         body = row.body if row else {}
@@ -74,7 +73,7 @@ class Tally:
         self.last_used = max(filter(None, (at, self.last_used)), default=None)
 
     def count_stars(self, rating: Rating, times: int) -> None:
-        """Count a rating in, with `times` 1, or out again with -1."""
+        """Add a rating's stars (`times=1`) or take them out again (`times=-1`)."""
         if rating.stars is not None:
             total, count = self._stars.get(version := str(rating.version), (0, 0))
             self._stars[version] = [total + times * rating.stars, count + times]

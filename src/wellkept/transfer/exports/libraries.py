@@ -10,8 +10,7 @@ from wellkept.items.drafts import Draft
 from wellkept.procedures.firestore.layout import time_in
 from wellkept.procedures.history import with_versions
 from wellkept.procedures.protocol import Backend, Libraries, PastUse
-from wellkept.procedures.ratings import Rating
-from wellkept.procedures.records import Record, Version
+from wellkept.procedures.records import Rating, Record, Version
 from wellkept.procedures.runs import AuditEntry, RunQuery
 from wellkept.procedures.sql import kinds
 from wellkept.procedures.sql.kinds import PROCEDURE, RATING, RUN, Tally
