@@ -1,4 +1,5 @@
 from functools import partial
+from types import SimpleNamespace
 
 from google.adk.events import Event, EventActions
 from google.adk.memory.memory_entry import MemoryEntry
@@ -6,9 +7,10 @@ from google.adk.sessions import Session
 from google.genai import types
 
 from tests.support.budgets import over_budget
-from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
+from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService, procedure_tools
 
 ADA = {"app_name": "app", "user_id": "ada"}
+CODE = "def one():\n    return 1\n"
 STATE = {"own": 1, "user:name": "Ada", "app:version": 1}
 
 
@@ -60,5 +62,27 @@ async def test_memory_keeps_to_its_budgets(far, far_db, size):
         "add memories": (3, partial(service.add_memory, **ADA, memories=notes)),
         "search": (2, partial(service.search_memory, **ADA, query="cello")),
         "delete": (3, partial(service.delete_memory, **ADA, memory_id="0")),
+    }
+    assert not await over_budget(far, operations)
+
+
+async def test_procedure_tools_keep_to_their_budgets(far, far_db, size):
+    library = far_db.procedures()
+    id, *_ = (library.save(f"Peanuts {n}", CODE, author="ada").id for n in range(size))
+    for number in range(size):
+        library.revise(id, CODE, author="ada")
+        library.rate(id, 4, by=f"person {number}")
+    tools = {tool.name: tool.func for tool in procedure_tools(library)}
+
+    async def call(name, **arguments):
+        result = await tools[name](tool_context=SimpleNamespace(user_id="ada"), **arguments)
+        assert "error" not in result, result
+
+    operations = {
+        "search": (2, partial(call, "search_procedures", request="peanuts")),
+        "save": (2, partial(call, "save_procedure", request="Volvo", code=CODE)),
+        "revise": (4, partial(call, "save_procedure", request="", code=CODE, revises=id)),
+        "run": (3, partial(call, "run_procedure", procedure_id=id)),
+        "rate": (2, partial(call, "rate_procedure", procedure_id=id, stars=5)),
     }
     assert not await over_budget(far, operations)

@@ -3,7 +3,7 @@ from functools import partial
 
 from tests.support.budgets import over_budget
 from wellkept.api.internals import space_of
-from wellkept.integrations.memories import Memories, Said, save_history
+from wellkept.integrations.memories import ChatMessage, Memories, save_history
 from wellkept.memory import listing
 from wellkept.memory.hits import recalled_kinds
 
@@ -15,9 +15,9 @@ def run(function, *arguments, **named):
 async def test_an_agents_turn_and_a_listing_keep_to_their_budgets(far, far_db, size):
     memories, memory = Memories(far_db), far_db.memory("ada")
     memory.remember("Allergic to peanuts")
-    history = [Said(id=str(n), role="user", text=f"Peanuts {n}") for n in range(size)]
+    history = [ChatMessage(id=str(n), role="user", text=f"Peanuts {n}") for n in range(size)]
     save_history(memory, "chat", history)
-    history.append(Said(id="new", role="user", text="More peanuts"))
+    history.append(ChatMessage(id="new", role="user", text="More peanuts"))
     operations = {
         "recall": (3, run(memories.recall, memory, "chat", history, 800)),
         "save": (4, run(save_history, memory, "chat", history)),

@@ -1,1 +1,1 @@
-"""Front doors for agent frameworks. No other package imports one."""
+"""Adapters for agent frameworks. No other package imports a framework."""

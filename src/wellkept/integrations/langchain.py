@@ -10,7 +10,7 @@ from wellkept.common import values
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
 from wellkept.common.twins import twin
-from wellkept.integrations.memories import Memories, Said, save_history
+from wellkept.integrations.memories import ChatMessage, Memories, save_history
 
 with needs_extra("langchain"):
     from langchain.agents.middleware import AgentMiddleware, AgentState, ModelRequest, ModelResponse
@@ -51,22 +51,23 @@ class WellkeptMiddleware(AgentMiddleware[AgentState[Any], Any, Any], Closing):
         self._memories = Memories(db, also)
 
     def recall(self, messages: Sequence[AnyMessage]) -> str:
-        """Returns what is worth knowing for the last of the user's messages. Call it in a node."""
-        return self._memories.recall(*self._place(), _said(messages), self._tokens)
+        """Return prompt text for the user's last message. Call it inside a graph's node."""
+        return self._memories.recall(*self._run_scope(), _chat_messages(messages), self._tokens)
 
     def save(self, messages: Sequence[AnyMessage]) -> None:
-        """Store those of a thread's messages that are not stored yet. Call it in a node."""
-        save_history(*self._place(), _said(messages))
+        """Store a thread's messages that are not stored yet. Call it inside a graph's node."""
+        save_history(*self._run_scope(), _chat_messages(messages))
 
     arecall = twin(recall)
     asave = twin(save)
 
     def before_agent(self, state: AgentState[Any], runtime: Runtime[Any]) -> None:
-        self._place()  # Here, no middleware that retries the model can swallow the refusal.
+        # Refuse a run without a user here, where no retrying middleware can swallow the error.
+        self._run_scope()
 
     def wrap_model_call(self, request: Request, handler: Callable[[Request], Response]) -> Response:
         response = handler(_with_memory(request, self.recall(request.messages)))
-        # The run may be interrupted for good, or its messages summarized, before it ends.
+        # Save now, since the run may never resume, or its messages may be summarized away.
         self.save(request.state["messages"])
         return response
 
@@ -87,8 +88,8 @@ class WellkeptMiddleware(AgentMiddleware[AgentState[Any], Any, Any], Closing):
         """Close the database, if this middleware opened it."""
         self._memories.close()
 
-    def _place(self) -> tuple[Memory, str]:
-        """The memory and the conversation of the run that is under way."""
+    def _run_scope(self) -> tuple[Memory, str]:
+        """Return the memory and the conversation's name for the current run."""
         config = get_config()
         try:
             user = self._user_of(config)
@@ -98,10 +99,10 @@ class WellkeptMiddleware(AgentMiddleware[AgentState[Any], Any, Any], Closing):
         return self._memories.of(user, self._space), "default" if thread is None else str(thread)
 
 
-def _said(messages: Sequence[AnyMessage]) -> list[Said]:
-    """Leaves out what other middleware wrote in the user's name, such as a summary."""
+def _chat_messages(messages: Sequence[AnyMessage]) -> list[ChatMessage]:
+    """Convert messages, leaving out those that other middleware wrote, such as a summary."""
     return [
-        Said(
+        ChatMessage(
             id=message.id or uuid4().hex,
             role="user" if isinstance(message, HumanMessage) else "assistant",
             text=str(message.text),
@@ -113,7 +114,7 @@ def _said(messages: Sequence[AnyMessage]) -> list[Said]:
 
 
 def _with_memory(request: Request, recalled: str) -> Request:
-    """Memory goes last, so that a provider can still cache the instructions before it."""
+    """Append memory to the system message, so that a provider can still cache its start."""
     if not recalled:
         return request
     system = request.system_message or SystemMessage("")

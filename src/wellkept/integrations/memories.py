@@ -1,4 +1,4 @@
-"""What the adapters share: the store, the user of a run, recalling for a turn and saving it."""
+"""What the adapters share: opening the store, recalling for a turn, and saving a history."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,8 +26,8 @@ _QUERY_END_CHARACTERS = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Said:
-    """A message of the user's or the assistant's in a framework's history."""
+class ChatMessage:
+    """A user's or assistant's message, taken from a framework's history."""
 
     id: str
     role: str
@@ -44,7 +44,7 @@ class Memories(Closing):
         also: Iterable[str | Memory] = (),
         open: Callable[[Url], Database] = connect,
     ) -> None:
-        """`db` is borrowed, or opened if it is a URL. `also` are spaces or shared ones' names."""
+        """Borrow `db`, or open it if it is a URL. `also` has memories or shared spaces' names."""
         others = values.sequence(also, "also")
         self.db, self._release = own_or_borrow(db, open)
         try:
@@ -54,7 +54,7 @@ class Memories(Closing):
             raise
 
     def of(self, user: object, space: str) -> Memory:
-        """A user's memory. An id may be a number or a UUID, but runs without one aren't pooled."""
+        """Return a user's memory. A run without a user is refused, so that none are pooled."""
         if user is None or user == "":
             raise InvalidInput(
                 "This run names no user, so it has no memory. Give it a user_id, such as "
@@ -64,56 +64,56 @@ class Memories(Closing):
         return self.db.memory(name, space)
 
     def composer(self, memory: Memory, message: str, tokens: int) -> Composer:
-        """Start a prompt for a message of any length, from a user's and the shared spaces."""
+        """Create a composer for a message, over a user's space and the shared spaces."""
         return Composer(spaces_of(memory, self.also), as_query(message) or None, tokens=tokens)
 
     def recall(
-        self, memory: Memory, conversation: str, history: Sequence[Said], tokens: int
+        self, memory: Memory, conversation: str, history: Sequence[ChatMessage], tokens: int
     ) -> str:
-        """Returns what is worth knowing for the user's last message, less what `history` says."""
-        asked = next((said.text for said in reversed(history) if said.role == "user"), "")
+        """Return prompt text for the user's last message, leaving out what `history` has."""
+        asked = next((entry.text for entry in reversed(history) if entry.role == "user"), "")
         composer = self.composer(memory, asked, tokens)
         if not asked.strip():
             return composer.profile().text
-        held_from = _held_from(space_of(memory), conversation, history)
-        return layout.render(composer.beside(conversation, held_from))
+        history_start = _history_start(space_of(memory), conversation, history)
+        return layout.render(composer.beside(conversation, history_start))
 
     def close(self) -> None:
         """Close the database, unless it was borrowed."""
         self._release()
 
 
-def save_history(memory: Memory, conversation: str, history: Sequence[Said]) -> None:
-    """Store the messages of a history that are not stored yet. One that was forgotten stays so."""
+def save_history(memory: Memory, conversation: str, history: Sequence[ChatMessage]) -> None:
+    """Store the messages that are not stored yet. A forgotten message is not stored again."""
     Transcript(space_of(memory), conversation).add_all(list(_steps(history)), lambda step: step)
 
 
 def as_query(text: str) -> str:
-    """Returns a message of any length as a query: both its ends, if it is long."""
+    """Turn a message into a query. Of a long message, only both ends are kept."""
     text, end = text.strip(), _QUERY_END_CHARACTERS
     return text if len(text) <= 2 * end else f"{text[:end]}\n{text[-end:]}"
 
 
-def _steps(history: Sequence[Said]) -> Iterator[Step]:
-    """Each message leaves a receipt for its id and one for its words.
+def _steps(history: Sequence[ChatMessage]) -> Iterator[Step]:
+    """Yield two steps for each message: one identified by its id, and one by its text.
 
-    The latest turn is known by its ids, since people repeat themselves. Earlier turns are known
-    by their words, since a client that sends its whole history each time gives them new ids.
+    The latest turn is deduplicated by id, since people repeat themselves. Earlier turns are
+    deduplicated by text, since a client that resends its whole history gives them new ids.
     """
-    latest = max((n for n, said in enumerate(history) if said.role == "user"), default=0)
+    latest = max((n for n, entry in enumerate(history) if entry.role == "user"), default=0)
     times = Counter[str]()
-    for place, said in enumerate(history):
-        if text := without_quotations(said.text):
-            message = {"role": said.role, "content": text, "at": said.at}
-            times[words := digest(f"{said.role} {text}")] += 1
-            by_id, by_words = (message, None) if place >= latest else (None, message)
-            yield Step(id=said.id, invocation="", message=by_id)
-            yield Step(id=f"{words} {times[words]}", invocation="", message=by_words)
+    for index, entry in enumerate(history):
+        if text := without_quotations(entry.text):
+            message = {"role": entry.role, "content": text, "at": entry.at}
+            times[text_id := digest(f"{entry.role} {text}")] += 1
+            by_id, by_text = (message, None) if index >= latest else (None, message)
+            yield Step(id=entry.id, invocation="", message=by_id)
+            yield Step(id=f"{text_id} {times[text_id]}", invocation="", message=by_text)
 
 
-def _held_from(space: Space, conversation: str, history: Sequence[Said]) -> int | None:
-    """The position from which the history has the stored turns. It may have been trimmed."""
-    texts = {without_quotations(said.text) for said in history}
+def _history_start(space: Space, conversation: str, history: Sequence[ChatMessage]) -> int | None:
+    """Find the position of the first stored turn that is still in a possibly trimmed history."""
+    texts = {without_quotations(entry.text) for entry in history}
     with space.read() as reader:
         turns = latest_turns(reader, conversation, len(history))
     held = list(takewhile(lambda turn: said_in(turn) in texts, reversed(turns)))

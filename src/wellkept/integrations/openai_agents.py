@@ -1,4 +1,4 @@
-"""A session for the OpenAI Agents SDK. It is a conversation, so what is said can be recalled."""
+"""A session for the OpenAI Agents SDK. It is stored as a conversation, so it can be recalled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -42,7 +42,7 @@ class WellkeptSession(Closing):
         self._items = SessionItems(space_of(self._memories.of(user, space)), session_id)
 
     async def get_items(self, limit: int | None = None) -> list[TResponseInputItem]:
-        """Returns the last items, reaching back to any call or reasoning that they need."""
+        """Return the last items, with any earlier call or reasoning item that they depend on."""
         limit = resolve_session_limit(limit, self.session_settings)
         count = None if limit is None else max(values.integer(limit, "limit", -(2**53)), 0)
         return cast(list[TResponseInputItem], await in_thread(self._items.latest, count))

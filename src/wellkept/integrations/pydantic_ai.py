@@ -14,7 +14,7 @@ from wellkept.common.cancellation import in_thread
 from wellkept.common.closing import Closing
 from wellkept.common.extras import needs_extra
 from wellkept.common.telemetry import front_door
-from wellkept.integrations.memories import Memories, Said, save_history
+from wellkept.integrations.memories import ChatMessage, Memories, save_history
 from wellkept.storage.digests import digest
 
 with needs_extra("pydantic-ai"):
@@ -34,8 +34,8 @@ __all__ = ["WellkeptMemory"]
 
 Context = RunContext[Any]
 
-# What pydantic-ai makes up for a run without a conversation: a UUID 7, or 5 in a durable workflow.
-_MADE_UP_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[57][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
+# The id that pydantic-ai generates if the caller gives none: a UUID 7, or 5 in a durable workflow.
+_GENERATED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-[57][0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}")
 
 
 @front_door
@@ -62,12 +62,12 @@ class WellkeptMemory(AbstractCapability[Any], Closing):
         self._space = values.identifier(space, "space")
         self._tokens = values.integer(tokens, "tokens")
         self._memories = Memories(db, also)
-        #: All that one run has said, by id, since its history may be trimmed before it ends.
-        self._seen: dict[str, Said] = {}
+        #: The run's messages by id, collected as it goes, since its history may be trimmed.
+        self._seen: dict[str, ChatMessage] = {}
 
     @classmethod
     def get_serialization_name(cls) -> None:
-        """A database can't be written in an agent's spec."""
+        """Opt out of agent specs, which can't hold a database."""
 
     async def for_run(self, ctx: Context) -> Self:
         own = copy.copy(self)
@@ -77,10 +77,10 @@ class WellkeptMemory(AbstractCapability[Any], Closing):
     async def prepare_model_request(
         self, ctx: Context, request_context: ModelRequestContext
     ) -> ModelRequestContext:
-        """Not `before_model_request`, whose instructions are recorded in the history."""
-        self._note(ctx, ctx.messages)
-        sent = list(_said(request_context.messages))
-        recalled = await in_thread(self._memories.recall, *self._place(ctx), sent, self._tokens)
+        """Add memory to this request only. `before_model_request` would put it in the history."""
+        self._collect(ctx, ctx.messages)
+        sent = list(_chat_messages(request_context.messages))
+        recalled = await in_thread(self._memories.recall, *self._run_scope(ctx), sent, self._tokens)
         if not recalled:
             return request_context
         parameters = request_context.model_request_parameters
@@ -89,31 +89,31 @@ class WellkeptMemory(AbstractCapability[Any], Closing):
         return replace(request_context, model_request_parameters=parameters)
 
     async def after_run(self, ctx: Context, *, result: AgentRunResult[Any]) -> AgentRunResult[Any]:
-        self._note(ctx, result.all_messages())
-        await in_thread(save_history, *self._place(ctx), list(self._seen.values()))
+        self._collect(ctx, result.all_messages())
+        await in_thread(save_history, *self._run_scope(ctx), list(self._seen.values()))
         return result
 
     def close(self) -> None:
         """Close the database, if this capability opened it."""
         self._memories.close()
 
-    def _place(self, ctx: Context) -> tuple[Memory, str]:
+    def _run_scope(self, ctx: Context) -> tuple[Memory, str]:
         return self._memories.of(self._user_of(ctx), self._space), ctx.conversation_id or "default"
 
-    def _note(self, ctx: Context, messages: Sequence[ModelMessage]) -> None:
-        """Keep this conversation's messages. Those of another were saved there.
+    def _collect(self, ctx: Context, messages: Sequence[ModelMessage]) -> None:
+        """Collect this conversation's messages. Those of another one were saved there.
 
-        A hand-built message names none. Unless the caller names one, each run is a conversation
-        of its own, and such a message was saved by the run in which it was said.
+        A message that the caller built has no conversation id. It counts only if the caller named
+        the conversation, since otherwise each run is a new one, and an earlier run saved it.
         """
-        is_named = not _MADE_UP_ID.fullmatch(ctx.conversation_id or "")
+        is_named = not _GENERATED_ID.fullmatch(ctx.conversation_id or "")
         ids = {ctx.conversation_id, None} if is_named else {ctx.conversation_id}
         own = [one for one in messages if one.conversation_id in ids]
-        self._seen |= {said.id: said for said in _said(own)}
+        self._seen |= {message.id: message for message in _chat_messages(own)}
 
 
-def _said(messages: Sequence[ModelMessage]) -> Iterator[Said]:
-    """Prompts, and the answers that no validator sent back."""
+def _chat_messages(messages: Sequence[ModelMessage]) -> Iterator[ChatMessage]:
+    """Yield the user's prompts, and the answers that no validator rejected."""
     for message, following in zip_longest(messages, messages[1:]):
         if isinstance(message, ModelResponse):
             reactions = following.parts if following else ()
@@ -123,7 +123,8 @@ def _said(messages: Sequence[ModelMessage]) -> Iterator[Said]:
             prompts = [part for part in message.parts if isinstance(part, UserPromptPart)]
             spoken = [("user", _text(part), part.timestamp) for part in prompts]
         for role, text, at in spoken:
-            yield Said(id=digest(f"{role} {at.timestamp()} {text}"), role=role, text=text, at=at)
+            id = digest(f"{role} {at.timestamp()} {text}")
+            yield ChatMessage(id=id, role=role, text=text, at=at)
 
 
 def _text(prompt: UserPromptPart) -> str:

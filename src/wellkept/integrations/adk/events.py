@@ -1,4 +1,4 @@
-"""ADK's events to plain JSON, and back."""
+"""Converts ADK's events to plain JSON and back."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -18,8 +18,8 @@ from wellkept.common.values import JsonObject
 Model = TypeVar("Model", bound=BaseModel)
 
 
-def _maker(model: type[Model]) -> Callable[[JsonObject], Model]:
-    """Returns a constructor that works as unpickling does, far faster than `model_construct`."""
+def _fast_constructor(model: type[Model]) -> Callable[[JsonObject], Model]:
+    """Return a constructor that skips validation, far faster than `model_construct`."""
     blank = model().__getstate__()
 
     def make(fields: JsonObject) -> Model:
@@ -31,13 +31,13 @@ def _maker(model: type[Model]) -> Callable[[JsonObject], Model]:
     return make
 
 
-# Validating content is most of the cost of loading a session, and this content has been valid
-# once. So its common shapes, whose fields are plain JSON, are not validated again.
-_content = _maker(types.Content)
-_part = _maker(types.Part)
+# Validating content is most of the cost of loading a session, and stored content was validated
+# already. So its common shapes, whose fields are plain JSON, are not validated again.
+_content = _fast_constructor(types.Content)
+_part = _fast_constructor(types.Part)
 _CALLS = {
-    "function_call": (_maker(types.FunctionCall), {"id", "name", "args"}),
-    "function_response": (_maker(types.FunctionResponse), {"id", "name", "response"}),
+    "function_call": (_fast_constructor(types.FunctionCall), {"id", "name", "args"}),
+    "function_response": (_fast_constructor(types.FunctionResponse), {"id", "name", "response"}),
 }
 
 
@@ -48,11 +48,11 @@ def without_temporary(state: JsonObject) -> JsonObject:
 def dump_event(event: Event) -> JsonObject:
     """Convert an event to JSON, without its `temp:` state, which is never stored."""
     delta = event.actions.state_delta
-    lasting = without_temporary(delta)
-    if len(lasting) < len(delta):
-        actions = event.actions.model_copy(update={"state_delta": lasting})
+    persistent = without_temporary(delta)
+    if len(persistent) < len(delta):
+        actions = event.actions.model_copy(update={"state_delta": persistent})
         event = event.model_copy(update={"actions": actions})
-    Allowance("the event", limits.ITEM_BYTES).spend([lasting, *_payloads(event)])
+    Allowance("the event", limits.ITEM_BYTES).spend([persistent, *_payloads(event)])
     try:
         body: JsonObject = json.loads(event.model_dump_json(exclude_none=True))
     except PydanticSerializationError:  # Lone surrogates, which our own JSON can hold.

@@ -27,7 +27,7 @@ from wellkept.common.telemetry import front_door
 from wellkept.context import layout
 from wellkept.errors import InvalidInput
 from wellkept.framework_state.transcripts import Step, Transcript
-from wellkept.integrations.adk.service import Service
+from wellkept.integrations.adk.service import Service, open_memories
 from wellkept.memory.hits import Hit
 from wellkept.memory.learning.learner import require_llm
 from wellkept.memory.quoting import Marks, indented, without_quotations
@@ -37,7 +37,7 @@ _PREAMBLE = re.compile(r"The following content is from your previous conversatio
 
 
 async def save_turn(callback_context: CallbackContext) -> None:
-    """An `after_agent_callback` that saves what has been said to the runner's memory service."""
+    """An `after_agent_callback` that saves what has been text to the runner's memory service."""
     await callback_context.add_session_to_memory()
 
 
@@ -59,11 +59,10 @@ class WellkeptMemoryService(Service, BaseMemoryService):
         `also` are shared spaces, or their names, to recall from as well.
         """
         self._learner = BackgroundLearner() if values.flag(learn, "learn") else None
-        self._also = also
-        super().__init__(db, uri=uri, agents_dir=agents_dir)
+        self._memories = open_memories(db, uri, also)
         try:
             if learn:
-                require_llm(llm_of(self._db))
+                require_llm(llm_of(self._memories.db))
         except InvalidInput:
             self._memories.close()
             raise
@@ -114,7 +113,7 @@ class WellkeptMemoryService(Service, BaseMemoryService):
             await memory.aforget(memory_id)
 
     async def close(self) -> None:
-        """Wait for what is being learned, then close the database if this service opened it."""
+        """Wait for background learning, then close the database if this service opened it."""
         if learner := self._learner:
             self._learner = BackgroundLearner()  # A borrowed database can still be saved to.
             await in_thread(learner.finish)
@@ -130,11 +129,11 @@ class WellkeptMemoryService(Service, BaseMemoryService):
 
 def _step(event: Event, metadata: Mapping[str, object] | None = None) -> Step:
     message: dict[str, Any] | None = None
-    if not (event.partial or is_unstored_event(event)) and (said := _own_words(event.content)):
+    if not (event.partial or is_unstored_event(event)) and (text := _original_text(event.content)):
         speaker = {"role": "assistant", "name": event.author or None}
         message = {
             **({"role": "user"} if event.author == "user" else speaker),
-            "content": said,
+            "content": text,
             "at": datetime.fromtimestamp(event.timestamp, UTC),
             "metadata": metadata,
         }
@@ -152,11 +151,11 @@ def _text(content: types.Content | None) -> str:
     return "\n".join(part.text for part in parts if part.text and not part.thought)
 
 
-def _own_words(content: types.Content | None) -> str:
-    """Returns the text, without any memory that was quoted into a prompt and echoed."""
+def _original_text(content: types.Content | None) -> str:
+    """Return the text, without any recalled memory that was echoed from a prompt."""
     *before, rest = _PRELOADED.outside(without_quotations(_text(content)))
-    said = "".join([*(_PREAMBLE.sub("", part) for part in before), rest])
-    return said if said.strip() else ""
+    text = "".join([*(_PREAMBLE.sub("", part) for part in before), rest])
+    return text if text.strip() else ""
 
 
 def _note(entry: MemoryEntry, metadata: Mapping[str, object]) -> dict[str, Any]:
@@ -175,15 +174,19 @@ def _entry(hit: Hit) -> MemoryEntry:
     if is_note and isinstance(metadata.get("author"), str):
         author = metadata.pop("author")
     if hit.shared:  # The author is all that a prompt shows of where a memory is from.
-        author = indented(_PRELOADED.defused(f"{author or hit.kind} (shared {hit.space})"))
+        author = f"{author or hit.kind} (shared {hit.space})"
     return MemoryEntry(
         id=hit.key if is_note and hit.key else hit.id,
         content=types.Content(
             role="model" if hit.role == "assistant" else "user",
-            # Stored text must neither end the block in which it is preloaded nor start a line.
-            parts=[types.Part(text=indented(_PRELOADED.defused(hit.text)))],
+            parts=[types.Part(text=_escaped(hit.text))],
         ),
-        author=author,
+        author=author and _escaped(author),
         timestamp=hit.at.isoformat(timespec="seconds"),
         custom_metadata=metadata,
     )
+
+
+def _escaped(stored: str) -> str:
+    """Keep stored text from ending the block that ADK preloads it in, or starting a line."""
+    return indented(_PRELOADED.defused(stored))

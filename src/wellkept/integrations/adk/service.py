@@ -12,8 +12,6 @@ _DATABASE_SCHEMES = ("sqlite", "postgres", "postgresql")
 
 
 class Service:
-    _also: Iterable[str | Memory] = ()
-
     def __init__(
         self,
         db: DatabaseOrUrl | None = None,
@@ -21,27 +19,29 @@ class Service:
         uri: str | None = None,
         agents_dir: str | None = None,
     ) -> None:
-        """`db` is a Database or its URL. ADK passes the last two, given a services.yaml."""
-        if (db is None) == (uri is None):
-            raise InvalidInput(
-                'Give either db or uri. db is a Database or its URL, such as "agent.db".'
-            )
-        also = self._also
-        self._memories = (
-            Memories(str(uri), also, open=_connect_to_uri) if db is None else Memories(db, also)
-        )
-        self._db = self._memories.db
+        """`db` is a Database or its URL. ADK passes the other two from a services.yaml."""
+        self._memories = open_memories(db, uri)
 
     async def close(self) -> None:
         """Close the database, if this service opened it."""
         await self._memories.aclose()
 
-    # Not `Closing`, whose `close` is synchronous: ADK's services have one that is awaited.
+    # `Closing` can't provide these, since ADK needs `close` to be async.
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def open_memories(
+    db: DatabaseOrUrl | None, uri: str | None, also: Iterable[str | Memory] = ()
+) -> Memories:
+    if (db is None) == (uri is None):
+        raise InvalidInput(
+            'Give either db or uri. db is a Database or its URL, such as "agent.db".'
+        )
+    return Memories(str(uri), also, open=_connect_to_uri) if db is None else Memories(db, also)
 
 
 def _connect_to_uri(uri: Url) -> Database:

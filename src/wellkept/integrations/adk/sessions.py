@@ -38,8 +38,8 @@ from wellkept.framework_state.transcripts import Step
 from wellkept.integrations.adk.events import dump_event, load_event, without_temporary
 from wellkept.integrations.adk.service import Service
 
-# Appends through one Session object take turns, lest it be found stale by its own writes.
-_TURNS: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
+# Appends through one Session object are serialized, or its own writes would make it stale.
+_APPEND_LOCKS: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
 
 @front_door
@@ -81,7 +81,7 @@ class WellkeptSessionService(Service, BaseSessionService):
         self, *, app_name: str, user_id: str | None = None
     ) -> ListSessionsResponse:
         def load() -> list[Session]:
-            found = list_sessions(store_of(self._db), app_name, user_id)
+            found = list_sessions(store_of(self._memories.db), app_name, user_id)
             return [_session(app_name, one) for one in found]
 
         return ListSessionsResponse(sessions=await in_thread(load))
@@ -100,21 +100,21 @@ class WellkeptSessionService(Service, BaseSessionService):
 
     async def append_events(self, session: Session, events: list[Event]) -> list[Event]:
         if complete := [event for event in events if not event.partial]:
-            # The session object must hear of the write, even if its caller is cancelled.
+            # The session object must be updated after the write, even if the caller is cancelled.
             await uninterrupted(self._append(session, complete))
         return list(events)
 
     async def _append(self, session: Session, events: list[Event]) -> None:
-        offered = [
+        new_events = [
             NewEvent(body=dump_event(e), changes=_scoped(e.actions.state_delta), rewind=_rewind(e))
             for e in events
         ]
-        async with _TURNS.setdefault(id(session), asyncio.Lock()):
+        async with _APPEND_LOCKS.setdefault(id(session), asyncio.Lock()):
             with _adk_errors():
                 stored, session._storage_update_marker = await in_thread(
                     self._sessions(session.app_name, session.user_id).append,
                     session.id,
-                    offered,
+                    new_events,
                     revision=getattr(session, "_storage_update_marker", None),
                     updated=session.last_update_time,
                 )
@@ -124,7 +124,7 @@ class WellkeptSessionService(Service, BaseSessionService):
                 session.last_update_time = event.timestamp
 
     def _sessions(self, app_name: str, user_id: str) -> Sessions:
-        return Sessions(store_of(self._db), app_name, user_id)
+        return Sessions(store_of(self._memories.db), app_name, user_id)
 
 
 @contextmanager
@@ -149,11 +149,12 @@ def _trimmed(session_id: object) -> str:
 
 
 def _scoped(state: dict[str, Any]) -> State:
+    """Split state into its app, user and session scopes, dropping `temp:` keys."""
     if not state:
         return State()
-    lasting = without_temporary(state)
-    Allowance("state", limits.ITEM_BYTES).spend(lasting)  # ADK would spell it out, however large.
-    scopes = extract_json_safe_state_delta(lasting)
+    persistent = without_temporary(state)
+    Allowance("state", limits.ITEM_BYTES).spend(persistent)  # Before ADK serializes all of it.
+    scopes = extract_json_safe_state_delta(persistent)
     return State(**{scope: values.json_object(part, "state") for scope, part in scopes.items()})
 
 

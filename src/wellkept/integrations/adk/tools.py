@@ -6,7 +6,7 @@ The docstrings of the inner functions are what the model reads.
 import functools
 import json
 from collections.abc import Awaitable, Callable
-from typing import Any, ParamSpec
+from typing import Any
 
 from google.adk.tools.function_tool import FunctionTool
 from google.adk.tools.tool_context import ToolContext
@@ -21,7 +21,7 @@ from wellkept.procedures.library import Procedures
 from wellkept.procedures.runs import Run
 from wellkept.procedures.sandbox import RULES
 
-Arguments = ParamSpec("Arguments")
+_Tool = Callable[..., JsonObject]
 
 # What the model is shown of one run. The audit keeps all of it.
 _VIOLATIONS_SHOWN = 50
@@ -31,10 +31,10 @@ _CHARACTERS_SHOWN = 20_000
 def procedure_tools(
     library: Procedures, *, load: Callable[[str, str], object] | None = None
 ) -> list[FunctionTool]:
-    """The session's user is recorded as whoever saves, runs or rates.
+    """Create tools to search, save, run and rate procedures, as the session's user.
 
-    `load(source, user)` fetches the data that a procedure is run on, so that the model only names
-    it. It may raise LookupError or PermissionError, whose text the model is given.
+    `load(source, user)` fetches the data to run a procedure on, so that the model only has to name
+    it. If it raises LookupError or PermissionError, the model gets the message.
     """
     if not isinstance(library, Procedures):
         raise values.wrong_type("library", "the result of db.procedures()", library)
@@ -68,8 +68,8 @@ def procedure_tools(
         Args:
             request: What the code does, in a sentence, without the name of the data.
             code: Its source.
-            revises: To mend a procedure that this user saved, its id. The code becomes its next
-                version. To mend someone else's, save a new one.
+            revises: To fix a procedure that this user saved, its id. The code becomes its next
+                version. To fix someone else's, save a new one.
         """
         member = Membership(library, tool_context.user_id)
         saved = member.revise(revises, code) if revises else member.save(request, code)
@@ -85,13 +85,13 @@ def procedure_tools(
             source: The name of the data to run it on. SOURCE
             arguments: A JSON array of the function's arguments.
         """
-        given, user = _parsed(arguments), tool_context.user_id
+        given, user = _parse_arguments(arguments), tool_context.user_id
         if load and source:
             try:
                 given.insert(0, load(source, user))
             except (LookupError, PermissionError) as error:
                 raise InvalidInput(f"Can't load {source!r}: {error}") from error
-        return _outline(
+        return _summarize(
             Membership(library, user).run(procedure_id, args=given, source=source or None)
         )
 
@@ -112,21 +112,15 @@ def procedure_tools(
     source = "It is loaded for you, and comes before `arguments`." if load else "For the audit."
     save_procedure.__doc__ = str(save_procedure.__doc__).replace("RULES", RULES)
     run_procedure.__doc__ = str(run_procedure.__doc__).replace("SOURCE", source)
-    return [
-        FunctionTool(_for_a_model(search_procedures)),
-        FunctionTool(_for_a_model(save_procedure)),
-        FunctionTool(_for_a_model(run_procedure)),
-        FunctionTool(_for_a_model(rate_procedure)),
-    ]
+    tools: list[_Tool] = [search_procedures, save_procedure, run_procedure, rate_procedure]
+    return [FunctionTool(_async_tool(tool)) for tool in tools]
 
 
-def _for_a_model(
-    function: Callable[Arguments, JsonObject],
-) -> Callable[Arguments, Awaitable[JsonObject]]:
-    """Run off the event loop, and tell the model of its mistakes so that it can mend them."""
+def _async_tool(function: _Tool) -> Callable[..., Awaitable[JsonObject]]:
+    """Run a tool in a thread, and return the model's mistakes to it so that it can retry."""
 
     @functools.wraps(function)
-    async def tool(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
+    async def tool(*args: Any, **kwargs: Any) -> JsonObject:
         try:
             return await in_thread(function, *args, **kwargs)
         except (Forbidden, InvalidInput, NotFound) as error:
@@ -135,7 +129,7 @@ def _for_a_model(
     return tool
 
 
-def _parsed(arguments: object) -> list[Any]:
+def _parse_arguments(arguments: object) -> list[Any]:
     try:
         given = json.loads(arguments or "[]") if isinstance(arguments, str) else arguments
     except (ValueError, RecursionError) as error:
@@ -143,11 +137,11 @@ def _parsed(arguments: object) -> list[Any]:
     return values.sequence(given, "arguments")
 
 
-def _outline(run: Run) -> JsonObject:
-    outline = {"procedure_id": run.procedure_id, "version": run.version, "status": run.status}
+def _summarize(run: Run) -> JsonObject:
+    summary = {"procedure_id": run.procedure_id, "version": run.version, "status": run.status}
     if run.error is not None:
-        return outline | {"error": run.error}
+        return summary | {"error": run.error}
     result = run.violations[:_VIOLATIONS_SHOWN] or run.result
     if len(text := values.dump_json(result)) > _CHARACTERS_SHOWN:
         result = f"{text[:_CHARACTERS_SHOWN]}… (cut short)"
-    return outline | {"violation_count": len(run.violations), "result": result}
+    return summary | {"violation_count": len(run.violations), "result": result}

@@ -1,6 +1,6 @@
-"""`wellkept hook`. It runs before every prompt, so it does without Typer and Rich.
+"""The command `wellkept hook`. It runs before every prompt, so it avoids Typer and Rich.
 
-An event always ends with the status 0, since an agent takes 2 for a refusal of the prompt.
+It always exits with 0, since an agent takes the status 2 to mean that the prompt is blocked.
 """
 
 import argparse
@@ -26,14 +26,14 @@ def main(arguments: list[str]) -> NoReturn:
     if any(word.partition("=")[0] in ("--config", "--help", "-h") for word in arguments):
         _print_settings(_parser().parse_args(arguments))
         sys.exit(0)
-    gc.disable()  # The process is short, and and nearly all that it makes stays in use.
-    os.environ["HF_HUB_OFFLINE"] = "1"  # Without the model, keywords do.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Starting more costs more than they save.
-    warnings.showwarning = lambda message, *_, **__: _complain(message)
+    gc.disable()  # The process is short-lived, and makes little garbage.
+    os.environ["HF_HUB_OFFLINE"] = "1"  # Never download. Without the model, recall uses keywords.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # More threads cost more than they save.
+    warnings.showwarning = lambda message, *_, **__: _report(message)
     try:
         _answer(_parser().parse_args(arguments))
     except Exception as error:  # noqa: BLE001
-        _complain(error)
+        _report(error)
     finally:
         os._exit(0)  # Also after bad usage, and without waiting for a thread that is stuck.
 
@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("--config", choices=_SETTINGS_FILES, help="Print the settings to paste, and do no more.")
+    add("--config", choices=_SETTINGS_FILES, help="Print the settings for this agent, and exit.")
     add("--db", metavar="URL", help="Default: WELLKEPT_URL, else a file in your data folder.")
     add("--user", metavar="NAME", default="default", help="Whose memory to use.")
     add("--space", metavar="NAME", help="Use this space instead of the project's own.")
@@ -53,8 +53,8 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _load_model_meanwhile() -> None:
-    """Most stores use the default model, which can load on another core during the imports."""
+def _preload_model() -> None:
+    """Load the default model, which most stores use, in parallel with the imports."""
     from wellkept.providers.local import LocalEmbedder
 
     def load() -> None:
@@ -66,7 +66,7 @@ def _load_model_meanwhile() -> None:
 
 
 def _answer(options: argparse.Namespace) -> None:
-    _load_model_meanwhile()
+    _preload_model()
     from wellkept.integrations.coding_agents.hook import Hook
 
     hook = Hook(db=options.db, user=options.user, space=options.space, also=options.also)
@@ -74,15 +74,15 @@ def _answer(options: argparse.Namespace) -> None:
     if answer:
         print(answer, flush=True)
     if problem:
-        _complain(problem)
+        _report(problem)
 
 
-def _complain(problem: object) -> None:
+def _report(problem: object) -> None:
     print(f"wellkept hook: {problem}", file=sys.stderr, flush=True)
 
 
 def _print_settings(options: argparse.Namespace) -> None:
-    """Paths are absolute, since a hook runs in each project's folder and with the agent's PATH."""
+    """Print the agent's settings. Paths are absolute, since a hook runs in any folder."""
     from wellkept.integrations.coding_agents.events import EVENTS
 
     # -P keeps a project's own files, such as a json.py, from being imported.

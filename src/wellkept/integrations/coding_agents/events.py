@@ -1,4 +1,4 @@
-"""Reading the events that Claude Code and Codex send to a hook, and writing its answers."""
+"""Parses the events that Claude Code and Codex send to a hook, and formats its answers."""
 
 import json
 import uuid
@@ -14,7 +14,7 @@ from wellkept.policy.redaction import redact
 from wellkept.storage.digests import digest
 
 START, PROMPT, STOP = EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
-_SPEECH = {PROMPT: ("user", "prompt"), STOP: ("assistant", "last_assistant_message")}
+_ROLE_AND_FIELD = {PROMPT: ("user", "prompt"), STOP: ("assistant", "last_assistant_message")}
 # Claude Code also submits prompts for timers, finished tasks and other sessions.
 _FROM_A_PERSON = (None, "user", "sdk")
 
@@ -31,7 +31,7 @@ class Event:
 
 
 def read_event(data: bytes, space: str | None) -> Event | None:
-    """Returns None for an event that memory has no use for. `space` stands in for the project."""
+    """Parse an event, or return None if it is irrelevant. `space` overrides the project's."""
     try:
         given = values.json_object(json.loads(data.decode("utf-8-sig", "replace")), "the event")
     except (json.JSONDecodeError, RecursionError) as error:
@@ -39,7 +39,7 @@ def read_event(data: bytes, space: str | None) -> Event | None:
     name, source = given.get("hook_event_name"), given.get("source")
     if name not in EVENTS or (name == PROMPT and source not in _FROM_A_PERSON):
         return None
-    message = None if name == START else _message(given, *_SPEECH[name])
+    message = None if name == START else _message(given, *_ROLE_AND_FIELD[name])
     if message is None and name != START:
         return None
     return Event(
@@ -52,7 +52,7 @@ def read_event(data: bytes, space: str | None) -> Event | None:
 
 
 def answer_to(event: Event, recalled: str) -> str:
-    """Codex refuses any other key, and plain text."""
+    """Format the hook's output. Codex refuses plain text and any other key."""
     output = {"hookEventName": event.name, "additionalContext": redact(recalled)}
     return json.dumps({"hookSpecificOutput": output}) if recalled else ""
 
@@ -61,14 +61,14 @@ def _message(given: dict[str, Any], role: str, field: str) -> JsonObject | None:
     if not (text := values.optional_string(given.get(field), field)) or not text.strip():
         return None
     text = _clipped(redact(text))
-    # One turn may have several prompts and answers. An event that comes twice has one key.
+    # One turn may have several prompts and answers. A repeated event gets the same key.
     turn = given.get("prompt_id") or given.get("turn_id") or uuid.uuid4()
     key = digest(f"{turn} {role} {text}")
     return {"role": role, "content": text, "key": key, "at": values.now().isoformat()}
 
 
 def _clipped(text: str) -> str:
-    """Embedding the whole of a pasted log would hold up the prompt."""
+    """Cut the middle out of a long message, since embedding all of it would delay the prompt."""
     end = limits.HOOK_MESSAGE_CHARACTERS // 2
     if (excess := len(text) - 2 * end) <= 0:
         return text

@@ -1,4 +1,4 @@
-"""Answering one event, in a thread that is left behind if the store keeps it waiting."""
+"""Handles one event in a worker thread, which is abandoned if the store takes too long."""
 
 import threading
 import time
@@ -33,9 +33,9 @@ class Hook:
         self._problem: str | None = "Gave up waiting for the event or the store."
 
     def run(self, stdin: BinaryIO) -> tuple[str, str | None]:
-        """Returns the answer, which may be empty, and what went wrong, if anything did."""
-        worker = threading.Thread(target=self._try, args=[stdin], daemon=True)
-        self._allow(limits.HOOK_WAIT_SECONDS)
+        """Handle the event on stdin. Returns the answer, which may be empty, and any error."""
+        worker = threading.Thread(target=self._work, args=[stdin], daemon=True)
+        self._set_deadline(limits.HOOK_WAIT_SECONDS)
         worker.start()
         while worker.is_alive() and time.monotonic() < self._deadline:
             worker.join(_POLL_SECONDS)
@@ -46,10 +46,10 @@ class Hook:
     def _unsaved(self) -> Unsaved:
         return Unsaved(location_of(self._url or settings.default_store_path()), self.user)
 
-    def _allow(self, seconds: float) -> None:
+    def _set_deadline(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
 
-    def _try(self, stdin: BinaryIO) -> None:
+    def _work(self, stdin: BinaryIO) -> None:
         try:
             if len(data := stdin.read(limits.BODY_BYTES + 1)) > limits.BODY_BYTES:
                 raise too_large("The event", limits.BODY_BYTES)
@@ -60,29 +60,30 @@ class Hook:
             self._problem = None
         except InvalidInput as error:  # Trying again would not help.
             self._pending, self._problem = None, str(error)
-        except Exception as error:  # noqa: BLE001 - Nothing may keep a prompt from its agent.
+        except Exception as error:  # noqa: BLE001 - No error may block the prompt.
             self._problem = str(error) or repr(error)
 
     def _handle(self, db: Database, event: Event) -> None:
-        self._allow(limits.HOOK_WAIT_SECONDS if event.name == STOP else limits.HOOK_RECALL_SECONDS)
         if event.name == STOP:
-            self._catch_up(db)
+            self._set_deadline(limits.HOOK_WAIT_SECONDS)
+            self._save_backlog(db)
             self._save(db, event)
         else:
+            self._set_deadline(limits.HOOK_RECALL_SECONDS)
             project, person = db.memory(self.user, event.space), db.memory(self.user)
             session = Session(event.session, project, person, list(map(db.shared, self.also)))
             said = event.message and event.message["content"]
-            # Reading works while another process writes, so the answer comes before any write.
+            # Answer before writing, since a read doesn't wait for another process's lock.
             recalled = session.recall(said) if said else session.start(event.source)
             self._answer = answer_to(event, recalled)
-            self._allow(limits.HOOK_WAIT_SECONDS)
-            self._catch_up(db)
+            self._set_deadline(limits.HOOK_WAIT_SECONDS)
+            self._save_backlog(db)
             session.save(event.message)
         self._pending = None
 
-    def _catch_up(self, db: Database) -> None:
+    def _save_backlog(self, db: Database) -> None:
         for event in self._unsaved().take():
-            with suppress(InvalidInput):  # Or it would hold up all that follow it.
+            with suppress(InvalidInput):  # Drop it, or it would block those after it.
                 self._save(db, event)
 
     def _save(self, db: Database, event: Event) -> None:

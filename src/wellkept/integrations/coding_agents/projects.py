@@ -1,4 +1,4 @@
-"""Which project a folder belongs to. Each project has a space, named by its path."""
+"""Finds the project that a folder belongs to. Each project has a space, named by its path."""
 
 import os
 import subprocess
@@ -17,7 +17,7 @@ class Project(NamedTuple):
 
 
 def project_of(folder: str | Path) -> Project:
-    """A repository, with its subfolders and worktrees, is one project. So is any other folder."""
+    """Return a folder's project: its repository, shared by all worktrees, or else the folder."""
     folder = Path(folder).resolve()
     root = _repository_of(folder)
     path = str(root or folder)

@@ -1,4 +1,4 @@
-"""One session of a coding agent: what to tell it, and what it has been told already."""
+"""A coding agent's session. It tracks what was recalled already, so that nothing repeats."""
 
 from collections.abc import Sequence
 from datetime import timedelta
@@ -38,33 +38,34 @@ class Session:
         self._given: dict[str, list[list[int]]] = record["given"]
 
     def start(self, source: str | None) -> str:
-        """Returns the profile and, unless the agent has its history, where the work left off."""
+        """Return the profile and, unless the agent has its history, the latest messages."""
         if source in ("clear", "compact"):
             with self._space.read() as reader:
                 last = last_position(reader, self._id)
             self._held_from, self._given = 0 if last is None else last + 1, {}
-        chosen = [] if source in ("resume", "fork") else self._left_off(source == "compact")
-        self._note(chosen)
+        chosen = [] if source in ("resume", "fork") else self._latest_messages(source == "compact")
+        self._mark_given(chosen)
         for spaces in [self._person], self._spaces:
             composer = Composer(spaces, None, tokens=_PROFILE_TOKENS, is_new=self._is_new)
-            chosen += self._note(composer.profile_quotes())
+            chosen += self._mark_given(composer.profile_quotes())
         return layout.render(chosen)
 
     def recall(self, prompt: str) -> str:
-        """Returns what is related to a prompt, and has not been given yet."""
+        """Return the memories that are relevant to a prompt and have not been given yet."""
         query = as_query(prompt)
         composer = Composer(self._spaces, query, tokens=_PROMPT_TOKENS, is_new=self._is_new)
-        return layout.render(self._note(composer.beside(self._id, self._held_from, profile=False)))
+        chosen = composer.beside(self._id, self._held_from, profile=False)
+        return layout.render(self._mark_given(chosen))
 
     def save(self, message: JsonObject | None) -> None:
-        """Store the record, with a message if there is one."""
+        """Store what has been given, and the message if there is one."""
         record = {"held_from": self._held_from, "given": self._given}
         draft = Draft(
             HOOK_SESSION, record, key=self._id, expires_at=values.now() + _RECORD_LIFETIME
         )
         self._space.add([draft, message_draft(self._id, message)] if message else [draft])
 
-    def _left_off(self, is_own: bool) -> list[Quote]:
+    def _latest_messages(self, is_own: bool) -> list[Quote]:
         with self._space.read() as reader:
             names = [self._id] if is_own else [latest.name for latest in recent(reader, 1)()]
             turns = [turn for name in names for turn in latest_turns(reader, name, _LAST_TURNS)]
@@ -80,13 +81,13 @@ class Session:
         spans = self._given.get(_version_of(quote), ())
         return not any(start <= quote.start and quote.end <= end for start, end in spans)
 
-    def _note(self, chosen: list[Quote]) -> list[Quote]:
+    def _mark_given(self, chosen: list[Quote]) -> list[Quote]:
         for quote in chosen:
             self._given.setdefault(_version_of(quote), []).append([quote.start, quote.end])
         return chosen
 
 
 def _version_of(quote: Quote) -> str:
-    """So that a note is given again once it has been corrected."""
+    """Identify an item's current version, so that a corrected note is given again."""
     row = quote.item.row
     return f"{row.id} {values.to_microseconds(row.updated_at)}"

@@ -1,4 +1,4 @@
-"""Messages that the store could not take in time. They wait in files for the next event."""
+"""A file queue for messages that the store could not take in time. The next event saves them."""
 
 import json
 import tempfile
@@ -15,7 +15,7 @@ _TAKEN_AT_ONCE = 20
 
 
 class Unsaved:
-    """Those of one user of one store. A message has a key, so saving it twice does no harm."""
+    """One user's queue for one store. Each message has a key, so saving it twice is harmless."""
 
     def __init__(self, location: str, user: str) -> None:
         self._folder = unsaved_folder(location, user)
@@ -30,7 +30,7 @@ class Unsaved:
         Path(file.name).replace(f"{file.name}.json")
 
     def take(self) -> Iterator[Event]:
-        """Yields the oldest events. Each is removed when the next is asked for."""
+        """Yield the oldest events. Each is removed from the queue when the next is requested."""
         for path in sorted(self._folder.glob("*.json"))[:_TAKEN_AT_ONCE]:
             event = None
             with suppress(FileNotFoundError, ValueError):  # Taken already, or cut by a power loss.

@@ -49,11 +49,11 @@ Value = TypeVar("Value")
 
 
 class WellkeptStore(BaseStore, Closing):
-    """A store, sync and async, that searches by meaning and keyword with no set-up.
+    """A LangGraph store, sync and async, that searches by meaning and keyword with no set-up.
 
-    `db` is a `Database` or a URL. `user_of` names the user of a namespace, whose `erase` then
-    takes it. By default that is the user of the run that writes it, if a label holds their id.
-    `index` and `ttl` are as LangGraph defines them, and `index` needs no `embed`.
+    `db` is a `Database` or a URL. `user_of` maps a namespace to its user, so that `erase` removes
+    it. By default that is the user of the writing run, if one of the namespace's labels holds their
+    id. `index` and `ttl` are as LangGraph defines them, except that `index` needs no `embed`.
     """
 
     supports_ttl = True
@@ -91,7 +91,7 @@ class WellkeptStore(BaseStore, Closing):
     @observed
     @interruptible
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Run the reads, then commit all puts together. The last put of a key stands."""
+        """Run the reads, then commit all puts together. The last put of a key wins."""
         ops = values.sequence(ops, "ops")
         changes: dict[Namespace, dict[str, Draft | None]] = defaultdict(dict)
         for op in ops:
@@ -122,7 +122,7 @@ class WellkeptStore(BaseStore, Closing):
         return await self._in_thread(self.reindex, namespace_prefix)
 
     def sweep_ttl(self) -> int:
-        """Free the space of expired items now, and count them. Writes do so from time to time."""
+        """Delete expired items now, and count them. Writes also do this from time to time."""
         return self._entries.sweep()
 
     def close(self) -> None:
@@ -134,14 +134,14 @@ class WellkeptStore(BaseStore, Closing):
     async def _in_thread(self, call: Callable[[Any], Value], argument: object) -> Value:
         loop = asyncio.get_running_loop()
 
-        def on_behalf_of_loop() -> Value:
+        def call_with_loop() -> Value:
             CALLERS_LOOP.set(loop)
             return call(argument)
 
-        return await in_thread(on_behalf_of_loop)
+        return await in_thread(call_with_loop)
 
     def _read(self, ops: list[Op]) -> list[list[Scored]]:
-        """Returns the entries that each operation finds. All gets share one round trip."""
+        """Return the entries that each operation finds. All gets share one round trip."""
         gets = [(namespaces.checked(op.namespace), op.key) for op in ops if isinstance(op, GetOp)]
         got = ([Scored(entry, None)] if entry else [] for entry in self._entries.get(gets))
         return [next(got) if isinstance(op, GetOp) else self._find(op) for op in ops]
@@ -162,10 +162,10 @@ class WellkeptStore(BaseStore, Closing):
 
     def _result(self, op: Op, found: list[Scored]) -> Result:
         if isinstance(op, SearchOp):
-            return [SearchItem(**_shown(entry), score=score) for entry, score in found]
+            return [SearchItem(**_item_fields(entry), score=score) for entry, score in found]
         if isinstance(op, ListNamespacesOp):
             return self._list_namespaces(op)
-        return Item(**_shown(found[0].entry)) if found else None
+        return Item(**_item_fields(found[0].entry)) if found else None
 
     def _list_namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
         depth = values.optional_integer(op.max_depth, "max_depth")
@@ -210,6 +210,6 @@ def _page(op: SearchOp | ListNamespacesOp) -> slice:
     return slice(offset, offset + values.integer(op.limit, "limit", high=2**64))
 
 
-def _shown(entry: Entry) -> dict[str, Any]:
+def _item_fields(entry: Entry) -> dict[str, Any]:
     fields = "namespace", "key", "value", "created_at", "updated_at"
     return {field: getattr(entry, field) for field in fields}

@@ -1,4 +1,4 @@
-"""The `embed` of a LangGraph index, as embedders of ours, each with a name that no other has."""
+"""Adapts a LangGraph index's `embed` to our embedders, and gives each model a unique name."""
 
 import asyncio
 import itertools
@@ -42,7 +42,7 @@ class IndexModel:
         kind = getattr(embed, "__qualname__", type(embed).__qualname__)
         name = embed if isinstance(embed, str) else " ".join([kind, *models])
         self.name = values.printable(name)[:100]
-        #: Whether the name says which model this is. That of a function or a class does not.
+        #: Whether the name identifies the model. A function's or a class's name does not.
         self.is_named = (isinstance(embed, str) or bool(models)) and self.name == name
 
     def embed(self, texts: Sequence[str], /) -> Any:

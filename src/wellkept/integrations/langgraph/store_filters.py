@@ -42,23 +42,23 @@ _UNSUPPORTED = {"contains", "icontains", "like", "ilike", "regex", "exists", "be
 
 def value_filter(wanted: Mapping[str, Any] | None) -> Predicate | None:
     checked = values.json_object(wanted, "filter", limits.FILTER_BYTES)
-    return _object(checked, outermost=True) if checked else None
+    return _compile_object(checked, outermost=True) if checked else None
 
 
-def _object(wanted: Mapping[str, Any], *, outermost: bool) -> _Test:
+def _compile_object(wanted: Mapping[str, Any], *, outermost: bool) -> _Test:
     """Compile a dict of fields and operators, all of which must match."""
-    tests = [_member(key, member, outermost) for key, member in wanted.items()]
+    tests = [_compile_member(key, member, outermost) for key, member in wanted.items()]
     return lambda found: all(test(found) for test in tests)
 
 
-def _member(key: str, wanted: Any, outermost: bool) -> _Test:
+def _compile_member(key: str, wanted: Any, outermost: bool) -> _Test:
     if key in _COMBINATIONS:
-        return _combination(key, wanted, outermost)
+        return _compile_combination(key, wanted, outermost)
     if key.startswith("$") and not outermost:
-        return _comparison(key, wanted)
+        return _compile_comparison(key, wanted)
     if not (isinstance(wanted, dict) and list(wanted) == ["$eq"]):
         _refuse_misspelling(key, outermost)
-    test = _test(wanted)
+    test = _compile_value(wanted)
     return lambda found: isinstance(found, dict) and test(_field(found, key))
 
 
@@ -91,32 +91,34 @@ def _field(found: dict[str, Any], key: str) -> Any:
     return value
 
 
-def _test(wanted: Any) -> _Test:
+def _compile_value(wanted: Any) -> _Test:
     if isinstance(wanted, list):
-        members = list(map(_test, wanted))
+        members = list(map(_compile_value, wanted))
         return lambda found: (
             isinstance(found, list)
             and len(found) == len(members)
             and all(map(operator.call, members, found))
         )
     if not isinstance(wanted, dict):
-        return _comparison("$eq", wanted)
-    return _object(wanted, outermost=False) if wanted else lambda found: isinstance(found, dict)
+        return _compile_comparison("$eq", wanted)
+    if not wanted:
+        return lambda found: isinstance(found, dict)
+    return _compile_object(wanted, outermost=False)
 
 
-def _combination(name: str, wanted: Any, outermost: bool) -> _Test:
+def _compile_combination(name: str, wanted: Any, outermost: bool) -> _Test:
     parts = [wanted] if name == "$not" else wanted
     if not (parts and isinstance(parts, list) and all(isinstance(part, dict) for part in parts)):
         expected = "a filter" if name == "$not" else "a list of one or more filters"
         raise values.wrong_type(f"{name} in filter", expected, wanted)
-    tests = [_object(part, outermost=outermost) for part in parts]
+    tests = [_compile_object(part, outermost=outermost) for part in parts]
     if name == "$not":
         return lambda found: not tests[0](found)
     combine = any if name == "$or" else all
     return lambda found: combine(test(found) for test in tests)
 
 
-def _comparison(name: str, bound: Any) -> _Test:
+def _compile_comparison(name: str, bound: Any) -> _Test:
     if equality := _EQUALITIES.get(name):
         return lambda found: equality(found, bound)
     if name in ("$in", "$nin"):
@@ -141,7 +143,7 @@ def _number(value: Any) -> float | None:
 
 
 def fixed_prefix(op: ListNamespacesOp) -> Namespace:
-    """Returns the labels with which every match must start."""
+    """Return the labels with which every match must start."""
     paths = (c.path for c in op.match_conditions or () if c.match_type == "prefix")
     return tuple(takewhile(lambda label: label != "*", namespaces.checked(next(paths, ()))))
 
