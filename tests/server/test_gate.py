@@ -4,6 +4,7 @@ import socket
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPResponse
 from pathlib import Path
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -130,9 +131,10 @@ def test_a_flood_is_refused_and_others_are_not(monkeypatch):
         assert service.client_of("bob").get("/v1/me").status_code == 200
 
 
-def test_requests_past_the_burst_wait_their_turn_before_any_is_refused():
+def test_requests_past_the_burst_wait_their_turn_before_any_is_refused(monkeypatch):
     now = 0
-    rates = Rates(8, clock=lambda: now)
+    monkeypatch.setattr("wellkept.server.rates.time", SimpleNamespace(monotonic=lambda: now))
+    rates = Rates(8)
 
     assert [rates.wait_for("ada") for _ in range(40)] == [0] * 40
     assert [rates.wait_for("ada") for _ in range(8)] == [n / 8 for n in range(1, 9)]

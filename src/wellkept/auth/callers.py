@@ -19,8 +19,8 @@ class Caller:
     #: None for an administrator.
     user: str | None
     credential: Literal["key", "supabase", "link"]
-    #: The shared spaces that it may read, and those that it may change too. They are not compared,
-    #: so that all of a user's keys share one rate.
+    #: The shared spaces that the caller may read, and may write. Equality ignores them, so that
+    #: all of a user's keys share one rate limit.
     read: list[str] = field(default_factory=list, compare=False)
     write: list[str] = field(default_factory=list, compare=False)
 
@@ -28,7 +28,7 @@ class Caller:
     def is_administrator(self) -> bool:
         return self.user is None
 
-    def may_reach(self, user: str | None) -> bool:
+    def may_access(self, user: str | None) -> bool:
         """Check access to a user's data. Data with no user is for administrators only."""
         return self.is_administrator or user == self.user
 
@@ -36,7 +36,7 @@ class Caller:
         """Return the user that a request acts on. Only an administrator may name another."""
         if user is None:
             return self.user
-        if not self.may_reach(user):
+        if not self.may_access(user):
             raise Forbidden("Only an administrator may name another user.")
         return user
 
@@ -47,7 +47,7 @@ class Caller:
         return self.is_administrator or shared in self.write
 
     def require_grant(self, shared: str, *, writing: bool = False) -> None:
-        """Check access to a shared space. A refusal doesn't tell whether there is one."""
+        """Check access to a shared space. The error doesn't reveal whether the space exists."""
         if not (self.may_write if writing else self.may_read)(shared):
             grant = "write" if writing else "read"
             raise Forbidden(

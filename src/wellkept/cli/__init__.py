@@ -7,20 +7,7 @@ from typing import Annotated
 
 import typer
 
-from wellkept.cli import (
-    hook,
-    items,
-    keys,
-    memory,
-    policy,
-    postgres,
-    procedures,
-    serve,
-    status,
-    threads,
-    transfer,
-    upkeep,
-)
+from wellkept.cli import items, keys, memory, policy, procedures, serve, threads, transfer, upkeep
 from wellkept.cli.output import say
 from wellkept.errors import InvalidInput, WellkeptError
 
@@ -29,20 +16,10 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    rich_markup_mode=None,  # In its boxes, every flag seems to take a <bool>.
+    rich_markup_mode=None,  # Rich's help shows every flag as if it took a <bool>.
 )
-app.add_typer(memory.app)
-app.add_typer(items.app)
-app.add_typer(transfer.app)
-app.add_typer(procedures.app)
-app.add_typer(threads.app)
-app.add_typer(upkeep.app)
-app.add_typer(policy.app)
-app.add_typer(status.app)
-app.add_typer(postgres.app)
-app.add_typer(serve.app)
-app.add_typer(hook.app)
-app.add_typer(keys.app)
+for module in (memory, items, transfer, procedures, threads, upkeep, policy, serve, keys):
+    app.add_typer(module.app)
 
 
 def _show_version(asked: bool) -> None:
@@ -54,7 +31,7 @@ def _show_version(asked: bool) -> None:
 
 
 @app.callback()
-def _before_the_command(
+def _global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
@@ -67,7 +44,7 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def _refuse_early_option(arguments: list[str]) -> None:
-    """Before its command, Typer would say that there is no such option."""
+    """Explain a misplaced option, for which Typer would only say "No such option"."""
     groups = {
         group.typer_instance.info.name for group in app.registered_groups if group.typer_instance
     }
@@ -79,7 +56,7 @@ def _refuse_early_option(arguments: list[str]) -> None:
 def main() -> None:
     warnings.showwarning = _show_warning
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every script.
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not be UTF-8.
     try:
         _refuse_early_option(sys.argv[1:])
         app(prog_name="wellkept")

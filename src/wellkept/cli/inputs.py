@@ -1,4 +1,4 @@
-"""Small files and structured values that are given on the command line."""
+"""Reads the files, JSON values and labels that are given on the command line."""
 
 import io
 import json
@@ -14,7 +14,7 @@ from wellkept.errors import InvalidInput
 
 
 def read_text(path: str, encoding: str | None = None) -> str:
-    """A file in any usual encoding and with any line endings, or standard input for "-"."""
+    """Read a text file in any common encoding, or standard input for "-"."""
     from wellkept.transfer.parsing import decoding
 
     try:
@@ -31,8 +31,12 @@ def read_text(path: str, encoding: str | None = None) -> str:
         raise InvalidInput(f"{path} can't be read as text. Save it as UTF-8.") from None
 
 
+def text_or_stdin(argument: str) -> str:
+    return read_text("-").removesuffix("\n") if argument == "-" else argument
+
+
 def parse_json(argument: str) -> Any:
-    """A JSON value, or with "@" before its name a file that holds one."""
+    """Parse a JSON argument. "@NAME" stands for the contents of a file."""
     is_file = argument.startswith("@")
     text = read_text(argument[1:]) if is_file else argument
     try:
@@ -44,11 +48,11 @@ def parse_json(argument: str) -> Any:
 
 
 def parse_labels(given: list[str] | None, option: str) -> JsonObject | None:
-    """JSON objects and KEY=VALUE pairs, merged. A value that isn't JSON is text."""
+    """Merge JSON objects and KEY=VALUE pairs into one dict."""
     labels: JsonObject = {}
     for one in given or ():
         for key, value in _labels_in(one, option).items():
-            if key in labels:  # Keeping only the last would quietly widen a filter.
+            if key in labels:  # Keeping only the last would silently widen a filter.
                 raise InvalidInput(f"{option} has {reprlib.repr(key)} twice. Give each key once.")
             labels[key] = value
     return labels if given else None
@@ -62,7 +66,11 @@ def _labels_in(argument: str, option: str) -> JsonObject:
         raise InvalidInput(
             f"{option} takes KEY=VALUE or a JSON object, not {reprlib.repr(argument)}"
         )
+    return {key: json_or_text(value)}
+
+
+def json_or_text(argument: str) -> Any:
     try:
-        return {key: json.loads(value)}
+        return json.loads(argument)
     except (ValueError, RecursionError):
-        return {key: value}
+        return argument

@@ -1,4 +1,4 @@
-"""Commands with which a person sees what is remembered, and corrects it."""
+"""Commands to list, show and edit what is remembered."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wellkept.api.internals import space_of
-from wellkept.cli.inputs import parse_labels, read_text
-from wellkept.cli.memory import Kinds
+from wellkept.cli.inputs import json_or_text, parse_labels, read_text, text_or_stdin
 from wellkept.cli.options import (
     After,
     Db,
     Json,
+    Kinds,
     Limit,
     Shared,
     Space,
     User,
     Where,
     chosen_memory,
+    describe_space,
     open_existing,
-    where_is,
 )
-from wellkept.cli.output import answer_with_table, say, show, show_json, show_table
+from wellkept.cli.output import say, show, show_json, show_listing, table
 from wellkept.common import settings, values
 from wellkept.errors import Conflict, InvalidInput, NotFound, Unavailable, WellkeptError
 
@@ -39,8 +39,8 @@ if TYPE_CHECKING:
 app = typer.Typer()
 Id = Annotated[str, typer.Argument(help="An id that list or recall printed.")]
 
-# For each kind that can be edited: its collection, and the field that has its words.
-_EDITED = {
+# For each kind that can be edited: its collection, and the field that holds its text.
+_EDITABLE = {
     "note": ("notes", "text"),
     "message": ("conversation", "content"),
     "document": ("documents", "text"),
@@ -77,9 +77,10 @@ def list_(
         )
         others = _other_spaces(database, memory)
     rows = [one.row for one in found[:limit]]
-    table = [(r.id, f"{r.at:%Y-%m-%d}", r.kind, _preview(listing.text_of(r))) for r in rows]
-    headings, empty = ("Id", "Date", "Kind", "Text"), f"There is nothing in {where_is(memory)}."
-    answer_with_table(json, list(map(_record, rows)), headings, table, empty)
+    lines = [(r.id, f"{r.at:%Y-%m-%d}", r.kind, _preview(listing.text_of(r))) for r in rows]
+    headings = ("Id", "Date", "Kind", "Text")
+    empty = f"There is nothing in {describe_space(memory)}."
+    show_listing(json, list(map(_record, rows)), headings, lines, empty)
     if len(found) > limit:
         say(f"For more, add --after {rows[-1].id}")
     if others and not json:
@@ -118,15 +119,17 @@ def edit(
     with open_existing(db) as database:
         memory = chosen_memory(database, user, space, shared)
         row = _require(database, memory, id)
-        if row.kind not in _EDITED:
-            raise InvalidInput(f"That is a {row.kind}. These can be edited: {', '.join(_EDITED)}.")
+        if row.kind not in _EDITABLE:
+            raise InvalidInput(
+                f"That is a {row.kind}. These can be edited: {', '.join(_EDITABLE)}."
+            )
         if pinned is not None and row.kind != "note":
             raise InvalidInput(f"That is a {row.kind}, and only a note can be pinned.")
         if text is None and pinned is None:
             _edit_in_editor(memory, row)
         else:
-            text = read_text("-").removesuffix("\n") if text == "-" else text
-            _update(memory, row, text, **({} if pinned is None else {"pinned": pinned}))
+            changes = {} if pinned is None else {"pinned": pinned}
+            _update(memory, row, text and text_or_stdin(text), **changes)
         _print(_require(database, memory, id), json)
 
 
@@ -135,12 +138,7 @@ def users(limit: Limit = None, after: After = None, db: Db = None, json: Json = 
     """List the users who have data."""
     with open_existing(db, embedder="none") as database:
         names = database.users(limit=limit, after=after)
-    if json:
-        show_json(names)
-    elif names:
-        show_table(None, [[name] for name in names])
-    else:
-        say("There are no users.")
+    show_listing(json, names, None, [[name] for name in names], "There are no users.")
 
 
 def _require(database: Database, memory: Memory, id: str) -> Row:
@@ -151,7 +149,7 @@ def _require(database: Database, memory: Memory, id: str) -> Row:
     others = [database.memory(str(memory.user), name) for name in _other_spaces(database, memory)]
     elsewhere = find(list(map(space_of, others)), id) if others else None
     hint = f" Add --space {shlex.quote(elsewhere.space.name)}" if elsewhere else ""
-    raise NotFound(f"There is no item {id!r} in {where_is(memory)}.{hint}")
+    raise NotFound(f"There is no item {id!r} in {describe_space(memory)}.{hint}")
 
 
 def _other_spaces(database: Database, memory: Memory) -> list[str]:
@@ -176,40 +174,40 @@ def _print(row: Row, json: bool) -> None:
         show_json(record)
         return
     long = [record.pop(name) for name in ("text", "content") if isinstance(record.get(name), str)]
-    show_table(None, [field for field in record.items() if field[1] not in (None, {}, [])])
+    show(table(None, [field for field in record.items() if field[1] not in (None, {}, [])]))
     for text in long:
         show(f"\n{text}")
 
 
 def _update(memory: Memory, row: Row, text: str | None, **changes: Any) -> None:
-    name, field = _EDITED[row.kind]
+    name, field = _EDITABLE[row.kind]
     collection = memory.conversation(row.parent) if row.kind == "message" else getattr(memory, name)
     if text is not None:
-        changes[field] = _replacing(row.body.get(field), values.text(text, "the new text"))
+        changes[field] = _new_value(row.body.get(field), values.text(text, "the new text"))
     collection.update(row.id, **changes)
 
 
-def _replacing(old: object, text: str) -> object:
-    """A number stays a number if it can, and a message keeps its images and calls."""
+def _new_value(old: object, text: str) -> object:
+    """Convert edited text: a number stays a number if it can, and a message keeps its images."""
     from wellkept.memory.conversations.messages import content_text
 
     if isinstance(old, list):
         others = [part for part in old if not content_text([part])]
         return [{"type": "text", "text": text}, *others] if others else text
     if isinstance(old, int | float):
-        new = (parse_labels([f"new={text}"], "the new text") or {})["new"]
+        new = json_or_text(text)
         return new if isinstance(new, int | float) else text
     return text
 
 
 def _edit_in_editor(memory: Memory, row: Row) -> None:
-    """If the edit can't be stored, its file is kept."""
+    """Edit an item in $EDITOR. If the result can't be stored, its file is kept."""
     from wellkept.memory.conversations.messages import content_text
 
     editor = settings.setting("VISUAL") or settings.setting("EDITOR")
     if editor is None:
         raise InvalidInput("Give the new text with --text, or set EDITOR.")
-    old = row.body.get(_EDITED[row.kind][1])
+    old = row.body.get(_EDITABLE[row.kind][1])
     before = content_text(old) if isinstance(old, str | list | None) else values.dump_json(old)
     with tempfile.NamedTemporaryFile(prefix="wellkept-", suffix=".txt", delete=False) as file:
         file.write(values.printable(before).encode() + b"\n")

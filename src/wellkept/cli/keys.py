@@ -1,4 +1,4 @@
-"""API keys for the service."""
+"""Commands to manage the service's API keys."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import typer
 
 from wellkept.api.internals import keys_of
 from wellkept.cli.options import Db, Json, open_database, open_existing
-from wellkept.cli.output import answer, answer_with_table, say, show_json
+from wellkept.cli.output import show_listing, show_result
 from wellkept.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ app = typer.Typer(name="keys", help="Manage the service's API keys.", no_args_is
 
 @app.command()
 def create(
-    user: Annotated[str | None, typer.Option(help="The one user whom the key acts for.")] = None,
+    user: Annotated[str | None, typer.Option(help="The user that the key belongs to.")] = None,
     admin: Annotated[bool, typer.Option("--admin", help="Let the key act for anyone.")] = False,
     name: Annotated[str | None, typer.Option(help="A reminder of what the key is for.")] = None,
     read: Annotated[
@@ -28,7 +28,7 @@ def create(
     ] = None,
     write: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A shared space that it may read and change. Likewise."),
+        typer.Option(metavar="NAME", help="A shared space that it may write. May be repeated."),
     ] = None,
     db: Db = None,
     json: Json = False,
@@ -38,25 +38,20 @@ def create(
         raise InvalidInput("Say whose key this is: either --user NAME or --admin.")
     with open_database(db, embedder="none") as database:
         key, stored = keys_of(database).create(user, name=name, read=read or (), write=write or ())
-    answer(json, _describe(stored) | {"key": key}, key)
+    show_result(json, _describe(stored) | {"key": key}, key)
 
 
 @app.command("list")
 def list_(db: Db = None, json: Json = False) -> None:
-    """Show each key's id, whom it acts for, and its shared spaces."""
+    """List each key's id, user and shared spaces."""
     with open_existing(db, embedder="none") as database:
         keys = keys_of(database).all()
     rows = [
         (k.id, k.user or "(administrator)", k.name, _grants(k), k.created_at.date()) for k in keys
     ]
-    none = "There are no keys. Make one with: wellkept keys create --user NAME"
-    answer_with_table(
-        json,
-        list(map(_describe, keys)),
-        ("Id", "User", "Name", "Shared spaces", "Created"),
-        rows,
-        none,
-    )
+    headings = ("Id", "User", "Name", "Shared spaces", "Created")
+    empty = "There are no keys. Make one with: wellkept keys create --user NAME"
+    show_listing(json, list(map(_describe, keys)), headings, rows, empty)
 
 
 @app.command()
@@ -65,14 +60,11 @@ def revoke(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Make a key useless at once, in running servers too."""
+    """Revoke a key. Running servers refuse it at once."""
     with open_existing(db, embedder="none") as database:
         if not keys_of(database).revoke(id):
             raise NotFound("There is no such key. It may have been revoked already.")
-    if json:
-        show_json({"revoked": True})
-    else:
-        say("Revoked.")
+    show_result(json, {"revoked": True}, "", "Revoked.")
 
 
 def _describe(key: ApiKey) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Commands on one space of memory."""
+"""Commands to remember, recall and forget, and to build text for a prompt."""
 
 from __future__ import annotations
 
@@ -7,30 +7,31 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.text import Text
 
-from wellkept.cli.inputs import parse_labels, read_text
+from wellkept.cli.inputs import parse_labels, text_or_stdin
 from wellkept.cli.options import (
     Also,
     Db,
     Json,
+    Kinds,
     Shared,
     Space,
     User,
     Where,
-    also_searched,
     chosen_memory,
+    describe_space,
+    extra_spaces,
     open_database,
     open_existing,
-    where_is,
 )
 from wellkept.cli.output import (
-    answer,
-    answer_with_table,
     counted,
     plain,
     progress_bar,
     say,
     show,
     show_json,
+    show_listing,
+    show_result,
 )
 from wellkept.errors import NotFound
 
@@ -38,10 +39,6 @@ if TYPE_CHECKING:
     from wellkept.memory.hits import Hit
 
 app = typer.Typer()
-Kinds = Annotated[
-    list[str] | None,
-    typer.Option("--kind", metavar="KIND", help="Only this kind, such as note. May be repeated."),
-]
 
 
 @app.command()
@@ -55,11 +52,11 @@ def remember(
     shared: Shared = None,
     json: Json = False,
 ) -> None:
-    """Keep a note, and print its id."""
-    text = read_text("-").removesuffix("\n") if text == "-" else text
+    """Save a note, and print its id."""
+    text = text_or_stdin(text)
     with open_database(db) as database:
         note = chosen_memory(database, user, space, shared).remember(text, key=key, pinned=pinned)
-    answer(json, note, note.id)
+    show_result(json, note, note.id)
 
 
 @app.command()
@@ -68,7 +65,7 @@ def recall(
     k: Annotated[int, typer.Option("-k", help="How many hits to show.")] = 10,
     kinds: Kinds = None,
     where: Where = None,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each signal's share.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Break each score down.")] = False,
     also: Also = None,
     db: Db = None,
     user: User = "default",
@@ -79,14 +76,10 @@ def recall(
     """Find the memories that best answer a query."""
     wanted = parse_labels(where, "--where")
     with open_existing(db) as database:
-        memory, others = chosen_memory(database, user, space, shared), also_searched(database, also)
+        memory, others = chosen_memory(database, user, space, shared), extra_spaces(database, also)
         hits = memory.recall(query, k=k, kinds=kinds, where=wanted, also=others)
-    if json:
-        show_json(hits)
-    elif hits:
-        show(Text("\n\n").join(_describe(hit, explain) for hit in hits))
-    else:
-        say(f"Nothing found in {where_is(memory)}.")
+    text = Text("\n\n").join(_describe(hit, explain) for hit in hits)
+    show_result(json, hits, text, f"Nothing found in {describe_space(memory)}.")
 
 
 @app.command()
@@ -106,7 +99,7 @@ def context(
     shared: Shared = None,
     json: Json = False,
 ) -> None:
-    """Print what is worth knowing for a query, as text for a prompt."""
+    """Print the memories that are relevant to a query, as text for a prompt."""
     from wellkept.memory.conversations.messages import content_text
 
     wanted = parse_labels(where, "--where")
@@ -119,16 +112,12 @@ def context(
             kinds=kinds,
             where=wanted,
             profile=profile,
-            also=also_searched(database, also),
+            also=extra_spaces(database, also),
         )
     spoken = [turn for turn in found.messages if "role" in turn]  # Not a Responses item.
     turns = [f"{turn['role']}: {content_text(turn.get('content'))}" for turn in spoken]
-    if json:
-        show_json(found)
-    elif found.text or turns:
-        show("\n".join(filter(None, [found.text, *turns])))
-    else:
-        say("Nothing related was found that fits.")
+    text = "\n".join(filter(None, [found.text, *turns]))
+    show_result(json, found, text, "Nothing related was found that fits.")
 
 
 @app.command()
@@ -147,18 +136,13 @@ def profile(
     with open_existing(db) as database:
         memory = chosen_memory(database, user, space, shared)
         found = memory.profile(tokens=tokens, kinds=kinds, where=wanted)
-    if json:
-        show_json(found)
-    elif found.text:
-        show(found.text)
-    else:
-        say(f"Nothing is known in {where_is(memory)}.")
+    show_result(json, found, found.text, f"Nothing is known in {describe_space(memory)}.")
 
 
 @app.command()
 def conversations(
     limit: Annotated[int, typer.Option(help="How many to show.")] = 20,
-    offset: Annotated[int, typer.Option(help="How many of the latest to pass over.")] = 0,
+    offset: Annotated[int, typer.Option(help="How many of the latest to skip.")] = 0,
     db: Db = None,
     user: User = "default",
     space: Space = "default",
@@ -172,7 +156,7 @@ def conversations(
         )
     rows = [(one.name, f"{one.last_at:%Y-%m-%d %H:%M}", one.messages, one.title) for one in found]
     headings = ["Name", "Last message", "Messages", "Title"]
-    answer_with_table(json, found, headings, rows, "No conversations.")
+    show_listing(json, found, headings, rows, "No conversations.")
 
 
 @app.command()
@@ -183,7 +167,7 @@ def learn(
     shared: Shared = None,
     json: Json = False,
 ) -> None:
-    """Distil facts from new messages. WELLKEPT_LLM names the LLM."""
+    """Extract facts from new messages, with the LLM that WELLKEPT_LLM names."""
     with open_existing(db) as database, progress_bar("Learning"):
         learned = chosen_memory(database, user, space, shared).learn()
     if json:
@@ -213,11 +197,8 @@ def forget(
     with open_existing(db) as database:
         memory = chosen_memory(database, user, space, shared)
         if not memory.forget(id):
-            raise NotFound(f"There is no item {id!r} in {where_is(memory)}.")
-    if json:
-        show_json({"id": id, "forgotten": True})
-    else:
-        say("Forgotten.")
+            raise NotFound(f"There is no item {id!r} in {describe_space(memory)}.")
+    show_result(json, {"id": id, "forgotten": True}, "", "Forgotten.")
 
 
 def _describe(hit: Hit, explain: bool) -> Text:

@@ -37,8 +37,12 @@ Also = Annotated[
     list[str] | None,
     typer.Option("--also", metavar="NAME", help="Search this shared space too. May be repeated."),
 ]
-Limit = Annotated[int | None, typer.Option(help="At most this many.")]
-After = Annotated[str | None, typer.Option(help="The last id of the page before.")]
+Kinds = Annotated[
+    list[str] | None,
+    typer.Option("--kind", metavar="KIND", help="Only this kind, such as note. May be repeated."),
+]
+Limit = Annotated[int | None, typer.Option(help="Show at most this many.")]
+After = Annotated[str | None, typer.Option(help="The last id of the previous page.")]
 Where = Annotated[
     list[str] | None,
     typer.Option(metavar="FILTER", help="Metadata, as KEY=VALUE or JSON. May be repeated."),
@@ -50,14 +54,14 @@ def open_database(url: str | None, *, embedder: str | None = None) -> Database:
     """Open the store for a command that adds something, creating it if need be."""
     from wellkept.api.database import connect, default_store
 
-    database = connect(_named(url) or default_store(), embedder=embedder)
+    database = connect(_configured_url(url) or default_store(), embedder=embedder)
     if (storage := store_of(database).storage).is_new and url != ":memory:":
         say(f"Made a new, empty store in {storage.location}.")
     return database
 
 
 def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
-    """Open the store for any other command. A mistyped name must not pass for an empty store."""
+    """Open a store that must exist, so that a mistyped name isn't taken for an empty one."""
     from wellkept.storage.urls import location_of
 
     if url != ":memory:" and not store_exists(url):
@@ -72,22 +76,22 @@ def open_existing(url: str | None, *, embedder: str | None = None) -> Database:
 def chosen_memory(
     database: Database, user: str, space: str, shared: str | None, by: str | None = None
 ) -> Memory:
-    """The space that --user and --space name, or --shared."""
+    """Return the memory that --user and --space name, or --shared."""
     if shared is None:
         return database.memory(user, space, by=by)
     if (user, space) != ("default", "default"):
-        raise InvalidInput("A shared space is no user's. Give --shared, or --user and --space.")
+        raise InvalidInput("A shared space has no user. Give --shared, or --user and --space.")
     return database.shared(shared, by=by)
 
 
-def also_searched(database: Database, names: list[str] | None) -> list[Memory]:
-    """The spaces that --also names. One that is empty may be mistyped, so that is said."""
+def extra_spaces(database: Database, names: list[str] | None) -> list[Memory]:
+    """Return the spaces that --also names. Warns of an empty one, which may be a typo."""
     for name in sorted(set(names).difference(database.shared_spaces())) if names else ():
         say(f"The shared space {name!r} is empty.", "yellow")
     return [database.shared(name) for name in names or ()]
 
 
-def where_is(memory: Memory) -> str:
+def describe_space(memory: Memory) -> str:
     if memory.user is None:
         return f"the shared space {memory.space!r}"
     return f"the space {memory.space!r} of the user {memory.user!r}"
@@ -100,8 +104,8 @@ def store_exists(url: str | None) -> bool:
 
 
 def store_url(url: str | None) -> str | Path:
-    return _named(url) or settings.default_store_path()
+    return _configured_url(url) or settings.default_store_path()
 
 
-def _named(url: str | None) -> str | None:
+def _configured_url(url: str | None) -> str | None:
     return settings.setting("WELLKEPT_URL") if url is None else values.text(url, "--db")

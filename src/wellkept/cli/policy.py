@@ -17,7 +17,7 @@ from wellkept.cli.options import (
     open_database,
     open_existing,
 )
-from wellkept.cli.output import answer, answer_with_table, counted, say
+from wellkept.cli.output import counted_by_kind, say, show_listing, show_result
 from wellkept.common import values
 from wellkept.errors import InvalidInput, NotFound
 
@@ -32,21 +32,21 @@ _NOT_CONTENT = ("id", "key", "created_at", "updated_at", "at", "conversation", "
 
 @app.command()
 def policy(
-    history: Annotated[bool | None, typer.Option(help="Keep what each edit replaces.")] = None,
-    redact: Annotated[bool | None, typer.Option(help="Replace secrets with a mark.")] = None,
+    history: Annotated[bool | None, typer.Option(help="Keep earlier revisions.")] = None,
+    redact: Annotated[bool | None, typer.Option(help="Redact secrets before storing.")] = None,
     review: Annotated[bool | None, typer.Option(help="Require approval of procedures.")] = None,
     keep_days: Annotated[
         list[str] | None,
         typer.Option(metavar="KIND=DAYS", help="Such as message=90 or note=none. May be repeated."),
     ] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before a limit removes.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Don't ask before removing items.")] = False,
     db: Db = None,
     json: Json = False,
 ) -> None:
     """Show or change the store's policy: history, retention, redaction and review."""
     flags = {"history": history, "redact": redact, "review": review}
     changes: dict[str, Any] = {name: on for name, on in flags.items() if on is not None}
-    limits = dict(map(_limit, keep_days or ()))
+    limits = dict(map(_parse_limit, keep_days or ()))
     with (open_database if changes or limits else open_existing)(db, embedder="none") as database:
         current = database.policy()
         if limits:
@@ -57,15 +57,15 @@ def policy(
             current = database.set_policy(**changes)
     kept = ", ".join(f"{kind}={days:g}" for kind, days in current.keep_days.items())
     lines = [f"{name}: {'on' if getattr(current, name) else 'off'}" for name in flags]
-    answer(json, current, "\n".join([*lines, f"keep-days: {kept or 'no limits'}"]))
+    show_result(json, current, "\n".join([*lines, f"keep-days: {kept or 'no limits'}"]))
 
 
 @app.command()
 def sweep(db: Db = None, json: Json = False) -> None:
-    """Remove now whatever has expired."""
+    """Remove expired items now."""
     with open_existing(db, embedder="none") as database:
         removed = database.sweep()
-    answer(json, removed, f"Removed {_listed(removed) or 'nothing'}.")
+    show_result(json, removed, f"Removed {counted_by_kind(removed) or 'nothing'}.")
 
 
 @app.command("history")
@@ -83,7 +83,7 @@ def show_history(
     if not revisions:
         raise NotFound(f"There is no item with the id {id!r} here. Check --user and --space.")
     rows = [[r.number, f"{r.at:%Y-%m-%d %H:%M}", r.by, _content(r.item)] for r in revisions]
-    answer_with_table(json, revisions, ["number", "at", "by", "item"], rows)
+    show_listing(json, revisions, ["number", "at", "by", "item"], rows)
 
 
 @app.command()
@@ -97,13 +97,13 @@ def restore(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Make an item what it was in an earlier revision."""
+    """Restore an item to an earlier revision."""
     with open_existing(db) as database:
         item = chosen_memory(database, user, space, shared, by).restore(id, number)
-    answer(json, item, f"Restored revision {number}.")
+    show_result(json, item, f"Restored revision {number}.")
 
 
-def _limit(given: str) -> tuple[str, float | None]:
+def _parse_limit(given: str) -> tuple[str, float | None]:
     kind, _, days = given.partition("=")
     try:
         return kind, None if days == "none" else int(days) if days.isdigit() else float(days)
@@ -114,15 +114,11 @@ def _limit(given: str) -> tuple[str, float | None]:
 def _confirm(database: "Database", limits: Mapping[str, float], yes: bool) -> None:
     from wellkept.api.governing import count_expiring
 
-    if not (doomed := _listed(count_expiring(store_of(database), limits))):
+    if not (expiring := counted_by_kind(count_expiring(store_of(database), limits))):
         return
-    say(f"This removes {doomed} for good.")
+    say(f"This removes {expiring} for good.")
     if not yes and not (sys.stdin.isatty() and typer.confirm("Set the limit?", err=True)):
-        raise InvalidInput("Nothing was changed. To set the limit without a question, add --yes.")
-
-
-def _listed(counts: Mapping[str, int]) -> str:
-    return ", ".join(counted(count, kind) for kind, count in counts.items())
+        raise InvalidInput("Nothing was changed. To set the limit without being asked, add --yes.")
 
 
 def _content(item: object) -> str:

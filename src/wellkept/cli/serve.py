@@ -1,4 +1,4 @@
-"""The service, over HTTP or as an MCP server on stdio."""
+"""Commands that serve others: the HTTP service, the MCP server, and coding agents' hooks."""
 
 import contextlib
 import signal
@@ -10,15 +10,7 @@ import typer
 
 from wellkept import limits
 from wellkept.api.internals import keys_of, store_of
-from wellkept.cli.options import (
-    Also,
-    Db,
-    Shared,
-    User,
-    also_searched,
-    chosen_memory,
-    open_database,
-)
+from wellkept.cli.options import Also, Db, Shared, User, chosen_memory, extra_spaces, open_database
 from wellkept.cli.output import say
 from wellkept.common.extras import needs_extra
 
@@ -33,11 +25,11 @@ def serve(
     ] = 5378,
     allow_host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="A name that the server goes by. May be repeated."),
+        typer.Option(metavar="NAME", help="A host name to accept. May be repeated."),
     ] = None,
     rate: Annotated[
         int,
-        typer.Option(min=1, metavar="<int>", help="Requests a second that each user may keep up."),
+        typer.Option(min=1, metavar="<int>", help="Each user's sustained requests per second."),
     ] = limits.REQUESTS_A_SECOND,
     supabase: Annotated[
         bool,
@@ -60,7 +52,7 @@ def serve(
         )
         url = serving.url_of(listener)
         location = store_of(database).storage.location
-        # The link makes an administrator, so it stays out of the log of a server that others reach.
+        # The link grants an administrator's rights, so keep it out of a public server's log.
         if sys.stderr.isatty() or (serving.is_loopback(listener) and not allow_host):
             say(f"Serving {location}. To open the inspector, sign in with:")
             say(f"\n    {url}/#token={credentials.link_token}\n", "bold")
@@ -82,30 +74,42 @@ def mcp(
     shared: Shared = None,
     also: Also = None,
 ) -> None:
-    """Be an MCP server on stdin and stdout, for one user."""
+    """Run an MCP server on stdin and stdout, for one user."""
     import asyncio
 
     with needs_extra("server"):
         from wellkept.auth.procedures import Membership
-        from wellkept.server import stdio, tools
-        from wellkept.server.toolkit import Reach
+        from wellkept.server.mcp import server, stdio
+        from wellkept.server.mcp.toolkit import ToolScope
 
-    # As an exception, Ctrl+C would wait for the thread that reads, and so for the next line.
+    # Exit at once on Ctrl+C. KeyboardInterrupt would wait for the thread that reads stdin.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with open_database(db) as database:
         own = [chosen_memory(database, user, name, shared) for name in _spaces(space, shared)]
         procedures = Membership(database.procedures(library), user)
-        reach = Reach(own, procedures, also_searched(database, also))
-        asyncio.run(stdio.serve(tools.create_server(lambda _: reach)))
+        scope = ToolScope(own, procedures, extra_spaces(database, also))
+        asyncio.run(stdio.serve(server.create_server(lambda _: scope)))
 
 
 def _spaces(space: str | None, shared: str | None) -> list[str]:
-    """The space for new notes comes first, and the person's own last."""
+    """List the spaces to use: first the one for new notes, and last the user's default space."""
     from wellkept.integrations.coding_agents.projects import project_of
 
     if space is not None or shared is not None:
         return list(dict.fromkeys(["default" if space is None else space, "default"]))
     project = project_of(Path.cwd())
-    # A chat client starts in any folder at all, so only a repository takes notes.
+    # A chat client may start in any folder, so notes go to the project only in a repository.
     first = [] if project.is_repository else ["default"]
     return [*first, project.space, "default"]
+
+
+@app.command(
+    add_help_option=False,
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+)
+def hook(context: typer.Context) -> None:
+    """Give Claude Code or Codex a memory, as a hook."""
+    # This lists it in --help. `__main__` runs the hook without loading Typer.
+    from wellkept.integrations.coding_agents import command
+
+    command.main(context.args)

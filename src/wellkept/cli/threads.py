@@ -10,14 +10,14 @@ import typer
 
 from wellkept.api.internals import threads_of
 from wellkept.cli.options import After, Db, Json, Limit, open_existing
-from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
+from wellkept.cli.output import counted, show, show_json, show_listing, show_result, table
 from wellkept.common.values import json_ready
 from wellkept.errors import InvalidInput, NotFound
 
 if TYPE_CHECKING:
     from wellkept.threads.threads import ThreadInfo, Threads
 
-app = typer.Typer(name="threads", help="Look after LangGraph's checkpoints.", no_args_is_help=True)
+app = typer.Typer(name="threads", help="Manage LangGraph's threads.", no_args_is_help=True)
 
 
 @app.command("list")
@@ -33,14 +33,14 @@ def list_(
         found = threads_of(database).page(user=user, limit=limit, after=after)
     headings = ["Thread", "User", "Checkpoints", "Updated (UTC)", "Expires (UTC)"]
     rows = [[t.id, t.user, t.checkpoints, _time(t.updated_at), _time(t.expires_at)] for t in found]
-    answer_with_table(json, found, headings, rows, "There are no threads.")
+    show_listing(json, found, headings, rows, "There are no threads.")
 
 
 @app.command("show")
 def show_(
     thread: Annotated[str, typer.Argument(help="The thread's id.")],
     checkpoint: Annotated[
-        str | None, typer.Option(metavar="ID", help="Whose state to show. Default: the latest.")
+        str | None, typer.Option(metavar="ID", help="The checkpoint to show. Default: the latest.")
     ] = None,
     namespace: Annotated[str, typer.Option(help="The subgraph that checkpoint is in.")] = "",
     limit: Annotated[int, typer.Option(help="How many checkpoints to list.")] = 20,
@@ -64,10 +64,8 @@ def show_(
         return
     whose = "with no user" if found.user is None else f"of {found.user}"
     show(f"Thread {thread}, {whose}: {counted(found.checkpoints, 'checkpoint')}\n")
-    show_table(
-        ["Checkpoint", "Step", "Time (UTC)", "Namespace"],
-        ([each.id, each.step, _time(each.at), each.namespace] for each in history),
-    )
+    rows = [[each.id, each.step, _time(each.at), each.namespace] for each in history]
+    show(table(["Checkpoint", "Step", "Time (UTC)", "Namespace"], rows))
     if chosen:
         show(f"\nAt {chosen.id}:")
         show(dumps(contents, indent=2, ensure_ascii=False))
@@ -80,7 +78,7 @@ def prune(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Drop threads' history, keeping what each needs to go on. Also frees expired threads."""
+    """Delete threads' history, keeping what each needs to resume. Also removes expired threads."""
     if bool(ids) == all_:
         raise InvalidInput("Either name the threads to prune, or give --all.")
     with open_existing(db, embedder="none") as database:
@@ -88,7 +86,7 @@ def prune(
         names = [_existing(threads, id_).id for id_ in ids] if ids else threads.backend.names()
         removed = sum(map(threads.prune, names))
         expired = sum(iter(threads.sweep, 0))
-    answer(
+    show_result(
         json,
         {"checkpoints": removed, "expired_threads": expired},
         f"Removed {counted(removed, 'checkpoint')} and {counted(expired, 'expired thread')}.",
@@ -105,7 +103,7 @@ def delete(
     with open_existing(db, embedder="none") as database:
         threads = threads_of(database)
         deleted = sum(map(threads.delete, [_existing(threads, id_).id for id_ in ids]))
-    answer(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'thread')}.")
+    show_result(json, {"deleted": deleted}, f"Deleted {counted(deleted, 'thread')}.")
 
 
 def _existing(threads: Threads, thread: str) -> ThreadInfo:

@@ -1,4 +1,4 @@
-"""Commands that bring data in and take it out."""
+"""Commands to import, export and back up."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from wellkept.cli.options import Db, Json, Shared, open_database, open_existing, store_exists
-from wellkept.cli.output import answer, counted, progress_bar, say, show, show_json
+from wellkept.cli.output import counted, counted_by_kind, progress_bar, say, show_result
 from wellkept.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -26,19 +26,19 @@ def import_(
         typer.Argument(help="Files, folders, archives, - for standard input, or database URLs."),
     ],
     user: Annotated[
-        str | None, typer.Option(help="Whose it is. Default: whom the file names, else default.")
+        str | None, typer.Option(help="The owner. Default: as the file says, else default.")
     ] = None,
     space: Annotated[
-        str | None, typer.Option(help="Where it goes. Default: what the file names, else default.")
+        str | None, typer.Option(help="The space. Default: as the file says, else default.")
     ] = None,
     shared: Shared = None,
-    library: Annotated[str, typer.Option(help="Where Firestore's policies go.")] = "default",
+    library: Annotated[str, typer.Option(help="The library for Firestore's policies.")] = "default",
     date_order: Annotated[
         Literal["dmy", "mdy", "ymd"] | None,
         typer.Option(help="How to read a date such as 03/05/2026."),
     ] = None,
     encoding: Annotated[
-        str | None, typer.Option(help="The text's encoding, if it is misjudged.")
+        str | None, typer.Option(help="The files' encoding. Default: detected.")
     ] = None,
     column: Annotated[
         list[str] | None,
@@ -51,7 +51,7 @@ def import_(
     sync: Annotated[
         bool, typer.Option("--sync", help="Also remove the documents of a folder's deleted files.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and write nothing.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, but write nothing.")] = False,
     db: Db = None,
     json: Json = False,
 ) -> None:
@@ -76,23 +76,22 @@ def import_(
             dry_run=dry_run,
         )
         reports = [report for file in files if (report := _import_one(run, file))]
-    if reports and json:
-        show_json(combined(reports))
-    elif reports:
-        show(_summary(combined(reports), dry_run))
+    if reports:
+        total = combined(reports)
+        show_result(json, total, _summary(total, dry_run))
     if len(reports) < len(files) or any(report.problems for report in reports):
         raise typer.Exit(2)
 
 
 def _column(argument: str) -> tuple[str, str]:
-    sense, equals, name = argument.partition("=")
+    field, equals, name = argument.partition("=")
     if not equals:
         raise InvalidInput(f'--column takes WHAT=NAME, such as time="Sent On", not {argument!r}')
-    return sense.strip().lower(), name
+    return field.strip().lower(), name
 
 
 def _import_one(run: Callable[..., ImportReport], file: str) -> ImportReport | None:
-    """A file that is refused doesn't keep the others from being imported."""
+    """Import one file. If it is refused, report that and return None, so the others go on."""
     try:
         with progress_bar("Importing") as progress:
             report = run(file, progress=progress)
@@ -119,14 +118,11 @@ def export(
     """Write everything as JSON Lines. Any store can import them."""
     with open_existing(db, embedder="none") as database, progress_bar("Exporting"):
         counts = database.export(file, user=user, shared=shared)
-    listed = ", ".join(counted(count, kind) for kind, count in counts.items())
-    summary = f"Exported {listed or 'nothing'}."
+    summary = f"Exported {counted_by_kind(counts) or 'nothing'}."
     if file == "-":
         say(summary)
-    elif json:
-        show_json(counts)
     else:
-        show(summary)
+        show_result(json, counts, summary)
 
 
 @app.command()
@@ -138,7 +134,7 @@ def backup(
     """Copy a SQLite store, even while it is being written."""
     with open_existing(db, embedder="none") as database, progress_bar("Copying"):
         database.backup(file)
-    answer(json, {"file": file}, f"Backed up to {file}.")
+    show_result(json, {"file": file}, f"Backed up to {file}.")
 
 
 def _summary(report: ImportReport, dry_run: bool) -> str:

@@ -1,1 +1,1 @@
-"""The service: REST, MCP and the inspector. It translates, and holds no rules of its own."""
+"""The service: REST, MCP and the inspector. It only translates requests into library calls."""

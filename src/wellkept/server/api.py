@@ -1,9 +1,11 @@
-"""Turns a typed function into a route, so that the library's signatures are the API's.
+"""Turns typed functions into routes, so that the REST API has the library's signatures.
 
-A parameter that the path names comes from there. The others come from the query string of a GET or
-a DELETE, and else from a JSON object in the body. Those reach the library as they were sent, since
-it has its own checks and keeps every value exact. A result of None or False is a 404.
-An `also` is given as the names of shared spaces, each of which needs a grant.
+A parameter comes from the path if the path names it. The others come from the query string for GET
+and DELETE, and from a JSON body otherwise. Body fields reach the library unconverted, since it
+validates them itself and must keep values exact.
+
+A result of None or False is a 404. `also` is a list of shared spaces' names, and the caller needs a
+grant for each.
 """
 
 import inspect
@@ -47,15 +49,19 @@ class Api:
 
     def add(
         self,
-        line: str,
+        route: str,
         function: Callable[..., Any],
         *,
         on: Any = None,
         without: Collection[str] = (),
         returns: Any = None,
     ) -> None:
-        """Serve a function at a line such as "GET /notes". A method's `self` is taken from `on`."""
-        method, path = line.split()
+        """Serve a function at a route such as "GET /notes".
+
+        `on` is the dependency that supplies a method's `self`. `without` names parameters to hide.
+        `returns` overrides the return annotation, or is the media type of a file.
+        """
+        method, path = route.split()
         signature = inspect.signature(function, eval_str=True)
         parameters: list[Parameter] = []
         fields: list[Parameter] = []
@@ -132,7 +138,7 @@ def _success(returns: Any) -> dict[int | str, JsonObject]:
         return {204: {"description": "Done"}}
     if isinstance(returns, str):
         return {200: {"description": "A file", "content": {returns: {}}}}
-    if isinstance(returns, UnionType):  # None is a 404, and no result.
+    if isinstance(returns, UnionType):  # None is sent as a 404, so leave it out.
         returns = reduce(or_, (one for one in get_args(returns) if one is not NoneType))
     return {200: {"description": "The result", "model": returns}}
 

@@ -1,6 +1,7 @@
-"""Puts the service together."""
+"""Builds the ASGI app."""
 
 import asyncio
+import logging
 import sys
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -18,11 +19,11 @@ from starlette.routing import Route
 from wellkept import limits
 from wellkept.api.database import Database
 from wellkept.api.internals import store_of
-from wellkept.auth.callers import Forbidden
 from wellkept.auth.credentials import Credentials
-from wellkept.errors import NotFound, Unavailable
+from wellkept.errors import NotFound, WellkeptError
 from wellkept.server import metrics
 from wellkept.server.gate import Gate
+from wellkept.server.mcp.http import McpEndpoint
 from wellkept.server.openapi import DESCRIPTION, DescribedApp
 from wellkept.server.rates import Rates
 from wellkept.server.responses import Error, error_response
@@ -31,18 +32,17 @@ from wellkept.server.routes import (
     kinds,
     memory,
     nodes,
-    policy,
+    operations,
     procedures,
     threads,
     users,
 )
-from wellkept.server.routes.mcp import McpEndpoint
-from wellkept.server.scopes import DEFAULT, TheCaller
 from wellkept.server.sites import Sites
-from wellkept.server.sweeping import sweeping
+
+logger = logging.getLogger(__name__)
 
 _STATIC = Path(__file__).with_name("static")
-# Not left to the system, whose idea of .js may be one that browsers refuse for modules.
+# The system's table may give .js a type that browsers refuse for modules.
 _MEDIA_TYPES = {
     ".html": "text/html",
     ".css": "text/css",
@@ -68,61 +68,36 @@ def create_app(
         redoc_url=None,
         redirect_slashes=False,
         responses={"default": {"model": Error, "description": "An error"}},
-        lifespan=lambda _: _running(mcp, database),
+        lifespan=lambda _: _lifespan(mcp, database),
         exception_handlers={HTTPException: _on_error, RequestValidationError: _on_error},
     )
     app.state.database = database
-    app.state.health_thread = anyio.CapacityLimiter(1)  # Its own, so that it waits for no user.
     app.state.metrics = metrics.Metrics(store_of(database))
     app.add_middleware(
         Gate, credentials, Sites(host, allowed_hosts), Rates(rate), app.state.metrics
     )
-    for group in (memory, kinds, nodes, procedures, threads, users, policy, inspector):
+    for group in (memory, kinds, nodes, procedures, threads, users, operations, inspector):
         group.add_routes(app)
     app.routes.append(Route("/mcp", mcp, methods=["POST"]))
-    app.get("/healthz", tags=["operations"], operation_id="get_healthz")(health)
-    app.head("/healthz", include_in_schema=False)(health)  # As many uptime monitors ask.
-    app.get(
-        "/metrics",
-        tags=["operations"],
-        operation_id="get_metrics",
-        response_class=Response,
-        responses={200: {"content": {"text/plain": {}}}},
-    )(scrape)
     _add_pages(app)
     return app
 
 
 @asynccontextmanager
-async def _running(mcp: McpEndpoint, database: Database) -> AsyncIterator[None]:
-    # Nodes run in asyncio's own threads, of which a small machine has hardly more than one share.
+async def _lifespan(mcp: McpEndpoint, database: Database) -> AsyncIterator[None]:
+    # Nodes use asyncio's default pool, which on a small machine one user could nearly fill.
     threads = int(anyio.to_thread.current_default_thread_limiter().total_tokens)
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(threads))
     # A recall gives up the GIL often, and would wait 5 ms behind a busy thread each time.
     usual = sys.getswitchinterval()
     sys.setswitchinterval(0.0002)
+    sweeping = asyncio.create_task(_keep_sweeping(database))
     try:
-        async with mcp.running(), sweeping(database):
+        async with mcp.running():
             yield
     finally:
+        sweeping.cancel()
         sys.setswitchinterval(usual)
-
-
-async def health(request: Request) -> dict[str, str]:
-    """Whether the database answers. This needs no credential."""
-    state = request.app.state
-    try:
-        await anyio.to_thread.run_sync(state.database.spaces, DEFAULT, limiter=state.health_thread)
-    except Unavailable as error:
-        raise Unavailable("The database does not answer.") from error
-    return {"status": "ok"}
-
-
-def scrape(request: Request, caller: TheCaller) -> Response:
-    """Prometheus metrics, for any API key."""
-    if caller.credential == "supabase":
-        raise Forbidden("Metrics need an API key.")
-    return Response(request.app.state.metrics.render(), media_type=metrics.CONTENT_TYPE)
 
 
 def _add_pages(app: FastAPI) -> None:
@@ -140,3 +115,13 @@ def _add_pages(app: FastAPI) -> None:
 
 async def _on_error(_: Request, error: Exception) -> Response:
     return error_response(error)
+
+
+async def _keep_sweeping(database: Database) -> None:
+    """Remove expired items periodically, even if nobody writes."""
+    while True:
+        await asyncio.sleep(limits.SWEEP_SECONDS)
+        try:
+            await database.asweep()
+        except WellkeptError as error:
+            logger.warning("Expired items could not be removed. %s", error)

@@ -1,4 +1,4 @@
-"""Receiving a request's body within limits of size and time, and sending a large answer."""
+"""Reads request bodies within limits of size and time, and sends large responses."""
 
 import anyio
 import numpy as np
@@ -11,12 +11,13 @@ from wellkept.server.responses import BodyTooLarge, RequestTimeout
 
 
 def may_be_large(request: Request) -> bool:
-    """Go by the headers. A body that says that it is past the limit is refused unread."""
+    """Judge a body's size by the headers. One that is over the limit is refused unread."""
     _check_size(length := int(request.headers.get("content-length", 0)))
     return length > limits.LARGE_BODY_BYTES or "transfer-encoding" in request.headers
 
 
 async def read(request: Request) -> bytes:
+    """Read the body. Each chunk extends the deadline, so only a slow client times out."""
     body = bytearray()
     with anyio.move_on_after(limits.STALL_SECONDS) as wait:
         async for chunk in request.stream():
@@ -31,8 +32,8 @@ async def read(request: Request) -> bytes:
     return bytes(body)
 
 
-async def send_through(send: Send, message: Message) -> None:
-    """Send part of an answer. A large end returns only once the client has taken most of it."""
+async def send_with_backpressure(send: Send, message: Message) -> None:
+    """Send part of a response. After a large last part, wait until the client has read most."""
     if len(message.get("body", b"")) > limits.LARGE_BODY_BYTES and not message.get("more_body"):
         await send({**message, "more_body": True})
         message = {"type": "http.response.body"}  # uvicorn waits for room before each message.
@@ -40,10 +41,11 @@ async def send_through(send: Send, message: Message) -> None:
 
 
 def _check_structure(body: bytearray) -> None:
+    """Limit the number of lists and objects before parsing, since each costs memory."""
     unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"") if b"\\" in body else body
-    signs, count, quotes = np.frombuffer(unescaped, np.uint8), 0, 0
-    for start in range(0, len(signs), limits.MIB):
-        some = signs[start : start + limits.MIB]
+    characters, count, quotes = np.frombuffer(unescaped, np.uint8), 0, 0
+    for start in range(0, len(characters), limits.MIB):
+        some = characters[start : start + limits.MIB]
         quotes_before = np.cumsum(some == ord('"'), dtype=np.uint8) + np.uint8(quotes)
         opens = (some == ord("[")) | (some == ord("{"))
         count += int(np.count_nonzero(opens & (quotes_before & 1 == 0)))

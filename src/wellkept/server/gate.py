@@ -1,4 +1,4 @@
-"""What every request passes through. A route needs a credential unless it is named here."""
+"""Middleware for every request. All routes need a credential, except those listed here."""
 
 import logging
 import time
@@ -22,16 +22,16 @@ from wellkept.server.sites import RESPONSE_HEADERS, Sites
 
 logger = logging.getLogger(__name__)
 
-_OPEN_PATHS = ("/", "/healthz", "/docs", "/openapi.json")
-_OPEN_FOLDER = "/static/"
+_PUBLIC_PATHS = ("/", "/healthz", "/docs", "/openapi.json")
+_PUBLIC_FOLDER = "/static/"
 
 
-def is_open(path: str) -> bool:
-    return path in _OPEN_PATHS or path.startswith(_OPEN_FOLDER)
+def is_public(path: str) -> bool:
+    return path in _PUBLIC_PATHS or path.startswith(_PUBLIC_FOLDER)
 
 
 class Gate:
-    """Leaves the `caller` and the `body` in the request's state."""
+    """Checks, authenticates and queues a request, then puts `caller` and `body` in its state."""
 
     def __init__(
         self, app: ASGIApp, credentials: Credentials, sites: Sites, rates: Rates, metrics: Metrics
@@ -55,7 +55,7 @@ class Gate:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 MutableHeaders(scope=message).update(RESPONSE_HEADERS)
-            await bodies.send_through(send, message)
+            await bodies.send_with_backpressure(send, message)
 
         try:
             await self._serve(Request(scope, receive), respond)
@@ -74,15 +74,15 @@ class Gate:
 
     async def _serve(self, request: Request, send: Send) -> None:
         self._sites.check(request.headers)
-        if is_open(request.scope["path"]):
+        if is_public(request.scope["path"]):
             await self._app(request.scope, request.receive, send)
             return
         try:
             request.state.caller = caller = await self._identify(request)
         except Unauthenticated:
-            await self._keep_pace(request.client and request.client.host)
+            await self._throttle(request.client and request.client.host)
             raise
-        await self._keep_pace(caller)
+        await self._throttle(caller)
         # An application may serve all its users with one administrator's key.
         user = caller.user or request.query_params.get("user")
         async with self._shares.turn(user, has_large_body=bodies.may_be_large(request)):
@@ -93,14 +93,14 @@ class Gate:
         unread = [{"type": "http.request", "body": request.state.body}]
 
         async def receive() -> Message:
-            # Work goes on in its thread when a client hangs up, and so must keep its turn.
+            # Hide disconnects. The work goes on in its thread, so it must keep its turn.
             while not unread:
                 await anyio.sleep_forever()
             return unread.pop()
 
         try:
             await self._app(request.scope, receive, send)
-        finally:  # The connection keeps its last request.
+        finally:  # Free the body, since the connection keeps a reference to its last request.
             unread.clear()
             del request.state.body
 
@@ -112,16 +112,16 @@ class Gate:
             return await anyio.to_thread.run_sync(
                 self._credentials.identify, token.strip(), limiter=self._identifying
             )
-        except Unavailable as error:  # Where the database is, is not for strangers.
+        except Unavailable as error:  # Its message has the database's address.
             raise Unavailable("Credentials can't be checked at the moment.") from error
 
-    async def _keep_pace(self, caller: Caller | str | None) -> None:
+    async def _throttle(self, caller: Caller | str | None) -> None:
         if wait := self._rates.wait_for(caller):
             await anyio.sleep(wait)
 
 
 def _log(error: Exception) -> None:
-    """An outage gets a line, and a bug its traceback."""
+    """Log one line for an outage, and a traceback for a bug."""
     if isinstance(error, Unavailable):
         logger.error("A request failed. %s", error.__cause__ or error)
     else:
@@ -129,7 +129,7 @@ def _log(error: Exception) -> None:
 
 
 def _free_frames(error: BaseException | None) -> None:
-    """An error from a worker thread is in a reference cycle, which would keep the parsed body."""
+    """Break the reference cycle of a worker thread's error, which would keep the parsed body."""
     while error:
         traceback.clear_frames(error.__traceback__)
         error = error.__context__

@@ -1,4 +1,4 @@
-"""Reading a request's query string and body. Nothing that was sent is ignored or altered."""
+"""Parses a request's query string and body. Unknown parameters are refused, never ignored."""
 
 import contextlib
 import json
@@ -18,7 +18,7 @@ _SCOPES = ("user", "space", "shared", "library", "conversation")
 def check_query(http: Request, known: Collection[str]) -> None:
     try:
         unquote_to_bytes(http.scope["query_string"]).decode()
-    except UnicodeDecodeError:  # Starlette would make one name of all that differ in such bytes.
+    except UnicodeDecodeError:  # Starlette would replace the bytes, merging distinct names.
         raise InvalidInput("The URL must be percent-encoded as UTF-8.") from None
     _refuse_unknown(http.query_params, known, "URL")
     for name in http.query_params:
@@ -53,7 +53,7 @@ def parse_json(text: str | bytes, what: str) -> object:
 
 
 def parse_term(text: str) -> object:
-    """A number, a boolean or quoted text, if it is one in JSON. Else the text as it stands."""
+    """Parse a JSON number, boolean or quoted string. Any other text is returned as it is."""
     with contextlib.suppress(InvalidInput):
         value = parse_json(text, "A term")
         if isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value)):
@@ -62,7 +62,7 @@ def parse_term(text: str) -> object:
 
 
 def _refuse_unknown(given: Collection[str], known: Collection[str], where: str) -> None:
-    """A misspelt filter or user must not quietly widen what a request touches."""
+    """Refuse unknown names, since ignoring a misspelt filter or user would widen the request."""
     for name in given:
         if name not in known:
             takes = ", ".join(dict.fromkeys(known)) or "nothing"

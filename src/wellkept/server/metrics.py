@@ -1,4 +1,4 @@
-"""Prometheus metrics. Each label has a few values of our own, and none comes from a caller."""
+"""Prometheus metrics. No label's value comes from a caller, so their number is bounded."""
 
 import math
 import time

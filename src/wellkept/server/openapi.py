@@ -1,4 +1,4 @@
-"""The OpenAPI document: FastAPI's, with what it can't know."""
+"""Adjusts the OpenAPI document that FastAPI generates."""
 
 import json
 import re
@@ -6,7 +6,7 @@ import re
 from fastapi import FastAPI
 
 from wellkept.common.values import JsonObject
-from wellkept.server.gate import is_open
+from wellkept.server.gate import is_public
 
 DESCRIPTION = """\
 Everything an agent remembers, over HTTP. Send an API key or a Supabase token as \
@@ -21,7 +21,7 @@ class DescribedApp(FastAPI):
             document = super().openapi()
             _add_credentials(document)
             _hide_private_fields(document)
-            _drop_unused_records(document)
+            _drop_unused_schemas(document)
             _loosen_tuples(document)
         return super().openapi()
 
@@ -30,7 +30,7 @@ def _add_credentials(document: JsonObject) -> None:
     document["components"]["securitySchemes"] = {"bearer": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            operation["security"] = [] if is_open(path) else [{"bearer": []}]
+            operation["security"] = [] if is_public(path) else [{"bearer": []}]
 
 
 def _hide_private_fields(document: JsonObject) -> None:
@@ -41,8 +41,8 @@ def _hide_private_fields(document: JsonObject) -> None:
                 schema["required"].remove(name)
 
 
-def _drop_unused_records(document: JsonObject) -> None:
-    """Those that only private fields led to."""
+def _drop_unused_schemas(document: JsonObject) -> None:
+    """Remove the schemas that only private fields referred to."""
     schemas = document["components"]["schemas"]
     while unused := set(schemas) - set(_REFERENCE.findall(json.dumps(document))):
         for name in unused:

@@ -1,7 +1,7 @@
-"""uvicorn's faster HTTP parser, with four gaps closed.
+"""Extends uvicorn's httptools protocol, to fix four of its gaps.
 
-It waits for a stalled client for ever, gathers headers without end, answers a malformed request in
-plain text, and drops the body of a request that offers another protocol, as Java's HttpClient and
+It waits for a stalled client for ever, buffers headers without limit, answers a malformed request
+in plain text, and drops the body of a request that offers an upgrade, as Java's HttpClient and
 `curl --http2` do.
 """
 
@@ -14,15 +14,15 @@ from wellkept import limits
 from wellkept.server.responses import BadRequest, error_response
 
 
-class _Impatient(HttpToolsProtocol):
+class _WithTimeouts(HttpToolsProtocol):
     """Closes a connection whose client stops sending headers, or stops reading."""
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self.waiting_since, self._unsent = self.loop.time(), 0
-        self._watch()
+        self._check_stall()
         if len(self.connections) > limits.CLIENT_CONNECTIONS:
-            self._make_room()
+            self._evict_longest_waiting()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._timer.cancel()
@@ -37,16 +37,16 @@ class _Impatient(HttpToolsProtocol):
             self.waiting_since = self.loop.time()
         super()._unset_keepalive_if_required()
 
-    def _watch(self) -> None:
+    def _check_stall(self) -> None:
         unsent = self.transport.get_write_buffer_size()
         if unsent and unsent != self._unsent:
             self.waiting_since = self.loop.time()
         self._unsent = unsent
-        is_owed = unsent or not (self._is_answering() or self.timeout_keep_alive_task)
-        if is_owed and self.loop.time() - self.waiting_since > limits.STALL_SECONDS:
+        is_clients_turn = unsent or not (self._is_answering() or self.timeout_keep_alive_task)
+        if is_clients_turn and self.loop.time() - self.waiting_since > limits.STALL_SECONDS:
             self.transport.abort()
         else:
-            self._timer = self.loop.call_later(limits.STALL_SECONDS / 4, self._watch)
+            self._timer = self.loop.call_later(limits.STALL_SECONDS / 4, self._check_stall)
 
     def _is_answering(self) -> bool:
         return self.cycle is not None and not self.cycle.response_complete
@@ -54,20 +54,20 @@ class _Impatient(HttpToolsProtocol):
     def waits_for_client(self) -> bool:
         return not self._is_answering() or self.cycle.more_body or self.flow.write_paused
 
-    def _make_room(self) -> None:
-        others = (c for c in self.connections if isinstance(c, _Impatient) and c is not self)
+    def _evict_longest_waiting(self) -> None:
+        others = (c for c in self.connections if isinstance(c, _WithTimeouts) and c is not self)
         if waiting := [other for other in others if other.waits_for_client()]:
             longest = min(waiting, key=lambda other: other.waiting_since)
-            self.connections.discard(longest)  # At once, or the next newcomer would pick it too.
+            self.connections.discard(longest)  # At once, or the next new connection picks it too.
             longest.transport.abort()
 
 
-class Http(_Impatient):
-    _gathered = 0
+class Http(_WithTimeouts):
+    _header_bytes = 0
 
     def data_received(self, data: bytes) -> None:
         self._unset_keepalive_if_required()
-        self._gathered += len(data)
+        self._header_bytes += len(data)
         try:
             self.parser.feed_data(data)
         except httptools.HttpParserUpgrade as offer:
@@ -75,7 +75,7 @@ class Http(_Impatient):
         except httptools.HttpParserError:
             if not self.transport.is_closing():
                 self._refuse()
-        if self._gathered > limits.HEADER_BYTES:
+        if self._header_bytes > limits.HEADER_BYTES:
             self.transport.close()
 
     def on_headers_complete(self) -> None:
@@ -87,11 +87,11 @@ class Http(_Impatient):
             super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
-        self._gathered = 0
+        self._header_bytes = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._gathered = 0
+        self._header_bytes = 0
         if not self.parser.should_upgrade():
             super().on_message_complete()
 

@@ -1,7 +1,7 @@
-"""Paces each caller. One who is too fast is slowed down, and only a flood is refused."""
+"""Rate limits. A caller who is too fast is delayed, and only a flood is refused."""
 
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 
 from wellkept import limits
 from wellkept.server.responses import TooManyRequests
@@ -10,14 +10,13 @@ from wellkept.server.responses import TooManyRequests
 class Rates:
     """A token bucket for each caller, kept as the time when it will be full again."""
 
-    def __init__(self, per_second: float, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, per_second: float) -> None:
         self._per_second = per_second
-        self._clock = clock
         self._full_at: dict[Hashable, float] = {}
 
     def wait_for(self, caller: Hashable) -> float:
         """Count a request, and return the seconds that it has to wait for its turn."""
-        now = self._clock()
+        now = time.monotonic()
         full_at = max(now, self._full_at.get(caller, now)) + 1 / self._per_second
         wait = full_at - now - limits.BURST_SECONDS
         if wait > limits.THROTTLE_SECONDS:

@@ -48,13 +48,13 @@ class Error:
 
 
 class Json(JSONResponse):
-    """Written as the store writes it, so that NUL, lone surrogates and big integers survive."""
+    """Serializes as the store does, so that NUL, lone surrogates and big integers survive."""
 
     def render(self, content: object) -> bytes:
         return values.dump_json(values.json_ready(content)).encode()
 
 
-# The first that fits is taken.
+# The first match wins, so a subclass comes before its base.
 _ERRORS: dict[type[Exception], tuple[int, str]] = {
     BadRequest: (400, "bad_request"),
     Unauthenticated: (401, "unauthenticated"),

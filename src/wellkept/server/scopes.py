@@ -1,4 +1,4 @@
-"""What a request is about: its caller, and the space or library that its query string names."""
+"""FastAPI dependencies: a request's caller, and the space or library that its query names."""
 
 from typing import Annotated
 
@@ -15,15 +15,16 @@ from wellkept.errors import InvalidInput
 DEFAULT = "default"
 _ADMINISTRATOR = "administrator"
 
-_Named = Annotated[
+_UserName = Annotated[
     str | None, Query(min_length=1, description="For administrators: whom to act for.")
 ]
 SharedName = Annotated[
     str | None, Query(min_length=1, description="A shared space to use, instead of a user's.")
 ]
 
-# These do no I/O, and are coroutines only because FastAPI sends a plain function to a thread. They
-# call one another, since each level of `Depends` would add a tenth of a millisecond to a request.
+
+# The dependencies do no I/O. They are async only because FastAPI runs a plain function in a thread,
+# and they call each other directly because each level of `Depends` costs a request 0.1 ms.
 
 
 async def _database(http: Request) -> Database:
@@ -36,44 +37,56 @@ async def _caller(http: Request) -> Caller:
     return caller
 
 
-async def _user(http: Request, user: _Named = None) -> str | None:
-    return (await _caller(http)).acting_for(values.optional_identifier(user, "user"))
+async def _admin_database(http: Request) -> Database:
+    http.state.caller.require_administrator()
+    return await _database(http)
+
+
+async def _user(http: Request, user: _UserName = None) -> str | None:
+    caller = await _caller(http)
+    return caller.acting_for(values.optional_identifier(user, "user"))
 
 
 async def memory_to_read(
-    http: Request, user: _Named = None, space: str = DEFAULT, shared: SharedName = None
+    http: Request, user: _UserName = None, space: str = DEFAULT, shared: SharedName = None
 ) -> Memory:
-    by = (await _caller(http)).user or _ADMINISTRATOR
+    database, caller = await _database(http), await _caller(http)
+    by = caller.user or _ADMINISTRATOR
     if shared is None:
-        return (await _database(http)).memory(await _user(http, user) or DEFAULT, space, by=by)
-    (await _caller(http)).require_grant(values.identifier(shared, "shared"))
+        return database.memory(await _user(http, user) or DEFAULT, space, by=by)
+    caller.require_grant(values.identifier(shared, "shared"))
     if user is not None or space != DEFAULT:
-        raise InvalidInput("A shared space is no user's. Give shared, or user and space.")
-    return (await _database(http)).shared(shared, by=by)
+        raise InvalidInput("A shared space has no user. Give shared, or user and space.")
+    return database.shared(shared, by=by)
 
 
 async def memory_of(
-    http: Request, user: _Named = None, space: str = DEFAULT, shared: SharedName = None
+    http: Request, user: _UserName = None, space: str = DEFAULT, shared: SharedName = None
 ) -> Memory:
-    """Any method but GET is taken to write, so that a new route is guarded from the start."""
+    """Return the memory. Any method but GET counts as a write, so new routes are guarded."""
     if shared is not None and http.method != "GET":
-        (await _caller(http)).require_grant(shared, writing=True)
+        http.state.caller.require_grant(shared, writing=True)
     return await memory_to_read(http, user, space, shared)
 
 
 def shared_to_read(http: Request, names: object) -> list[Memory]:
-    """Returns the shared spaces with these names, if the caller may read them all."""
+    """Return the shared spaces with these names, if the caller may read them all."""
     checked = shared_names(names, "also")
     for name in checked:
         http.state.caller.require_grant(name)
     return [http.app.state.database.shared(name) for name in checked]
 
 
-async def membership_of(http: Request, user: _Named = None, library: str = DEFAULT) -> Membership:
-    return Membership((await _database(http)).procedures(library), await _user(http, user))
+async def membership_of(
+    http: Request, user: _UserName = None, library: str = DEFAULT
+) -> Membership:
+    database = await _database(http)
+    return Membership(database.procedures(library), await _user(http, user))
 
 
 TheDatabase = Annotated[Database, Depends(_database)]
+#: The database, for a route that only administrators may use.
+AdminDatabase = Annotated[Database, Depends(_admin_database)]
 TheCaller = Annotated[Caller, Depends(_caller)]
 #: None for an administrator who names nobody.
 TheUser = Annotated[str | None, Depends(_user)]

@@ -11,8 +11,8 @@ from wellkept.server.protocol import Http
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Bound before the server starts, so that its address is known and a failure is ours."""
-    if not host:  # To a socket it means every address, but here it is likelier an unset variable.
+    """Bind the socket before uvicorn starts, to learn its port and report a failure clearly."""
+    if not host:  # This would listen on every address, but is probably an unset variable.
         raise InvalidInput("--host is empty. To listen on every address, give 0.0.0.0.")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET

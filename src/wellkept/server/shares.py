@@ -1,7 +1,7 @@
-"""Gives each user a share of the server, so that one who floods it holds up nobody else.
+"""Fair scheduling between users, so that one who floods the server doesn't delay the others.
 
-Threads, database connections, the embedder, the sandbox and memory for bodies are used only by a
-request that has its turn. Limiting a user's turns therefore limits their part of all of these.
+A request uses threads, database connections, the embedder, the sandbox and memory for its body only
+while it holds one of its user's turns. Limiting the turns therefore limits all of these.
 """
 
 import time
@@ -18,12 +18,13 @@ from wellkept.server.responses import TooManyRequests
 # at a time and rest in between. A request counts as costly until one has proved cheap.
 _COSTLY_SECONDS = 0.02
 _REST_PER_SECOND = 3
-_COMPANY_SECONDS = 5
-# A request that only waits, as for an LLM, doesn't hold up the next. A busy server hides that.
-_GLANCE_SECONDS = 0.01
+_CONTENTION_SECONDS = 5
+# A request that only waits, as for an LLM, shouldn't delay the next. That shows as an idle process,
+# so on a busy server the delay is capped instead.
+_POLL_SECONDS = 0.01
 _IDLE_SECONDS = 0.05
 _IDLE_FRACTION = 0.1
-_BEHIND_SECONDS = 1
+_MAX_YIELD_SECONDS = 1
 
 
 @dataclass
@@ -32,7 +33,7 @@ class _Share:
     large_body: anyio.Semaphore = field(default_factory=lambda: anyio.Semaphore(1))
     next_to_start: anyio.Lock = field(default_factory=anyio.Lock)
     is_costly: bool = True
-    #: Those that run and those that wait.
+    #: Both running and queued.
     requests: int = 0
     running: int = 0
     rests_until: float = 0.0
@@ -41,13 +42,13 @@ class _Share:
 class Shares:
     def __init__(self) -> None:
         self._shares: dict[Hashable, _Share] = {}
-        #: When the last two users left, which tells of any user when another last did.
+        #: When the last two users finished. For any user, one of them is someone else.
         self._last_seen: dict[Hashable, float] = {}
-        self._meter = _Meter()
+        self._meter = _CpuMeter()
 
     @asynccontextmanager
     async def turn(self, user: Hashable, *, has_large_body: bool) -> AsyncIterator[None]:
-        """Wait for one of the user's turns, and hold it. Too long a queue or wait is refused."""
+        """Wait for one of the user's turns, and hold it. Too long a queue or wait raises."""
         share = self._shares.get(user) or self._shares.setdefault(user, _Share())
         if share.requests >= limits.USER_TURNS + limits.USER_QUEUE:
             raise TooManyRequests(f"{limits.USER_QUEUE} of this user's requests are waiting.")
@@ -76,9 +77,9 @@ class Shares:
             if has_large_body:
                 await held.enter_async_context(share.large_body)
             await held.enter_async_context(share.turns)
-            if self._has_company(user):
+            if self._is_contended(user):
                 async with share.next_to_start:
-                    await _give_way(share)
+                    await _yield_to_others(share)
         if wait.cancelled_caught:
             raise TooManyRequests(
                 f"The request waited {limits.QUEUE_SECONDS} seconds behind others of this user's."
@@ -86,31 +87,31 @@ class Shares:
 
     def _charge(self, user: Hashable, share: _Share, seconds: float) -> None:
         share.is_costly = seconds > _COSTLY_SECONDS
-        if share.is_costly and self._has_company(user):
+        if share.is_costly and self._is_contended(user):
             now = time.monotonic()
             rested = max(share.rests_until, now) + seconds * _REST_PER_SECOND
-            share.rests_until = min(rested, now + _COMPANY_SECONDS)
+            share.rests_until = min(rested, now + _CONTENTION_SECONDS)
 
-    def _has_company(self, user: Hashable) -> bool:
-        since = time.monotonic() - _COMPANY_SECONDS
-        came_lately = (at > since for other, at in self._last_seen.items() if other != user)
-        return len(self._shares) > 1 or any(came_lately)
+    def _is_contended(self, user: Hashable) -> bool:
+        since = time.monotonic() - _CONTENTION_SECONDS
+        were_recent = (at > since for other, at in self._last_seen.items() if other != user)
+        return len(self._shares) > 1 or any(were_recent)
 
 
-async def _give_way(share: _Share) -> None:
-    """Wait while the user has a costly request at work, and then for their rest to end."""
+async def _yield_to_others(share: _Share) -> None:
+    """Wait while the user has a costly request running, and then until their rest ends."""
     used, began = time.process_time(), time.monotonic()
     while share.running and share.is_costly:
         waited = time.monotonic() - began
         is_idle = waited > _IDLE_SECONDS and time.process_time() - used < _IDLE_FRACTION * waited
-        if is_idle or waited > _BEHIND_SECONDS:
+        if is_idle or waited > _MAX_YIELD_SECONDS:
             break
-        await anyio.sleep(_GLANCE_SECONDS)
+        await anyio.sleep(_POLL_SECONDS)
     while (rest := share.rests_until - time.monotonic()) > 0:
         await anyio.sleep(rest)
 
 
-class _Meter:
+class _CpuMeter:
     """Estimates a request's CPU time, by dividing the process's among the requests that run."""
 
     def __init__(self) -> None:

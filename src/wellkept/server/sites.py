@@ -1,6 +1,7 @@
-"""Keeps other sites' pages out.
+"""Checks Host and Origin, against DNS rebinding and cross-site requests.
 
-No cookie is ever set, so a browser has no credential to lend them. These checks are a second line.
+This is defence in depth: no cookie is ever set, so a browser has no credential to send for another
+site.
 """
 
 import ipaddress
@@ -29,15 +30,15 @@ class Sites:
         self._allowed = set(map(_allowed_name, allowed))
         address = _address(host)
         is_local = address.is_loopback if address else host == "localhost"
-        # On a network the server may go by any name, unless it is told which.
-        self._takes_any_name = not is_local and not self._allowed
+        # A server on a network accepts any host name, unless some are listed.
+        self._accepts_any_name = not is_local and not self._allowed
 
     def check(self, headers: Headers) -> None:
         host = headers.get("host", "").lower()
         name = _name_in(host)
-        # DNS rebinding needs a name that someone else controls, and an address is no name.
+        # DNS rebinding needs a host name, so an IP address is safe.
         is_ours = name == "localhost" or name in self._allowed or _address(name) is not None
-        if not is_ours and not self._takes_any_name:
+        if not is_ours and not self._accepts_any_name:
             raise Forbidden("This server does not go by that host name. See its --allow-host.")
         if (origin := headers.get("origin")) is not None:
             site = origin.lower().partition("://")[2]
@@ -52,7 +53,7 @@ def _allowed_name(given: str) -> str:
 
 
 def _name_in(host: str) -> str:
-    """A host without its port."""
+    """Return a host without its port."""
     return (host[1:].partition("]") if host.startswith("[") else host.partition(":"))[0].lower()
 
 

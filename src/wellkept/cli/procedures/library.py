@@ -1,4 +1,4 @@
-"""Commands that keep and find procedures."""
+"""Commands to save, find and manage procedures."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import typer
 
 from wellkept.cli.inputs import parse_labels, read_text
 from wellkept.cli.options import After, Db, Json, Limit, Where, open_database
-from wellkept.cli.output import answer, answer_with_table, counted, show, show_json, show_table
+from wellkept.cli.output import counted, show, show_json, show_listing, show_result, table
 from wellkept.cli.procedures.options import By, Id, Library, Version, find, open_library
 from wellkept.common import values
 from wellkept.errors import InvalidInput
@@ -31,19 +31,19 @@ def save(
     request: Annotated[str, typer.Argument(help="What the code does, in a sentence.")],
     file: Code,
     entry: Annotated[str | None, typer.Option(help="The function to call.")] = None,
-    key: Annotated[str | None, typer.Option(help="A name of your own for it.")] = None,
+    key: Annotated[str | None, typer.Option(help="A unique name for it.")] = None,
     metadata: Labels = None,
     user: By = None,
     library: Library = "default",
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Keep code for everyone to reuse, and print its id."""
+    """Save code for everyone to reuse, and print its id."""
     code, labels = read_text(file), parse_labels(metadata, "--metadata")
     with open_database(db) as database:
         shared = database.procedures(library)
         saved = shared.save(request, code, entry=entry, key=key, author=user, metadata=labels)
-    answer(json, saved, saved.id)
+    show_result(json, saved, saved.id)
 
 
 @app.command()
@@ -59,13 +59,13 @@ def revise(
     code = read_text(file)
     with open_library(db, library) as shared:
         revised = shared.revise(find(shared, id).id, code, author=user)
-    answer(json, revised, f"Saved version {revised.version}.")
+    show_result(json, revised, f"Saved version {revised.version}.")
 
 
 @app.command()
 def update(
     id: Id,
-    request: Annotated[str | None, typer.Option(help="New words for what it does.")] = None,
+    request: Annotated[str | None, typer.Option(help="The new description.")] = None,
     metadata: Labels = None,
     library: Library = "default",
     db: Db = None,
@@ -77,7 +77,7 @@ def update(
         raise InvalidInput("Say what to change, with --request or --metadata.")
     with open_library(db, library, model=request is not None) as shared:
         updated = shared.update(find(shared, id).id, request=request, metadata=labels)
-    answer(json, updated, "Updated.")
+    show_result(json, updated, "Updated.")
 
 
 @app.command()
@@ -92,7 +92,7 @@ def approve(
     """Approve a version, so that everyone may run it where review is required."""
     with open_library(db, library) as shared:
         approved = shared.approve(find(shared, id).id, version=version, by=user)
-    answer(json, approved, f"Approved version {approved.version}.")
+    show_result(json, approved, f"Approved version {approved.version}.")
 
 
 @app.command("list")
@@ -110,7 +110,7 @@ def list_(
     with open_library(db, library) as shared:
         found = shared.list(author=author, where=wanted, limit=limit, after=after)
     rows = [[p.id, p.version, p.run_count, _stars(p), p.request] for p in found]
-    answer_with_table(json, found, ["Id", "Version", "Runs", "Stars", "Request"], rows)
+    show_listing(json, found, ["Id", "Version", "Runs", "Stars", "Request"], rows)
 
 
 @app.command()
@@ -119,7 +119,7 @@ def search(
     k: Annotated[int, typer.Option("-k", help="How many matches to show.")] = 5,
     author: Author = None,
     where: Where = None,
-    user: Annotated[str | None, typer.Option(help="Under review, add this person's own.")] = None,
+    user: Annotated[str | None, typer.Option(help="Include this user's unapproved ones.")] = None,
     library: Library = "default",
     db: Db = None,
     json: Json = False,
@@ -132,7 +132,7 @@ def search(
         [f"{m.score:.2f}", "yes" if m.same_request else "", m.procedure.id, m.procedure.request]
         for m in found
     ]
-    answer_with_table(json, found, ["Score", "Same", "Id", "Request"], rows)
+    show_listing(json, found, ["Score", "Same", "Id", "Request"], rows)
 
 
 @app.command("show")
@@ -158,7 +158,7 @@ def show_(
         *(("Feedback", rating.feedback) for rating in ratings),
         ("Can't run", found.problem),
     ]
-    show_table(None, [row for row in about if row[1] is not None])
+    show(table(None, [row for row in about if row[1] is not None]))
     show(f"\n{found.code.rstrip()}")
 
 
@@ -171,14 +171,14 @@ def versions(id: Id, library: Library = "default", db: Db = None, json: Json = F
         [p.version, f"{p.created_at:%Y-%m-%d %H:%M}", p.author, _stars(p), "yes" * p.approved]
         for p in found
     ]
-    answer_with_table(json, found, ["Version", "Saved (UTC)", "Author", "Stars", "Approved"], rows)
+    show_listing(json, found, ["Version", "Saved (UTC)", "Author", "Stars", "Approved"], rows)
 
 
 @app.command()
 def rate(
     id: Id,
     stars: Annotated[int, typer.Argument(help="From 1 to 5.")],
-    feedback: Annotated[str | None, typer.Option(help="Why.")] = None,
+    feedback: Annotated[str | None, typer.Option(help="A comment on the rating.")] = None,
     version: Version = None,
     user: By = None,
     library: Library = "default",
@@ -188,7 +188,7 @@ def rate(
     """Rate a version."""
     with open_library(db, library) as shared:
         rated = shared.rate(find(shared, id).id, stars, version=version, feedback=feedback, by=user)
-    answer(json, rated, f"Version {rated.version} now has {_stars(rated)} stars.")
+    show_result(json, rated, f"Version {rated.version} now has {_stars(rated)} stars.")
 
 
 @app.command()
@@ -196,12 +196,12 @@ def delete(id: Id, library: Library = "default", db: Db = None, json: Json = Fal
     """Remove a procedure with all its versions. Its runs stay in the audit."""
     with open_library(db, library) as shared:
         deleted = shared.delete(find(shared, id).id)
-    answer(json, {"deleted": deleted}, "Deleted.")
+    show_result(json, {"deleted": deleted}, "Deleted.")
 
 
 @app.command()
 def prune(
-    unused_days: Annotated[float, typer.Option(help="Not run or revised for so long.")],
+    unused_days: Annotated[float, typer.Option(help="Days since the last run or revision.")],
     library: Library = "default",
     db: Db = None,
     json: Json = False,
@@ -209,7 +209,7 @@ def prune(
     """Remove the procedures that nobody uses. Their runs stay in the audit."""
     with open_library(db, library) as shared:
         count = shared.prune(unused_days=unused_days)
-    answer(json, {"deleted": count}, f"Deleted {counted(count, 'procedure')}.")
+    show_result(json, {"deleted": count}, f"Deleted {counted(count, 'procedure')}.")
 
 
 def _stars(procedure: Procedure) -> str | None:

@@ -1,4 +1,4 @@
-"""The options that name a library and a procedure, and finding those."""
+"""The options that name a library and a procedure, and their look-up."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def open_library(url: str | None, library: str, *, model: bool = False) -> Itera
 
 def id_of(library: Procedures, name: str) -> str:
     """Return the id of the procedure with this key, or else the name as it is."""
-    # Under review, `get` passes over a procedure that has no approved version.
+    # Under review, `get` skips a procedure that has no approved version.
     keyed = library.get(key=name) or next((p for p in library.list() if p.key == name), None)
     return keyed.id if keyed else name
 

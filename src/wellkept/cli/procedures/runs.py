@@ -1,9 +1,8 @@
 """Commands that run procedures, and show their audit."""
 
-from enum import StrEnum
 from json import dumps
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -11,14 +10,14 @@ from wellkept.api.internals import store_of
 from wellkept.cli.inputs import parse_json, parse_labels
 from wellkept.cli.options import After, Db, Json, Limit, Where, open_existing
 from wellkept.cli.output import (
-    answer,
-    answer_with_table,
     counted,
     plain,
     say,
     show,
     show_json,
-    show_table,
+    show_listing,
+    show_result,
+    table,
 )
 from wellkept.cli.procedures.options import By, Id, Library, Version, find, id_of, open_library
 from wellkept.errors import InvalidInput
@@ -26,16 +25,6 @@ from wellkept.errors import InvalidInput
 app = typer.Typer()
 
 Since = Annotated[str | None, typer.Option(help="From this ISO date or time, in UTC.")]
-
-_REPORT_START = (
-    rb'\xef\xbb\xbf"section","name","runs",|<!doctype html>.*<title>Procedure report</title>'
-)
-
-
-class Format(StrEnum):
-    TEXT = "text"
-    CSV = "csv"
-    HTML = "html"
 
 
 @app.command()
@@ -90,7 +79,7 @@ def runs(
         for r in found
     ]
     headings = ["Id", "When (UTC)", "Procedure", "Version", "Status", "By", "On"]
-    answer_with_table(json, found, headings, rows)
+    show_listing(json, found, headings, rows)
 
 
 @app.command()
@@ -98,7 +87,9 @@ def report(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write to this .csv or .html file.")
     ] = None,
-    format: Annotated[Format | None, typer.Option(help="Default: by the file's name.")] = None,
+    format: Annotated[
+        Literal["text", "csv", "html"] | None, typer.Option(help="Default: by the file's name.")
+    ] = None,
     since: Since = None,
     until: Annotated[
         str | None, typer.Option(help="Through this ISO date or time, in UTC.")
@@ -108,7 +99,7 @@ def report(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Sum up runs. Shows the pass rate, each day, and the commonest violations and resources."""
+    """Summarize runs: the pass rate by day, and the commonest violations and resources."""
     from wellkept.procedures import report_files
     from wellkept.transfer.outputs import FileType, open_output, starts_with
 
@@ -122,12 +113,12 @@ def report(
         shared = database.procedures(library)
         found = shared.report(since=since, until=until, where=parse_labels(where, "--where"))
         if writer:
-            earlier = FileType("an earlier report", starts_with(_REPORT_START))
+            earlier = FileType("an earlier report", starts_with(report_files.FILE_START))
             with open_output(store_of(database).storage, output or Path("-"), earlier) as file:
                 file.write(writer(found))
     if writer and not output:
         return
-    answer(json, found, report_files.summary(found))
+    show_result(json, found, report_files.summary(found))
     for title, headings, rows in [] if json or output else report_files.tables(found):
         show(plain(f"\n{title}", "bold"))
-        show_table(headings, rows)
+        show(table(headings, rows))

@@ -1,1 +1,1 @@
-"""The routes under /v1, and /mcp. Our ids go in the path. Names that callers choose never do."""
+"""The HTTP routes. Our ids go in the path, and names that callers choose go in the query."""

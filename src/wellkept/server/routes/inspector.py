@@ -1,4 +1,4 @@
-"""Pages that are shaped for the inspector, so that a view opens on a few small requests."""
+"""Routes that are shaped for the inspector, so that each view needs only a few small requests."""
 
 import shlex
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from wellkept.policy.stored import LIMITED_KINDS
 from wellkept.server.api import Api
 from wellkept.server.scopes import (
     DEFAULT,
+    AdminDatabase,
     TheCaller,
     TheDatabase,
     TheMemory,
@@ -61,14 +62,9 @@ def limited_kinds() -> list[str]:
 
 
 def users(
-    database: TheDatabase,
-    caller: TheCaller,
-    limit: int,
-    starting: str = "",
-    after: str | None = None,
+    database: AdminDatabase, limit: int, starting: str = "", after: str | None = None
 ) -> list[str]:
-    """For administrators: the users whose names have this start, sorted."""
-    caller.require_administrator()
+    """For administrators: the users whose names start with `starting`, sorted."""
     later = database.users(limit=limit, after=after or starting or None)
     is_a_user = starting and not after and erasure.count(store_of(database), starting)
     names = [starting, *later] if is_a_user else later
@@ -124,7 +120,7 @@ def links(
 def facts(
     memory: TheMemory, limit: int, subject: str | None = None, after: str | None = None
 ) -> list[Lane]:
-    """Facts by subject and predicate, past ones too. `after` is the last id of the page before."""
+    """Facts by subject and predicate, past ones too. `after` is the previous page's last id."""
     after = values.optional_identifier(after, "after")
     with space_of(memory).read() as reader:
         return latest_lanes(reader, values.optional_string(subject, "subject"), limit, after)
@@ -133,11 +129,11 @@ def facts(
 def threads(
     database: TheDatabase, user: TheUser, limit: int, after: str | None = None
 ) -> list[ThreadProgress]:
-    """Threads by id, each with how its latest checkpoint stands."""
+    """Threads by id, each with the status of its latest checkpoint."""
     stored = threads_of(database)
     page = stored.page(user=user, limit=limit, after=after)
-    standing = zip(page, stored.progress_of([thread.id for thread in page]), strict=True)
-    return [ThreadProgress(thread=thread, progress=progress) for thread, progress in standing]
+    pairs = zip(page, stored.progress_of([thread.id for thread in page]), strict=True)
+    return [ThreadProgress(thread=thread, progress=progress) for thread, progress in pairs]
 
 
 def add_routes(app: FastAPI) -> None:

@@ -1,4 +1,4 @@
-"""The one set of routes that every kind has, and the few that only some have."""
+"""The routes that every kind of item has, and the few that only some kinds have."""
 
 from collections.abc import Callable
 from typing import Annotated, Any

@@ -1,4 +1,4 @@
-"""One space of memory as a whole."""
+"""Routes for a whole space: recall, prompts, and items of any kind."""
 
 from functools import reduce
 from operator import or_

@@ -8,24 +8,21 @@ from wellkept.api.database import Database
 from wellkept.auth.procedures import Membership
 from wellkept.procedures.library import Procedures
 from wellkept.server.api import Api
-from wellkept.server.scopes import DEFAULT, TheCaller, TheDatabase, TheMembership
+from wellkept.server.scopes import DEFAULT, AdminDatabase, TheDatabase, TheMembership
 
 
 async def _library(membership: TheMembership) -> Procedures:
     return membership.library
 
 
-async def _administered(
-    caller: TheCaller, database: TheDatabase, library: str = DEFAULT
-) -> Procedures:
-    caller.require_administrator()
+async def _admin_library(database: AdminDatabase, library: str = DEFAULT) -> Procedures:
     return database.procedures(library)
 
 
 def add_routes(app: FastAPI) -> None:
     api = Api(app, "procedures")
     anyone = Annotated[Procedures, Depends(_library)]
-    administrator = Annotated[Procedures, Depends(_administered)]
+    administrator = Annotated[Procedures, Depends(_admin_library)]
     api.add("GET /libraries", Database.libraries, on=TheDatabase)
     api.add("POST /procedures", Membership.save, on=TheMembership)
     api.add("GET /procedures", Procedures.list, on=anyone)

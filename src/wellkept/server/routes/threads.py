@@ -1,4 +1,4 @@
-"""Threads and their checkpoints, for reading. A thread is its user's to see."""
+"""Read-only routes for threads and checkpoints. Users see only their own threads."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -21,7 +21,7 @@ class CheckpointContent:
 
 def _visible_thread(database: TheDatabase, caller: TheCaller, thread: str) -> str:
     found = threads_of(database).get(thread)
-    if found is None or not caller.may_reach(found.user):
+    if found is None or not caller.may_access(found.user):
         raise NotFound("There is no such thread.")
     return thread
 
@@ -39,7 +39,7 @@ def threads(
 def checkpoints(
     database: TheDatabase, thread: TheThread, limit: int, after: str | None = None
 ) -> list[CheckpointInfo]:
-    """A thread's checkpoints, newest first. `after` is the last id of the page before."""
+    """A thread's checkpoints, newest first. `after` is the last id of the previous page."""
     return threads_of(database).checkpoints(thread, limit=limit, before=after)
 
 

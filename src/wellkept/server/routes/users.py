@@ -1,4 +1,4 @@
-"""Users: who is calling, who there is, and taking or erasing all that one has."""
+"""Routes about users: who is calling, listing users and spaces, export and erasure."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -12,7 +12,14 @@ from fastapi.responses import StreamingResponse
 from wellkept import limits
 from wellkept.auth.callers import Caller
 from wellkept.server.api import Api
-from wellkept.server.scopes import DEFAULT, SharedName, TheCaller, TheDatabase, TheUser
+from wellkept.server.scopes import (
+    DEFAULT,
+    AdminDatabase,
+    SharedName,
+    TheCaller,
+    TheDatabase,
+    TheUser,
+)
 
 _JSON_LINES = "application/x-ndjson"
 
@@ -23,11 +30,8 @@ def me(caller: TheCaller) -> Caller:
     return caller
 
 
-def users(
-    database: TheDatabase, caller: TheCaller, limit: int, after: str | None = None
-) -> list[str]:
+def users(database: AdminDatabase, limit: int, after: str | None = None) -> list[str]:
     """For administrators: everyone who has something stored, sorted."""
-    caller.require_administrator()
     return database.users(limit=limit, after=after)
 
 
@@ -49,7 +53,7 @@ def export(
     if shared is not None:
         caller.require_grant(shared)
         user = None if user == caller.user else user
-    # By way of a file, so that a slow reader keeps no transaction open.
+    # Export to a file first, so that a slow client doesn't hold a transaction open.
     with ExitStack() as stack:
         path = Path(stack.enter_context(TemporaryDirectory(prefix="wellkept-")), "export.jsonl")
         database.export(path, user=user, shared=shared)
@@ -70,7 +74,7 @@ def export(
 def erase(
     database: TheDatabase,
     caller: TheCaller,
-    user: Annotated[str, Query(description="Whom to erase. It must be said, even of yourself.")],
+    user: Annotated[str, Query(description="The user to erase. Required, even for yourself.")],
 ) -> dict[str, int]:
     """Remove everything of a user's for good, their API keys too, and count the items by kind."""
     caller.acting_for(user)

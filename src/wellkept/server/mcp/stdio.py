@@ -24,7 +24,7 @@ _ID_LAST = re.compile(rb",%b(?:,%b)*\}\s*\Z" % (_ID, _OTHER))
 
 
 async def serve(server: MCPServer[Any]) -> None:
-    """Until the input ends. A message past the limit gets an error, and the next one is read."""
+    """Serve until the input ends. A message that is too large gets an error, and is skipped."""
 
     async def lines() -> AsyncIterator[str]:
         while line := await anyio.to_thread.run_sync(_read_line):
@@ -33,7 +33,7 @@ async def serve(server: MCPServer[Any]) -> None:
             else:
                 yield line
 
-    # Only the server within takes streams, and its session manager is the public way to it.
+    # Only the low-level server takes streams, and the session manager is the public way to get it.
     server.streamable_http_app()
     inner = server.session_manager.app
     async with stdio_server(cast("anyio.AsyncFile[str]", lines())) as (requests, replies):

@@ -1,4 +1,4 @@
-"""What the MCP tools have in common: what a call may touch, and how results and errors look."""
+"""What the MCP tools share: the scope of a call, error handling and truncation."""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -26,8 +26,8 @@ REMOVES = ToolAnnotations(destructive_hint=True, idempotent_hint=True, open_worl
 
 
 @dataclass(frozen=True)
-class Reach:
-    """What one call may touch."""
+class ToolScope:
+    """The memories and procedures that one tool call may use."""
 
     #: All are read. A new note goes to the first, or if it is personal to the last.
     own: Sequence[Memory]
@@ -36,28 +36,28 @@ class Reach:
     also: Sequence[Memory] = ()
     is_read_only: bool = False
 
-    def to_change(self) -> Sequence[Memory]:
+    def writable(self) -> Sequence[Memory]:
         if self.is_read_only:
             raise Forbidden(f"This key may only read the shared space {self.own[0].space!r}.")
         return self.own
 
 
-def explaining_errors(tool: Callable[Arguments, JsonObject]) -> Callable[Arguments, JsonObject]:
-    """Only a ToolError's message reaches the model."""
+def with_tool_errors(tool: Callable[Arguments, JsonObject]) -> Callable[Arguments, JsonObject]:
+    """Convert our errors to `ToolError`, the only kind whose message reaches the model."""
 
     @functools.wraps(tool)
-    def explained(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> JsonObject:
         try:
             return tool(*args, **kwargs)
         except WellkeptError as error:
-            raise ToolError(cut(str(error))) from error
+            raise ToolError(truncate(str(error))) from error
 
-    explained.__doc__ = " ".join(str(tool.__doc__).split())
-    return explained
+    wrapper.__doc__ = " ".join(str(tool.__doc__).split())
+    return wrapper
 
 
-def cut(text: str, limit: int = limits.TOOL_TEXT_CHARACTERS, start: int = 0) -> str:
-    """Returns a part of the text that says how much is missing on either side."""
+def truncate(text: str, limit: int = limits.TOOL_TEXT_CHARACTERS, start: int = 0) -> str:
+    """Return `limit` characters from `start`, saying how many are left out on either side."""
     left = len(text) - start - limit
     before = f"({start:,} earlier characters) …" if start else ""
     after = f"… ({left:,} more characters)" if left > 0 else ""

@@ -7,19 +7,20 @@ from starlette.types import Receive, Scope, Send
 
 from wellkept import limits
 from wellkept.errors import InvalidInput
-from wellkept.server import inputs, scopes, tools
-from wellkept.server.toolkit import Reach, ToolContext
+from wellkept.server import inputs, scopes
+from wellkept.server.mcp.server import create_server
+from wellkept.server.mcp.toolkit import ToolContext, ToolScope
 
 
 class McpEndpoint:
-    """A mistake in the URL fails the client's first request, where its person will see it."""
+    """The ASGI app at /mcp. It checks the URL up front, so a mistake shows on connecting."""
 
     def __init__(self) -> None:
-        server = tools.create_server(_reach_of)
+        server = create_server(_scope_of)
         server.streamable_http_app(
             json_response=True,
             stateless_http=True,
-            # The gate has seen to these, for every route alike.
+            # The gate already checks the body's size and the host, for every route.
             max_request_body_size=limits.BODY_BYTES,
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
@@ -32,20 +33,20 @@ class McpEndpoint:
         asked = http.query_params
         user, shared = asked.get("user"), asked.get("shared")
         spaces = dict.fromkeys([asked.get("space", scopes.DEFAULT), scopes.DEFAULT])
-        http.state.reach = Reach(
+        http.state.tool_scope = ToolScope(
             [await scopes.memory_to_read(http, user, space, shared) for space in spaces],
             await scopes.membership_of(http, user, asked.get("library", scopes.DEFAULT)),
             also=scopes.shared_to_read(http, asked.getlist("also")),
             is_read_only=shared is not None and not http.state.caller.may_write(shared),
         )
-        # The transport would say so in plain text.
+        # The transport checks this too, but its error is not JSON.
         if not http.headers.get("content-type", "").lower().startswith("application/json"):
             raise InvalidInput("MCP needs the header Content-Type: application/json.")
         await self._transport(scope, receive, send)
 
 
-def _reach_of(context: ToolContext) -> Reach:
+def _scope_of(context: ToolContext) -> ToolScope:
     http = context.request_context.request
     assert isinstance(http, Request)
-    reach: Reach = http.state.reach
-    return reach
+    tool_scope: ToolScope = http.state.tool_scope
+    return tool_scope

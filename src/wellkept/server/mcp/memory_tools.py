@@ -17,7 +17,15 @@ from wellkept.items.store import Space
 from wellkept.memory import listing
 from wellkept.memory.hits import recalled_kinds, search_memory
 from wellkept.search.search import Found
-from wellkept.server.toolkit import ADDS, READS, REMOVES, Reach, ToolContext, cut, explaining_errors
+from wellkept.server.mcp.toolkit import (
+    ADDS,
+    READS,
+    REMOVES,
+    ToolContext,
+    ToolScope,
+    truncate,
+    with_tool_errors,
+)
 from wellkept.storage.rows import Row
 
 Id = Annotated[str, Field(description="An id from recall, list_memories or remember.")]
@@ -29,9 +37,9 @@ _PERSONAL = "True for what holds of the person in every project, such as a prefe
 _LABEL_CHARACTERS = 100
 
 
-def add_memory_tools(server: MCPServer[Any], reach_of: Callable[[ToolContext], Reach]) -> None:
+def add_memory_tools(server: MCPServer[Any], scope_of: Callable[[ToolContext], ToolScope]) -> None:
     @server.tool(annotations=ADDS)
-    @explaining_errors
+    @with_tool_errors
     def remember(
         text: Annotated[str, Field(description='Such as "Allergic to peanuts".')],
         context: ToolContext,
@@ -41,11 +49,11 @@ def add_memory_tools(server: MCPServer[Any], reach_of: Callable[[ToolContext], R
     ) -> JsonObject:
         """Keep one fact, preference or decision for later conversations. Write it so that it
         makes sense alone, with names and dates spelt out. The same text twice is kept once."""
-        memory = reach_of(context).to_change()[-1 if personal else 0]
+        memory = scope_of(context).writable()[-1 if personal else 0]
         return {"id": memory.remember(text, key=key or None, pinned=pinned).id}
 
     @server.tool(name="context", annotations=READS)
-    @explaining_errors
+    @with_tool_errors
     def for_request(
         query: Annotated[str, Field(description="The person's request, in their own words.")],
         context: ToolContext,
@@ -53,13 +61,13 @@ def add_memory_tools(server: MCPServer[Any], reach_of: Callable[[ToolContext], R
     ) -> JsonObject:
         """Get what is worth knowing for a request: what is related to it, and what the person
         has told of themselves, such as an allergy for a menu. Later lines outdate earlier ones."""
-        reach = reach_of(context)
-        *projects, person = reach.own
-        found = person.context(query, tokens=tokens, also=[*projects, *reach.also])
+        scope = scope_of(context)
+        *projects, person = scope.own
+        found = person.context(query, tokens=tokens, also=[*projects, *scope.also])
         return {"text": values.printable(found.text), "ids": [hit.id for hit in found.hits]}
 
     @server.tool(annotations=READS)
-    @explaining_errors
+    @with_tool_errors
     def recall(
         query: Annotated[str, Field(description="A question, or a few words.")],
         context: ToolContext,
@@ -68,50 +76,50 @@ def add_memory_tools(server: MCPServer[Any], reach_of: Callable[[ToolContext], R
         """Search memory by meaning and by keyword. The best memories come first, each with its
         id, time and a score from 0 to 1. One with a low score is probably unrelated. One with
         `shared` is common knowledge from that space, and not about the person."""
-        reach = reach_of(context)
-        spaces = _spaces([*reach.own, *reach.also])
+        scope = scope_of(context)
+        spaces = _spaces([*scope.own, *scope.also])
         k = min(k, limits.TOOL_HITS)
         found = search_memory(spaces, query, k=k, kinds=None, accepts=None, min_score=0)
-        return {"memories": [_hit(reach, one) for one in found]}
+        return {"memories": [_hit(scope, one) for one in found]}
 
     @server.tool(annotations=READS)
-    @explaining_errors
+    @with_tool_errors
     def list_memories(
         context: ToolContext,
         kind: Annotated[str, Field(description="Such as note, message or fact.")] = "note",
         limit: Count = limits.TOOL_HITS,
-        after: Annotated[str, Field(description="The `next` of the page before.")] = "",
+        after: Annotated[str, Field(description="The `next` of the previous page.")] = "",
     ) -> JsonObject:
         """List memories of one kind, newest first. If there are more, the result has `next`."""
-        reach, size = reach_of(context), min(limit, limits.TOOL_HITS)
+        scope, size = scope_of(context), min(limit, limits.TOOL_HITS)
         found = listing.newest(
-            _spaces(reach.own), recalled_kinds([kind]), limit=size + 1, after=after or None
+            _spaces(scope.own), recalled_kinds([kind]), limit=size + 1, after=after or None
         )
-        page = [_shown(reach, *one, cut(listing.text_of(one.row))) for one in found[:size]]
+        page = [_describe(scope, *one, truncate(listing.text_of(one.row))) for one in found[:size]]
         return {"memories": page, **({"next": page[-1]["id"]} if len(found) > size else {})}
 
     @server.tool(annotations=READS)
-    @explaining_errors
+    @with_tool_errors
     def get_memory(
         id: Id,
         context: ToolContext,
         start: Annotated[int, Field(ge=0, description="How many characters to skip.")] = 0,
     ) -> JsonObject:
         """Read one memory in full. A very long one comes in parts: pass `next` as `start`."""
-        reach, end = reach_of(context), start + limits.TOOL_RESULT_CHARACTERS
-        if (found := listing.find(_spaces([*reach.own, *reach.also]), id)) is None:
+        scope, end = scope_of(context), start + limits.TOOL_RESULT_CHARACTERS
+        if (found := listing.find(_spaces([*scope.own, *scope.also]), id)) is None:
             raise NotFound(_NO_SUCH_MEMORY)
         if start > len(text := listing.text_of(found.row)):
             raise InvalidInput(f"That memory has only {len(text):,} characters.")
         more = {"next": end} if end < len(text) else {}
-        return _shown(reach, *found, cut(text, end - start, start)) | more
+        return _describe(scope, *found, truncate(text, end - start, start)) | more
 
     @server.tool(annotations=REMOVES)
-    @explaining_errors
+    @with_tool_errors
     def forget(id: Id, context: ToolContext) -> JsonObject:
         """Remove one memory for good, because it is wrong or the person asks you to. To correct
         one that has a key, remember the right text with that key instead."""
-        if not any(memory.forget(id) for memory in reach_of(context).to_change()):
+        if not any(memory.forget(id) for memory in scope_of(context).writable()):
             raise NotFound(_NO_SUCH_MEMORY)
         return {"forgotten": id}
 
@@ -120,28 +128,28 @@ def _spaces(memories: Sequence[Memory]) -> list[Space]:
     return spaces_of(memories[0], memories[1:])
 
 
-def _hit(reach: Reach, found: Found) -> JsonObject:
-    """A long item is found by one of its passages, which is a cut too."""
+def _hit(scope: ToolScope, found: Found) -> JsonObject:
+    """Describe a hit. For a long item, this shows only the passage that matched."""
     whole, passage = listing.text_of(found.row), found.text
     if (start := whole.find(passage)) < 0:  # The passage begins in a document's title.
         start, passage = 0, whole
-    text = cut(whole, min(len(passage), limits.TOOL_TEXT_CHARACTERS), start)
-    return _shown(reach, found.space, found.row, text) | {"score": round(found.ranked.score, 2)}
+    text = truncate(whole, min(len(passage), limits.TOOL_TEXT_CHARACTERS), start)
+    return _describe(scope, found.space, found.row, text) | {"score": round(found.ranked.score, 2)}
 
 
-def _shown(reach: Reach, space: Space, row: Row, text: str) -> JsonObject:
-    kind, first = KINDS[row.kind], reach.own[0]
+def _describe(scope: ToolScope, space: Space, row: Row, text: str) -> JsonObject:
+    kind, first = KINDS[row.kind], scope.own[0]
     labels = {
         "name": kind.title(row.body) or kind.role(row.body),
         "key": row.key if kind.name == "note" else None,
         "shared": space.public_name if space.is_shared else None,
     }
-    is_personal = not space.is_shared and first.space != space.name == reach.own[-1].space
+    is_personal = not space.is_shared and first.space != space.name == scope.own[-1].space
     return {
         "id": row.id,
         "text": text,
         "kind": row.kind,
         "at": row.at.isoformat(timespec="minutes"),
-        **{name: cut(label, _LABEL_CHARACTERS) for name, label in labels.items() if label},
+        **{name: truncate(label, _LABEL_CHARACTERS) for name, label in labels.items() if label},
         **({"personal": True} if is_personal else {}),
     }

@@ -1,0 +1,1 @@
+"""The MCP server: its tools, and its transports over stdio and HTTP."""
