@@ -122,7 +122,7 @@ def test_a_conversation_with_one_user_is_all_theirs(store, save):
     "log",
     [
         "user,text\nada,a\nbo,b\n",
-        "uid,role,text\nm1,user,a\nm2,assistant,b\n",
+        "uid,role,text\nm1,user,a\nm2,assistant,b\nm3,user,\nm4,assistant,\n",
         "to_user_id,is_new_user,role,text\n7,yes,user,a\n8,no,user,b\n",
     ],
     ids=["speakers", "messages' ids", "others"],

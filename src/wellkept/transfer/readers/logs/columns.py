@@ -113,10 +113,13 @@ class Columns:
         """In a log without roles, a column such as "user" names the speakers of one chat."""
         senses = USER_SENSES if self["role"] or self["reply"] else ("user", "customer")
         for column in self._named(*senses):
-            # If even the replies each have their own, a uid is the message's.
-            is_an_id = column in self._survey.unique and spelled([column], "uid")
-            if self._survey.values[column] and not (is_an_id and self._tells_replies()):
+            if self._survey.values[column] and not self._is_the_messages_uid(column):
                 yield column
+
+    def _is_the_messages_uid(self, column: str) -> bool:
+        """It is, if it differs throughout two exchanges or more, even between the replies."""
+        never_repeats = column in self._survey.unique and len(self._survey.values[column]) > 3
+        return never_repeats and bool(spelled([column], "uid")) and self._tells_replies()
 
     def _time_columns(self) -> Iterable[str]:
         """A usual name is trusted, so that what is wrong with a value is reported."""
