@@ -182,6 +182,20 @@ def test_a_windows_code_page_is_read(store, save, text, encoding):
     assert "it is not UTF-8" in report.remarks[-1]
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("Я живу в Москве и работаю в банке", "cp1251"),
+        ("Děkuji, už to funguje, zítra přijdu", "cp1250"),
+        ("注文した商品がまだ届いていません", "shift_jis"),
+    ],
+)
+def test_a_code_page_is_read_after_pages_of_english(store, save, text, encoding):
+    english = "The shop opens at nine.\n" * 1000
+    store.import_file(save("a.txt", (english + text).encode(encoding)))
+    assert store.memory("default").documents.list()[0].text == english + text
+
+
 @pytest.mark.parametrize("padding", [0, 5])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_utf_8_with_a_line_in_another_encoding_is_refused(store, save, encoding, padding):
@@ -205,10 +219,10 @@ def test_a_given_encoding_is_obeyed_or_found_wrong(store, save):
     assert turns(store.memory("default"), "log") == [("user", "café au lait")]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-32", "cp1252"])
 def test_a_large_file_is_read_by_its_late_accents(store, save, encoding):
     plain = f"tool,{'The shop opens at nine. ' * 40_000}\n"
-    text = "role,content\n" + plain * 5 + "user,Un café à Lisbonne\n"
+    text = "role,content\n" + "user,Hi\n" * 300 + plain * 5 + "user,Un café à Lisbonne\n"
     store.import_file(save("log.csv", text.encode(encoding)))
     assert turns(store.memory("default"), "log")[-1] == ("user", "Un café à Lisbonne")
 

@@ -141,7 +141,7 @@ def test_what_an_interrupted_import_derived_goes_with_its_source(db, tmp_path, m
     db.erase("ada")
     ada = db.memory("ada")
     monkeypatch.setattr(writer, "_BATCH_ENTRIES", 1)
-    monkeypatch.setattr(importing, "_ENTRIES_PER_TICK", 1)
+    monkeypatch.setattr(importing, "_ENTRIES_PER_UPDATE", 1)
     with pytest.raises(KeyboardInterrupt):
         db.import_file(path, progress=stop_at_the_entity)
     ada.forget(said.id)

@@ -146,6 +146,14 @@ def test_a_file_that_was_imported_by_name_stays_as_long_as_it_is_there(db, wiki,
     assert sync(db, wiki) == (0, 0, 4, 1)
 
 
+def test_the_report_names_the_files_that_are_not_synced(db, wiki, save):
+    save("wiki/faq.csv", "question,answer,at\nReturns?,30 days,2025-05-03\n")
+    save("wiki/slides.pptx", b"PK\3\4\0")
+    log, slides = db.import_file(wiki, shared="help", sync=True).remarks
+    assert "faq.csv: it is not a document, so a later sync won't remove" in log
+    assert slides == f"These files are in no known format: {wiki / 'slides.pptx'}"
+
+
 def test_a_file_that_has_broken_keeps_its_document(db, wiki):
     (wiki / "e.pdf").write_bytes(pdf(["Hello"]))
     sync(db, wiki)

@@ -149,7 +149,7 @@ def test_several_names_in_one_user_are_remarked_on(store, save):
 
 
 def test_a_key_names_a_conversation_unless_the_caller_says_that_it_is_a_user(store, save):
-    path = save("log.json", json.dumps({u: {"c": [message(text)]} for u, text in SAID.items()}))
+    path = save("log.json", json.dumps({u: {"c": [message(t, key=1)]} for u, t in SAID.items()}))
     assert "conversation: '(key)'" in store.import_file(path, dry_run=True).understood[0]
     store.import_file(path, columns={"user": "(key)"})
     assert chats_by_user(store, "c") == {"ada": ["apples"], "bo": ["bananas"]}

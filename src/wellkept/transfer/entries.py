@@ -1,4 +1,4 @@
-"""What readers yield."""
+"""The entries that readers yield and the writer stores."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -23,18 +23,19 @@ class Add:
 
 @dataclass(frozen=True)
 class AddOnce(Add):
-    """An item that a source repeats, at various times. The first that has its key stays."""
+    """An item that is added only if nothing has its key yet."""
 
 
 @dataclass(frozen=True)
 class Branch:
-    """A whole conversation, as it last was in a program where messages can be edited."""
+    """The visible messages of a conversation, from a program in which they can be edited."""
 
     place: Place
     conversation: str
     drafts: Sequence[Draft]
-    #: The ids of its messages, even of those not imported, and of the messages that they replaced.
+    #: The ids of all its visible messages, including those that are not imported.
     ids: Set[str]
+    #: The ids of the messages that were edited or regenerated.
     abandoned: Set[str]
 
 
@@ -70,7 +71,7 @@ class Thread:
 
 @dataclass(frozen=True)
 class Done:
-    """What was written in a transaction of its own: a thread, a procedure or some runs."""
+    """Counts for something that the writer need not store, such as a procedure."""
 
     added: int
     already_there: int
@@ -109,7 +110,7 @@ Entry: TypeAlias = Add | Branch | Relate | Thread | Done | Skip | Remark | Under
 
 
 def attempt(where: str, read: Callable[..., Iterable[Entry]], *record: object) -> Iterator[Entry]:
-    """The entries of one record. If it can't be read, that is said, and the import goes on."""
+    """Yield the entries of one record, and turn an error in it into a `Broken` entry."""
     try:
         yield from read(*record)
     except DateOrderUnknown as error:

@@ -1,4 +1,4 @@
-"""Taking everything out: an export of originals, or a copy of the file."""
+"""Exporting a store as JSON Lines, and backing up its file."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 Progress: TypeAlias = Callable[[int, int | None], None]
 
 _DATABASE = re.compile(r"(firestore|postgres|postgresql)(\+\w+)?://", re.IGNORECASE)
-_ENTRIES_PER_TICK = 100
+_ENTRIES_PER_UPDATE = 100
 
 
 class BrokenRecordsWarning(WellkeptWarning):
@@ -49,29 +49,25 @@ def run(
         entries = formats.read(file, options, store)
         return libraries.restoring(entries, elsewhere, options.dry_run) if elsewhere else entries
 
-    ledger, tick = Ledger(), progress or (lambda done, total: None)
-    sync = None
+    ledger, sync = Ledger(), None
+    progress = progress or (lambda done, total: None)
     with closing(Writer(store, ledger, options.dry_run)) as writer:
         if isinstance(source, str) and _DATABASE.match(source):
             if options.sync:
                 raise InvalidInput("Only a folder can be synced, and this is a database")
             own = elsewhere.url if elsewhere and library.name == "default" else None
-            _from_database(source, library, own, options, writer, tick)
+            _from_database(source, library, own, options, writer, progress)
         else:
             with open_sources(path := checked_path(source), options.encoding) as sources:
                 _refuse_merging(str(path), sources, options)
                 if options.sync:
                     place = options.place()
                     sync = Sync(Space(store, place.owner, place.space), path, sources)
-                _from_files(sources, read, options, writer, ledger, tick)
+                _from_files(sources, read, options, writer, ledger, progress)
         writer.finish()
     if sync:
         ledger.removed = sync.finish(options.dry_run)
-        if sync.namesakes:
-            ledger.remarks.append(
-                f"{source}: {sync.namesakes:,} of its files have the names of documents from "
-                "elsewhere, and were stored beside them"
-            )
+        ledger.remarks += (f"{source}: {remark}" for remark in sync.remarks())
     if ledger.errors:
         if not (ledger.outcomes.total() or ledger.removed):
             raise ledger.errors[0]
@@ -83,9 +79,14 @@ def run(
 
 
 def _from_database(
-    url: str, library: Procedures, own: str | None, options: Options, writer: Writer, tick: Progress
+    url: str,
+    library: Procedures,
+    own: str | None,
+    options: Options,
+    writer: Writer,
+    progress: Progress,
 ) -> None:
-    """`own` is the Firestore database whose `policies` the library is kept in, if any."""
+    """Import from Firestore or Postgres. `own` is the library's Firestore URL, if it has one."""
     with ExitStack() as stack:
         if url.lower().startswith("firestore"):
             from wellkept.storage.firestore.client import Firestore
@@ -100,13 +101,13 @@ def _from_database(
         try:
             for number, entry in enumerate(entries):
                 writer.take(entry, label)
-                tick(number, None)
+                progress(number, None)
         except InvalidInput as error:
             raise located(label, error) from None
 
 
 def _refuse_merging(label: str, sources: list[Source], options: Options) -> None:
-    """Look through all of a folder or an archive before any of it is written."""
+    """Check the users of every file before anything is written."""
     try:
         named = (user for one in sources for user in formats.users_in(one, options))
         options.refuse_merging(users=named)
@@ -120,28 +121,29 @@ def _from_files(
     options: Options,
     writer: Writer,
     ledger: Ledger,
-    tick: Progress,
+    progress: Progress,
 ) -> None:
     done, total = 0, sum(source.size for source in sources)
     for source in sources:
         try:
             for number, entry in enumerate(read(source)):
                 writer.take(entry, source.label)
-                if number % _ENTRIES_PER_TICK == 0:
-                    tick(done + source.position, total)
+                if number % _ENTRIES_PER_UPDATE == 0:
+                    progress(done + source.position, total)
         except InvalidInput as error:
             _fail(source, error, ledger, options.dry_run)
         done += source.size
-        tick(done, total)
+        progress(done, total)
 
 
 def _fail(source: Source, error: InvalidInput, ledger: Ledger, dry_run: bool) -> None:
-    """One bad file doesn't stop a folder or an archive."""
+    """Raise for a file that was named. For one in a folder or an archive, note it and go on."""
     if not source.found:
         if not dry_run and (stored := ledger.outcomes[ADDED] + ledger.outcomes[UPDATED]):
             error = type(error)(f"{error}. {stored:,} items before that were imported")
         raise located(source.label, error) from None
     if isinstance(error, formats.UnknownFormat | decoding.NotText):
         ledger.count("file in no known format")
+        ledger.unknown_files.append(source.label)
     else:
         ledger.broken(source.label, error)

@@ -1,4 +1,4 @@
-"""What the caller of an import chose, and the place to which that sends a record."""
+"""An import's options, and the owner and space that they give a record."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -67,7 +67,7 @@ class Options:
     def refuse_merging(
         self, *, users: Iterable[object] = (), spaces: Iterable[object] = ()
     ) -> None:
-        """Several people, or spaces, must not become one. They are read only if one was chosen."""
+        """Raise if `user`, `space` or `shared` would put several users or spaces into one."""
         for what, own, named in (("user", self.user, users), ("space", self.space, spaces)):
             option, chosen = ("shared", self.shared) if self.shared else (what, own)
             if chosen is None:

@@ -48,7 +48,7 @@ def open_output(storage: Storage, path: Path, type: FileType) -> Iterator[IO[byt
 
 @contextmanager
 def replacing(storage: Storage, path: Path, type: FileType) -> Iterator[Path]:
-    """An empty, private file that takes the path's place once it is whole and on the disk."""
+    """Yield a private temporary file, and move it to the path once it is written and synced."""
     with _writing(path):
         path = Path(os.path.realpath(path))
         _check_replaceable(storage, path, type)

@@ -1,4 +1,4 @@
-"""The path that a caller names, to read or to write."""
+"""Checking the path of an import or an export."""
 
 import os
 import re

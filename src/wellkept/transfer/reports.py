@@ -1,4 +1,4 @@
-"""What an import says when it is done."""
+"""An import's report."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from wellkept import limits
 from wellkept.errors import InvalidInput
 
-# As a batch names them. Any other outcome is a reason for skipping.
+# The outcomes that a batch counts. Any other outcome is a reason for skipping.
 ADDED, UPDATED, UNCHANGED = "added", "replaced", "unchanged"
 BROKEN = "broken record"
+
+_FILES_NAMED = 10
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,13 +36,14 @@ class ImportReport:
 
 @dataclass
 class Ledger:
-    """A report in the making."""
+    """Collects the counts and messages for a report."""
 
     outcomes: Counter[str] = field(default_factory=Counter)
     reasons: Counter[str] = field(default_factory=Counter)
     errors: list[InvalidInput] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     understood: list[str] = field(default_factory=list)
+    unknown_files: list[str] = field(default_factory=list)
     removed: int = 0
 
     def count(self, outcome: str, times: int = 1) -> None:
@@ -62,13 +65,18 @@ class Ledger:
             skipped=self.reasons.total(),
             reasons=dict(self.reasons.most_common()),
             problems=[str(error) for error in self.errors],
-            remarks=self.remarks,
+            remarks=self.remarks + self._unknown_files(),
             understood=self.understood,
         )
 
+    def _unknown_files(self) -> list[str]:
+        shown, others = self.unknown_files[:_FILES_NAMED], self.unknown_files[_FILES_NAMED:]
+        more = f" and {len(others):,} more" if others else ""
+        return [f"These files are in no known format: {', '.join(shown)}{more}"] if shown else []
+
 
 def located(where: str, error: InvalidInput) -> InvalidInput:
-    """The same error, saying where it arose: "chat.csv, line 3: ..."."""
+    """Returns the error with its location in front: "chat.csv, line 3: ..."."""
     joint = ", " if str(error).startswith("line ") else ": "
     return type(error)(f"{where}{joint}{error}")
 

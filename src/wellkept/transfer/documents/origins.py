@@ -54,7 +54,7 @@ class FolderMark(NamedTuple):
 
 
 def metadata_of(source: Source, old: Row | None) -> JsonObject:
-    """A file that was imported with a folder stays that folder's, however it is named later."""
+    """Returns a document's origin. A file keeps the outermost folder that it was imported with."""
     metadata = {FILE: source.name.as_posix()}
     if source.address:
         metadata[ORIGIN] = digest(source.address)

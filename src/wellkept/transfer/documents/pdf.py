@@ -106,13 +106,13 @@ def _without_running_lines(pages: list[list[_Line]]) -> list[list[_Line]]:
 
 
 def _shapes(text: str, page: int) -> set[object]:
-    """The text as it is, and with each of its numbers taken for the page's."""
+    """Returns keys that match a header on other pages, even if it has a page number."""
     numbers = _NUMBER.finditer(text[:_HEADING_CHARACTERS])
     return {text, *((text[: n.start()], int(n[0]) - page, text[n.end() :]) for n in numbers)}
 
 
 def _heading_levels(lines: list[_Line]) -> dict[int, int]:
-    """By size of type, from the largest."""
+    """Map each size of type that is larger than the body's to a level of heading."""
     characters = Counter[int]()
     for line in lines:
         characters[line.size] += len(line.text)
@@ -133,5 +133,5 @@ def _as_markdown(lines: list[_Line], levels: dict[int, int]) -> str:
 
 
 def _body_line(text: str) -> str:
-    """One that would pass for a heading or a fence is escaped."""
+    """Turn a bullet into Markdown's, and escape what would pass for a heading or a fence."""
     return f"\\{text}" if _LOOKS_MARKED.match(text) else _BULLET.sub("- ", text)

@@ -1,7 +1,7 @@
 """Making a space's documents from one folder match what is in that folder now."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -38,8 +38,7 @@ class Sync:
             raise InvalidInput(f"{folder} is not a folder, and only a folder can be synced")
         self._space, self._folder = space, folder.resolve()
         self._mark = FolderMark.of(self._folder)
-        #: How many files are new here, but have the name of a document from elsewhere.
-        self.namesakes = 0
+        self._namesakes = 0
         candidates = [one for one in sources if _is_document(one)]
         self._files = {one.name.as_posix(): one for one in candidates if not _is_blank(one)}
         taken, stored = self._read_stored()
@@ -52,7 +51,7 @@ class Sync:
             old = by_origin.get(digest(str(source.address))) or by_name.get(name)
             plain, qualified = origins.own_keys(source)
             source.key = old.key if old else qualified if plain in taken else plain
-            self.namesakes += old is None and plain in taken
+            self._namesakes += old is None and plain in taken
         kept = {source.key for source in self._files.values()}
         listed = {digest(str(one.address)) for one in candidates}
         self._gone = [
@@ -74,6 +73,13 @@ class Sync:
                 batch.remove(batch.get_many(ids).values())
         return len(self._gone)
 
+    def remarks(self) -> Iterator[str]:
+        if self._namesakes:
+            yield (
+                f"{self._namesakes:,} of its files have the names of documents from elsewhere, "
+                "and were stored beside them"
+            )
+
     def _read_stored(self) -> tuple[set[str | None], list[_Stored]]:
         """The keys of all the space's documents, and those documents that came from files."""
         keys, stored = set(), []
@@ -85,7 +91,7 @@ class Sync:
         return keys, stored
 
     def _is_from_here(self, one: _Stored) -> bool:
-        """It may have been imported with a folder above this one, or below it, or by its name."""
+        """Whether it came from this folder, even if one above or below it was imported."""
         return (
             (one.folder is not None and one.folder.steps == self._mark.steps)
             or one.origin in self._origins
@@ -145,7 +151,7 @@ def _is_document(source: Source) -> bool:
 
 
 def _is_blank(source: Source) -> bool:
-    """A file that can't be read now is not blank, so its document stays as it was."""
+    """Whether a text file is blank. An unreadable one is not, so that its document stays."""
     with suppress(InvalidInput):
         return source.suffix not in FORMATS and source.is_blank()
     return False

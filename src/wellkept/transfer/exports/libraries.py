@@ -57,7 +57,7 @@ def _naming_only(user: str | None, version: Version) -> Version:
 
 
 def _run_row(entry: AuditEntry) -> Row:
-    """A store orders runs by id, so another program's id becomes the key of one that sorts."""
+    """Returns a run as a row. A foreign id becomes its key, since ids must sort by time."""
     run = entry.run
     if time_in(run.id) is None:
         id = f"{values.to_microseconds(run.at):013x}{digest(run.id)[:11]}"

@@ -88,7 +88,7 @@ def read_link(record: JsonObject) -> Edge:
 
 
 def read_item(record: JsonObject, place: Place, *, edited: bool) -> Draft:
-    """An intact record holds what a store once held. An edited one has to prove itself."""
+    """Turn an item's record into a draft. An edited record is checked field by field."""
     name = values.string(record.get("kind"), "kind")
     if (kind := KINDS.get(name)) is None:
         raise InvalidInput(f"this version knows no kind {reprlib.repr(name)}")

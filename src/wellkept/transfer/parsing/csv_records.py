@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 
 def find_header(source: Source, is_header: Callable[[list[str]], bool]) -> Header | None:
-    """The widest of the first lines that passes, so that a title of one word is not taken."""
+    """Find the header among the first lines. The widest match wins over a one-word title."""
     found = []
     for number, line in enumerate(islice(io.StringIO(source.head), _TITLE_LINES), 1):
         for separator in _SEPARATORS:
@@ -79,7 +79,7 @@ def _lines(text: TextIO) -> Iterator[str]:
 
 
 def _trimmed(cells: Iterable[str]) -> list[str]:
-    """Less padding. Text of several lines was quoted, so its indentation is meant."""
+    """Strip padding and empty last cells. A cell of several lines keeps its indentation."""
     trimmed = [cell if "\n" in cell.strip() else cell.strip().strip("\ufeff\x1a") for cell in cells]
     while trimmed and not trimmed[-1]:
         trimmed.pop()

@@ -2,6 +2,7 @@
 
 import codecs
 from functools import partial
+from itertools import islice
 from typing import IO
 
 from wellkept import limits
@@ -9,7 +10,9 @@ from wellkept.errors import InvalidInput
 
 UTF_8 = "utf-8-sig"
 
-_BLOCK = 128 * limits.KIB
+# Enough for a signature or a page's charset. More English would drown a few foreign words.
+_START_BYTES = 128
+_LINES, _LINE_BYTES = 256, 4 * limits.KIB
 
 
 class NotText(InvalidInput):
@@ -17,9 +20,7 @@ class NotText(InvalidInput):
 
 
 def detect(stream: IO[bytes]) -> str:
-    blocks = iter(partial(stream.read, _BLOCK), b"")
-    telling = (block for block in blocks if not block.isascii() or b"\0" in block)
-    sample = next(telling, b"") + next(blocks, b"")
+    sample = _sample(stream)
     if _is_utf_8(sample):  # chardet loads 30 MB of models, even for ASCII.
         return UTF_8
 
@@ -36,6 +37,15 @@ def detect(stream: IO[bytes]) -> str:
     if found["encoding"] is None:
         raise NotText("this is not a text file. To copy a database, export it and import that")
     return found["encoding"].lower()
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """Returns the start of the file, and then only lines that aren't plain ASCII."""
+    start, lines = stream.read(_START_BYTES), iter(partial(stream.readline, _LINE_BYTES), b"")
+    start += next(lines, b"")
+    telling = (line for line in lines if not line.isascii() or b"\0" in line)
+    sample = b"".join([start, *islice(telling, _LINES)])
+    return sample + stream.read(-len(sample) % 4)  # UTF-32 is not recognised if it is cut.
 
 
 def _is_utf_8(sample: bytes) -> bool:

@@ -11,7 +11,7 @@ from wellkept.storage.digests import digest
 
 
 def an_object(value: object, field: str) -> JsonObject:
-    """None is the empty object. Nothing is copied, or looked at within."""
+    """Check that the value is an object, without copying it. None counts as an empty one."""
     if not isinstance(value, dict | None):
         raise values.wrong_type(field, "an object", value)
     return value or {}
@@ -22,7 +22,7 @@ def a_list(value: object, field: str) -> list[Any]:
 
 
 def as_identifier(value: object, field: str) -> str | None:
-    """A source's id or name as one of ours. One that won't fit is cut, and stays distinct."""
+    """Turn a source's id or name into an identifier. A long one is cut and ends in a digest."""
     if value is None or value == "":
         return None
     text = str(value) if type(value) in (int, float) else values.string(value, field)
@@ -36,7 +36,7 @@ def plain_name(name: str) -> str:
 
 
 def keyword(value: object) -> str:
-    """One of a few fixed words, such as a role, however it was typed."""
+    """Normalise a fixed word, such as a role, so that its case and width don't matter."""
     return unicode.normalize("NFKC", str(value)).strip().rstrip(".").casefold()
 
 

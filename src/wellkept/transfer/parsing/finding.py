@@ -1,4 +1,4 @@
-"""From a path to the sources in it: one file, a folder, an archive or a pipe."""
+"""Finding the sources at a path, which may be a file, a folder, an archive or a pipe."""
 
 import gzip
 import io
@@ -16,7 +16,7 @@ from wellkept import limits
 from wellkept.common import values
 from wellkept.errors import InvalidInput, LimitExceeded
 from wellkept.storage.files import is_in_use
-from wellkept.transfer.parsing import sifting
+from wellkept.transfer.parsing import chat_exports
 from wellkept.transfer.parsing.sources import Source, reading
 from wellkept.transfer.paths import STANDARD_STREAM
 
@@ -99,11 +99,11 @@ def _in_folder(folder: Path, stack: ExitStack) -> list[Source]:
                 found.append(
                     Source(str(path), PurePosixPath(name), 0, None, io.BytesIO, left_out=reason)
                 )
-    sifting.sift_packages(found)
-    sifting.sift(found, is_an_archive=False)
+    chat_exports.mark_portal_files(found)
+    chat_exports.mark_files(found, is_an_archive=False)
     opened = []
     for source in found:
-        is_wanted = sifting.packs_chats(source) and not source.left_out
+        is_wanted = chat_exports.packs_chats(source) and not source.left_out
         opened += _Archives(source.label, stack).open_found(source) if is_wanted else [source]
     return opened
 
@@ -121,8 +121,8 @@ class _Archives:
                 f"{self._label} has archives nested past the limit of {limits.ARCHIVE_DEPTH}"
             )
         found, packed = self._members(archive, is_on_disk=depth == 1)
-        sifting.sift_packages(found)
-        sifting.sift(found, is_an_archive=True)
+        chat_exports.mark_portal_files(found)
+        chat_exports.mark_files(found, is_an_archive=True)
         if depth == 1:
             self._packed = min(packed, archive.size)
         # zipfile never yields more than the size that a member declares.
@@ -132,15 +132,15 @@ class _Archives:
         for source in found:
             if source.suffix == ".zip" and not source.left_out:
                 opened += (within := self.open_found(source, depth + 1))
-                packs_an_export |= sifting.holds_chats(within)
+                packs_an_export |= chat_exports.holds_chats(within)
             else:
                 opened.append(source)
         if packs_an_export:
-            sifting.keep_only_exports(opened)
+            chat_exports.keep_only_exports(opened)
         return opened
 
     def open_found(self, archive: Source, depth: int = 1) -> list[Source]:
-        """One that can't be opened is skipped, like any other file that was come upon."""
+        """Open an archive within a folder or another archive, and skip it if it is unreadable."""
         try:
             with reading():
                 return self.open(archive, depth)

@@ -1,4 +1,4 @@
-"""Where a large JSON value ends, found without building it, which can take 30 times its size."""
+"""Finding where a large JSON value ends. Parsing it can take 30 times its size in memory."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ class Extent:
         self._depth, self._in_string, self._last = 0, False, ""
 
     def may_end_in(self, block: str) -> bool:
-        """True also where the value looks broken off. Then it is for the parser to say."""
+        """Whether the value ends in this block, or looks broken, which the parser will report."""
         text = self._last + block
         if "\\" in text:  # One character is found many times as fast as two.
             text = text.replace("\\\\", "").replace('\\"', "")

@@ -59,12 +59,12 @@ def records(source: Source, limit: int = limits.RECORD_BYTES) -> Iterator[Record
 
 
 def objects(source: Source) -> Iterator[dict[str, Any]]:
-    """For a look ahead, which leaves what is broken to the real reading."""
+    """Yield the records that are objects. Broken ones are left for the import to report."""
     return (r.value for r in records(source) if isinstance(r, Record) and isinstance(r.value, dict))
 
 
-def each(source: Source, read: Callable[[Record], Iterable[Entry]]) -> Iterator[Entry]:
-    """Pass each record to a function, which raises InvalidInput if it must."""
+def read_each(source: Source, read: Callable[[Record], Iterable[Entry]]) -> Iterator[Entry]:
+    """Yield the entries that `read` makes of each record, or a `Broken` one if it raises."""
     for record in records(source):
         yield from [record] if isinstance(record, Broken) else attempt(record.where, read, record)
 
@@ -128,7 +128,7 @@ class _Scanner:
         self._expect("}")
 
     def _member(self) -> Any:
-        """Within an array there is no telling where the next record starts, so errors are final."""
+        """Parse an array's next member. An error is final, as the one after it can't be found."""
         self._peek()
         try:
             return self._value()
@@ -202,7 +202,7 @@ class _Scanner:
         return self._at < len(self._buffer)
 
     def _read_more(self) -> None:
-        """Doubles what is held, so that parsing a large record again and again stays linear."""
+        """Double the buffer, so that parsing a large record again and again stays linear."""
         held = self._buffer[self._at :]
         if len(held) > self._limit:
             raise self._too_large()
@@ -212,7 +212,7 @@ class _Scanner:
         self._buffer, self._at, self._ended = "".join([*blocks, more]), 0, not more
 
     def _to_its_end(self, start: str) -> list[str]:
-        """The rest of a large record is read, or refused, before any more of it is parsed."""
+        """Read the rest of a large record without parsing it, and raise if it is too large."""
         extent, blocks, room = Extent(), [start], self._limit - len(start)
         while not extent.may_end_in(blocks[-1]):
             if not room:

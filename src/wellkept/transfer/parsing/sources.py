@@ -1,4 +1,4 @@
-"""One file to import, wherever it lies, as text."""
+"""One file to import, from a disk, an archive or a pipe."""
 
 import codecs
 import io
@@ -36,18 +36,18 @@ codecs.register_error(_ALLOW_CUT, _allow_cut)
 class Source:
     """A file that can be read any number of times."""
 
-    #: What messages call it.
+    #: Its name in errors and reports.
     label: str
     #: Its path within the folder or archive that was named, or else its own name.
     name: PurePosixPath
     size: int
-    #: The same on every run, and unlike any other file's. A pipe has none.
+    #: Its full path, which identifies it from one import to the next. A pipe has none.
     address: str | None
     open_bytes: Callable[[], IO[bytes]]
     given_encoding: str | None = None
-    #: Whether it was come upon in a folder or an archive, rather than named.
+    #: Whether it was found in a folder or an archive, rather than named by the caller.
     found: bool = False
-    #: Why it is not to be read, if so.
+    #: The reason for skipping it, if there is one.
     left_out: str | None = None
     #: If it is part of a chat export, all of that export's chats and memories.
     export: list["Source"] = field(default_factory=list, repr=False, compare=False)

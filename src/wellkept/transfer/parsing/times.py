@@ -53,11 +53,11 @@ _FLAG = "--date-order dmy or --date-order mdy (in Python, date_order=)"
 
 
 class DateOrderUnknown(InvalidInput):
-    """It concerns a whole column, so it stops the import instead of costing one record."""
+    """The order of a column's dates is unclear. This stops the import, not just one record."""
 
 
 class Times:
-    """Reads one column of times. `column` gives them all, should their order need settling."""
+    """Reads one column of times. `column` yields them all, to settle the order of a date."""
 
     def __init__(
         self, order: DateOrder | None, column: Callable[[], Iterable[object]] = tuple
@@ -195,7 +195,7 @@ def _day(parts: _Parts, order: DateOrder) -> datetime:
 
 
 def _year_comes_first(dates: Collection[_Parts]) -> bool | None:
-    """None if dates such as 26/05/03 don't tell.
+    """Whether dates such as 26/05/03 start with the year, or None if they don't tell.
 
     The right reading has the most dates that exist and have passed. Failing that, it is the one
     that puts them within weeks of each other, while the wrong one scatters them over years.
@@ -237,7 +237,7 @@ def _zone_of_place(name: str) -> tzinfo:
 
 
 def _from_number(text: str) -> datetime:
-    """Each way of counting has its own range of sizes for the years in which people chat."""
+    """Read a compact date, a spreadsheet's day or a Unix time, told apart by their size."""
     number = float(text.replace(",", "."))
     if text.isdigit() and len(text) in (8, 12, 14) and text.startswith(("19", "20")):
         return datetime.strptime(text.ljust(14, "0"), "%Y%m%d%H%M%S").replace(tzinfo=UTC)

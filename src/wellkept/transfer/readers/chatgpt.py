@@ -7,7 +7,6 @@ from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.transfer.entries import Entry, Skip, attempt
 from wellkept.transfer.options import Options
-from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.fields import a_list, an_object, present
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
@@ -15,7 +14,7 @@ from wellkept.transfer.parsing.times import Times
 from wellkept.transfer.readers import chats
 from wellkept.transfer.readers.chatgpt_markup import without_markers
 from wellkept.transfer.readers.chatgpt_memory import Instructions, SavedMemories
-from wellkept.transfer.readers.users import user_of
+from wellkept.transfer.readers.users import user_of, users_of_records
 
 FORMAT = "ChatGPT's export"
 
@@ -26,8 +25,7 @@ def recognises(record: JsonObject) -> bool:
     return isinstance(record.get("mapping"), dict)
 
 
-def users(source: Source) -> Iterator[str | None]:
-    return map(user_of, json_records.objects(source))
+users = users_of_records
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:

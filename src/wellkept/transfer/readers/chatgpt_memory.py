@@ -48,7 +48,7 @@ class SavedMemories:
             texts, verbs = list(map(str, command["contents"])), str(command.get("cmd", "add"))
         for one in filter(str.strip, texts):
             if _FORGETTING.match(one) or _FORGETTING.search(verbs):
-                self._requests.append((place, _gist(one), _seconds(at)))
+                self._requests.append((place, _keywords(one), _seconds(at)))
             elif "add" in verbs:
                 self._see(place, one, at)
             else:
@@ -64,9 +64,9 @@ class SavedMemories:
         yield Skip("request to forget or change a saved memory", len(self._requests))
         for (place, text), memory in self._memories.items():
             is_unlisted = memory.was_listed and memory.last_seen < self._last_list[place]
-            gist = _gist(text)
+            keywords = _keywords(text)
             is_forgotten = any(
-                whose == place and time >= memory.last_seen and words and words <= gist
+                whose == place and time >= memory.last_seen and words and words <= keywords
                 for whose, words, time in self._requests
             )
             yield Skip("deleted memory") if is_unlisted or is_forgotten else memory.note
@@ -107,7 +107,7 @@ def _seconds(at: datetime | None) -> float:
     return at.timestamp() if at else 0
 
 
-def _gist(text: str) -> set[int]:
+def _keywords(text: str) -> set[int]:
     return set(terms.of(terms.fold(text))) - _FILLER
 
 

@@ -1,8 +1,8 @@
-"""What the readers of chats share: a message's key, and the branch that a person last saw."""
+"""Shared by the readers of chats: keying messages, and finding the visible branch."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 
@@ -29,12 +29,12 @@ TOOL_USE = "use of a tool"
 class Messages:
     """Keys one file's messages, so that importing it again, or a longer copy, repeats none."""
 
-    def __init__(self, options: Options, scratch: Scratch) -> None:
+    def __init__(self, options: Options) -> None:
         self._options = options
-        self._scratch = scratch
+        self._scratch = Scratch()
         self._shared_ids = False
         self._undated = self._dated_by_neighbour = 0
-        #: The last message's place and conversation, with its time.
+        #: The time of the last message, by its place and conversation.
         self._previous: dict[tuple[Place, str], datetime | None] = {}
 
     def add(
@@ -74,8 +74,11 @@ class Messages:
                 "In a log, --column time=NAME says where it is"
             )
 
+    def close(self) -> None:
+        self._scratch.close()
+
     def _claim(self, place: Place, conversation: str, id: str, fingerprint: str) -> bool:
-        """An id belongs to the first message in the file that has it, so no other replaces that."""
+        """Whether the message may use the id as its key. Only the first with that id may."""
         name = digest(repr((place.owner, conversation, id)))
         if self._scratch.count(name) == 0:
             self._scratch.count(name + fingerprint)
@@ -83,27 +86,22 @@ class Messages:
         return name + fingerprint in self._scratch
 
 
-@contextmanager
-def keyed_messages(options: Options) -> Iterator[Messages]:
-    with closing(Scratch()) as scratch:
-        yield Messages(options, scratch)
-
-
 def each_chat(
     source: Source,
     options: Options,
     read: Callable[[Messages, Times, Record], Iterator[Entry]],
 ) -> Iterator[Entry]:
-    """For a JSON file in which each record is a whole conversation."""
-    with keyed_messages(options) as messages:
-        yield from json_records.each(source, partial(read, messages, Times(options.date_order)))
+    """Read a JSON file in which each record is a whole conversation."""
+    with closing(Messages(options)) as messages:
+        times = Times(options.date_order)
+        yield from json_records.read_each(source, partial(read, messages, times))
         yield from messages.remarks()
 
 
 def as_branch(
     entries: Iterable[Entry], every: Iterable[object], shown: Iterable[object]
 ) -> Iterator[Entry]:
-    """Gather one chat's messages, given the ids of all that it has had and of those it shows."""
+    """Gather a chat's messages into a `Branch`, given the ids of all and of the visible ones."""
     added = []
     for entry in entries:
         if isinstance(entry, Add) and entry.draft.kind is MESSAGE:
@@ -116,7 +114,7 @@ def as_branch(
 
 
 def named_after(source: Source) -> str:
-    """The conversation of messages that name none."""
+    """Returns the conversation for messages that name none: the file's name."""
     return as_identifier(source.name.as_posix().removesuffix(source.name.suffix), "name") or DEFAULT
 
 

@@ -49,13 +49,13 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
                     place, Draft(NOTE, {"text": section}, key=key, metadata=metadata, at=when)
                 )
 
-    yield from json_records.each(source, memory)
+    yield from json_records.read_each(source, memory)
     if undated:
         yield Remark("it doesn't say when things were remembered, so they are dated now")
 
 
 def _accounts(source: Source) -> set[str | None]:
-    """Those of the whole export, since each of a team may have a file of their own."""
+    """Returns the accounts of the whole export, since each may have a file of its own."""
     found: set[str | None] = set()
     for one in source.export or [source]:
         with suppress(InvalidInput):
@@ -64,7 +64,7 @@ def _accounts(source: Source) -> set[str | None]:
 
 
 def _texts(memory: JsonObject) -> Iterator[tuple[dict[str, str], object, object]]:
-    """Each with what it is about, and its time."""
+    """Yield each text of the memory, with its project or file and its time."""
     yield {}, memory.get("conversations_memory"), memory.get("updated_at")
     for project, text in an_object(memory.get("project_memories") or None, "projects").items():
         yield {"project": project}, text, memory.get("updated_at")
@@ -75,7 +75,7 @@ def _texts(memory: JsonObject) -> Iterator[tuple[dict[str, str], object, object]
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
-    """Each with a name from its heading. A heading with nothing under it joins the next."""
+    """Yield each section with a name. A heading with nothing under it joins the next."""
     seen: Counter[str] = Counter()
     held = ""
     for section in filter(str.strip, _BEFORE_HEADING.split(text)):

@@ -47,7 +47,7 @@ def _row(table: str, row: JsonObject, options: Options) -> Iterator[Entry]:
 
 
 def _node(row: JsonObject) -> object:
-    """Three of the tables keep it in a JSON column. A relationship is where its source is."""
+    """Returns a row's node id, which may be in a JSON column or in a relationship's source."""
     if isinstance(source := row.get("source_entity"), dict):
         return _node(source)
     holders = (row, row.get("properties"), row.get("metadata"))
@@ -55,7 +55,7 @@ def _node(row: JsonObject) -> object:
 
 
 def _own(row: JsonObject, column: str) -> JsonObject:
-    """A JSON column, less what the engine put there for itself."""
+    """Returns a JSON column without the node id."""
     return {k: value for k, value in an_object(row.get(column), column).items() if k != _NODE}
 
 

@@ -82,7 +82,7 @@ def _entries(source: Source, options: Options, survey: _Survey) -> Iterator[Entr
 
 
 def _survey(source: Source, options: Options) -> _Survey:
-    """Refuse what must not be imported in part. Find missing lines, and what was derived."""
+    """Read the export once, to refuse it if it is truncated and to find gaps and derivations."""
     survey = _Survey()
     count: int | None = None  # None, unless between an opening line and its closing one.
     for record in json_records.records(source, limits.EXPORT_LINE_BYTES):

@@ -38,7 +38,7 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
 
 
 def users_in(source: Source, options: Options) -> Iterator[object]:
-    """The users whom a file names, with repeats. What is wrong with it is left to `read`."""
+    """Yield the users whom a file names, with repeats. Errors are left for `read` to report."""
     with suppress(InvalidInput):
         reader = None if _is_skipped(source) else _reader_of(source, options)
         if isinstance(reader, LogReader):
@@ -57,6 +57,8 @@ def _is_text(source: Source) -> bool:
 
 def _entries(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     reader = _reader_of(source, options)
+    if options.sync and reader not in (documents, None):
+        yield Remark("it is not a document, so a later sync won't remove what came from it")
     if isinstance(reader, LogReader):
         yield from reader.read()
     elif reader is documents:

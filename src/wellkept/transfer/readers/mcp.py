@@ -16,7 +16,7 @@ from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.fields import a_list, an_object, as_identifier, keyword, present
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
-from wellkept.transfer.readers.users import user_of
+from wellkept.transfer.readers.users import user_of, users_of_records
 
 FORMAT = "the MCP memory server's file"
 
@@ -25,8 +25,7 @@ def recognises(record: JsonObject) -> bool:
     return _type(record) in ("entity", "relation") or _is_whole_graph(record)
 
 
-def users(source: Source) -> Iterator[str | None]:
-    return map(user_of, json_records.objects(source))
+users = users_of_records
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -37,7 +36,7 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
         for entity in _members(record.value, "entity", "entities"):
             yield from attempt(record.where, _entity, place, entity, observed)
 
-    yield from json_records.each(source, entities)
+    yield from json_records.read_each(source, entities)
     # A second pass, since a relation may come before the entities that it joins.
     for record in json_records.records(source):
         if (

@@ -10,11 +10,12 @@ from wellkept.memory.notes import NOTE
 from wellkept.transfer.entries import Add, Entry, Remark, Skip
 from wellkept.transfer.options import Options
 from wellkept.transfer.parsing import json_records
-from wellkept.transfer.parsing.fields import an_object, as_identifier, plain_name, present
+from wellkept.transfer.parsing.fields import an_object, as_identifier, present
 from wellkept.transfer.parsing.json_records import Record
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import Times
-from wellkept.transfer.readers.users import user_of
+from wellkept.transfer.readers.field_names import spelled
+from wellkept.transfer.readers.users import user_of, users_of_records
 
 FORMAT = "mem0's memories"
 
@@ -30,8 +31,7 @@ def recognises(record: JsonObject) -> bool:
     )
 
 
-def users(source: Source) -> Iterator[str | None]:
-    return map(user_of, json_records.objects(source))
+users = users_of_records
 
 
 def read(source: Source, options: Options) -> Iterator[Entry]:
@@ -60,7 +60,7 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
 
     times = Times(options.date_order, lambda: column("created_at"))
     count = undated = 0
-    for entry in json_records.each(source, memory):
+    for entry in json_records.read_each(source, memory):
         count += isinstance(entry, Add)
         undated += isinstance(entry, Add) and entry.draft.at is None
         yield entry
@@ -75,7 +75,7 @@ def read(source: Source, options: Options) -> Iterator[Entry]:
 
 def _field(record: JsonObject, name: str) -> object:
     """The JavaScript client spells `created_at` as `createdAt`."""
-    return next((v for k, v in record.items() if v and plain_name(k) == plain_name(name)), None)
+    return next(filter(None, map(record.get, spelled(record, name))), None)
 
 
 def _expiry(memory: JsonObject, times: Times) -> datetime | None:

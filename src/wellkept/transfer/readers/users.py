@@ -2,11 +2,14 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from wellkept.transfer.parsing import json_records
 from wellkept.transfer.parsing.fields import as_identifier
-from wellkept.transfer.readers.logs.names import named, spelled
+from wellkept.transfer.parsing.sources import Source
+from wellkept.transfer.readers.field_names import named, spelled
 from wellkept.transfer.readers.roles import PLAIN, USER
 
 # How databases and data frames write a missing value, and a whole number beside missing ones.
@@ -32,6 +35,10 @@ def user_of(record: object) -> str | None:
     names = named(record, "user") + spelled(record, "user") + spelled(record, "username")
     own = next(filter(None, (user_id(record[name]) for name in names)), None)
     return own or user_of(record.get("metadata"))
+
+
+def users_of_records(source: Source) -> Iterator[str | None]:
+    return map(user_of, json_records.objects(source))
 
 
 class Turn(NamedTuple):

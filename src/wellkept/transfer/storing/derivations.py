@@ -23,7 +23,7 @@ _CLAIM = ("subject", "predicate", "object", "confidence", "domain", "ended_at")
 
 
 class Sources:
-    """The items of one exported space that say here what they said when it was exported."""
+    """The items of an exported space that are stored here with the same content."""
 
     def __init__(self, place: Place, scratch: Scratch) -> None:
         # Nearly all do, so they are noted on disk, and only the exceptions in memory.
@@ -49,7 +49,7 @@ class Sources:
             self._contradicted.add(id)
 
     def supported(self, restore: Restore) -> Restore | None:
-        """The item, citing only sources that stand. None if the store would have removed it.
+        """Returns the item without its changed sources, or None if it lacks those it needs.
 
         What was learned needs one of its messages. What was inferred or summed up needs all.
         """

@@ -1,4 +1,4 @@
-"""Deciding what of an export a space should take, given what it already holds."""
+"""Merging an export's items with those that a space already holds."""
 
 import sys
 from collections import Counter, defaultdict
@@ -98,7 +98,7 @@ class Merger:
         written: dict[str | None, Draft] = {}
         for exported, old in zip(restores, stored, strict=True):
             supported = self._sources.supported(exported)
-            restore = self._regrounded(supported or exported)
+            restore = self._citing_stand_ins(supported or exported)
             draft = restore.draft
             if old and old.id != draft.id:
                 self._stand_ins[str(draft.id)] = old.id
@@ -115,10 +115,10 @@ class Merger:
                     continue
             key = draft.kind, draft.parent, draft.key or (draft.id,)
             repeated = UNCHANGED if draft.id in written else _TAKEN if key in keys else None
-            objection = self._objection(draft, reader, written) or (
+            reason = self._reason_to_skip(draft, reader, written) or (
                 None if supported else _UNSUPPORTED
             )
-            outcome = objection or repeated or self._outcome(restore, old, known)
+            outcome = reason or repeated or self._outcome(restore, old, known)
             self._position(draft, old, taken[draft.kind.name, draft.parent])
             if outcome in (ADDED, UPDATED):
                 keys.add(key)
@@ -139,7 +139,7 @@ class Merger:
     def _still_holds(self, derivation: Edge) -> bool:
         return derivation.source not in self._stand_ins and derivation.target in self._sources
 
-    def _regrounded(self, restore: Restore) -> Restore:
+    def _citing_stand_ins(self, restore: Restore) -> Restore:
         """Make a fact cite the stand-ins of its sources, so that it is forgotten with them."""
         if restore.draft.kind is not FACT or not self._stand_ins:
             return restore
@@ -150,7 +150,7 @@ class Merger:
         body = body | grounds | {"rule_id": here(body["rule_id"], body["rule_id"])}
         return replace(restore, draft=replace(restore.draft, body=body))
 
-    def _objection(
+    def _reason_to_skip(
         self, draft: Draft, reader: Reader, written: Container[str | None]
     ) -> str | None:
         is_history = draft.kind.name in HISTORY_KINDS

@@ -59,7 +59,7 @@ def _add(batch: Batch, drafts: Sequence[Draft], ledger: Ledger) -> None:
 
 
 def _firsts(reader: Reader, drafts: Sequence[Draft], ledger: Ledger) -> list[Draft]:
-    """Those whose key no stored item has, and no earlier draft."""
+    """Returns the drafts whose key is new, and counts the others as unchanged."""
     known, firsts = reader.known(drafts), dict[str | None, Draft]()
     for draft in drafts:
         if not known.match(draft):
@@ -79,7 +79,7 @@ def _rekey_collisions(reader: Reader, messages: Sequence[Draft]) -> None:
 
 
 def _collide(new: Draft, old: Row | Draft) -> bool:
-    """Other words are an edit only if the same speaker said them at the same time of day."""
+    """Whether two messages with one id are different ones, and not a message and its edit."""
     same_moment = new.at is not None and new.at == old.at and new.when.time() != time.min
     same_speaker = all(new.body.get(field) == old.body.get(field) for field in ("role", "name"))
     return not (same_moment and same_speaker) and new.body != as_given(old.body)

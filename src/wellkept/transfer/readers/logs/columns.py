@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from wellkept.errors import InvalidInput
-from wellkept.transfer.readers.logs.names import USER_SENSES, means, named, spelled
+from wellkept.transfer.readers.field_names import USER_SENSES, means, named, spelled
 from wellkept.transfer.readers.logs.survey import Survey
 from wellkept.transfer.readers.roles import ASSISTANT, USER
 
 
 class Columns:
-    """For each sense, its columns. There are several only if JSON records spell it differently."""
+    """Maps each sense to its column, or to several if JSON records spell it differently."""
 
     def __init__(self, survey: Survey, given: Mapping[str, str]) -> None:
         self._survey = survey
@@ -33,6 +33,8 @@ class Columns:
         return [column for column in self._survey.values if self._free(column)]
 
     def _given(self, sense: str, name: str) -> list[str]:
+        if name == self._survey.beside.get(sense) and name not in self._survey.values:
+            return []
         found = spelled(self._survey.values, name) if name else []
         if name and not found and sense not in self._survey.beside:
             there = ", ".join(self._survey.values)
@@ -40,10 +42,12 @@ class Columns:
         return found
 
     def _choose(self, sense: str, candidates: Iterable[str]) -> None:
-        """Take the best candidate that each form of record has, unless the caller has chosen."""
+        """Take the best candidate from each set of columns, unless the caller has chosen."""
         if sense not in self._chosen:
             ranked = list(candidates)
-            best = {next((c for c in ranked if c in form), None) for form in self._survey.forms}
+            best = {
+                next((c for c in ranked if c in form), None) for form in self._survey.column_sets
+            }
             self._chosen[sense] = [column for column in dict.fromkeys(ranked) if column in best]
 
     def _free(self, column: str, shared: Iterable[str] = ()) -> bool:
@@ -53,7 +57,7 @@ class Columns:
         return named(filter(self._free, self._survey.values), *senses)
 
     def _role_columns(self) -> list[str]:
-        """The values decide, since a column called type, source or sender may hold anything."""
+        """Find the role's column by its values, since type, source or sender may hold anything."""
         survey = self._survey
         if survey.shapes - {None}:
             return (
@@ -82,7 +86,7 @@ class Columns:
         return {USER, ASSISTANT} <= set(roles) and roles.count(None) * 2 <= len(roles)
 
     def _choose_words(self) -> None:
-        """A record is one message, or else a prompt with its reply."""
+        """Choose the column of the text, or else those of a prompt and its reply."""
         survey = self._survey
 
         def worded(*senses: str) -> list[str]:
@@ -117,12 +121,12 @@ class Columns:
                 yield column
 
     def _is_the_messages_uid(self, column: str) -> bool:
-        """It is, if it differs throughout two exchanges or more, even between the replies."""
+        """Whether a column called uid has a new value in every record, the replies included."""
         never_repeats = column in self._survey.unique and len(self._survey.values[column]) > 3
         return never_repeats and bool(spelled([column], "uid")) and self._tells_replies()
 
     def _time_columns(self) -> Iterable[str]:
-        """A usual name is trusted, so that what is wrong with a value is reported."""
+        """Rank the columns of times. One with a usual name counts even if its values are bad."""
         survey = self._survey
 
         def trusted(sense: str) -> list[str]:

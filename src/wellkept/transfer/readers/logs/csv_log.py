@@ -13,10 +13,10 @@ from wellkept.transfer.parsing import csv_records
 from wellkept.transfer.parsing.csv_records import Header
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.field_names import named
 from wellkept.transfer.readers.logs.columns import can_be_a_log
 from wellkept.transfer.readers.logs.json_log import read_message
-from wellkept.transfer.readers.logs.names import named
-from wellkept.transfer.readers.logs.records import Around, LogRecord
+from wellkept.transfer.readers.logs.records import Defaults, LogRecord
 from wellkept.transfer.readers.roles import ASSISTANT, USER, role_of
 
 _SENSES = (
@@ -43,7 +43,7 @@ class CsvLog:
     format: str = "CSV"
 
     def records(self) -> Iterator[LogRecord | Broken]:
-        around, columns = Around(chats.named_after(self.source)), self._columns()
+        defaults, columns = Defaults(chats.named_after(self.source)), self._columns()
         has_roles = bool(named(columns, "role", "name", "flag", "reply"))
         for row in csv_records.rows(self.source, self.header):
             if isinstance(row, Broken):
@@ -51,15 +51,15 @@ class CsvLog:
                 continue
             fields = {column: row.cells[index] for column, index in columns.items()}
             if not has_roles and (message := _json_message(fields.get("message", ""))):
-                yield from read_message(row.where, fields | {"message": message}, around)
+                yield from read_message(row.where, fields | {"message": message}, defaults)
             else:
-                yield LogRecord(row.where, fields, around)
+                yield LogRecord(row.where, fields, defaults)
 
     def metadata_name(self, column: str) -> str:
         return "_".join(column.lower().split())
 
     def _columns(self) -> dict[str, int]:
-        """Each by a name of its own. A first column without a name only numbers the rows."""
+        """Map a unique name to each column's index. An unnamed first column is a row number."""
         columns, taken = {}, {""}
         for index, cell in enumerate(self.header.cells):
             if cell or index:
@@ -71,7 +71,7 @@ class CsvLog:
 
 
 def _json_message(cell: str) -> JsonObject | None:
-    """LangChain's history tables keep each whole message as JSON in one column."""
+    """Parse a cell that holds a whole message, as in LangChain's history tables."""
     with suppress(ValueError, RecursionError):
         if cell.startswith("{") and ("role" in (value := json.loads(cell)) or shape_of(value)):
             return dict(value)
@@ -79,7 +79,7 @@ def _json_message(cell: str) -> JsonObject | None:
 
 
 def find(source: Source, given: Mapping[str, str]) -> CsvLog | None:
-    """Prose must not pass for a log, so under another suffix more is asked of a header."""
+    """Returns the file as a log if it has a header. The test is stricter without .csv or .tsv."""
     is_csv = source.suffix in csv_records.SUFFIXES
 
     # If the rows have roles, their column may be called anything.

@@ -17,9 +17,9 @@ from wellkept.transfer.parsing.fields import an_object, as_identifier, keyword, 
 from wellkept.transfer.parsing.sources import Source
 from wellkept.transfer.parsing.times import is_a_time
 from wellkept.transfer.readers import chats
+from wellkept.transfer.readers.field_names import USER_SENSES, means, named, spelled
 from wellkept.transfer.readers.logs.columns import can_be_a_log
-from wellkept.transfer.readers.logs.names import USER_SENSES, means, named, spelled
-from wellkept.transfer.readers.logs.records import Around, LogRecord
+from wellkept.transfer.readers.logs.records import Defaults, LogRecord
 from wellkept.transfer.readers.roles import ASSISTANT, PLAIN, USER, role_of
 from wellkept.transfer.readers.users import user_id, user_of
 
@@ -54,10 +54,10 @@ class JsonLog:
         return self._holds_messages(value, _DEEPEST)
 
     def records(self) -> Iterator[LogRecord | Broken]:
-        file = Around(chats.named_after(self._source))
+        file = Defaults(chats.named_after(self._source))
         others = (f"{file.conversation}-{number}" for number in itertools.count(2))
         names = itertools.chain([file.conversation], others)
-        array, around = 0, file
+        array, defaults = 0, file
         for record in json_records.records(self._source):
             if isinstance(record, Broken):
                 yield record
@@ -66,8 +66,8 @@ class JsonLog:
             else:
                 if record.array != array:  # Each array of messages is a conversation.
                     array = record.array
-                    around = Around(next(names), is_distinct=True) if array else file
-                yield from read_message(record.where, record.value, around)
+                    defaults = Defaults(next(names), is_distinct=True) if array else file
+                yield from read_message(record.where, record.value, defaults)
 
     def metadata_name(self, column: str) -> str:
         return column
@@ -105,19 +105,19 @@ class JsonLog:
         return depth > 0 and any(self._holds_messages(one, depth - 1) for one in value)
 
     def _within(
-        self, where: str, value: object, around: Around, names: Iterator[str], depth: int
+        self, where: str, value: object, defaults: Defaults, names: Iterator[str], depth: int
     ) -> Iterator[LogRecord | Broken]:
         """The messages of a list, or of an object that holds lists."""
         if isinstance(value, list):
             own = None
             for number, member in enumerate(value, 1):
                 if depth > 0 and self._is_a_holder(member):
-                    unnamed = replace(around, is_distinct=False)
+                    unnamed = replace(defaults, is_distinct=False)
                     yield from self._within(where, member, unnamed, names, depth - 1)
                     continue
                 if own is None:
                     name = next(names)
-                    own = around if around.is_distinct else _named(around, name)
+                    own = defaults if defaults.is_distinct else _named(defaults, name)
                 yield from read_message(f"{where}, message {number:,}", member, own)
             return
         fields = _fields(an_object(value, "a record"))
@@ -128,42 +128,42 @@ class JsonLog:
         ]
         lists = {key: fields.pop(key) for key in held}
         try:
-            around = _beside(fields, around, self._given)
+            defaults = _beside(fields, defaults, self._given)
         except InvalidInput as error:
             yield Broken(where, error)
             return
         singles = [one for one in lists.values() if self._is_a_message(one)]
         if singles:  # Messages by their ids, or a request and its response.
-            yield from self._within(where, singles, around, names, 0)
+            yield from self._within(where, singles, defaults, names, 0)
         for key, one in lists.items():
             if not self._is_a_message(one):
-                yield from self._within(where, one, self._under(key, around), names, depth - 1)
+                yield from self._within(where, one, self._under(key, defaults), names, depth - 1)
 
-    def _under(self, key: str, around: Around) -> Around:
+    def _under(self, key: str, defaults: Defaults) -> Defaults:
         """What a key says of the messages under it. It may name their user or conversation."""
         if _GENERIC_KEY.fullmatch(key):
-            return around
+            return defaults
         if _USERS_KEY.fullmatch(key):
-            return replace(around, lists_users="user" not in self._given)
-        if around.user is None and (around.lists_users or self._given.get("user") == _KEY):
-            used = {**around.used, "user": _KEY}
-            return replace(around, user=user_id(key), lists_users=False, used=used)
-        used = {**around.used, "conversation": _KEY}
-        return replace(_named(around, as_identifier(key, "a key")), used=used)
+            return replace(defaults, lists_users="user" not in self._given)
+        if defaults.user is None and (defaults.lists_users or self._given.get("user") == _KEY):
+            used = {**defaults.used, "user": _KEY}
+            return replace(defaults, user=user_id(key), lists_users=False, used=used)
+        used = {**defaults.used, "conversation": _KEY}
+        return replace(_named(defaults, as_identifier(key, "a key")), used=used)
 
 
 def _is_a_false_lead(name: str, value: object) -> bool:
-    """Much that is no message has a text with a name or a type, or a user with a model."""
+    """Whether a field has the name of a message's field, but a value that rules that out."""
     if name == "name" or means(name, "kind"):
         return not role_of(value)
     return means(name, "machine") and role_of(value) is not None
 
 
-def _named(around: Around, name: str | None) -> Around:
-    return replace(around, conversation=name, is_distinct=True) if name else around
+def _named(defaults: Defaults, name: str | None) -> Defaults:
+    return replace(defaults, conversation=name, is_distinct=True) if name else defaults
 
 
-def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Around:
+def _beside(fields: JsonObject, defaults: Defaults, chosen: Mapping[str, str]) -> Defaults:
     """Read the fields beside a list, which hold for all its messages."""
     given = present({name: one for name, one in fields.items() if name not in _PAGING})
     labels = [name for name, one in given.items() if type(one) in (str, int, float)]
@@ -173,7 +173,7 @@ def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Ar
         "title": named(labels, "title"),
         "user": [name for name in named(given, *USER_SENSES) if user_id(given[name])],
     }
-    if around.lists_users and around.user is None:
+    if defaults.lists_users and defaults.user is None:
         senses["user"] += named(labels, "id", "name")
         senses["conversation"] = named(labels, "conversation")
     senses |= {sense: spelled(given, chosen[sense]) for sense in senses.keys() & chosen}
@@ -183,23 +183,23 @@ def _beside(fields: JsonObject, around: Around, chosen: Mapping[str, str]) -> Ar
     if "user" not in (*used, *chosen) and (user := user_of(metadata)):
         used["user"], found["user"] = "metadata", user
     return replace(
-        _named(around, as_identifier(found.get("conversation"), "conversation")),
-        user=user_id(found.get("user")) or around.user,
-        at=found.get("time", around.at),
-        metadata=around.metadata | present({"title": found.get("title")}) | metadata,
-        used={**around.used, **used},
-        left_out=(*around.left_out, *given.keys() - {*used.values(), "metadata"}),
+        _named(defaults, as_identifier(found.get("conversation"), "conversation")),
+        user=user_id(found.get("user")) or defaults.user,
+        at=found.get("time", defaults.at),
+        metadata=defaults.metadata | present({"title": found.get("title")}) | metadata,
+        used={**defaults.used, **used},
+        left_out=(*defaults.left_out, *given.keys() - {*used.values(), "metadata"}),
     )
 
 
-def read_message(where: str, value: object, around: Around) -> Iterator[LogRecord | Broken]:
+def read_message(where: str, value: object, defaults: Defaults) -> Iterator[LogRecord | Broken]:
     try:
         if not isinstance(value, dict):
             raise values.wrong_type("a message", "an object with a role and content", value)
         fields = _fields(value)
         if "message" in value and "message" not in fields:
             dropped = value.keys() - fields.keys() - {"message"}
-            around = replace(around, left_out=(*around.left_out, *dropped))
+            defaults = replace(defaults, left_out=(*defaults.left_out, *dropped))
         shape = _shape_of(fields)
         if fields.get("object") == "thread.message":
             found, shape = [_from_assistants(fields)], ASSISTANTS
@@ -215,18 +215,18 @@ def read_message(where: str, value: object, around: Around) -> Iterator[LogRecor
     except InvalidInput as error:
         yield Broken(where, error.with_traceback(None))
     else:
-        yield from (LogRecord(where, one, around, shape) for one in found)
+        yield from (LogRecord(where, one, defaults, shape) for one in found)
 
 
 def _shape_of(fields: JsonObject) -> str | None:
-    """None for a mere role or type with a text, whose file may have other words for both."""
+    """Returns the API whose message it is, or None if it is to be read by its columns."""
     shape = shapes.shape_of(fields)
     is_plain = shape == "text" or (shape == "LangChain" and _OF_LANGCHAIN.isdisjoint(fields))
     return None if is_plain else shape
 
 
 def _from_assistants(fields: JsonObject) -> JsonObject:
-    """No API takes these back as they were listed, so they become plain messages."""
+    """Make a plain message of an Assistants message, which no API accepts as input."""
     kept = {
         name: fields.get(name) for name in ("id", "role", "created_at", "thread_id", "metadata")
     }

@@ -9,8 +9,8 @@ from wellkept.transfer.entries import Broken
 
 
 @dataclass(frozen=True)
-class Around:
-    """What holds for a record unless it says otherwise: its file's, or its list's."""
+class Defaults:
+    """What a record takes from its file or its list, unless it has its own."""
 
     conversation: str
     #: Whether that is one conversation, and not just the name of the file.
@@ -20,7 +20,7 @@ class Around:
     lists_users: bool = False
     at: object = None
     metadata: JsonObject = field(default_factory=dict)
-    #: The fields beside the list that gave those, by their sense, and those that gave nothing.
+    #: For the report: the fields beside the list that were used, by their sense, and the rest.
     used: Mapping[str, str] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
 
@@ -28,8 +28,8 @@ class Around:
 class LogRecord(NamedTuple):
     where: str
     fields: JsonObject
-    around: Around
-    #: If it is a message already, whose: "OpenAI", say. Its other fields then stay in it.
+    defaults: Defaults
+    #: The API whose message it is, such as "OpenAI". Such a record is stored whole.
     shape: str | None = None
 
 

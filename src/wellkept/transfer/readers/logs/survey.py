@@ -21,13 +21,13 @@ _NUMBER = re.compile(r"-?[\d.,]+")
 
 
 class Survey:
-    """Its size is bounded, however long the log is."""
+    """A sample of each column's values. Its size is bounded, however long the log is."""
 
     def __init__(self, records: Iterable[LogRecord]) -> None:
         #: For each column, the start of its first distinct values. An object or a list is "{".
         self.values: dict[str, dict[str, None]] = {}
         #: The sets of columns that records have. Those of JSON may differ.
-        self.forms: set[frozenset[str]] = set()
+        self.column_sets: set[frozenset[str]] = set()
         self.shapes: set[str | None] = set()
         #: What stands beside lists of messages: the fields used, by their sense, and the rest.
         self.beside: dict[str, str] = {}
@@ -72,13 +72,15 @@ class Survey:
 
     def _note(self, record: LogRecord) -> None:
         self.shapes.add(record.shape)
-        self.beside |= record.around.used
+        self.beside |= record.defaults.used
         if user_of(record.fields.get("metadata")):
             self.beside.setdefault("user", "metadata")
         if len(self.left_out) < _MOST:
-            self.left_out.update(record.around.left_out)
-        if len(self.forms) < _MOST:
-            self.forms.add(frozenset(c for c, value in record.fields.items() if value is not None))
+            self.left_out.update(record.defaults.left_out)
+        if len(self.column_sets) < _MOST:
+            self.column_sets.add(
+                frozenset(c for c, value in record.fields.items() if value is not None)
+            )
         for column, value in record.fields.items():
             if column in self.values or len(self.values) < _MOST:
                 seen = self.values.setdefault(column, {})
@@ -87,6 +89,6 @@ class Survey:
 
 
 def readable(records: Iterable[object]) -> Iterable[LogRecord]:
-    """For a look ahead, which leaves what is broken to the real reading."""
+    """Yield the records that can be read. Broken ones are left for the import to report."""
     with suppress(InvalidInput):
         yield from (record for record in records if isinstance(record, LogRecord))

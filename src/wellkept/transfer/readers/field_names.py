@@ -1,4 +1,4 @@
-"""What a column may hold, going by its name, whatever the case and the separators."""
+"""What a column or field may hold (its senses), going by its name in any spelling."""
 
 import re
 from collections.abc import Iterable
@@ -87,14 +87,14 @@ def means(column: str, sense: str) -> bool:
 
 
 def spelled(columns: Iterable[str], name: str) -> list[str]:
-    """The columns that a name which a person typed stands for."""
+    """Returns the columns that have this name, ignoring case and separators."""
     names = list(columns)
     return [name] if name in names else [c for c in names if plain_name(c) == plain_name(name)]
 
 
 @lru_cache(maxsize=2000)
 def _senses(column: str) -> dict[str, int]:
-    """With the rank of the pattern that matched. A unit or a zone in brackets doesn't count."""
+    """Returns each sense with the rank of its best pattern. Text in brackets is ignored."""
     name = plain_name(column[:100].partition("(")[0])
     matches = (
         (sense, rank)

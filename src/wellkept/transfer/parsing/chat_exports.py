@@ -1,4 +1,4 @@
-"""Which files of a chat export are its chats, and which only came with them."""
+"""Telling a chat export's chats and memories from the other files that come with it."""
 
 import re
 from pathlib import PurePosixPath
@@ -18,12 +18,12 @@ _LOGS = (".csv", ".jsonl")
 
 
 def packs_chats(source: Source) -> bool:
-    """Whether it is named as the ZIPs are into which a large export is divided."""
+    """Whether it has the name of one of the ZIPs that a large export is split into."""
     return bool(_PACKED_CHATS.fullmatch(source.name.name))
 
 
-def sift_packages(found: list[Source]) -> None:
-    """OpenAI's privacy portal puts the chats in one ZIP, beside uploads and invoices."""
+def mark_portal_files(found: list[Source]) -> None:
+    """Leave out the uploads and invoices that OpenAI's privacy portal puts beside the chats."""
     names = [source.name for source in found if packs_chats(source)]
     roots = {name.parent.parent for name in names if name.parent.name == _PORTAL}
     roots |= {name.parent for name in names if "__" in name.name}
@@ -32,8 +32,8 @@ def sift_packages(found: list[Source]) -> None:
             source.left_out = _BESIDE
 
 
-def sift(found: list[Source], *, is_an_archive: bool) -> None:
-    """An export comes with uploads, account details and the same chats again as HTML."""
+def mark_files(found: list[Source], *, is_an_archive: bool) -> None:
+    """Mark an export's chats, and leave out its uploads, account details and HTML copy."""
     folders = {source.name.parent for source in found if _CHATS.fullmatch(source.name.name)}
     whole = {source.name.parent for source in found if source.name.name in _OF_AN_EXPORT}
     export = [source for source in found if _is_exported(source.name)]
@@ -47,7 +47,7 @@ def sift(found: list[Source], *, is_an_archive: bool) -> None:
 
 
 def keep_only_exports(found: list[Source]) -> None:
-    """For an archive that holds an export as another archive."""
+    """Leave out everything else in an archive that holds an export as another archive."""
     export = [source for source in found if source.export]
     for source in found:
         if source.export:
@@ -65,7 +65,7 @@ def _is_exported(name: PurePosixPath) -> bool:
 
 
 def _is_the_persons_own(source: Source, folder: PurePosixPath, is_whole: bool) -> bool:
-    """A lone conversations.json may lie among one's own files. A whole export holds uploads."""
+    """Whether the person put the file beside conversations.json, and the export did not."""
     if any(map(_UPLOAD.fullmatch, source.name.relative_to(folder).parts)):
         return False
     if is_whole:

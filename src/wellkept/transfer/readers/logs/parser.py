@@ -1,4 +1,4 @@
-"""From a log's record to its messages, once its columns are known."""
+"""Turning a log's record into messages, once its columns are known."""
 
 import json
 from typing import Any, NamedTuple
@@ -8,8 +8,8 @@ from wellkept.memory.conversations import shapes
 from wellkept.memory.conversations.messages import content_text
 from wellkept.transfer.parsing.fields import keyword, present
 from wellkept.transfer.parsing.times import with_clock, with_zone
+from wellkept.transfer.readers.field_names import means
 from wellkept.transfer.readers.logs.columns import Columns
-from wellkept.transfer.readers.logs.names import means
 from wellkept.transfer.readers.logs.records import Log, LogRecord
 from wellkept.transfer.readers.logs.survey import TRUE, Survey, readable
 from wellkept.transfer.readers.roles import ASSISTANT, PLAIN, USER, role_of
@@ -19,8 +19,8 @@ from wellkept.transfer.readers.users import Turn, user_id, user_of
 _SERVED = {"user", "human", "you", "customer", "client", "patient", "student", "visitor", "caller"}
 
 
-class Said(NamedTuple):
-    """A record's messages, not yet checked. It holds only plain values, so it can wait on disk."""
+class ParsedRecord(NamedTuple):
+    """A record's unchecked messages, in plain values so that they can be sorted on disk."""
 
     where: str
     conversation: object
@@ -37,7 +37,7 @@ class Said(NamedTuple):
         return Turn(str(self.conversation) if self.is_distinct else None, self.user, self.role)
 
 
-class Turns:
+class RecordParser:
     def __init__(self, log: Log, survey: Survey, columns: Columns, user_is_given: bool) -> None:
         self._log, self._survey, self._columns = log, survey, columns
         self._user_is_given = user_is_given
@@ -50,21 +50,21 @@ class Turns:
         if columns["name"] and (columns["role"] or columns["reply"]) and None in survey.shapes:
             self.users_names = self._names_of_users()
 
-    def read(self, record: LogRecord) -> Said:
-        rest, around = dict(record.fields), record.around
+    def read(self, record: LogRecord) -> ParsedRecord:
+        rest, defaults = dict(record.fields), record.defaults
         role, name = self._speaker(record)
         conversation = self._take(rest, "conversation")
-        at = self._time(rest) or around.at
+        at = self._time(rest) or defaults.at
         title = present({"title": self._value(record.fields, "title")})
         if record.shape:
-            messages = [_whole(rest | {"role": role}, around.metadata)]
+            messages = [_whole(rest | {"role": role}, defaults.metadata)]
         else:
-            messages = self._built(rest, role, name, around.metadata | title)
-        return Said(
+            messages = self._built(rest, role, name, defaults.metadata | title)
+        return ParsedRecord(
             record.where,
-            around.conversation if conversation is None else conversation,
-            around.is_distinct or conversation is not None,
-            self._user(record.fields, role) or around.user,
+            defaults.conversation if conversation is None else conversation,
+            defaults.is_distinct or conversation is not None,
+            self._user(record.fields, role) or defaults.user,
             str(role),
             at,
             messages,
@@ -73,7 +73,7 @@ class Turns:
     def _built(
         self, rest: JsonObject, role: object, name: str | None, shared: JsonObject
     ) -> list[tuple[JsonObject | None, object]]:
-        """The columns that have no other use become metadata."""
+        """Build one message, or a prompt and its reply. Unused columns become metadata."""
         id, text, prompt, reply = (self._take(rest, s) for s in ("id", "text", "prompt", "reply"))
         for column in self._columns["role"] + self._columns["name"]:
             rest.pop(column, None)
@@ -95,7 +95,7 @@ class Turns:
         ]
 
     def _speaker(self, record: LogRecord) -> tuple[Any, str | None]:
-        """The role and the name."""
+        """Returns the speaker's role and name."""
         if record.shape:
             return role_of(record.fields["role"]) or record.fields["role"], None
         role, name = self._role(record.fields), _label(self._value(record.fields, "name"))
