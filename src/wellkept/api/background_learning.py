@@ -10,7 +10,10 @@ _log = logging.getLogger("wellkept")
 
 
 class BackgroundLearner:
-    """Failures are logged. What they leave is learned after the conversation's next turn."""
+    """Runs `Memory.learn` in one worker thread.
+
+    Failures are logged, and their messages are tried again after the conversation's next turn.
+    """
 
     def __init__(self) -> None:
         self._worker = ThreadPoolExecutor(1, "wellkept-learning")

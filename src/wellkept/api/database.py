@@ -1,4 +1,4 @@
-"""Opening a store, and what concerns all of it."""
+"""Opening a store, and the operations that span all its users."""
 
 import functools
 import os
@@ -65,9 +65,9 @@ class Database(Closing):
         return f"Database({self._store.storage.location!r})"
 
     def memory(self, user: str, space: str = "default", *, by: str | None = None) -> Memory:
-        """A user's memory. Spaces keep one user's projects or apps apart.
+        """Return a user's memory. Spaces keep one user's projects or apps apart.
 
-        `by` is who is writing, for the history of its items.
+        `by` names who is writing, for the items' history.
         """
         owner, space = Owner.USER.named(user), values.identifier(space, "space")
         return Memory(
@@ -75,7 +75,7 @@ class Database(Closing):
         )
 
     def shared(self, name: str, *, by: str | None = None) -> Memory:
-        """A memory that belongs to no user, such as a handbook. Search it with `also=`."""
+        """Return a memory that belongs to no user, such as a handbook. Search it with `also=`."""
         owner, by = Owner.SHARED.named(name), values.optional_identifier(by, "by")
         return Memory(Space(self._store, owner, SOLE_SPACE, by), self._llm)
 
@@ -85,7 +85,7 @@ class Database(Closing):
             return spaces.names_in_use(tx, Owner.SHARED, incidental_kinds())()
 
     def procedures(self, library: str = "default") -> "Procedures":
-        """Saved code, shared by everyone who uses the library."""
+        """Return a library of saved code, which all its users share."""
         from wellkept.procedures.library import Procedures
 
         as_stored = functools.partial(stored.as_stored, self._store.storage)
@@ -108,7 +108,7 @@ class Database(Closing):
             return spaces.names(tx, incidental_kinds())
 
     def erase(self, user: str) -> dict[str, int]:
-        """Remove everything of a user's, all or nothing, and count the items by kind."""
+        """Remove all of a user's data atomically, and count the items by kind."""
         if self._in_firestore:
             self._in_firestore.remove_person(values.identifier(user, "user"))
         return erasure.erase(self._store, self._threads.backend, user)
@@ -130,7 +130,7 @@ class Database(Closing):
         return governing.set_policy(self._store, self._threads, keep_days, **flags)
 
     def sweep(self) -> dict[str, int]:
-        """Remove now what has expired, and count it by kind. No read returns it either way."""
+        """Delete expired items now, and count them by kind. Reads already skip them."""
         return governing.sweep(self._store, self._threads)
 
     def import_file(
@@ -175,7 +175,7 @@ class Database(Closing):
     def export(
         self, path: str | os.PathLike[str], *, user: str | None = None, shared: str | None = None
     ) -> dict[str, int]:
-        """Write a snapshot of the store, a user or a shared space as JSON Lines. Counts by kind."""
+        """Export the store, a user or a shared space as JSON Lines, and count items by kind."""
         from wellkept.transfer import exporting
 
         return exporting.export(self._store.storage, path, user, shared, self._in_firestore)
@@ -236,7 +236,7 @@ DatabaseOrUrl: TypeAlias = Database | Url
 @observed
 @interruptible
 def connect(
-    url: str | os.PathLike[str] | None = None,
+    url: Url | None = None,
     *,
     embedder: EmbedderSpec | None = None,
     llm: str | Llm | None = None,
@@ -258,7 +258,7 @@ def connect(
     procedures = settings.setting("WELLKEPT_PROCEDURES") if procedures is None else procedures
     firestore = None if procedures is None else _firestore(procedures)
     if embedder is not None:
-        make_embedder(embedder)  # A mistake in it is refused before a store is created.
+        make_embedder(embedder)  # Refuse a bad embedder before a store is created.
     storage = open_storage(url, CONTENT_STEPS)
     try:
         return Database(Store(storage, Vectors(storage, embedder)), checked_llm, firestore)
@@ -268,20 +268,20 @@ def connect(
 
 
 async def aconnect(
-    url: str | os.PathLike[str] | None = None,
+    url: Url | None = None,
     *,
     embedder: EmbedderSpec | None = None,
     llm: str | Llm | None = None,
     procedures: str | None = None,
 ) -> Database:
-    """`connect`, without blocking the event loop."""
+    """Like `connect`, but without blocking the event loop."""
     return await in_thread(connect, url, embedder=embedder, llm=llm, procedures=procedures)
 
 
 def own_or_borrow(
     db: DatabaseOrUrl, open: Callable[[Url], Opened]
 ) -> tuple[Database | Opened, Callable[[], None]]:
-    """Open a URL, or borrow an open database. Returns it with the function that releases it.
+    """Open a URL or borrow an open database, and return it with a function that releases it.
 
     Releasing closes what was opened here, and leaves a borrowed database open.
     """
@@ -307,7 +307,7 @@ def _libraries_in(firestore: "Firestore", store: Store) -> "FirestoreLibraries":
 
 
 def default_store() -> Path:
-    """Returns the default store's path, creating the user's data folder if need be."""
+    """Return the default store's path, creating the user's data folder if need be."""
     path = settings.default_store_path()
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

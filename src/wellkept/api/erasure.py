@@ -1,4 +1,4 @@
-"""Removing a user from the whole store, and then every trace of them from around it."""
+"""Erasing a user from the store, its caches and the files around it."""
 
 import shutil
 from collections import Counter
@@ -13,12 +13,12 @@ from wellkept.procedures.sql.erasure import remove_person
 from wellkept.storage.queries import holdings, users
 from wellkept.threads.sql import SqlThreads
 
-#: Each erases a user from a store in this process whose data is on its way to a database.
+#: Each erases a user from an in-memory store whose data may later be copied to a database.
 STAGING_ERASERS: list[Callable[[str], dict[str, int]]] = []
 
 
 def erase(store: Store, threads: SqlThreads, user: str) -> dict[str, int]:
-    """Erase a user from staging first, so that nothing is copied in behind the erasure."""
+    """Erase a user everywhere. Staged data goes first, so that it can't be copied in afterwards."""
     user = values.identifier(user, "user")
     shutil.rmtree(unsaved_folder(store.storage.location, user), ignore_errors=True)
     removed: Counter[str] = Counter()

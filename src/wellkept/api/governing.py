@@ -1,4 +1,4 @@
-"""Changing a store's policy, and sweeping what it has let expire."""
+"""Changing a store's policy, and removing the items that have expired under it."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from wellkept.common import values
 from wellkept.items.collection import KEEP
 from wellkept.items.kinds import counts_for_users
 from wellkept.items.store import Store
-from wellkept.items.sweep import sweep_everything
+from wellkept.items.sweep import sweep_store
 from wellkept.policy import stored
 from wellkept.policy.stored import Policy
 from wellkept.storage.queries import retention
@@ -21,12 +21,12 @@ def set_policy(store: Store, threads: Threads, keep_days: object, **given: objec
     if limits is not None:
         before = stored.fetch(store.storage).keep_days
         if any(limits.get(kind, inf) > days for kind, days in before.items()):
-            sweep(store, threads)  # Or what has expired would come back.
+            sweep(store, threads)  # Otherwise a longer limit would revive expired items.
     return stored.change(store.storage, flags, limits)
 
 
 def sweep(store: Store, threads: Threads) -> dict[str, int]:
-    removed = sweep_everything(store.storage) + Counter(thread=sum(iter(threads.sweep, 0)))
+    removed = sweep_store(store.storage) + Counter(thread=sum(iter(threads.sweep, 0)))
     return counts_for_users(removed)
 
 

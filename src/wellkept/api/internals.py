@@ -46,7 +46,7 @@ def space_of(memory: Memory) -> Space:
 
 
 def spaces_of(memory: Memory, also: Iterable[Memory]) -> list[Space]:
-    """A memory's space and then the others', each once."""
+    """Return a memory's space and then those of `also`, without duplicates."""
     return memory._spaces_with(also)
 
 

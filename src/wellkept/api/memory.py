@@ -34,7 +34,10 @@ from wellkept.storage.owners import name_of
 
 
 class Memory:
-    """Made by `Database.memory` or `shared`. It holds no state, so make one when you need it."""
+    """One space of memory, from `Database.memory` or `Database.shared`.
+
+    It holds no state, so it is cheap to make one for each request.
+    """
 
     def __init__(self, space: Space, llm: Llm | None = None) -> None:
         self._space = space
@@ -80,7 +83,7 @@ class Memory:
         min_score: float = 0.0,
         also: Iterable["Memory"] = (),
     ) -> list[Hit]:
-        """The k items that best answer the query, by meaning and by keyword, best first.
+        """Return the `k` items that best match the query by meaning and keyword, best first.
 
         `also` are other spaces, such as shared ones, to rank together with this one.
         """
@@ -108,12 +111,12 @@ class Memory:
         profile: bool = True,
         also: Iterable["Memory"] = (),
     ) -> Context:
-        """What is worth knowing for this turn, as text for a prompt, within a budget of tokens.
+        """Build prompt text for this turn, within a budget of tokens.
 
-        That is pinned notes, what is related to the query and, unless `profile` is false, what
-        is known of the user. With `conversation`, also its latest turns. Tokens are estimated,
-        unless `count_tokens` counts them as your model does. `also` are other spaces, such as
-        shared ones, that give what is pinned or related, within the same budget.
+        It has pinned notes, what is related to the query and, unless `profile` is false, what is
+        known of the user. With `conversation`, the latest turns come too. Tokens are estimated,
+        unless you pass your model's counter as `count_tokens`. `also` lists other spaces, such as
+        shared ones, whose pinned and related items share the same budget.
         """
         composer = Composer(
             self._spaces_with(also),
@@ -134,7 +137,7 @@ class Memory:
         kinds: Iterable[str] | None = None,
         where: Where | None = None,
     ) -> Context:
-        """Pinned notes and what is known of the user, as text for a prompt.
+        """Build prompt text from the pinned notes and what is known of the user.
 
         It changes only when something new is known, so it can head a cached system prompt.
         """
@@ -152,7 +155,7 @@ class Memory:
         return learn(self._space, self._llm, conversation)
 
     def get(self, id: str) -> Item | None:
-        """The item with this id, of whichever kind, or None."""
+        """Return the item with this id, of any kind, or None."""
         with self._space.read() as reader:
             row = reader.get(values.identifier(id, "id"))
             if row and row.kind in (SUMMARY.name, CONVERSATION.name):
@@ -160,39 +163,40 @@ class Memory:
         return KINDS[row.kind].load(row) if row and not KINDS[row.kind].internal else None
 
     def forget(self, id: str) -> bool:
-        """Remove an item of any kind, and what was derived from it. Says whether there was one."""
+        """Remove an item of any kind, and what was derived from it. Return whether it existed."""
         with self._space.write() as batch:
             batch.want_edges_at([values.identifier(id, "id")])
             row = batch.get(id)
             return row is not None and not KINDS[row.kind].internal and batch.remove([row]) > 0
 
     def history(self, id: str) -> list[Revision]:
-        """An item's revisions, oldest first, ending with the current one. Empty if it is missing.
+        """List an item's revisions, oldest first and ending with the current one.
 
-        Edits keep the earlier revision only while the store's policy has `history` on.
+        The list is empty if there is no such item. Edits keep the earlier revision only while the
+        store's policy has `history` on.
         """
         return revisions.revisions_of(self._space, id)
 
     def restore(self, id: str, number: int) -> Item:
-        """Make an item what it was in one of its revisions. That adds a new revision."""
+        """Restore an item to an earlier revision. The restore is itself a new revision."""
         return revisions.restore(self._space, id, number)
 
     def conversation(self, name: str = "default") -> Conversation:
         return Conversation(self._space, values.identifier(name, "a conversation's name"))
 
     def conversations(self) -> list[str]:
-        """The names of the conversations that have messages, oldest first."""
+        """List the names of the conversations that have messages, oldest first."""
         with self._space.read() as reader:
             return conversation_names(reader)
 
     def recent_conversations(self, *, limit: int = 20, offset: int = 0) -> list[ConversationInfo]:
-        """Conversations with their titles and times, the latest to have had a message first."""
+        """List conversations with their titles and times, the most recently active first."""
         limit, offset = values.integer(limit, "limit"), values.integer(offset, "offset")
         with self._space.read() as reader:
             return recent(reader, limit, offset)()
 
     def _spaces_with(self, also: Iterable["Memory"]) -> list[Space]:
-        """This space and then the others, each once."""
+        """Return this space and then those of `also`, without duplicates."""
         spaces: dict[tuple[str, str], Space] = {}
         for memory in (self, *values.sequence(also, "also", limits.OTHER_SPACES)):
             if not isinstance(memory, Memory):

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 
 
 class Abandoned(BaseException):
-    """Unwinds a worker whose caller was cancelled. Nobody is left to see it."""
+    """Raised in a worker thread to stop it once its caller has been cancelled."""
 
 
 @dataclass
@@ -30,7 +30,7 @@ class _Call:
 
 
 class _Workers(ProcessLocal):
-    """The loop's own pool has so few threads that a handful of blocked writes would fill it."""
+    """A thread pool of our own. A few blocked writes would fill the event loop's default one."""
 
     def _start_afresh(self) -> None:
         self.pool = ThreadPoolExecutor(limits.ASYNC_WORKERS, "wellkept")
@@ -82,7 +82,7 @@ def committing() -> AbstractContextManager[None]:
 @contextmanager
 def _unless_cancelled(call: _Call) -> Iterator[None]:
     done: Future[None] = Future()
-    call.commits.add(done)  # Before the check, so that either it or the caller sees the other.
+    call.commits.add(done)  # Added before the check, so that a racing cancel waits for it.
     try:
         if call.is_cancelled:
             raise Abandoned

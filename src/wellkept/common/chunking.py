@@ -1,8 +1,10 @@
-"""Working through a long sequence a part at a time."""
+"""Splitting a sequence into chunks or groups."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
+Key = TypeVar("Key")
 Member = TypeVar("Member")
 
 
@@ -24,3 +26,11 @@ def chunks_by_weight(
         total += weight(member)
     if run:
         yield run
+
+
+def group_by(members: Iterable[Member], key: Callable[[Member], Key]) -> dict[Key, list[Member]]:
+    """Group members by a key, keeping their order."""
+    groups = defaultdict(list)
+    for member in members:
+        groups[key(member)].append(member)
+    return dict(groups)

@@ -1,4 +1,4 @@
-"""For whatever holds connections."""
+"""A base class for objects that hold connections."""
 
 from abc import ABC, abstractmethod
 from typing import Self

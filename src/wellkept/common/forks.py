@@ -1,7 +1,7 @@
-"""State that a forked child starts afresh.
+"""State that is reset in a forked child.
 
-A child inherits every lock as it was, but not the thread that would release it, nor finish the
-change that the lock was guarding.
+A child inherits each lock as it was, but not the thread that would have finished the guarded change
+and released it.
 """
 
 import os
@@ -27,7 +27,7 @@ class ProcessLocal(ABC):
 
 
 class Lock(ProcessLocal):
-    """For a section that leaves nothing half changed."""
+    """A lock that is reset in a forked child. Use it only where a fork can't corrupt state."""
 
     # `with` gets the lock's own methods, since Ctrl+C could strike inside any that we wrote.
     @property
@@ -51,7 +51,7 @@ def _call_each(method: str) -> None:
 
 
 def _before_fork() -> None:
-    # The first may wait for other threads, which can make more instances meanwhile.
+    # A hook may wait for other threads, which can create more instances meanwhile.
     called: set[ProcessLocal] = set()
     while waiting := [instance for instance in list(_instances) if instance not in called]:
         called.update(waiting)

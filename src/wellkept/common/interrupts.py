@@ -1,8 +1,9 @@
-"""Releasing what Ctrl+C would leave held.
+"""Releasing locks and connections that Ctrl+C would leave held.
 
-KeyboardInterrupt can strike at the start of an `__exit__` or inside a `finally`, so no block can
-promise to clean up. Whatever others wait for is therefore noted here, and an operation that fails
-releases what it left. A release must be safe to repeat, wherever the first was cut short.
+KeyboardInterrupt can be raised at the start of an `__exit__` or inside a `finally`, so no block can
+promise to clean up. Each resource's release function is therefore registered here, and an operation
+that fails calls those that are left. A release must be safe to repeat, even if it was interrupted
+halfway.
 """
 
 import functools
@@ -16,18 +17,18 @@ Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 Release: TypeAlias = Callable[[], None]
 
-#: With the thread that owes each, and a number that tells since when.
+#: The pending releases, each with its thread and a sequence number.
 _owed: dict[Release, tuple[int, int]] = {}
 _clock = itertools.count()
 
 
 def owe(release: Release) -> None:
-    """Call this before acquiring."""
+    """Register a resource's release function. Call this before acquiring the resource."""
     _owed[release] = threading.get_ident(), next(_clock)
 
 
 def settle(release: Release) -> None:
-    """Release now, unless that has been done. A block left by Ctrl+C ends when it is collected."""
+    """Call a release function, unless it has already run."""
     if release in _owed:
         release()
         _owed.pop(release, None)

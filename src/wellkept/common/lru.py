@@ -17,7 +17,7 @@ class Lru(ProcessLocal, Generic[Key, Entry]):
         super().__init__()
 
     def get(self, key: Key) -> Entry:
-        """Returns the key's entry, which is created if it is missing."""
+        """Return the key's entry, which is created if it is missing."""
         with self._lock:
             if key not in self._entries:
                 self._entries[key] = self._create(), 0
@@ -32,7 +32,7 @@ class Lru(ProcessLocal, Generic[Key, Entry]):
             return list(self._entries)
 
     def resize(self, key: Key, entry: Entry, size: int, capacity: int) -> None:
-        """Note an entry's new size, and make room for it. The newest entry always stays."""
+        """Record an entry's new size, and evict others to make room. The newest always stays."""
         with self._lock:
             if self.peek(key) is entry:
                 self.size += size - self._entries[key][1]

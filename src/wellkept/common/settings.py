@@ -9,7 +9,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 def setting(name: str) -> str | None:
-    """An environment variable's value. An empty one counts as unset."""
+    """Read an environment variable. An empty one counts as unset."""
     return os.environ.get(name, "").strip() or None
 
 

@@ -1,4 +1,4 @@
-"""How large a caller's value is, found before anything copies or serializes it."""
+"""Limiting the size of a caller's value before anything copies or serialises it."""
 
 from collections.abc import Iterable, Mapping
 from itertools import chain
@@ -19,21 +19,22 @@ def too_large(what: str, limit: int) -> LimitExceeded:
 
 
 class Allowance:
-    """Bytes to spend on values. Each costs no more than its JSON, so nothing that fits is refused.
+    """A budget of bytes. Spending more than the limit raises `LimitExceeded`.
 
-    The work is bounded by the limit, even for a value that is small in memory and vast when spelt
-    out. A container pays `member_bytes` for each member at once: in JSON, a comma and the member's
-    first character. So one that is far too long is not even read.
+    A value is never charged more than the size of its JSON, so nothing that fits is refused. The
+    work is bounded by the limit, even for a value whose shared parts would make its JSON vast. A
+    container is charged `member_bytes` for each member up front (a comma and a first character), so
+    one that is far too long is refused unread.
     """
 
     def __init__(self, what: str, limit: int, member_bytes: int = 2) -> None:
         self._what, self._limit, self._member_bytes = what, limit, member_bytes
         self._spent = 0
-        # The containers are held, so that their ids aren't given to others.
+        # Costs by id. Each container is kept alive, so that its id isn't reused.
         self._known: dict[int, tuple[int, object]] = {}
 
     def spend(self, value: object) -> None:
-        self._spent += 1  # Its first character, for which no container has paid.
+        self._spent += 1  # The first character, which a container would have paid for.
         self._spend([value], 0)
 
     def _spend(self, members: Iterable[object], depth: int) -> None:
@@ -46,7 +47,7 @@ class Allowance:
                 self._spent += (abs(value) >> 1).bit_length() * 3 // 10
             elif isinstance(value, float):
                 self._spent += len(float.__repr__(value)) - 1
-            # What lies deeper, as in a cycle, is for the caller to refuse.
+            # Deeper nesting, as in a cycle, is left for the caller to refuse.
             elif isinstance(value, _CONTAINERS) and depth <= limits.JSON_DEPTH:
                 self._spend_on_container(value, depth + 1)
             if self._spent > self._limit:

@@ -1,4 +1,4 @@
-"""A semaphore that no one party can exhaust, and that an interruption can't leave miscounted."""
+"""A fair semaphore that stays correct when a thread is interrupted."""
 
 import threading
 from collections import Counter, OrderedDict
@@ -7,7 +7,10 @@ from queue import Empty, SimpleQueue
 
 
 class Slots:
-    """A party gets another slot only while it holds fewer than are free. Parties take turns."""
+    """Slots that parties, such as users, take in turn.
+
+    A party gets another slot only while it holds fewer than are free, so none can take them all.
+    """
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -16,7 +19,10 @@ class Slots:
         self._waiting: OrderedDict[object, tuple[Hashable, SimpleQueue[bool]]] = OrderedDict()
 
     def take(self, holder: object, party: Hashable, seconds: float) -> bool:
-        """Wait for a slot. Call `give_back` whatever the outcome, or this again to wait longer."""
+        """Wait for a slot, and return whether one was taken.
+
+        Whatever the outcome, call `give_back` afterwards, or `take` again to wait longer.
+        """
         with self._lock:
             if holder in self._holding:
                 return True

@@ -50,7 +50,7 @@ class _Instruments:
         )
 
     def have_a_provider(self) -> bool:
-        """Libraries import the API unasked, and its own providers throw everything away."""
+        """Whether an SDK is set up. Libraries often import only the API, which records nothing."""
         return not (
             type(self._trace.get_tracer_provider()).__module__.startswith(_API)
             and type(self._metrics.get_meter_provider()).__module__.startswith(_API)
@@ -93,10 +93,10 @@ def record_quoted(ids: Sequence[str]) -> None:
 
 
 def observed(function: Function) -> Function:
-    """Make a function, generator or coroutine an operation. `twin` does this for its method.
+    """Trace and time a function, generator or coroutine. `twin` does this for its method.
 
-    An operation that another one calls is a part of that one, unless the caller is a coroutine:
-    those are front doors, which may turn the errors that they get into results.
+    A nested call gets no span of its own, unless its caller is a coroutine: those are front doors,
+    which may turn the errors of nested calls into results.
     """
 
     def measure(args: tuple[Any, ...], as_parent: bool = True) -> AbstractContextManager[None]:
@@ -132,7 +132,7 @@ def observed(function: Function) -> Function:
 
 
 def front_door(cls: Class) -> Class:
-    """Make an operation of each public coroutine that the class defines."""
+    """Apply `observed` to each public coroutine that the class defines."""
     for name, member in list(vars(cls).items()):
         is_twin = hasattr(member, "__wrapped__")
         if inspect.iscoroutinefunction(member) and not name.startswith("_") and not is_twin:

@@ -34,7 +34,7 @@ def twin(
 
 
 class _Twins:
-    """Stands in a class's body until the class exists, and then puts both forms in place."""
+    """A placeholder that installs the sync and async methods once their class is created."""
 
     def __init__(self, method: Callable[..., Any], awaited: Callable[..., Any]) -> None:
         self._method, self._awaited = method, awaited

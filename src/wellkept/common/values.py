@@ -33,7 +33,7 @@ def wrong_type(field: str, expected: str, value: object) -> InvalidInput:
 
 
 def string(value: object, field: str) -> str:
-    """Any text, even none."""
+    """Check a string, which may be empty."""
     if not isinstance(value, str):
         raise wrong_type(field, "text", value)
     if len(value) > limits.ITEM_BYTES:
@@ -46,7 +46,7 @@ def optional_string(value: object, field: str) -> str | None:
 
 
 def text(value: object, field: str, most: int | None = None) -> str:
-    """Text that says something, in no more than `most` characters."""
+    """Check a string that isn't blank, and has at most `most` characters."""
     if most is not None and isinstance(value, str) and len(value) > most:
         raise LimitExceeded(f"{field} is longer than the limit of {most:,} characters")
     checked = string(value, field)
@@ -58,8 +58,10 @@ def text(value: object, field: str, most: int | None = None) -> str:
 def sequence(
     value: object, field: str, most: int | None = None, *, size: int | None = None
 ) -> list[Any]:
-    """The members of a list or other iterable, which need not end: up to `most` of them, and
-    `size` bytes. Text and dicts are taken for mistakes."""
+    """Read an iterable into a list of at most `most` members and `size` bytes.
+
+    The limits also stop an endless iterator. Strings and dicts are refused as likely mistakes.
+    """
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise wrong_type(field, "a list", value)
     most = most or limits.LIST_MEMBERS
@@ -74,13 +76,13 @@ def sequence(
 
 
 def texts(value: object, field: str) -> list[str]:
-    """A list of texts. None is the empty list."""
+    """Check a list of strings that aren't blank. None becomes the empty list."""
     members = [] if value is None else sequence(value, field, size=limits.ITEM_BYTES)
     return [text(member, f"each of {field}") for member in members]
 
 
 def identifier(value: object, field: str) -> str:
-    """Text that can be part of a database key."""
+    """Check a string that will be part of a database key."""
     checked = string(value, field)
     if not checked:
         raise InvalidInput(f"{field} must not be empty")
@@ -97,7 +99,7 @@ def optional_identifier(value: object, field: str) -> str | None:
 
 
 def printable(value: str) -> str:
-    """The text with NUL and lone surrogates replaced, one for one, for where they can't go."""
+    """Replace each NUL and lone surrogate with one safe character."""
     if not value.isascii():
         value = value.encode(errors="replace").decode()
     return value.replace("\0", " ")
@@ -138,7 +140,7 @@ def number(
 
 
 def lifetime(value: object, field: str = "ttl", unit_seconds: int = 1) -> float:
-    """A time to live, in seconds."""
+    """Check a time to live, and return it in seconds."""
     if (seconds := number(value, field, 0) * unit_seconds) > limits.TTL_SECONDS:
         raise LimitExceeded(f"{field} is longer than the limit of {limits.TTL_SECONDS:,} seconds")
     return seconds
@@ -149,12 +151,12 @@ def now() -> datetime:
 
 
 def moment(value: object, field: str) -> datetime:
-    """A datetime, date or ISO text as an aware time in UTC. A naive one is read as UTC."""
+    """Convert a datetime, date or ISO text to UTC. A naive time is read as UTC."""
     return local_moment(value, field).astimezone(UTC)
 
 
 def local_moment(value: object, field: str) -> datetime:
-    """The same, but with the offset that it was given, so that its date is the speaker's."""
+    """Like `moment`, but keep the UTC offset, so that the date is the speaker's."""
     given = string(value, field).strip() if isinstance(value, str) else value
     try:
         given = datetime.fromisoformat(given) if isinstance(given, str) else given
@@ -175,7 +177,7 @@ def optional_moment(value: object, field: str) -> datetime | None:
 
 
 def optional_end(value: object, field: str) -> datetime | None:
-    """The inclusive end of a period. A date alone means the last instant of that day."""
+    """Convert the inclusive end of a period. A date alone means that day's last instant."""
     start = optional_moment(value, field)
     return datetime.combine(start, time.max, UTC) if start and _is_date_alone(value) else start
 
@@ -200,14 +202,14 @@ def from_microseconds(count: int, utc_offset: int | None = None) -> datetime:
 
 
 def utc_offset(at: datetime) -> int | None:
-    """In seconds, or None for UTC."""
+    """Return a time's offset in seconds, or None for UTC."""
     return int(offset.total_seconds()) if (offset := at.utcoffset()) else None
 
 
 def json_value(value: object, field: str, size: int | None = None) -> Any:
-    """A copy of a value that JSON holds exactly. Tuples become lists.
+    """Copy a value, checking that JSON can hold it exactly. Tuples become lists.
 
-    One that is plainly past `size` bytes, by default an item's, is refused before it is copied.
+    A value that is clearly over `size` bytes (by default an item's limit) is refused first.
     """
     Allowance(field, size or limits.ITEM_BYTES).spend(value)
     return _copy(value, field, ())
@@ -250,7 +252,7 @@ def _at(field: str, path: _Path) -> str:
 
 
 def json_object(value: object, field: str, size: int | None = None) -> JsonObject:
-    """A copy of a dict that JSON holds exactly. None is the empty dict."""
+    """Like `json_value`, for a dict. None becomes the empty dict."""
     if value is None:
         return {}
     if not isinstance(value, Mapping):
@@ -264,13 +266,13 @@ def metadata(value: object, field: str = "metadata") -> JsonObject:
 
 
 def dump_json(value: object) -> str:
-    """Compact JSON that any UTF-8 column or file takes: only lone surrogates stay escaped."""
+    """Serialise as compact JSON. Only lone surrogates are escaped, so it is valid UTF-8."""
     dumped = _ENCODER.encode(value)
     return dumped if dumped.isascii() else dumped.encode(errors="backslashreplace").decode()
 
 
 def load_json(stored: str) -> Any:
-    """What `dump_json` wrote. SQLite doesn't notice damage within a value, so it shows here."""
+    """Parse stored JSON. SQLite doesn't detect damage within a value, so it is reported here."""
     try:
         return json.loads(stored)
     except (ValueError, TypeError):
@@ -280,7 +282,7 @@ def load_json(stored: str) -> Any:
 
 
 def json_ready(value: Any) -> Any:
-    """One of our results as plain JSON values: records become dicts, and times ISO text."""
+    """Convert a result to plain JSON values: records become dicts, and times ISO text."""
     if value is None or isinstance(value, (str, int, float)):
         return value
     if hasattr(value, "__dataclass_fields__"):

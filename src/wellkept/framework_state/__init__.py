@@ -1,1 +1,1 @@
-"""What agent frameworks keep, in our own terms. None of it imports one."""
+"""The sessions and store entries of agent frameworks. Nothing here imports a framework."""

@@ -1,12 +1,12 @@
 """Entries: JSON objects under a namespace and a key. LangGraph's store is made of them."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any, Self
 
 from wellkept.common import values
+from wellkept.common.chunking import group_by
 from wellkept.common.values import JsonObject
 from wellkept.errors import Unavailable
 from wellkept.framework_state import namespaces
@@ -15,9 +15,8 @@ from wellkept.items import backlog
 from wellkept.items.backlog import ITEMS_PER_STEP
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
-from wellkept.items.reader import Reader
 from wellkept.items.store import Space, Store
-from wellkept.items.sweep import sweep_all
+from wellkept.items.sweep import sweep_kind
 from wellkept.storage.digests import indexable
 from wellkept.storage.owners import SOLE_SPACE
 from wellkept.storage.queries import namespaces as tables
@@ -25,7 +24,7 @@ from wellkept.storage.queries import spaces
 from wellkept.storage.rows import Row, Selection
 
 _DIVIDER = "\x1e"
-# Fields whose names say nothing of what they hold.
+# Generic field names, which are left out of the searched text.
 _PLAIN_FIELDS = frozenset(("", "content", "data", "memory", "text", "value"))
 
 
@@ -73,14 +72,14 @@ def _expiry(ttl: float | None) -> datetime | None:
 def entry_draft(
     namespace: Namespace, key: str, value: JsonObject, texts: list[str] | None, ttl: float | None
 ) -> Draft:
-    """Build an entry. Each of `texts` is searched on its own or, with None, all of the value."""
+    """Build an entry. Each of `texts` is searched separately; None searches the whole value."""
     now = values.now()
     return Draft(
         ENTRY,
         {"namespace": list(namespace), "key": key, "value": value, "texts": texts, "ttl": ttl},
         key=_stored_key(key),
         at=now,
-        # Not left to the write, which takes namespaces in the order of their locks.
+        # Set here to keep the caller's order, since the write sorts namespaces to lock them.
         created_at=now,
         updated_at=now,
         expires_at=_expiry(ttl),
@@ -96,13 +95,10 @@ class Entries:
     def space(self, namespace: Namespace) -> Space:
         return Space(self._store, namespaces.owner_of(namespace), SOLE_SPACE)
 
-    def readers(self, some: Sequence[Space]) -> list[Reader]:
-        return self._store.readers((space.owner, space.name) for space in some)
-
     def get(self, addresses: Sequence[tuple[Namespace, str]]) -> list[Entry | None]:
-        """Returns the entry under each namespace and key, or None."""
+        """Return the entry under each namespace and key, or None."""
         keys = [_stored_key(key) for _, key in addresses]
-        readers = self.readers([self.space(namespace) for namespace, _ in addresses])
+        readers = self._store.read(self.space(namespace) for namespace, _ in addresses)
         for reader, key in zip(readers, keys, strict=True):
             reader.want_keys(ENTRY, [key])
         rows = (reader.by_key(ENTRY, key) for reader, key in zip(readers, keys, strict=True))
@@ -134,11 +130,11 @@ class Entries:
             self._store_searched_vectors(space)
 
     def under(self, prefix: Namespace) -> list[Namespace]:
-        """Returns the namespaces with this prefix that hold entries, oldest first."""
+        """Return the namespaces with this prefix that hold entries, oldest first."""
         with self._store.storage.administer() as tx:
             owners = tables.owners(tx, namespaces.start_of(prefix))
-        found = {owner: namespaces.spelled_by(owner) for owner in owners}
-        # A name that was cut is known only to the namespace's entries.
+        found = {owner: namespaces.namespace_of(owner) for owner in owners}
+        # A truncated name has to be read from one of the namespace's entries.
         cut = self._store.readers((owner, SOLE_SPACE) for owner in owners if not found[owner])
         for reader in cut:
             reader.want_scan(_EVERY_ENTRY, 1)
@@ -149,10 +145,8 @@ class Entries:
 
     def refresh(self, entries: Iterable[Entry]) -> None:
         """Restart each entry's time to live."""
-        ids = defaultdict(list)
-        for entry in entries:
-            if entry.ttl is not None:
-                ids[entry.namespace].append(entry.id)
+        expiring = group_by((e for e in entries if e.ttl is not None), lambda e: e.namespace)
+        ids = {at: [entry.id for entry in some] for at, some in expiring.items()}
         with self._store.write([(self.space(at), ()) for at in ids]) as batches:
             for batch, some in zip(batches, ids.values(), strict=True):
                 batch.want_ids(some)
@@ -160,8 +154,8 @@ class Entries:
                 batch.put_many(list(map(_refreshed, batch.get_many(some).values())))
 
     def sweep(self) -> int:
-        """Free the space of expired entries, and count them."""
-        return sweep_all(self._store.storage, ENTRY.name)
+        """Delete expired entries, and count them."""
+        return sweep_kind(self._store.storage, ENTRY.name)
 
     def reindex(self, prefix: Namespace) -> int:
         """Store vectors for the passages that have none from this model, and count them."""
@@ -177,7 +171,7 @@ class Entries:
         return done
 
     def _store_searched_vectors(self, space: Space) -> None:
-        """A search can't store what it had to embed, so each later write stores some of it."""
+        """Store some of the vectors that searches had to compute, since a search never writes."""
         ids = sorted(self._store.vectors.unstored.pop(space.owner, ()))
         if rest := ids[ITEMS_PER_STEP:]:
             self._store.vectors.unstored[space.owner] = set(rest)

@@ -26,7 +26,7 @@ class Scored(NamedTuple):
 
 
 class EntrySearch:
-    """`embed` gives a query's vector. With `by_similarity`, a score is the plain cosine."""
+    """Searches entries, using `embed` for the query. With `by_similarity`, scores are cosines."""
 
     def __init__(self, entries: Entries, embed: EmbedQuery, *, by_similarity: bool) -> None:
         self._entries = entries
@@ -36,7 +36,7 @@ class EntrySearch:
     def first(
         self, count: int, prefix: Namespace, query: str | None, accepts: Predicate | None
     ) -> list[Scored]:
-        """Returns the best accepted entries, then those the query can't score, oldest first."""
+        """Return the best accepted entries, then those the query can't score, oldest first."""
         spaces = list(map(self._entries.space, self._entries.under(prefix) if count else ()))
         rest, hits = self._scan(spaces, accepts, count), []
         if spaces and query and not query.isspace():
@@ -67,7 +67,7 @@ class EntrySearch:
         # Every namespace has an entry, so without a filter `count` of them are enough.
         step = _NAMESPACES_PER_FLIGHT if accepts else min(count, _NAMESPACES_PER_FLIGHT) or 1
         for start in range(0, len(spaces), step):
-            readers = self._entries.readers(spaces[start : start + step])
+            readers = spaces[0].store.read(spaces[start : start + step])
             expected = max(count, _FILTERED_PAGE) if accepts else count
             for reader in readers:
                 reader.want_scan(selection, expected)

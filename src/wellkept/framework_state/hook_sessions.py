@@ -7,7 +7,7 @@ from wellkept.common import settings
 from wellkept.items.kinds import Item, Kind
 from wellkept.storage.digests import digest
 
-#: Keyed by the session. It names what was quoted, but has none of the words.
+#: Keyed by the session. It holds the ids of what was quoted, and no text.
 HOOK_SESSION = Kind("hook_session", Item, internal=True)
 
 

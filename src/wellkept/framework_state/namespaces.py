@@ -1,4 +1,4 @@
-"""A namespace is a path of labels, of any length and characters. Each is an owner of its own."""
+"""Namespaces, which are paths of labels of any length. Each is stored as an owner of its own."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from wellkept.storage.owners import Owner, name_of
 Namespace: TypeAlias = tuple[str, ...]
 
 # A longer name is cut here, and followed by "#" and a digest of the whole.
-_SPELLED = limits.IDENTIFIER_BYTES - 64
+_ENCODED_CHARACTERS = limits.IDENTIFIER_BYTES - 64
 # Words for a user, or for what is kept about one.
 _OWN = "(?:users?|id|customer|memor(?:y|ies)|notes|facts|profile|pref(?:erence)?s|history|data)"
 
@@ -36,23 +36,23 @@ def holds_user(label: str, user: str) -> bool:
     return re.search(rf"(?:^|[:/|]){own}(?:$|[:/|])", label) is not None
 
 
-def _spelled(namespace: Sequence[str]) -> str:
+def _encoded(namespace: Sequence[str]) -> str:
     # Ending each label keeps ("foo",) from being a prefix of ("foobar",).
     return "".join(quote(label, safe="@: ", errors="surrogatepass") + "/" for label in namespace)
 
 
 def owner_of(namespace: Namespace) -> str:
-    name = _spelled(namespace)
-    fits = 0 < len(name) <= _SPELLED
-    return Owner.NAMESPACE.named(name if fits else f"{name[:_SPELLED]}#{digest(name)}")
+    name = _encoded(namespace)
+    fits = 0 < len(name) <= _ENCODED_CHARACTERS
+    return Owner.NAMESPACE.named(name if fits else f"{name[:_ENCODED_CHARACTERS]}#{digest(name)}")
 
 
 def start_of(prefix: Namespace) -> str:
-    """Returns how the owners under this prefix begin. A long one may match others too."""
-    return _spelled(prefix)[:_SPELLED]
+    """Return the prefix of the owners under a namespace. A truncated one may match others too."""
+    return _encoded(prefix)[:_ENCODED_CHARACTERS]
 
 
-def spelled_by(owner: str) -> Namespace | None:
-    """Returns the owner's namespace, or None if its name was cut."""
+def namespace_of(owner: str) -> Namespace | None:
+    """Decode an owner's namespace, or return None if its name was truncated."""
     *labels, rest = name_of(owner).split("/")
     return None if rest else tuple(unquote(label, errors="surrogatepass") for label in labels)

@@ -6,13 +6,14 @@ from itertools import chain, islice, takewhile
 from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import Conversation, prepare_to_remove
+from wellkept.memory.conversations.conversation import Conversation
 from wellkept.memory.conversations.messages import is_tool_result, message_draft
+from wellkept.memory.conversations.removal import prepare_to_remove
 from wellkept.memory.conversations.shapes import CARRIED, as_item, carrying
 from wellkept.memory.conversations.turns import turns_of
 
 _OUR_FIELDS = frozenset(("at", "key", "metadata", CARRIED))
-# Fetched with the items that were asked for, in case those start within a step.
+# Extra items to fetch, in case the requested ones start in the middle of a step.
 _LOOK_BACK = 20
 
 
@@ -30,10 +31,10 @@ class SessionItems:
         self._space.add([message_draft(self._conversation.name, one) for one in messages])
 
     def latest(self, count: int | None) -> list[JsonObject]:
-        """Returns the last few items, or all, oldest first, reaching back to the start of a step.
+        """Return the last `count` items or all, oldest first, extended back to a step's start.
 
-        Leaving that step out instead would lose data: a framework takes a short answer for the
-        whole history, and finds whether a write landed by reading the last items back.
+        Dropping the partial step instead would lose data: the SDK takes a short answer for the
+        whole history, and checks whether a write landed by reading the last items back.
         """
         expected = count and count + _LOOK_BACK
         with self._space.read() as reader:
@@ -93,13 +94,13 @@ def _is_from_model(item: JsonObject) -> bool:
 
 
 def _may_need_reasoning(item: JsonObject) -> bool:
-    """The API refuses a call, or a message of its own, without the reasoning that led to it."""
+    """Whether OpenAI's API may refuse this item without the reasoning item that led to it."""
     is_known = "id" in item or "call_id" in item
     return is_known and _is_from_model(item) and not _is_reasoning(item)
 
 
 def _back_to_reasoning(older: Iterator[JsonObject]) -> list[JsonObject]:
-    """Returns the model's items back to this step's reasoning, or none if it has none."""
+    """Return the model's items back to this step's reasoning, or none if it has none."""
     passed = []
     for item in takewhile(_is_from_model, older):
         passed.append(item)

@@ -1,6 +1,6 @@
 """An agent framework's sessions: a log of opaque events, and state in three scopes.
 
-They lie in the user's space that is named after the app. Only the app's own state lies elsewhere.
+They are stored in the user's space that is named after the app. App-wide state has its own owner.
 """
 
 from collections import deque
@@ -37,7 +37,7 @@ class SessionStale(Conflict):
 
 @dataclass(frozen=True, kw_only=True)
 class State:
-    """A session's own values, those of its user, and those of its app. Or changes to them."""
+    """The values of a session, of its user and of its app, or changes to those values."""
 
     session: JsonObject = field(default_factory=dict)
     user: JsonObject = field(default_factory=dict)
@@ -58,7 +58,7 @@ class Snapshot:
 
 @dataclass(frozen=True, kw_only=True)
 class NewEvent:
-    """Its body has an `id` and a `timestamp`."""
+    """An event to append. Its body has an `id` and a `timestamp`."""
 
     body: JsonObject
     changes: State
@@ -92,12 +92,12 @@ class Sessions:
         with self._write(id, [state]) as (batch, of_app):
             if batch.by_key(SESSION, id):
                 raise SessionExists(f"Session with id {id} already exists.")
-            _share(batch, of_app, [state])
+            _update_shared_state(batch, of_app, [state])
             body = {"state": state.session, "updated": now, "events": 0}
             return _snapshot(batch.put(Draft(SESSION, body, key=id)), batch, of_app)
 
     def get(self, id: str, *, last: int | None, since: float | None) -> Snapshot | None:
-        """Returns a session with all its events, or the last few since a time, oldest first."""
+        """Return a session with all its events, or the last few since a time, oldest first."""
         id, last = values.identifier(id, "session_id"), values.optional_integer(last, "last")
         with self._space.read() as reader:
             of_app = Reader(reader.tx.as_owner(self._app), SOLE_SPACE)
@@ -143,10 +143,10 @@ class Sessions:
                 raise SessionStale(
                     f"Session {id} is stale: it has been changed since it was read. Get it again."
                 )
-            if not (places := _unrepeated(batch, id, drafts)):
+            if not (indexes := _new_event_indexes(batch, id, drafts)):
                 return [], _revision(row)
-            new = [events[place] for place in places]
-            _share(batch, of_app, [event.changes for event in new])
+            new = [events[index] for index in indexes]
+            _update_shared_state(batch, of_app, [event.changes for event in new])
             transcript.follow_rewinds(batch, [e.rewind for e in new if e.rewind])
             session = Draft.of(
                 row,
@@ -154,15 +154,18 @@ class Sessions:
                 updated=new[-1].body["timestamp"],
                 events=row.body["events"] + len(new),
             )
-            return new, _revision(batch.put_many([session, *(drafts[p] for p in places)])[0])
+            return new, _revision(batch.put_many([session, *(drafts[p] for p in indexes)])[0])
 
     @contextmanager
     def _write(self, id: str, changes: Sequence[State]) -> Iterator[tuple[Batch, Reader]]:
-        """Open a batch for a session. The app's space is one too, if its state is to change."""
+        """Open a batch for a session, with a reader of its app's state.
+
+        That reader is a batch too if the app's state is to change.
+        """
         with self._space.write() as batch, ExitStack() as stack:
             tx = batch.tx.as_owner(self._app)
             of_app = Reader(tx, SOLE_SPACE)
-            # Always after the user's lock, and only if need be, since all users wait for this one.
+            # Every user shares the app's lock, so take it last, and only when it is needed.
             if any(change.app for change in changes):
                 of_app = stack.enter_context(Batch(tx, SOLE_SPACE))
             batch.want_keys(SESSION, [id])
@@ -171,7 +174,7 @@ class Sessions:
 
 
 def list_sessions(store: Store, app: str, user: str | None) -> list[Snapshot]:
-    """Returns one user's sessions with an app, or everyone's, without their events."""
+    """Return one user's sessions with an app, or everyone's, without their events."""
     app_owner, selection = Owner.APP.named(app), Selection(kind=SESSION.name)
     if user is None:
         with store.storage.administer() as tx:
@@ -209,17 +212,17 @@ def _merged(*states: JsonObject) -> JsonObject:
     return {key: value for state in states for key, value in state.items()}
 
 
-def _unrepeated(batch: Batch, session: str, drafts: Sequence[Draft]) -> list[int]:
-    """Returns the places of the events that aren't stored yet. An event is never overwritten."""
+def _new_event_indexes(batch: Batch, session: str, drafts: Sequence[Draft]) -> list[int]:
+    """Find the events that aren't stored yet. Raise if one would overwrite a different event."""
     stored = batch.by_keys(EVENT, [str(draft.key) for draft in drafts], session)
-    known, places = {key: row.body_json for key, row in stored.items()}, []
-    for place, draft in enumerate(drafts):
+    known, indexes = {key: row.body_json for key, row in stored.items()}, []
+    for index, draft in enumerate(drafts):
         if (key := str(draft.key)) not in known:
             known[key] = draft.body_json
-            places.append(place)
+            indexes.append(index)
         elif known[key] != draft.body_json:
             raise Conflict(f"Session {session} already has another event with the id {key!r}")
-    return places
+    return indexes
 
 
 def _shared_state(reader: Reader) -> JsonObject:
@@ -232,7 +235,7 @@ def _want_shared_state(*readers: Reader) -> None:
         reader.want_keys(SHARED_STATE, [_STATE_KEY])
 
 
-def _share(of_user: Batch, of_app: Reader, changes: Sequence[State]) -> None:
+def _update_shared_state(of_user: Batch, of_app: Reader, changes: Sequence[State]) -> None:
     for scope, batch in ("user", of_user), ("app", of_app):
         changed = _merged(*(getattr(change, scope) for change in changes))
         if changed and isinstance(batch, Batch):

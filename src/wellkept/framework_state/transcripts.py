@@ -1,8 +1,9 @@
-"""Copying what is said in a session into a conversation, where it can be recalled.
+"""Copying a session's messages into a conversation, where they can be recalled.
 
-Each event leaves a receipt. So it is copied once however often it is offered, a message that was
-forgotten stays forgotten, and a rewind can tell which messages to take back. Undoing a rewind
-brings back only those that still have a stand-in, which clearing the conversation removes.
+Each event leaves a receipt. So it is copied once however often it is offered, a forgotten message
+stays forgotten, and a rewind can tell which messages to remove. A rewind leaves a placeholder for
+each of those. Undoing it restores only the messages whose placeholders are still there, and
+clearing the conversation removes them.
 """
 
 from collections.abc import Callable, Sequence
@@ -16,8 +17,8 @@ from wellkept.items.drafts import Draft
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.reader import Reader
 from wellkept.items.store import Space
-from wellkept.memory.conversations.conversation import prepare_to_remove, withheld_in
 from wellkept.memory.conversations.messages import MESSAGE, WITHHELD, message_draft
+from wellkept.memory.conversations.removal import prepare_to_remove, withheld_in
 from wellkept.memory.conversations.summaries import want_stored
 from wellkept.storage.digests import indexable
 from wellkept.storage.rows import Row, Selection
@@ -25,7 +26,7 @@ from wellkept.storage.rows import Row, Selection
 Event = TypeVar("Event")
 
 RECEIPT = Kind("transcript_receipt", Item, internal=True)
-# How much of the whole session was offered last time, so that only the rest needs a look.
+# How many of a session's events were offered last time, so that they can be skipped.
 BOOKMARK = Kind("transcript_bookmark", Item, internal=True)
 
 
@@ -98,31 +99,33 @@ class Transcript:
                 batch.put(bookmark)
 
     def _rewind(self, batch: Batch, steps: list[Step], new: list[Step], in_order: bool) -> None:
-        """Work out afresh which events stand, since a rewind can also undo an earlier one."""
+        """Recompute which events are in effect, since a rewind can also undo an earlier rewind."""
         receipts = batch.scan(self._receipts)
         history = {str(row.key): Step(**row.body["step"]) for row in receipts}
         for step in steps:
             if in_order:
                 history.pop(step.key, None)
             history[step.key] = step
-        standing = _standing(list(history.values()))
+        in_effect = _not_undone(list(history.values()))
         batch.want_keys(RECEIPT, history, self._name)
         batch.want_keys(WITHHELD, history, self._name)
         prepare_to_remove(batch, self._name)
-        undone = batch.by_keys(MESSAGE, sorted(history.keys() - standing), self._name)
+        undone = batch.by_keys(MESSAGE, sorted(history.keys() - in_effect), self._name)
         batch.remove(undone.values())
         withheld = {row.key: row for row in batch.scan(withheld_in(self._name))}
-        owed = {step.key for step in new} | withheld.keys()
-        offered = self._messages([step for step in steps if step.key in owed])
-        due = [message for message in offered if message.key in standing]
-        batch.remove(withheld[message.key] for message in due if message.key in withheld)
+        unsaved = {step.key for step in new} | withheld.keys()
+        offered = self._messages([step for step in steps if step.key in unsaved])
+        to_save = [message for message in offered if message.key in in_effect]
+        batch.remove(withheld[message.key] for message in to_save if message.key in withheld)
         # An edited message can't come back, since its event has only the old words.
         unedited = (row for row in undone.values() if row.updated_at == row.created_at)
-        out: list[Row | Draft] = [
+        to_withhold: list[Row | Draft] = [
             *unedited,
-            *(message for message in offered if message.key not in standing),
+            *(message for message in offered if message.key not in in_effect),
         ]
-        batch.put_many([*due, *map(self._stand_in, out), *map(self._receipt, history.values())])
+        batch.put_many(
+            [*to_save, *map(self._stand_in, to_withhold), *map(self._receipt, history.values())]
+        )
 
     def _unseen(self, reader: Reader, steps: Sequence[Step]) -> list[Step]:
         seen = reader.by_keys(RECEIPT, [step.key for step in steps], self._name)
@@ -140,14 +143,14 @@ class Transcript:
         return Draft(WITHHELD, {}, message.key, message.metadata, message.at, parent=self._name)
 
 
-def _standing(history: list[Step]) -> set[str]:
-    """Returns the keys of the events that no rewind has undone. Later rewinds win."""
+def _not_undone(history: list[Step]) -> set[str]:
+    """Return the keys of the events that no rewind has undone. Later rewinds win."""
     starts = {step.invocation: place for place, step in reversed(list(enumerate(history)))}
-    standing, place = set(), len(history) - 1
+    in_effect, place = set(), len(history) - 1
     while place >= 0:
         if (step := history[place]).rewinds:
             place = min(place, starts.get(step.rewinds, place))
         else:
-            standing.add(step.key)
+            in_effect.add(step.key)
         place -= 1
-    return standing
+    return in_effect

@@ -1,1 +1,1 @@
-"""What all kinds of item share: their registry, the one write path, reading and searching."""
+"""What all kinds of item share: their declarations, reading, and the one write path."""

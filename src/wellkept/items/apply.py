@@ -13,7 +13,7 @@ _TOMBSTONES_BEFORE_SWEEP = 10_000
 
 
 class Applier:
-    """Holds a space's lock, and writes to it."""
+    """Locks a space, and queues the statements that write a change set to it."""
 
     def __init__(self, tx: Transaction, space: str, vectors: Mapping[str, Vector]) -> None:
         self._tx, self._space, self._vectors = tx, space, vectors
@@ -46,10 +46,13 @@ class Applier:
         passages.remove(tx, space, replaced)
         passages.touch(tx, space, version, changes.touched - changes.reindexed.keys())
         gone = replaced.difference(passage.item_id for passage in made)
-        passages.add(tx, space, version, made + self._bury(gone))
+        passages.add(tx, space, version, made + self._tombstones_for(gone))
 
-    def _bury(self, gone: set[str]) -> list[Passage]:
-        """Returns tombstones, which tell caches what has gone. Too many give way to a new epoch."""
+    def _tombstones_for(self, gone: set[str]) -> list[Passage]:
+        """Make tombstones, which tell cached indexes that these items are gone.
+
+        When a space has too many, delete them all and start a new epoch, so that caches reload.
+        """
         if not gone:
             return []
         before = self.lock().tombstones if self._tombstones is None else self._tombstones

@@ -19,7 +19,7 @@ CATCH_UP_SECONDS = 2.0
 
 
 def embed(space: Space, ids: Sequence[str]) -> int | None:
-    """Index stored items anew, with vectors. Counts their passages; None if the model fails."""
+    """Embed and reindex stored items. Count their passages, or return None if the model fails."""
     with space.read() as reader:
         rows = reader.get_many(ids)
     drafts = [Draft.of(row) for row in rows.values()]
@@ -35,21 +35,21 @@ def embed(space: Space, ids: Sequence[str]) -> int | None:
 
 
 def try_to_embed(space: Space, ids: Sequence[str]) -> None:
-    with _unless_it_must_wait():
+    with _warn_if_unavailable():
         embed(space, ids)
 
 
 def catch_up(space: Space) -> None:
-    """Embed what was written while there was no model, for as long as a caller can wait."""
+    """Embed what was written while there was no model, for up to `CATCH_UP_SECONDS`."""
     deadline = time.monotonic() + CATCH_UP_SECONDS
-    with _unless_it_must_wait():
+    with _warn_if_unavailable():
         for ids in lacking_vectors(space, None):
             if embed(space, ids) is None or time.monotonic() > deadline:
                 break
 
 
 def lacking_vectors(space: Space, model: str | None) -> Iterator[list[str]]:
-    """The ids of the items that have no vectors, or none from a named model, a step at a time."""
+    """Yield pages of the ids of items that have no vectors, or none from `model` if it is given."""
     after = ""
     while True:
         with space.read() as reader:
@@ -63,8 +63,8 @@ def lacking_vectors(space: Space, model: str | None) -> Iterator[list[str]]:
 
 
 @contextmanager
-def _unless_it_must_wait() -> Iterator[None]:
-    """For callers whose own work has succeeded, and must not fail over what can wait."""
+def _warn_if_unavailable() -> Iterator[None]:
+    """Turn `Unavailable` into a warning, since the caller's own write has already succeeded."""
     try:
         yield
     except Unavailable as error:

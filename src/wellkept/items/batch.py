@@ -1,14 +1,16 @@
-"""Deciding what a write changes. A batch reads its own changes, and applies them all at its end."""
+"""Collecting a write's changes in memory, and applying them together at its end."""
 
 import itertools
 import secrets
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import replace
+from operator import attrgetter
 from types import MappingProxyType
 from typing import Self
 
 from wellkept.common import values
+from wellkept.common.chunking import group_by
 from wellkept.errors import Conflict
 from wellkept.items import history
 from wellkept.items.apply import Applier
@@ -17,9 +19,9 @@ from wellkept.items.counters import Counters, want_counters
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind, incidental_kinds
 from wellkept.items.known import Known
+from wellkept.items.read_cache import ReadCache
 from wellkept.items.reader import Reader
 from wellkept.items.retention import stand_in_for
-from wellkept.items.stored import Stored
 from wellkept.items.vectors import Vector
 from wellkept.policy.redaction import redact_json
 from wellkept.storage.queries import retention
@@ -30,7 +32,10 @@ _ROWS_HELD = 1000
 
 
 class Batch(Reader):
-    """Use it in a `with`, inside its transaction's. It locks its space with the first flight."""
+    """A reader that can also write, and whose reads see its own changes.
+
+    Use it as a context manager inside a transaction. Its first flight locks the space.
+    """
 
     def __init__(
         self,
@@ -41,7 +46,7 @@ class Batch(Reader):
         dry_run: Changes | None = None,
         by: str | None = None,
     ) -> None:
-        """With `dry_run`, the batch starts from those changes and writes nothing."""
+        """Open a batch. Given `dry_run`, it adds to those changes and never applies them."""
         super().__init__(tx, space)
         self._changes = dry_run or self._changes
         self._applier = None if dry_run else Applier(tx, space, vectors)
@@ -67,13 +72,13 @@ class Batch(Reader):
         lookups = self._lookups(drafts)
         for (kind, parent), keys in lookups.keys.items():
             if not KINDS[kind].internal:
-                self._stored.want_unlinked(kind, parent, keys)
+                self._cache.want_unlinked(kind, parent, keys)
         self.want_edges_derived_from([d.id for d in drafts if d.id and not d.kind.internal])
         self._want(lookups)
         want_counters(self, ((draft.kind, draft.parent) for draft in drafts))
-        for one in {draft.kind for draft in drafts}:
-            if one.want_for_drafts:
-                one.want_for_drafts(self, [draft for draft in drafts if draft.kind is one])
+        for of_kind, some in group_by(drafts, attrgetter("kind")).items():
+            if of_kind.want_for_drafts:
+                of_kind.want_for_drafts(self, some)
 
     def want_to_change(self, rows: Collection[Row]) -> None:
         """Ask for what overwriting these rows will read."""
@@ -86,9 +91,9 @@ class Batch(Reader):
         return self.put_many([draft])[0]
 
     def put_many(self, drafts: Sequence[Draft], *, keep_positions: bool = False) -> list[Row]:
-        """Store each draft. One that stands for a stored item replaces it, and keeps its id.
+        """Store drafts. One that matches a stored item replaces it, and keeps its id.
 
-        With `keep_positions`, the caller has seen to it that the positions it gives are free.
+        Pass `keep_positions` only if the drafts' positions are known to be free.
         """
         if not drafts:
             return []
@@ -133,44 +138,44 @@ class Batch(Reader):
         lost = [edge for edge in edges if edge.derived and edge.target in distinct]
         self.want_ids(edge.source for edge in lost)
         self._changes.remove(distinct.keys(), edges)
-        self._lose_histories(distinct.values())
+        self._drop_histories(distinct.values())
         for row in distinct.values():
             if KINDS[row.kind].text(row.body):
                 self._changes.reindexed[row.id] = None
         for kind, removed in by_kind.items():
             if kind.on_removed:
                 kind.on_removed(self, removed)
-        self._tell_derived(lost)
+        self._update_derived(lost)
         return len(distinct)
 
     def remove_all(self, rows: Iterable[Row]) -> int:
-        """Remove what a scan yields, without holding all of it."""
+        """Remove the rows of a scan in chunks, so that memory stays bounded."""
         remaining, count = iter(rows), 0
         while some := list(itertools.islice(remaining, _ROWS_HELD)):
             count += self.remove(some)
             if len(some) == _ROWS_HELD and self._applier:
                 self._apply(self._applier)
-                self._changes, self._stored = Changes(), Stored(self.tx, self.space, self.now)
+                self._changes, self._cache = Changes(), ReadCache(self.tx, self.space, self.now)
         return count
 
     def expire(self, rows: Collection[Row]) -> int:
         """Remove expired items. Unlike with `remove`, what was learned from messages stays."""
         if not rows:
             return 0
-        turns = {row.id: row for row in rows if row.kind == "message"}
+        messages = {row.id: row for row in rows if row.kind == "message"}
         self.want_edges_at([row.id for row in rows])
-        self.want_to_change(turns.values())
-        count = self.remove(row for row in rows if row.id not in turns)
-        self.retention.note_removed(turns.values())
-        self.unlink(citations := self.edges_derived_from(turns))
-        count += self.remove(turns.values())
+        self.want_to_change(messages.values())
+        count = self.remove(row for row in rows if row.id not in messages)
+        self.retention.note_removed(messages.values())
+        self.unlink(citations := self.edges_derived_from(messages))
+        count += self.remove(messages.values())
         for id in {edge.target for edge in citations}:
-            self._changes.put(stand_in_for(turns[id]), None)
+            self._changes.put(stand_in_for(messages[id]), None)
         self.link(citations)
         return count
 
     def expire_overdue(self, most: int) -> list[Row]:
-        """Expire what is past the policy's limits, up to `most` of each kind, and return it."""
+        """Expire and return the items past the policy's limits, up to `most` of each kind."""
         overdue = retention.overdue(self.tx, self.space, self.retention.cutoffs, most)
         self.expire(rows := self._current(overdue))
         return rows
@@ -194,38 +199,38 @@ class Batch(Reader):
         )
 
     def rebuild_passages(self, drafts: Iterable[Draft]) -> None:
-        """Index stored items anew, given `Draft.of` each."""
+        """Reindex stored items, given `Draft.of` each."""
         self._changes.reindexed.update((str(draft.id), draft) for draft in drafts)
 
     def _apply(self, applier: Applier) -> None:
         changes = self._changes
         if changes.originals and self.policy().history:
             for id, old in list(changes.originals.items()):
-                kept = None if old is None or id in changes.histories_lost else self._to_keep(old)
+                kept = None if old is None or id in changes.histories_lost else self._redacted(old)
                 for entry in history.entries_for(kept, changes.rows[id], self._by, self._new_id):
                     changes.put(entry, None)
         applier.apply(changes)
 
-    def _to_keep(self, old: Row) -> Row:
+    def _redacted(self, old: Row) -> Row:
         """Redact a row for the history, since it may be older than the policy."""
         if not self.policy().redact:
             return old
         clean = Draft.of(old).redact()
         return replace(old, body_json=clean.body_json, metadata_json=clean.metadata_json)
 
-    def _lose_histories(self, rows: Iterable[Row]) -> None:
+    def _drop_histories(self, rows: Iterable[Row]) -> None:
         self._changes.histories_lost.update(r.id for r in rows if r.kind in history.REVISED_KINDS)
 
     def _current(self, stored: list[Row]) -> list[Row]:
         # Putting a row that was found by key or by a scan then needs no fetch by id.
         for row in stored:
-            self._stored.ids.learn(row.id, [row])
+            self._cache.ids.learn(row.id, [row])
         return self._changes.still_stored(stored)
 
     def _known(self, drafts: Sequence[Draft]) -> Known:
         """Find the items that the drafts replace. Expired ones are removed, to free their keys."""
         rows = self._rows_for(drafts)
-        self._stored.learn_unlinked()
+        self._cache.learn_unlinked()
         if self.expire(
             [r for r in rows if r.has_expired(self.now) or self.retention.is_overdue(r)]
         ):
@@ -274,7 +279,7 @@ class Batch(Reader):
         )
 
     def _add(self, new: list[tuple[Draft, Row]]) -> None:
-        self._stored.learn_unlinked(row.id for _, row in new)
+        self._cache.learn_unlinked(row.id for _, row in new)
         for draft, row in new:
             self._changes.put(row, None)
             if draft.text:
@@ -299,28 +304,25 @@ class Batch(Reader):
         self._want_for_hooks(_by_kind(old for old, _, _ in changes))
         stale = self.edges_derived_from(reworded)
         self.unlink(stale)
-        self._tell_derived(stale)
-        for kind in dict.fromkeys(draft.kind for _, draft, _ in changes):
+        self._update_derived(stale)
+        for kind, some in group_by(changes, lambda change: change[1].kind).items():
             if kind.on_changed:
-                kind.on_changed(self, [(old, new) for old, d, new in changes if d.kind is kind])
+                kind.on_changed(self, [(old, new) for old, _, new in some])
 
     def _want_for_hooks(self, by_kind: Mapping[Kind[Item], list[Row]]) -> None:
         for kind, rows in by_kind.items():
             if kind.want_for_hooks:
                 kind.want_for_hooks(self, rows)
 
-    def _tell_derived(self, lost: list[Edge]) -> None:
+    def _update_derived(self, lost: list[Edge]) -> None:
         derived = sorted({edge.source for edge in lost})
         self.want_edges_at(derived)  # Most will be removed.
         for kind, rows in _by_kind(self.get_many(derived).values()).items():
-            # Read again: seeing to one kind may have changed or removed items of the next.
+            # Read again, since one kind's hook may have changed or removed items of the next.
             if current := list(self.get_many(row.id for row in rows).values()):
-                self._lose_histories(current)  # Their revisions may hold the lost words.
+                self._drop_histories(current)  # Their revisions may hold the lost words.
                 kind.on_source_lost(self, current, lost)
 
 
 def _by_kind(rows: Iterable[Row]) -> dict[Kind[Item], list[Row]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[KINDS[row.kind]].append(row)
-    return grouped
+    return group_by(rows, lambda row: KINDS[row.kind])

@@ -13,8 +13,8 @@ from wellkept.storage.scratch import Key, Scratch, Shelf, Value
 _Identity = tuple[str, str, str]
 
 
-class _Tagged(dict[Key, Value]):
-    """A `Shelf` in memory. Tags are only added to, so what they find has to be checked again."""
+class _MemoryShelf(dict[Key, Value]):
+    """A `Shelf` in memory. Tags are never removed, so callers must recheck what they find."""
 
     def __init__(self) -> None:
         self._keys: dict[Hashable, dict[Key, int]] = defaultdict(dict)
@@ -30,24 +30,25 @@ class _Tagged(dict[Key, Value]):
 
 class Changes:
     def __init__(self) -> None:
-        #: Rows to store, by id, once those in `deleted` have gone.
-        self.rows: _Tagged[str, Row] | Shelf[str, Row] = _Tagged()
+        #: Rows to store, by id. Those in `deleted` are removed first.
+        self.rows: _MemoryShelf[str, Row] | Shelf[str, Row] = _MemoryShelf()
         self.deleted: set[str] = set()
         #: Ids that were made for this write, under which nothing can be stored yet.
         self.new_ids: set[str] = set()
-        #: Edges to store, once those in `unlinked` have gone, and all at the items in `detached`.
-        self.edges: _Tagged[_Identity, Edge] | Shelf[_Identity, Edge] = _Tagged()
+        #: Edges to store. Those in `unlinked`, and all at the items in `detached`, are removed
+        #: first.
+        self.edges: _MemoryShelf[_Identity, Edge] | Shelf[_Identity, Edge] = _MemoryShelf()
         self.unlinked: dict[_Identity, Edge] = {}
         self.detached: set[str] = set()
-        #: Items whose passages are to be made anew from a draft or, given None, removed.
+        #: Items whose passages are rebuilt from a draft, or removed if that is None.
         self.reindexed: dict[str, Draft | None] = {}
         #: Items that have changed, though their passages have not.
         self.touched: set[str] = set()
         #: For each item that is put, the row that was stored before this write, if any.
         self.originals: dict[str, Row | None] = {}
-        #: Items whose history goes.
+        #: Items whose history is deleted.
         self.histories_lost: set[str] = set()
-        #: Items that something was derived from, and may no longer be.
+        #: Sources that lost a derived item, and may have none left.
         self.uncited: set[str] = set()
         self._first_put: dict[tuple[str, str | None], int] = {}
 
@@ -86,7 +87,7 @@ class Changes:
             self.uncited.add(edge.target)
 
     def settles(self, id: str) -> bool:
-        """Whether what is stored under this id no longer counts."""
+        """Whether this write puts or removes the item, so that its stored row is out of date."""
         return id in self.rows or id in self.deleted
 
     def still_stored(self, rows: Iterable[Row]) -> list[Row]:
@@ -101,7 +102,7 @@ class Changes:
         return (row for row in rows if (row.kind, row.parent, row.key) == (kind, parent, key))
 
     def selected(self, selection: Selection) -> list[Row]:
-        """The rows to store that the selection admits, in no order."""
+        """Return the rows to be stored that match a selection, in no order."""
         rows: Iterable[Row] = self.rows.values()
         if selection.kind:
             fields = "position", "name", "parent", "kind"
@@ -114,7 +115,7 @@ class Changes:
         return list(filter(selection.admits, rows))
 
     def edges_at(self, ids: Iterable[str], stored: Iterable[Edge]) -> Iterable[Edge]:
-        """Some stored edges as they will be, and all that are to be stored at these items."""
+        """Apply these changes to some stored edges, and add the new edges at these items."""
         edges = {
             edge.identity: edge
             for edge in stored
@@ -129,7 +130,7 @@ class Changes:
 
 @contextmanager
 def shelved(scratch: Scratch, owner: str, space: str) -> Iterator[Changes]:
-    """Resume a space's unapplied changes. They are kept on disk, from one dry run to the next."""
+    """Load a space's unapplied changes from disk, and save them for the next dry run."""
     changes = Changes()
     changes.rows = Shelf(scratch, owner, space, "rows")
     changes.edges = Shelf(scratch, owner, space, "edges")

@@ -1,7 +1,6 @@
 """The methods that every collection has. A kind adds `add` and `update`, with its own fields."""
 
 import builtins
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from itertools import islice
@@ -29,9 +28,11 @@ class _Keep:
 KEEP: Any = _Keep()
 
 
-class Collection(ABC, Generic[Record]):
+class Collection(Generic[Record]):
     _kind: Kind[Record]
-    #: Whether `add` takes an `at`. Other items are as old as their last change.
+    #: Checks the fields that `add` takes, which are named as the record's are.
+    _draft: Callable[..., Draft]
+    #: Whether `clear(before=)` goes by an item's `at`, rather than by its last change.
     _is_dated = False
 
     def __init__(self, space: Space, parent: str = "") -> None:
@@ -39,7 +40,7 @@ class Collection(ABC, Generic[Record]):
         self._parent = parent
 
     def get(self, id: str | None = None, *, key: str | None = None) -> Record | None:
-        """The item with this id or this key, or None."""
+        """Return the item with this id or key, or None."""
         with self._space.read() as reader:
             row = self._find(reader, id, key)
         return None if row is None else self._kind.load(row)
@@ -52,11 +53,11 @@ class Collection(ABC, Generic[Record]):
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Record]:
-        """Items in the order of their creation. `after` is the last id of the page before."""
+        """List items in order of creation. `after` is the last id of the previous page."""
         return self._list(where, limit, after, newest_first)
 
     def delete(self, id: str | None = None, *, key: str | None = None) -> bool:
-        """Remove the item with this id or this key, and say whether there was one."""
+        """Remove the item with this id or key, and return whether it existed."""
         with self._space.write() as batch:
             if id is not None:
                 batch.want_edges_at([values.identifier(id, "id")])
@@ -64,7 +65,7 @@ class Collection(ABC, Generic[Record]):
             return row is not None and batch.remove([row]) > 0
 
     def clear(self, *, where: Where | None = None, before: values.When | None = None) -> int:
-        """Remove all items, or those that match and whose time is before `before`. Counts them."""
+        """Remove all items, or those that match and are older than `before`, and count them."""
         limit = values.optional_moment(before, "before")
         selection = self._selection(before=limit)
         matches = filters.predicate(where)
@@ -79,10 +80,6 @@ class Collection(ABC, Generic[Record]):
     alist = twin(list)
     adelete = twin(delete)
     aclear = twin(clear)
-
-    @abstractmethod
-    def _draft(self, *fields: Any, **named: Any) -> Draft:
-        """Check the fields that `add` takes, which are named as the record's are."""
 
     def _add(self, draft: Draft) -> Record:
         return self._kind.load(self._space.add([draft])[0])

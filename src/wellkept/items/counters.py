@@ -1,8 +1,9 @@
-"""Counting out positions, such as those of a conversation's messages."""
+"""Assigning consecutive positions, such as those of a conversation's messages."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 
+from wellkept.common.chunking import group_by
 from wellkept.items.drafts import Draft
 from wellkept.items.kinds import KINDS, Item, Kind
 from wellkept.items.reader import Reader
@@ -10,7 +11,10 @@ from wellkept.storage.rows import Row
 
 
 class Counters:
-    """A counter's own `position` is the next that it will give. Its body says how many it has."""
+    """The counters that one write uses.
+
+    A counter is an item. Its `position` is the next to assign, and its body has the item count.
+    """
 
     def __init__(self, reader: Reader, keep_positions: bool = False) -> None:
         self._reader = reader
@@ -18,7 +22,7 @@ class Counters:
         self._counters: dict[tuple[Kind[Item], str], Draft] = {}
 
     def take(self, draft: Draft) -> int | None:
-        """Returns the position of a new item."""
+        """Assign a position to a new item, and count it."""
         if (kind := draft.kind.counted_by) is None:
             return draft.position
         counter = self._count(kind, draft.parent, 1)
@@ -34,7 +38,7 @@ class Counters:
                 self._count(kind, row.parent, -1)
 
     def drafts(self) -> list[Draft]:
-        """The counters that have changed, made anew, since a draft serialises its body once."""
+        """Return the changed counters. They are copied, since a draft serialises its body once."""
         return [replace(counter) for counter in self._counters.values()]
 
     def _count(self, kind: Kind[Item], parent: str, more: int) -> Draft:
@@ -51,9 +55,6 @@ class Counters:
 
 def want_counters(reader: Reader, children: Iterable[tuple[Kind[Item], str]]) -> None:
     """Ask for the counters of items of these kinds and parents."""
-    parents: dict[Kind[Item], list[str]] = {}
-    for kind, parent in children:
+    for kind, some in group_by(children, lambda child: child[0]).items():
         if kind.counted_by:
-            parents.setdefault(kind.counted_by, []).append(parent)
-    for counter, keys in parents.items():
-        reader.want_keys(counter, keys)
+            reader.want_keys(kind.counted_by, [parent for _, parent in some])

@@ -1,4 +1,4 @@
-"""An item on its way in: checked, serialised and cut into passages before any lock is taken."""
+"""An item to be stored. It is checked, serialised and analysed before any lock is taken."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -28,7 +28,7 @@ _LABEL_CHARACTERS = 100
 
 @dataclass
 class Draft:
-    """The kind has checked `body`. The fields that all kinds share are checked here."""
+    """An item to be stored. The caller checks `body`; the common fields are checked here."""
 
     kind: Kind[Item]
     body: JsonObject
@@ -63,7 +63,7 @@ class Draft:
 
     @classmethod
     def of(cls, row: Row, **changes: object) -> Self:
-        """A draft that would store the row as it is, but for the changes to its body."""
+        """Make a draft from a stored row, with changes to its body."""
         return cls(
             KINDS[row.kind],
             row.body | changes,
@@ -165,7 +165,7 @@ class Draft:
 
     @cached_property
     def _sentences(self) -> list[list[Sentence]]:
-        """Those of each passage. Only what someone said is cut into sentences."""
+        """The sentences of each passage. Only messages are cut into sentences."""
         role = self.kind.role(self.body)
         return [
             sentences.describe(self.text, one.start, one.end, role) if role else []
@@ -181,7 +181,7 @@ class Draft:
 
 
 def _codes(own: list[Vector | None], passage: Vector | None) -> bytes | None:
-    """The vectors of a passage's sentences, if they all came from the same model as its own."""
+    """Pack the vectors of a passage's sentences, if they all came from the passage's model."""
     usable = [
         vector.halves for vector in own if vector and passage and vector.model == passage.model
     ]

@@ -31,7 +31,7 @@ def _is_number(value: object) -> bool:
 
 
 def _ordering(compare: _Test) -> _Test:
-    """Numbers are ordered among numbers and text among text. Nothing else matches."""
+    """Restrict a comparison to two numbers or two strings. Any other pair doesn't match."""
     return lambda found, wanted: (
         (isinstance(found, str) if isinstance(wanted, str) else _is_number(found))
         and compare(found, wanted)
@@ -47,7 +47,7 @@ _OPERATORS: dict[str, _Test] = {
 
 
 def predicate(where: Where | None, field: str = "where") -> Predicate | None:
-    """A test of metadata, or None if everything passes."""
+    """Compile a filter into a test of metadata. Return None if the filter is empty."""
     checked = values.json_object(where, field, limits.FILTER_BYTES)
     refuse_foreign(checked, field)
     conditions = [
@@ -76,7 +76,7 @@ def _test(name: str, wanted: object, field: str) -> Callable[[Any], bool]:
 
 
 def _among(wanted: object, field: str) -> Callable[[Any], bool]:
-    """A long list of plain values costs an item no more than a short one."""
+    """Compile `$in`. Plain values go in a set, so a long list is as fast as a short one."""
     if not isinstance(wanted, list):
         raise values.wrong_type(f"$in of {field}", "a list", wanted)
     nested = [member for member in wanted if isinstance(member, dict | list)]

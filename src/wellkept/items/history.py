@@ -1,7 +1,7 @@
-"""The history of items, which a write adds to without reading it.
+"""The history of items. A write appends to it without reading it.
 
-An edit leaves a revision, which is a copy of the old row. A write by a named person leaves a
-signature, which outlasts the revisions before it. Both are items whose parent is the item's id.
+An edit stores a revision, which is a copy of the old row. A write by a named person stores a
+signature, which says who wrote the new state. Both are items whose parent is the item's id.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -22,15 +22,15 @@ HISTORY_KINDS = (REVISION.name, SIGNATURE.name)
 REVISED_KINDS = frozenset(
     ("note", "message", "document", "episode", "entity", "graph_node", "fact", "rule", "working")
 )
-# The store works these out, so a change to them is no edit.
+# The store computes these fields, so a change to them doesn't count as an edit.
 _DERIVED_FIELDS = ("ended_at", "past", "message_ids", "learned")
 # Enough to notice an edit that was made while history was off, and too few to confirm a guess.
-_CHECK_CHARACTERS = 4
+_CHECKSUM_CHARACTERS = 4
 
 
 @dataclass(frozen=True)
 class Revision:
-    """An item as it once was, with who wrote it so, and when."""
+    """One state of an item, with who wrote it and when."""
 
     number: int
     at: datetime
@@ -46,7 +46,7 @@ def entries_for(old: Row | None, new: Row, by: str | None, new_id: Callable[[], 
     return entries if by is None else [*entries, _signature(new, by, new_id())]
 
 
-def rows_of(current: Row, entries: Iterable[Row]) -> Iterator[tuple[Row, Row | None]]:
+def states_of(current: Row, entries: Iterable[Row]) -> Iterator[tuple[Row, Row | None]]:
     """Yield each state of an item with its signature, oldest first, ending with the current."""
     signature, seen = None, set()
     for entry in sorted(entries, key=attrgetter("id")):
@@ -57,9 +57,9 @@ def rows_of(current: Row, entries: Iterable[Row]) -> Iterator[tuple[Row, Row | N
         # An import that updates an item also brings the revision which that update leaves.
         if (state := (row.updated_at, _content(row))) not in seen:
             seen.add(state)
-            yield row, _if_of(row, signature)
+            yield row, _if_it_signs(row, signature)
             signature = None
-    yield current, _if_of(current, signature)
+    yield current, _if_it_signs(current, signature)
 
 
 def load(number: int, row: Row, signature: Row | None) -> Revision:
@@ -68,7 +68,7 @@ def load(number: int, row: Row, signature: Row | None) -> Revision:
 
 
 def _revision(old: Row, id: str) -> Row:
-    """It keeps the old row's times and position, so it expires when that would have."""
+    """Copy a row as a revision. It keeps the row's times, so it expires when the row would have."""
     body = values.dump_json({"kind": old.kind, "body": old.body})
     return replace(
         old, id=id, kind=REVISION.name, key=None, parent=old.id, name=old.kind, body_json=body
@@ -99,16 +99,16 @@ def _signature(new: Row, by: str, id: str) -> Row:
         created_at=new.updated_at,
         updated_at=new.updated_at,
         metadata_json="{}",
-        body_json=values.dump_json({"by": by, "check": _check(new)}),
+        body_json=values.dump_json({"by": by, "check": _checksum(new)}),
     )
 
 
-def _if_of(row: Row, signature: Row | None) -> Row | None:
-    return signature if signature and signature.body["check"] == _check(row) else None
+def _if_it_signs(row: Row, signature: Row | None) -> Row | None:
+    return signature if signature and signature.body["check"] == _checksum(row) else None
 
 
-def _check(row: Row) -> str:
-    return digest(_content(row))[:_CHECK_CHARACTERS]
+def _checksum(row: Row) -> str:
+    return digest(_content(row))[:_CHECKSUM_CHARACTERS]
 
 
 def _content(row: Row) -> str:

@@ -20,11 +20,11 @@ class Snapshot:
 
     index: Index
     state: SpaceState
-    #: The last few items that were written, with their versions. A restore gives itself away here.
+    #: The last few items written, with their versions, for detecting a restore from a backup.
     latest: dict[str, int]
     #: Items that lack vectors in the store, and were embedded for this index alone.
     embedded: frozenset[str] = frozenset()
-    #: Shared by all that were made from one load. Only the newest of them may be built upon.
+    #: Shared by the snapshots that descend from one load. Only the newest may be extended.
     origin: object = field(default_factory=object)
 
 
@@ -37,13 +37,14 @@ class Entry:
         #: Held while a space of many pages is read, so that threads share one copy.
         self.loading = Slots(1)
         self.snapshot: Snapshot | None = None
-        #: Of a space that is too large to load, the passages that its last search looked at.
+        #: For a space too large to load: the passages that its last search examined.
         self.sample: Index | None = None
-        #: Of such a space, the version of its newest passage at that time. A restore may lose it.
+        #: For such a space: the version of its newest passage then. If that is gone, it was
+        #: restored.
         self.witness: int | None = None
-        #: Replaced whenever the witness is gone, and with it what is known of the space's size.
+        #: Replaced after such a restore, which invalidates what is known of the space's size.
         self.history = object()
-        #: With the version of the space at which it was read.
+        #: The sources of derived items, with the version of the space at which they were read.
         self.lineage = 0, Lineage()
 
     @property
@@ -58,7 +59,7 @@ class Entry:
 
 
 class IndexCache:
-    """Bounded in bytes: the least recently used go first, and the newest always stays."""
+    """An LRU cache of spaces' indexes, bounded in bytes."""
 
     def __init__(self) -> None:
         self._entries = Lru[tuple[str, str], Entry](Entry)
@@ -71,7 +72,7 @@ class IndexCache:
         self._entries.resize((owner, space), entry, entry.nbytes, limits.INDEX_CACHE_BYTES)
 
     def drop(self, owner: str | None = None, space: str | None = None) -> None:
-        """Let go of one space's index, of one owner's, or of all."""
+        """Evict one space's index, all of one owner's, or all."""
         for key in self._entries.held():
             if owner in (None, key[0]) and space in (None, key[1]):
                 self._entries.drop(key)

@@ -1,4 +1,4 @@
-"""A kind is a declaration. Writing, searching, erasing and exporting work from that alone."""
+"""Kinds of item. Writing, searching, erasing and exporting all work from these declarations."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _COLUMNS = {"at": "utc_at"} | {
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """What every stored thing has."""
+    """The fields that every stored item has."""
 
     id: str
     key: str | None
@@ -34,7 +34,7 @@ class Item:
 
     @classmethod
     def _from_row(cls, row: Row, **computed: Any) -> Self:
-        """Each field comes from `computed`, else the column of its name, else the body."""
+        """Build a record, taking each field from `computed`, the row's columns or its body."""
         stored = {
             name: getattr(row, _COLUMNS[name]) if name in _COLUMNS else row.body[name]
             for name in (field.name for field in dataclasses.fields(cls))
@@ -61,25 +61,25 @@ class Kind(Generic[Record]):
     name: str
     record: type[Record]
     _: dataclasses.KW_ONLY
-    #: From a body: the text to search, and a hit's `name` and `role`.
+    #: Functions of a body: the text to search, and a hit's `name` and `role`.
     text: Callable[[JsonObject], str | None] = _nothing
     title: Callable[[JsonObject], str | None] = _nothing
     role: Callable[[JsonObject], str | None] = _nothing
-    #: A mark in the text that no passage spans.
+    #: A separator in the text, which no passage spans.
     divider: str | None = None
-    #: From a body: its passages, if they are not cut by length alone.
+    #: Cuts a body into passages, where cutting by length isn't enough.
     pieces: Callable[[JsonObject], Iterable[Piece]] | None = None
-    #: What a short item's hit shows, if not all that is searched.
+    #: The text that a short item's hit shows, if that differs from the searched text.
     shown: Callable[[JsonObject], str | None] = _nothing
     #: Whether an item is true at a given time. Search leaves out those that aren't true now.
     holds: Callable[[Row, datetime], bool] = lambda row, moment: True
     #: The one value besides the key by which items can be looked up.
     indexed_name: Callable[[Draft], str | None] = _nothing
-    #: Whether items without a key are one item if they have the same indexed name and time.
+    #: Whether to deduplicate keyless items that have the same indexed name and time.
     distinct: bool = False
-    #: The kind whose item, keyed by this item's parent, counts out positions.
+    #: The kind of the counter that assigns positions. A counter's key is these items' parent.
     counted_by: Kind[Item] | None = None
-    #: Or, for a kind that isn't counted out, a position by which its items are sorted or grouped.
+    #: For a kind with no counter, computes a position by which its items are sorted or grouped.
     position: Callable[[JsonObject], int | None] | None = None
     #: Whether `Memory.recall` looks at it.
     recalled: bool = False
@@ -89,11 +89,11 @@ class Kind(Generic[Record]):
     linked: bool = False
     #: Bookkeeping, which users neither fetch nor count.
     internal: bool = False
-    #: Asks early for what storing these drafts will read.
+    #: Prefetches what storing these drafts will read.
     want_for_drafts: Callable[[Batch, list[Draft]], None] | None = None
-    #: Asks early for what the hooks below will read about items that are about to change or go.
+    #: Prefetches what the hooks below will read about items that are to be changed or removed.
     want_for_hooks: Callable[[Batch, list[Row]], None] | None = None
-    #: The same for `on_removed` alone, where a mere change should not pay for its reads.
+    #: Prefetches what only `on_removed` will read, so that edits don't pay for it.
     want_for_removal: Callable[[Batch, list[Row]], None] | None = None
     #: Called with items of this kind that have just been added, and those just removed.
     on_added: Callable[[Batch, list[Row]], None] | None = None
@@ -108,7 +108,7 @@ class Kind(Generic[Record]):
         return self.record._from_row(row)
 
     def says_otherwise(self, old: JsonObject, new: JsonObject) -> bool:
-        """Whether two bodies differ in their words, or in whose words they are."""
+        """Whether two bodies differ in their text, title or role."""
         parts = self.text, self.title, self.role
         return old != new and any((part(old) or "") != (part(new) or "") for part in parts)
 
@@ -118,16 +118,16 @@ KINDS: dict[str, Kind[Item]] = {}
 
 
 def counters() -> set[Kind[Item]]:
-    """The kinds whose items count out the positions of others."""
+    """Return the kinds whose items are counters of positions."""
     return {kind.counted_by for kind in KINDS.values() if kind.counted_by}
 
 
 def incidental_kinds() -> list[str]:
-    """The kinds that only accompany other items. A space with nothing else counts as empty."""
+    """List the kinds that only accompany others. A space with nothing else counts as empty."""
     return ["summary", *(name for name, kind in KINDS.items() if kind.internal)]
 
 
 def counts_for_users(counts: Mapping[str, int]) -> dict[str, int]:
-    """Counts by kind, in order and without the bookkeeping."""
+    """Sort counts by kind, and leave out the internal kinds."""
     hidden = {name for name, kind in KINDS.items() if kind.internal}
     return {name: counts[name] for name in sorted(counts.keys() - hidden)}

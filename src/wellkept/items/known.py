@@ -1,4 +1,4 @@
-"""Which stored item a draft stands for."""
+"""Matching drafts to the stored items that they replace."""
 
 from collections.abc import Iterable
 
@@ -7,9 +7,9 @@ from wellkept.storage.rows import Row
 
 
 class Known:
-    """Rows by everything that can identify them."""
+    """Stored rows, indexed by id, by key, and by name and time."""
 
-    def __init__(self, rows: Iterable[Row] = ()) -> None:
+    def __init__(self, rows: Iterable[Row]) -> None:
         self._rows: dict[tuple[object, ...], Row] = {}
         for row in rows:
             self.add(row)

@@ -18,8 +18,8 @@ from wellkept.items.drafts import Draft
 from wellkept.items.filters import Predicate
 from wellkept.items.kinds import Item, Kind
 from wellkept.items.known import Known, goes_by_name
+from wellkept.items.read_cache import ReadCache
 from wellkept.items.retention import Retention
-from wellkept.items.stored import Stored
 from wellkept.policy.stored import watch
 from wellkept.recall.ranking.lineage import Lineage
 from wellkept.storage.digests import indexable
@@ -28,12 +28,12 @@ from wellkept.storage.rows import Edge, Mark, Row, Selection
 from wellkept.storage.transaction import Transaction
 
 _PAGE = 1000
-#: For `expected`, from a caller that will keep every row anyway.
+#: The value of `expected` for a caller that will read every row.
 ALL = 20_000
 
 
 class _Lookups(NamedTuple):
-    """What identifies some drafts: ids, keys by kind and parent, and names by kind."""
+    """The values by which drafts are matched: ids, keys by kind and parent, and names by kind."""
 
     ids: list[str]
     keys: dict[tuple[str, str], list[str]]
@@ -47,42 +47,42 @@ class Reader:
         self.now = values.now()
         self.policy = watch(tx)
         self.retention = Retention(tx, space, self.now, self.policy)
-        self._stored = Stored(tx, space, self.now)
+        self._cache = ReadCache(tx, space, self.now)
         #: What a batch has decided so far, which its reads must see. A plain reader has none.
         self._changes = Changes()
 
     def want_ids(self, ids: Iterable[str]) -> None:
-        self._stored.ids.want(id for id in ids if not self._changes.settles(id))
+        self._cache.ids.want(id for id in ids if not self._changes.settles(id))
 
     def want_keys(self, kind: Kind[Item], keys: Iterable[str], parent: str = "") -> None:
-        self._stored.keys(kind.name, parent).want(keys)
+        self._cache.keys(kind.name, parent).want(keys)
 
     def want_scan(self, selection: Selection, expected: int | None = None) -> None:
         """Ask for the first page of a scan."""
-        self._stored.want_page(_indexed(selection), _start(selection), _page_size(expected))
+        self._cache.want_page(_indexed(selection), _start(selection), _page_size(expected))
 
     def want_edges_from(self, ids: Collection[str]) -> None:
-        self._stored.outgoing().want(ids)
+        self._cache.outgoing().want(ids)
 
     def want_edges_derived_from(self, ids: Collection[str]) -> None:
-        self._stored.incoming(derived=True).want(ids)
+        self._cache.incoming(derived=True).want(ids)
 
     def want_edges_at(self, ids: Collection[str]) -> None:
-        for memo in self._stored.edge_memos():
+        for memo in self._cache.edge_memos():
             memo.want(ids)
 
     def want_edges_between(
         self, pairs: Iterable[tuple[str, str]], *, derived: bool = False
     ) -> None:
-        self._stored.pairs(derived=derived).want(pairs)
+        self._cache.pairs(derived=derived).want(pairs)
 
     def want_known(self, drafts: Sequence[Draft]) -> None:
         self._want(self._lookups(drafts))
 
     def learn(self, ids: Iterable[str], found: Mapping[str, Row]) -> None:
-        """Note what a query of the caller's own found under these ids. The rest don't exist."""
+        """Cache the rows that a caller's own query found for these ids. The rest don't exist."""
         for id in ids:
-            self._stored.ids.learn(id, [found[id]] if id in found else [])
+            self._cache.ids.learn(id, [found[id]] if id in found else [])
 
     def get(self, id: str, kind: Kind[Item] | None = None) -> Row | None:
         row = self.get_many([id]).get(id)
@@ -97,12 +97,12 @@ class Reader:
     def by_keys(self, kind: Kind[Item], keys: Sequence[str], parent: str = "") -> dict[str, Row]:
         return {str(row.key): row for row in self._live(self._by_keys(kind.name, parent, keys))}
 
-    def even_if_expired(self, kind: Kind[Item], key: str, parent: str = "") -> Row | None:
-        """Like `by_key`, for a write that has to keep the item in order until it is swept."""
+    def even_if_expired(self, kind: Kind[Item], key: str, parent: str) -> Row | None:
+        """Like `by_key`, but also return an expired item, which writes must still update."""
         return next(iter(self._by_keys(kind.name, parent, [key])), None)
 
     def sources(self, ids: Iterable[str]) -> dict[str, Row]:
-        """Like `get_many`, for what an item cites. An expired source still counts as one."""
+        """Like `get_many`, but also return expired items, which still count as sources."""
         return {row.id: row for row in self._by_ids(list(ids))}
 
     def scan(
@@ -113,23 +113,23 @@ class Reader:
         limit: int | None = None,
         expected: int | None = None,
     ) -> Iterator[Row]:
-        """The selected rows that are accepted. Consume them before the transaction ends.
+        """Yield the selected rows that pass `accept`. Consume them before the transaction ends.
 
-        They are read in pages, of which the first has as many rows as are `expected`.
+        Rows are read in pages, and `expected` is the size of the first.
         """
         rows = self._paged(_indexed(selection), _page_size(expected or limit))
         return islice(filter(accept, rows), limit)
 
     def first_page(self, selection: Selection, size: int) -> list[Row]:
-        """The first stored rows, as they stand now. Unlike a scan, it never reads on for more."""
-        stored, _ = self._stored.page(_indexed(selection), _start(selection), size)
+        """Return the first `size` stored rows, with this batch's changes. Never read further."""
+        stored, _ = self._cache.page(_indexed(selection), _start(selection), size)
         self.learn(ids := [row.id for row in stored], dict(zip(ids, stored, strict=True)))
         return list(self.get_many(ids).values())
 
     def matching(self, kind: Kind[Item], matches: Predicate | None) -> Callable[[Row], bool] | None:
-        """Returns a test of a kind's rows: their metadata must match, and so must their sources'.
+        """Turn a test of metadata into a test of a kind's rows, which checks their sources too.
 
-        The sources travel with the next read.
+        The sources are fetched with the next read.
         """
         if matches is None:
             return None
@@ -140,43 +140,43 @@ class Reader:
         return lambda row: passes()(row.id, row.metadata_json)
 
     def edges_from(self, ids: Collection[str]) -> list[Edge]:
-        """The edges that start at any of the items. Edges always come oldest first."""
+        """Return the edges that start at any of the items. All edges come oldest first."""
         sources = set(ids)
-        edges = self._edges(ids, self._stored.outgoing().get(ids))
+        edges = self._edges(ids, self._cache.outgoing().get(ids))
         return [edge for edge in edges if edge.source in sources]
 
     def edges_at(self, ids: Collection[str]) -> list[Edge]:
-        """The edges that start or end at any of the items."""
+        """Return the edges that start or end at any of the items."""
         self.want_edges_at(ids)
-        return self._edges(ids, (e for memo in self._stored.edge_memos() for e in memo.get(ids)))
+        return self._edges(ids, (e for memo in self._cache.edge_memos() for e in memo.get(ids)))
 
     def edges_derived_from(self, ids: Collection[str]) -> list[Edge]:
         targets = set(ids)
-        edges = self._edges(ids, self._stored.incoming(derived=True).get(ids))
+        edges = self._edges(ids, self._cache.incoming(derived=True).get(ids))
         return [edge for edge in edges if edge.derived and edge.target in targets]
 
     def edges_between(
         self, pairs: Iterable[tuple[str, str]], *, derived: bool = False
     ) -> list[Edge]:
         wanted = dict.fromkeys(pairs)
-        stored = self._stored.pairs(derived=derived).get(wanted)
+        stored = self._cache.pairs(derived=derived).get(wanted)
         edges = self._edges({source for source, _ in wanted}, stored)
         return [e for e in edges if e.derived == derived and (e.source, e.target) in wanted]
 
     def known(self, drafts: Sequence[Draft]) -> Known:
-        """The stored items that the drafts may stand for."""
+        """Look up the stored items that the drafts may replace."""
         self.want_known(drafts)
         self.redact(drafts)
         return Known(self._live(self._rows_for(drafts)))
 
     def redact(self, drafts: Iterable[Draft]) -> None:
-        """Take the secrets out of the drafts, if the policy says so."""
+        """Redact the drafts in place, if the policy requires it."""
         for draft in drafts:
             if self.policy().redact:
                 draft.redact()
 
     def unstored(self, drafts: Sequence[Draft]) -> list[Draft]:
-        """The drafts that have passages that are not stored."""
+        """Return the drafts whose passages aren't stored yet."""
         known = self.known(drafts)
         return [
             d
@@ -187,13 +187,13 @@ class Reader:
         ]
 
     def _rows_for(self, drafts: Sequence[Draft]) -> list[Row]:
-        """The rows that the drafts may stand for, expired or not."""
+        """Return the rows that the drafts may replace, including expired ones."""
         self._want(lookups := self._lookups(drafts))
         rows = self._by_ids(lookups.ids)
         for (kind, parent), keys in lookups.keys.items():
             rows += self._by_keys(kind, parent, keys)
         for kind, names in lookups.names.items():
-            rows += self._current(self._stored.names(kind).get(names))
+            rows += self._current(self._cache.names(kind).get(names))
             rows += (row for name in names for row in self._changes.rows_with(kind, "name", name))
         return rows
 
@@ -209,27 +209,27 @@ class Reader:
     def _want(self, lookups: _Lookups) -> None:
         self.want_ids(lookups.ids)
         for (kind, parent), keys in lookups.keys.items():
-            self._stored.keys(kind, parent).want(keys)
+            self._cache.keys(kind, parent).want(keys)
         for kind, names in lookups.names.items():
-            self._stored.names(kind).want(names)
+            self._cache.names(kind).want(names)
 
     def _is_at_hand(self, id: str) -> bool:
-        is_known = self._changes.settles(id) or self._stored.ids.knows(id)
+        is_known = self._changes.settles(id) or self._cache.ids.knows(id)
         return is_known and self.get(id) is not None
 
     def _by_ids(self, ids: Sequence[str]) -> list[Row]:
         changes = self._changes
-        stored = self._stored.ids.get(id for id in ids if not changes.settles(id))
+        stored = self._cache.ids.get(id for id in ids if not changes.settles(id))
         return stored + [changes.rows[id] for id in ids if id in changes.rows]
 
     def _by_keys(self, kind: str, parent: str, keys: Sequence[str]) -> list[Row]:
         changed = (row for key in keys for row in self._changes.with_key(kind, parent, key))
-        return [*self._current(self._stored.keys(kind, parent).get(keys)), *changed]
+        return [*self._current(self._cache.keys(kind, parent).get(keys)), *changed]
 
     def _paged(self, selection: Selection, size: int) -> Iterator[Row]:
         after = _start(selection)
         while True:
-            stored, has_more = self._stored.page(selection, after, size)
+            stored, has_more = self._cache.page(selection, after, size)
             last = selection.mark(stored[-1]) if has_more else None
             yield from self._live(self._merged(selection, self._current(stored), after, last))
             if last is None:

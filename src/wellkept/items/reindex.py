@@ -1,4 +1,4 @@
-"""Embedding a whole store anew, or what it lacks."""
+"""Embedding a store's passages that lack vectors, or all of them with a new model."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,7 @@ from wellkept.storage.queries import passages, spaces
 
 
 def count_backlog(store: Store) -> int:
-    """How many passages await a plain `reindex`. Those that the model has refused don't."""
+    """Count the passages that `reindex` would embed. Those that the model refused are left out."""
     with store.storage.administer() as tx:
         return passages.count_backlog(tx, store.vectors.label)
 
@@ -35,7 +35,7 @@ def reindex(
 def _embed_all(
     store: Store, model: str, progress: Callable[[int, int], None] | None, *, changed: bool
 ) -> int:
-    """A namespace may have a model of its own, so its vectors stay unless the store's changed."""
+    """Embed every space. A namespace keeps its own model's vectors unless the store's `changed`."""
     with store.storage.administer() as tx:
         total = (passages.count_lacking_vectors if changed else passages.count_backlog)(tx, model)
         every_space = [Space(store, *key) for key in spaces.every_space(tx)]

@@ -14,8 +14,8 @@ from wellkept.storage.queries import retention
 from wellkept.storage.rows import Row
 from wellkept.storage.transaction import Later, Transaction
 
-#: Takes the id of an expired message that something was learned from. It has the message's
-#: metadata and none of its words, so a filter that hid what was learned goes on hiding it.
+#: Replaces an expired message that something was learned from. It has the message's id and metadata
+#: but no text, so that a filter goes on hiding what was learned.
 EXPIRED_SOURCE = Kind(schema.EXPIRED_SOURCE, Item, internal=True)
 
 
@@ -51,7 +51,7 @@ class Retention:
         return aged_from <= cutoff and not is_pinned
 
     def hides(self, row: Row) -> bool:
-        """A stored summary may quote overdue messages, so it is hidden until they are swept."""
+        """Whether reads skip a row. A summary is skipped while it may quote expired messages."""
         return self.overdue_turns[row.parent] > 0 if row.kind == "summary" else self.is_overdue(row)
 
     def note_removed(self, removed: Iterable[Row]) -> None:

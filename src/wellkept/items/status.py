@@ -1,4 +1,4 @@
-"""What a store holds, and whether it is well."""
+"""A store's contents and health."""
 
 from dataclasses import dataclass
 
@@ -22,12 +22,12 @@ class Status:
     isolated: bool | None
     #: What is wrong, each with its remedy.
     problems: list[str]
-    #: What may be meant, but is worth knowing.
+    #: What may be intended, but is worth knowing.
     notes: list[str]
 
 
 def store_status(store: Store) -> Status:
-    """Counts the items, runs the model, and has the database examine itself."""
+    """Count the items, try the model, and run the database's own checks."""
     storage, vectors = store.storage, store.vectors
     engine, isolated, problems, notes = storage.examine(vectors.label)
     if fault := vectors.fault():

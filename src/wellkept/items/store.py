@@ -21,9 +21,9 @@ from wellkept.storage.queries import spaces
 from wellkept.storage.rows import Row
 from wellkept.storage.scratch import Scratch
 
-# Past this many texts or characters that may be stored already, a round trip to look for them costs
-# less than embedding them again.
-_TEXTS_WORTH_A_LOOK, _CHARACTERS_WORTH_A_LOOK = 4, 3000
+# Past this many texts or characters, it is cheaper to look up whether they are already stored than
+# to embed them again.
+_LOOKUP_TEXTS, _LOOKUP_CHARACTERS = 4, 3000
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,15 @@ class Store:
     sweeper: Sweeper = field(default_factory=Sweeper)
 
     def readers(self, places: Iterable[tuple[str, str]]) -> list[Reader]:
-        """Returns a reader for each owner and space. What they want travels in one flight."""
+        """Return a reader for each owner and space. What they want travels in one flight."""
         if not (places := list(places)):
             return []
         tx = self.storage.read(places[0][0])  # It holds nothing between its flights.
         return [Reader(tx.as_owner(owner), space) for owner, space in places]
+
+    def read(self, of: Iterable["Space"]) -> list[Reader]:
+        """Return a reader for each space, as `readers` does."""
+        return self.readers((space.owner, space.name) for space in of)
 
     @contextmanager
     def write(self, expected: Sequence[tuple["Space", Sequence[Draft]]]) -> Iterator[list[Batch]]:
@@ -50,7 +54,7 @@ class Store:
         if not expected:
             yield []
             return
-        expected = [(space, self._screened(drafts)) for space, drafts in expected]
+        expected = [(space, self._redacted_copies(drafts)) for space, drafts in expected]
         asked = self._texts_to_embed(expected)
         vectors, states = self.vectors.for_passages(asked), []
         with self.batches([space for space, _ in expected], vectors) as batches:
@@ -85,7 +89,7 @@ class Store:
                     usable.clear()
             tx.discard_if_unchanged()
 
-    def _screened(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
+    def _redacted_copies(self, drafts: Sequence[Draft]) -> Sequence[Draft]:
         """Redact copies of the drafts for embedding, if the policy requires it."""
         matters = self.vectors.embedder or stored.last_seen(self.storage).redact
         if matters and any(d.has_secrets for d in drafts) and stored.must_redact(self.storage):
@@ -97,20 +101,20 @@ class Store:
         drafts = [draft for _, some in expected for draft in some]
         may_repeat = [d.text for d in drafts if d.text and (d.key or d.id or goes_by_name(d))]
         count, characters = len(may_repeat), sum(map(len, may_repeat))
-        is_much = count > _TEXTS_WORTH_A_LOOK or characters > _CHARACTERS_WORTH_A_LOOK
-        if is_much and self.vectors.embedder:
-            readers = self.readers((space.owner, space.name) for space, _ in expected)
-            looks = [(reader, some) for reader, (_, some) in zip(readers, expected, strict=True)]
-            for reader, some in looks:
+        is_worth_a_lookup = count > _LOOKUP_TEXTS or characters > _LOOKUP_CHARACTERS
+        if is_worth_a_lookup and self.vectors.embedder:
+            targets, by_space = zip(*expected, strict=True)
+            lookups = list(zip(self.read(targets), by_space, strict=True))
+            for reader, some in lookups:
                 reader.want_known(some)
-            drafts = [draft for reader, some in looks for draft in reader.unstored(some)]
+            drafts = [draft for reader, some in lookups for draft in reader.unstored(some)]
         texts = [text for draft in drafts for text in draft.texts_to_embed()]
         return texts if self.vectors.embedder else []
 
 
 @dataclass(frozen=True)
 class Space:
-    """One space of one owner. Making it does no I/O. Never open a transaction inside a write."""
+    """One space of one owner. Creating it does no I/O. Never open a transaction inside a write."""
 
     store: Store
     owner: str
@@ -124,7 +128,7 @@ class Space:
 
     @property
     def public_name(self) -> str:
-        """The name that callers know it by. A shared space is stored as an owner of that name."""
+        """The name that callers use. For a shared space, that is stored as its owner's name."""
         return name_of(self.owner) if self.is_shared else self.name
 
     @contextmanager

@@ -1,6 +1,6 @@
-"""Removing what has expired. No read sees it anyway, so this only frees space, a little at a time.
+"""Deleting expired items. Reads already skip them, so this only frees space.
 
-Writes do the work, once they have committed. So it needs no thread, and keeps pace with them.
+Writes do a little of it after they commit, so it needs no thread and keeps pace with them.
 """
 
 from collections import Counter, defaultdict
@@ -49,7 +49,7 @@ class Sweeper:
         # Set first, so that other threads don't join in, and a failure isn't repeated at once.
         self._rested = now + limits.SWEEP_SECONDS
         self._due = min([self._rested, *expiries])
-        # A kind has a say in how its items go, so one that isn't loaded is left alone.
+        # Kinds have hooks for removal, so items of an unknown kind are left alone.
         soonest = expiry.soonest(tx.ahead(), KINDS, limits.ITEMS_SWEPT + 1)
         has_threads = expiry.any_thread_expired(tx.ahead(), values.to_microseconds(values.now()))
         return lambda: self._sweep(tx.storage, soonest(), has_threads())
@@ -72,7 +72,7 @@ class Sweeper:
 
 
 class AsIfSwept:
-    """Turns all that a reader finds stored into what a sweep would leave, and writes nothing."""
+    """Filters a reader's rows and edges to what a sweep would leave, without writing."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -103,12 +103,12 @@ class AsIfSwept:
         return changes
 
 
-def sweep_all(storage: Storage, kind: str) -> int:
+def sweep_kind(storage: Storage, kind: str) -> int:
     """Remove a kind's expired items now, batch by batch, and count them."""
     return sum(iter(lambda: _sweep_batch(storage, [kind]).removed.total(), 0))
 
 
-def sweep_everything(storage: Storage) -> Counter[str]:
+def sweep_store(storage: Storage) -> Counter[str]:
     """Remove all expired items now, batch by batch, and count them by kind."""
     removed, keep_days = Counter[str](), stored.fetch(storage).keep_days
     while some := (
@@ -152,9 +152,9 @@ def _remove_expired(storage: Storage, soonest: list[Expiring]) -> _Swept:
 def _sweep_overdue(
     storage: Storage, keep_days: Mapping[str, float], *, waiting: bool
 ) -> Counter[str]:
-    """Expire a batch of what is past the policy's limits in each space.
+    """Expire one batch of the items past the policy's limits in each space.
 
-    Unless it is `waiting`, it takes only a few spaces, and passes over those that are busy.
+    Without `waiting`, take only a few spaces, and skip those that are locked.
     """
     cutoffs = stored.cutoffs(keep_days, values.now())
     cutoffs.pop("thread", None)

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from wellkept.common.settings import DEFAULT_MODEL
 from wellkept.errors import Conflict, Unavailable, warn
-from wellkept.items.samples import is_same_model
 from wellkept.policy.stored import screened
-from wellkept.providers.embedders import Embedder, make_embedder
+from wellkept.providers.embedders import Embedder, embed, make_embedder
 from wellkept.providers.refusals import Outcome, embed_each, probe
 from wellkept.storage.base import Storage
 from wellkept.storage.columns import Halves
@@ -26,9 +25,13 @@ EmbedderSpec: TypeAlias = str | os.PathLike[str] | Embedder
 EmbedQuery: TypeAlias = Callable[[str], tuple[NDArray[np.float32] | None, str | None]]
 
 _TEXTS_PER_CALL = 1024
-# A failure that was slow isn't paid for again at once: embedding pauses for a multiple of it.
+# After a slow failure, embedding pauses for a multiple of the time that it took.
 _SLOW_FAILURE_SECONDS = 1.0
 _PAUSE_PER_FAILED_SECOND = 10
+# Stores keep this text's vector to recognise their model, so the text must never change.
+_SAMPLE = "The quick brown fox paid invoice 4,096 in March."
+# One model's vectors vary a little with its server and its quantization.
+_SAME_COSINE = 0.9
 
 
 class Vector(NamedTuple):
@@ -44,21 +47,21 @@ class Vector(NamedTuple):
 class Model:
     name: str
     dimensions: int
-    #: An object of the user's, which its name can't bring back.
+    #: Whether it is a user's own object, which can't be loaded by name.
     custom: bool
     #: How many other models of this name and size the store had before.
     edition: int = 0
 
     @property
     def label(self) -> str:
-        """Stored with each vector. Only vectors with one label are ever compared."""
+        """The label stored with each vector. Only vectors with the same label are compared."""
         edition = f"#{self.edition}" if self.edition else ""
         return f"{self.name}{edition}:{self.dimensions}"
 
 
 @dataclass(frozen=True)
-class _NotGiven:
-    """Stands in for the custom embedder that a store records, where it was not passed."""
+class _MissingEmbedder:
+    """A placeholder for the store's custom embedder, when it wasn't passed to `connect`."""
 
     name: str
 
@@ -70,13 +73,13 @@ class _NotGiven:
 
 class Vectors:
     def __init__(self, storage: Storage, spec: EmbedderSpec | None) -> None:
-        """Without a spec, follow whichever model the store records."""
+        """Use the embedder `spec` or, if that is None, whichever model the store records."""
         self._storage = storage
         self._follows = spec is None
         self._custom = _is_custom(spec)
         self._warned = False
         self._paused_until = 0.0
-        #: What the embedder was found to be, for reading and for storing.
+        #: Models that the embedder was checked against, each with whether that was for storing.
         self._confirmed: set[tuple[Model, bool]] = set()
         self.embedder = make_embedder(DEFAULT_MODEL if spec is None else spec)
         self.model: Model | None = None
@@ -89,7 +92,7 @@ class Vectors:
 
     @property
     def label(self) -> str | None:
-        """That of the store's model, once it has one."""
+        """The label of the store's model, or None if it has none yet."""
         return self.model.label if self.model else None
 
     def watch(self, tx: Transaction) -> Later[bool]:
@@ -107,7 +110,7 @@ class Vectors:
         distinct, found = list(dict.fromkeys(texts)), {}
         for start in range(0, len(distinct), _TEXTS_PER_CALL):
             some = distinct[start : start + _TEXTS_PER_CALL]
-            if (embedded := self._attempt(some, storing)) is None:
+            if (embedded := self._try_to_embed(some, storing)) is None:
                 break
             outcomes, model = embedded
             for text, outcome in zip(some, outcomes, strict=True):
@@ -119,17 +122,17 @@ class Vectors:
         return found
 
     def for_query(self, text: str) -> tuple[NDArray[np.float32] | None, str | None]:
-        """The query's vector, if one can be had, and the label of those to compare it with."""
-        embedded = self._attempt([text], storing=False)
+        """Embed a query. Return its vector or None, and the label of the vectors to compare."""
+        embedded = self._try_to_embed([text], storing=False)
         if embedded is None:
             return None, self.label if self.embedder else None
         [outcome], model = embedded
         return None if isinstance(outcome, Unavailable) else outcome, model.label
 
     def fault(self) -> str | None:
-        """Why the model can't be used, if this process has one to try and it can't."""
+        """Run the model, and return why it is unusable. Return None if it works or is unused."""
         in_use = self.model or not self._follows
-        if self.embedder is None or isinstance(self.embedder, _NotGiven) or not in_use:
+        if self.embedder is None or isinstance(self.embedder, _MissingEmbedder) or not in_use:
             return None
         try:
             used = self._identify(self.embedder, _probed(self.embedder, self._custom), False)
@@ -140,7 +143,7 @@ class Vectors:
         return None
 
     def adopt(self, spec: EmbedderSpec | None) -> str | None:
-        """Make an embedder (by default this one) the store's, if it works. Returns its label."""
+        """Make an embedder (by default the current one) the store's, and return its label."""
         embedder = self.embedder if spec is None else make_embedder(spec)
         if embedder is None:
             return None
@@ -152,7 +155,7 @@ class Vectors:
         self.embedder, self.model, self._custom, self._paused_until = embedder, model, custom, 0.0
         return model.label
 
-    def _attempt(self, texts: list[str], storing: bool) -> tuple[list[Outcome], Model] | None:
+    def _try_to_embed(self, texts: list[str], storing: bool) -> tuple[list[Outcome], Model] | None:
         if self.embedder is None or time.monotonic() < self._paused_until:
             return None
         texts = screened(self._storage, texts)
@@ -178,13 +181,13 @@ class Vectors:
         return outcomes, used
 
     def _identify(self, embedder: Embedder, model: Model, storing: bool) -> Model:
-        """Find a model's edition. A folder or a server may hold another under the same name."""
+        """Find a model's edition, since a folder or server may swap models under one name."""
         if model.custom or model.name == DEFAULT_MODEL:  # Their names stand for one model.
             return model
         known = self.model
         if known and (known, storing) in self._confirmed and replace(known, edition=0) == model:
             return known
-        while not is_same_model(self._storage, embedder, model.label, storing=storing):
+        while not _is_same_model(self._storage, embedder, model.label, storing=storing):
             model = replace(model, edition=model.edition + 1)
         self._confirmed |= {(model, storing), (model, False)}
         return model
@@ -203,7 +206,7 @@ class Vectors:
         self.model = model
         name, custom = (model.name, model.custom) if model else (DEFAULT_MODEL, False)
         if self._follows and self.embedder and (custom or name != self.embedder.name):
-            self.embedder = _NotGiven(name) if custom else make_embedder(name)
+            self.embedder = _MissingEmbedder(name) if custom else make_embedder(name)
             self._custom = custom
 
     def _warn(self, error: Exception) -> None:
@@ -216,7 +219,7 @@ class Vectors:
 
 
 class UnrecordedVectors(Vectors):
-    """A model for some spaces only. It need not be the store's, and never becomes it."""
+    """A model used for some spaces only, which is never recorded as the store's."""
 
     def _record(self, model: Model) -> Model:
         self.model = model
@@ -226,8 +229,24 @@ class UnrecordedVectors(Vectors):
         return lambda: False
 
 
+def _is_same_model(storage: Storage, embedder: Embedder, label: str, *, storing: bool) -> bool:
+    """Check by a sample text whether the embedder made the vectors that have this label.
+
+    The first embedder to store vectors under a label records its vector for the sample.
+    """
+    name, [vector] = f"sample of {label}", embed(embedder, [_SAMPLE])
+    with storage.administer() as tx:
+        recorded = properties.get(tx, name)()
+    if recorded is None and storing and vector.any():
+        with storage.administer(writing=True) as tx:
+            properties.put_if_absent(tx, name, vector.tolist())
+    if recorded is None:
+        return True
+    return len(recorded) == len(vector) and bool(np.dot(recorded, vector) >= _SAME_COSINE)
+
+
 def _probed(embedder: Embedder, custom: bool) -> Model:
-    """Only running a model tells its dimensions, and whether it works."""
+    """Run a model once, to learn its dimensions and check that it works."""
     return Model(embedder.name, probe(embedder), custom)
 
 

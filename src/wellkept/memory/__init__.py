@@ -1,1 +1,1 @@
-"""What a user said and what is known about them: one file for each kind."""
+"""The kinds of memory: what a user said, and what is known about them."""

@@ -70,7 +70,7 @@ class Documents(Collection[Document]):
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Document]:
-        """Documents in the order of their creation. `after` is the last id of the page before."""
+        """List documents in order of creation. `after` is the last id of the previous page."""
         category = values.optional_string(category, "category")
         return self._list(
             where, limit, after, newest_first, _tagged(tag), name=category, mentions=tag

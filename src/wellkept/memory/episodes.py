@@ -77,7 +77,7 @@ class Episodes(Collection[Episode]):
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Episode]:
-        """Episodes in the order in which they were added. `since` and `until` are inclusive."""
+        """List episodes in order of creation. `since` and `until` are inclusive."""
         least = 0 if min_importance is None else values.number(min_importance, "min_importance")
         return self._list(
             where,

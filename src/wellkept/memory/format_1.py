@@ -17,7 +17,7 @@ _PAGE = 20
 
 
 def _find_sentences(tx: Transaction) -> None:
-    """No model is run here. The sentences that should have vectors join the backlog."""
+    """Cut messages into sentences. No model runs here, so their vectors join the backlog."""
     for owner, space in spaces.every_space(tx):
         own = tx.as_owner(owner)
         for page in passages.with_bodies(own, space, MESSAGE.name):

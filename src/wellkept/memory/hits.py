@@ -1,4 +1,4 @@
-"""What recall returns."""
+"""Searching memory for `recall`, and the hits that it returns."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -42,7 +42,7 @@ class Hit:
     role: str | None
     #: The speaker, title or name.
     name: str | None
-    #: Of a document's best passage: the headings that it stands under, and its page.
+    #: For a document: the headings above its best passage, and that passage's page.
     headings: list[str]
     page: int | None
     #: The name of the space that it is from, and whether that is a shared one.
@@ -90,7 +90,7 @@ def search_memory(
 
     Summaries repeat messages, so they are searched only if `kinds` names them.
     """
-    wanted = recalled_kinds(kinds)
+    k, wanted = values.integer(k, "k", 1, limits.HITS), recalled_kinds(kinds)
     first, last = values.optional_moment(since, "since"), values.optional_end(until, "until")
     others = [kind for kind in wanted if kind is not SUMMARY]
     search = Search(
@@ -112,7 +112,6 @@ def search_memory(
 def _best_with_current_facts(
     search: Search, query: str, k: int, accept: Callable[[Row], bool]
 ) -> list[Found]:
-    k = values.integer(k, "k", 1, limits.HITS)
     search.refresh()
     if asks_about_the_past(query) or not any(one.may_have(FACT) for one in search.sources):
         return search.best(k)
@@ -135,8 +134,7 @@ def _best_summaries(
     since: datetime | None,
     until: datetime | None,
 ) -> Later[list[Found]]:
-    """Ask for summaries. Each ranks as its written text or its best message does."""
-    k = values.integer(k, "k", 1, limits.HITS)
+    """Ask for the best summaries. Each is scored by its written text or its best message."""
     ranking = search.rank(limits.HITS, [MESSAGE, SUMMARY], with_repeats=True)
     best: dict[tuple[Source, str], Ranked] = {}
     for source, ranked in ranking:
@@ -163,7 +161,7 @@ def _best_summaries(
 
 
 def recalled_kinds(names: Iterable[str] | None) -> list[Kind[Item]]:
-    """The kinds with these names, or those that recall looks at by default."""
+    """Look up kinds by name. None means those that recall searches by default."""
     known = {name: kind for name, kind in KINDS.items() if kind.recalled}
     if names is None:
         return [kind for kind in known.values() if kind is not SUMMARY]

@@ -1,4 +1,4 @@
-"""Looking through a space's items, of whichever kind."""
+"""Listing and finding items of any kind, across spaces."""
 
 import heapq
 from collections.abc import Iterable, Sequence
@@ -25,10 +25,10 @@ def newest(
     after: str | None = None,
     matches: Predicate | None = None,
 ) -> list[Listed]:
-    """Returns the latest items to be stored. `after` is the last id of the page before."""
+    """Return the latest items to be stored. `after` is the last id of the page before."""
     limit, after = values.integer(limit, "limit", 1), values.optional_identifier(after, "after")
     selections = {kind: Selection(kind=kind.name, newest_first=True, after=after) for kind in kinds}
-    readers = spaces[0].store.readers((space.owner, space.name) for space in spaces)
+    readers = spaces[0].store.read(spaces)
     for reader in readers:
         for selection in selections.values():
             reader.want_scan(selection, limit)
@@ -42,8 +42,8 @@ def newest(
 
 
 def find(spaces: Sequence[Space], id: str) -> Listed | None:
-    """Returns the item with this id, from whichever space has it."""
-    readers = spaces[0].store.readers((space.owner, space.name) for space in spaces)
+    """Return the item with this id, from whichever space has it."""
+    readers = spaces[0].store.read(spaces)
     for reader in readers:
         reader.want_ids([values.identifier(id, "id")])
     for space, reader in zip(spaces, readers, strict=True):
@@ -53,6 +53,6 @@ def find(spaces: Sequence[Space], id: str) -> Listed | None:
 
 
 def text_of(row: Row) -> str:
-    """An item's whole text, or its JSON if it has none."""
+    """Return an item's whole text, or its JSON if it has none."""
     kind = KINDS[row.kind]
     return kind.shown(row.body) or kind.text(row.body) or row.body_json

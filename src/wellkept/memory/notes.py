@@ -74,7 +74,7 @@ class Notes(Collection[Note]):
         metadata: JsonObject | None = None,
         pinned: bool = False,
     ) -> Note:
-        """Without a key, the same text and metadata are the same note, unless `at` differs."""
+        """Add a note. One with no key is stored once for the same text, metadata and `at`."""
         return self._store([self._draft(text, at=at, key=key, metadata=metadata, pinned=pinned)])[0]
 
     def add_many(self, notes: Iterable[str | Mapping[str, Any]]) -> builtins.list[Note]:
@@ -91,7 +91,7 @@ class Notes(Collection[Note]):
         newest_first: bool = False,
         pinned: bool | None = None,
     ) -> builtins.list[Note]:
-        """Notes in the order of their creation. `after` is the last id of the page before."""
+        """List notes in order of creation. `after` is the last id of the previous page."""
         if pinned is None:
             return self._list(where, limit, after, newest_first)
         if values.flag(pinned, "pinned"):
@@ -126,7 +126,7 @@ class Notes(Collection[Note]):
 
 
 def _keeping_pin(draft: Draft, stored: Known) -> Draft:
-    """Saying a pinned note again doesn't unpin it. Replacing it by its key does."""
+    """Keep the pin when a pinned note is added again. Replacing it by key doesn't keep it."""
     same = None if draft.key else stored.match(draft)
     return replace(draft, body=same.body) if same and _is_pinned(same) else draft
 
@@ -138,6 +138,6 @@ def _scan_pinned(reader: Reader, selection: Selection, expected: int | None) -> 
 def _fields(note: object) -> Mapping[str, Any]:
     if not isinstance(note, Mapping):
         return {"text": note}
-    for name in note.keys() - {"text", "at", "key", "metadata", "pinned"}:
-        raise InvalidInput(f"a note has text, at, key, metadata and pinned, but no {name!r}")
+    if unknown := list(note.keys() - {"text", "at", "key", "metadata", "pinned"}):
+        raise InvalidInput(f"a note has text, at, key, metadata and pinned, but no {unknown[0]!r}")
     return note

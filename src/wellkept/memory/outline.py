@@ -23,7 +23,7 @@ _MARK = re.compile(
 _LONE_LINE = re.compile(r"(?:\f|\n[ \t\r]*\n|[=-]{2}\r?\n)([^\s`|>~=-][^\n\f]*)\Z")
 _UNDERLINES = "=-~^"
 _DECORATION = re.compile(r" #+$| =+$| \{#[^{}]*\}$|\*\*|`")
-_INK = re.compile(r"\S")
+_NON_SPACE = re.compile(r"\S")
 _HEADING_CHARACTERS = 120
 
 
@@ -34,7 +34,7 @@ class Section(NamedTuple):
     #: Where the heading that it starts with ends.
     body: int
     end: int
-    #: Those that it lies under, outermost first and ending with its own.
+    #: The headings that it is under, outermost first and ending with its own.
     headings: tuple[str, ...]
     page: int | None
 
@@ -45,7 +45,7 @@ class _Heading(NamedTuple):
 
 
 def sections(text: str) -> Iterator[Section]:
-    """They cover the whole text. The first has any front matter in place of a heading."""
+    """Split a whole text into sections. Front matter counts as the first one's heading."""
     start, body = 0, front.end() if (front := FRONT_MATTER.match(text)) else 0
     page = 1 if PAGE_END in text else None
     above: list[_Heading] = []
@@ -60,11 +60,11 @@ def sections(text: str) -> Iterator[Section]:
 
 
 def has_body(text: str, section: Section) -> bool:
-    return _INK.search(text, section.body, section.end) is not None
+    return _NON_SPACE.search(text, section.body, section.end) is not None
 
 
 def opening_heading(text: str) -> str | None:
-    """The heading that a text starts with, if it does."""
+    """Return the heading that a text starts with, or None."""
     for section in sections(text):
         if section.headings or has_body(text, section):
             return next(iter(section.headings), None)
@@ -72,7 +72,7 @@ def opening_heading(text: str) -> str | None:
 
 
 def _breaks(text: str, first: int) -> Iterator[tuple[int, int, _Heading | None]]:
-    """Where each end of a page starts and ends, and each heading outside a block of code."""
+    """Yield the start and end of each page break, and of each heading outside a code block."""
     fence, rest = "", f"\n\n{text[first:]}"
     shift = first - 2
     for mark in _MARK.finditer(rest):
@@ -91,7 +91,7 @@ def _breaks(text: str, first: int) -> Iterator[tuple[int, int, _Heading | None]]
 
 
 def _underlined(text: str, mark: re.Match[str]) -> re.Match[str] | None:
-    """The heading above a line of signs. Tildes under a longer line open a block of code."""
+    """Find the heading above an underline. Tildes shorter than that line open a code block."""
     above = _LONE_LINE.search(text, max(mark.start() - _HEADING_CHARACTERS, 0), mark.start())
     if above is None or mark[0].startswith(PAGE_END) or above[1].startswith("#"):
         return None

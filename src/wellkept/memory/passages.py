@@ -10,7 +10,7 @@ from wellkept.common.values import JsonObject
 from wellkept.memory.outline import Section, has_body, sections
 from wellkept.recall.analysis.cutting import Piece, cut
 
-# Past so many sections, shorter ones than this share a passage, which bounds the number of those.
+# Past this many sections, short ones are merged, to bound the number of passages.
 _FREE_SECTIONS, _SHORT_SECTION = 1000, 100
 _TITLE_CHARACTERS = 200
 _TABLE = re.compile(r"^(\|.{0,300}\n\|[ :|-]{1,300})\r?\n(?:\|.*\n?)*+", re.MULTILINE)
@@ -33,7 +33,7 @@ def searched_text(body: JsonObject) -> str:
 
 
 class Passages:
-    """Those of one document. Places are in its `searched_text`."""
+    """The passages of one document. Offsets are into its `searched_text`."""
 
     def __init__(self, body: JsonObject) -> None:
         self._text, self._title = searched_text(body), body["title"] or ""
@@ -41,7 +41,7 @@ class Passages:
         self._offset = len(self._text) - len(body["text"])
 
     def __iter__(self) -> Iterator[Piece]:
-        """None spans two sections. Each is searched along with its title and headings."""
+        """Yield passages, each within one section and prefixed with its title and headings."""
         ends = [self._offset + section.end for section in self._sections[:-1]]
         for first, last in zip([0, *ends], [*ends, len(self._text)], strict=True):
             for start, end in cut(self._text[first:last]):
@@ -72,7 +72,7 @@ class Passages:
 
 
 def _with_bodies(text: str) -> list[Section]:
-    """The sections that say something. A bare heading goes with the section that follows it."""
+    """List the sections that have text. A bare heading joins the section that follows it."""
     kept: list[Section] = []
     for section in sections(text):
         is_short = section.end - section.start < _SHORT_SECTION

@@ -1,4 +1,4 @@
-"""The marks around recalled memory in a prompt, by which it is known when it comes back."""
+"""The tags around recalled memory in a prompt, which identify it if it is stored again."""
 
 import re
 
@@ -11,11 +11,11 @@ class Marks:
         self._start = re.compile(rf"<(?=\s*+/?\s*+{tag})", re.IGNORECASE)
 
     def defused(self, text: str) -> str:
-        """The text in a form that can't end a quotation."""
+        """Escape the tags in a text, so that it can't open or close a quotation."""
         return self._start.sub("‹", text)
 
     def outside(self, text: str) -> list[str]:
-        """The text before each quotation, and after the last."""
+        """Return the parts of a text that are outside quotations."""
         *closed, rest = text.split(self.closing)
         return [*(part.partition(self.opening)[0] for part in closed), rest]
 
@@ -32,5 +32,5 @@ def without_quotations(text: str) -> str:
 
 
 def indented(line: str) -> str:
-    """So that stored text can't pass for a line of its own."""
+    """Indent continuation lines, so that stored text can't pose as a line of the prompt."""
     return "\n  ".join(line.splitlines())

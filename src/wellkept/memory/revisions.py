@@ -46,4 +46,4 @@ def _states(space: Space, id: str) -> list[tuple[Row, Row | None]]:
         if (current := reader.get(id)) is None or KINDS[current.kind].internal:
             return []
         entries = [row for selection in selections for row in reader.scan(selection)]
-    return list(history.rows_of(current, entries))
+    return list(history.states_of(current, entries))

@@ -14,12 +14,12 @@ LONGEST_TOKEN_CHARACTERS = 64
 
 
 def estimate(text: str) -> int:
-    """Meant to err on the high side: one for each word, sign or ideograph, or for four bytes."""
+    """Estimate tokens generously: one for each word, sign or ideograph, or for every four bytes."""
     return max(len(_PIECE.findall(text)), math.ceil(len(text.encode(errors="replace")) / 4))
 
 
 def shortened(text: str, fits: Callable[[str], bool], tokens: int) -> str | None:
-    """The text if it fits, else its longest beginning that does, with an ellipsis; or None."""
+    """Truncate a text with an ellipsis until it fits. Return None if nothing does."""
     reach = min(len(text), tokens * LONGEST_TOKEN_CHARACTERS)
     if reach == len(text) and fits(text):
         return text

@@ -1,12 +1,13 @@
-"""Small matters of wording, for searching, comparing and prompts."""
+"""Small text helpers for searching, comparing and prompts."""
 
 from typing import Any
 
 from wellkept.common import unicode, values
+from wellkept.recall.analysis import terms
 
 
 def in_words(value: Any) -> str:
-    """A JSON value without its brackets and quotes: `role: engineer, likes: tea, chess`."""
+    """Render a JSON value without brackets or quotes: `role: engineer, likes: tea, chess`."""
     if isinstance(value, dict):
         return ", ".join(f"{name}: {in_words(member)}" for name, member in value.items())
     if isinstance(value, list):
@@ -17,14 +18,19 @@ def in_words(value: Any) -> str:
 
 
 def joined(separator: str, *parts: Any) -> str:
-    """Those of the parts that say anything."""
+    """Render the parts with `in_words`, and join those that aren't empty."""
     return separator.join(filter(None, map(in_words, parts)))
 
 
 def plain(text: str) -> str:
-    """The text without differences of case, width or spacing. Stored names are indexed by it."""
+    """Normalise case, width and spacing. Stored names are indexed by this form."""
     return " ".join(unicode.normalize("NFKC", text).casefold().split())
 
 
 def asks(text: str) -> bool:
     return text.rstrip().endswith(("?", "？", "؟"))
+
+
+def content_terms(text: str) -> set[int]:
+    """Return a text's search terms, without its stop words."""
+    return set(terms.of(terms.fold(text))) - terms.STOP_TERMS

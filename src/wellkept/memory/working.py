@@ -24,14 +24,14 @@ WORKING = Kind("working", WorkingValue)
 
 
 class Working(Collection[WorkingValue]):
-    """Unlike the other kinds, these go by key first."""
+    """Working values. Unlike other kinds, `get` and `delete` take the key first."""
 
     _kind = WORKING
 
     def set(
         self, key: str, value: Any, ttl: float | None = None, metadata: JsonObject | None = None
     ) -> WorkingValue:
-        """Keep a value for `ttl` seconds, or for good. It replaces whatever had the key."""
+        """Store a value for `ttl` seconds, or for good. It replaces any that has the key."""
         return self._add(self._draft(key, value, ttl, metadata))
 
     add = set  # Every kind has this verb.
@@ -39,7 +39,7 @@ class Working(Collection[WorkingValue]):
     def get(  # type: ignore[override]
         self, key: str | None = None, *, id: str | None = None
     ) -> WorkingValue | None:
-        """The entry with this key, or None if there is none or it has expired."""
+        """Return the entry with this key, or None if there is none or it has expired."""
         return super().get(id, key=key)
 
     def update(
@@ -50,7 +50,7 @@ class Working(Collection[WorkingValue]):
         ttl: float | None = KEEP,
         metadata: JsonObject | None = KEEP,
     ) -> WorkingValue:
-        """A new `ttl` counts from now. Without one, the entry expires when it would have."""
+        """Change an entry. A new `ttl` counts from now; without one, its expiry stays."""
         with self._space.write() as batch:
             row = self._require(batch, id)
             return WORKING.load(batch.put(self._amended(row, value, ttl, metadata)))
@@ -73,7 +73,7 @@ class Working(Collection[WorkingValue]):
     def delete(  # type: ignore[override]
         self, key: str | None = None, *, id: str | None = None
     ) -> bool:
-        """Remove the entry with this key, and say whether there was one."""
+        """Remove the entry with this key, and return whether it existed."""
         return super().delete(id, key=key)
 
     aset = twin(set)
@@ -86,7 +86,7 @@ class Working(Collection[WorkingValue]):
     def _upsert(
         self, key: str, *, value: Any = KEEP, ttl: Any = KEEP, metadata: Any = KEEP
     ) -> WorkingValue:
-        """`update` by key, which makes the entry if it is missing."""
+        """Like `update`, but by key, and creating the entry if it is missing."""
         with self._space.write() as batch:
             row = self._find(batch, None, key) or batch.put(self._draft(key, None, None, None))
             return WORKING.load(batch.put(self._amended(row, value, ttl, metadata)))

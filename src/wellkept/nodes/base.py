@@ -1,4 +1,4 @@
-"""What the nine node types share. Each supplies the synchronous half of its operations."""
+"""The base class of the nine node types, which implement its operations synchronously."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -48,7 +48,7 @@ class PersistentMemoryBase:
     _parent: ClassVar[str | None] = None
     #: The field that takes a filter on metadata, if the type has one.
     _filter_field: ClassVar[str | None] = None
-    #: Fields that a caller may expect to narrow a result. One that doesn't is refused.
+    #: Fields that look like filters. A query that has one but doesn't use it is refused.
     _narrowing: ClassVar[tuple[str, ...]] = ()
     #: The field that takes the query, if `get_context` is given plain text.
     _query_field: ClassVar[str] = "query"
@@ -93,11 +93,11 @@ class PersistentMemoryBase:
         return await _answer(update, data, "data")
 
     async def delete(self, query: Mapping[str, Any]) -> JsonObject:
-        """`delete({})` clears this node's memory of this type."""
+        """Delete the selected items. `delete({})` clears this node's memory of this type."""
         return await _answer(self._delete, query, "query")
 
     async def get_context(self, query: Mapping[str, Any] | str | None = None) -> JsonObject:
-        """Returns what `retrieve` finds as text for a prompt, in `context`."""
+        """Return what `retrieve` finds as text for a prompt, in `context`."""
         if isinstance(query, str):
             query = {self._query_field: query}
         return await self._find(self._context, query)
@@ -136,15 +136,15 @@ class PersistentMemoryBase:
         raise self._unsupported()
 
     def _show(self, record: Any) -> JsonObject:
-        """Returns one item with the engine's field names."""
+        """Return one item with the engine's field names."""
         raise self._unsupported()
 
     def _lines(self, query: Fields) -> list[str]:
-        """Returns what `_retrieve` finds as text, the most important first."""
+        """Return what `_retrieve` finds as text, the most important first."""
         raise self._unsupported()
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
-        """Returns the items that the selectors name. By default each is the id of one kind."""
+        """Return the items that the selectors name. By default each is the id of one kind."""
         named = zip(self._selectors, self._kinds, strict=True)
         ids = [(query.required(f, values.identifier), kind) for f, kind in named if f in query]
         reader.want_ids(id for id, _ in ids)
@@ -166,15 +166,15 @@ class PersistentMemoryBase:
         return rows
 
     def _context(self, query: Fields) -> JsonObject:
-        return {"context": self._quoted(self._fitting(query, self._context_tokens()))}
+        return {"context": self._quoted(self._lines_within(query, self._context_tokens()))}
 
     def _context_tokens(self) -> int:
         return self._options.get("context_tokens", count, limits.NODE_CONTEXT_TOKENS)
 
-    def _fitting(self, query: Fields, budget: int) -> list[str]:
+    def _lines_within(self, query: Fields, budget: int) -> list[str]:
         room, lines = budget - tokens.estimate(quote("")), []
         for line in self._lines(query):
-            if (fitted := _within(line, max(room - 1, 0))) is None:
+            if (fitted := _shortened(line, max(room - 1, 0))) is None:
                 break
             lines.append(fitted)
             room -= tokens.estimate(fitted) + 1
@@ -194,8 +194,8 @@ class PersistentMemoryBase:
         return chain.from_iterable(map(reader.scan, selections))
 
     @classmethod
-    def _holdings(cls, reader: Reader) -> Iterable[Row]:
-        """Returns the rows to copy. A class of a user's own may keep any kind."""
+    def _rows_to_copy(cls, reader: Reader) -> Iterable[Row]:
+        """Return the rows to copy. A class of a user's own may keep any kind."""
         if cls._kinds:
             return cls._all(reader)
         return reader.scan(Selection(), accept=lambda row: not KINDS[row.kind].internal)
@@ -245,7 +245,7 @@ def existing(row: Row | None, field: str, value: object) -> Row:
 
 @contextmanager
 def naming(field: str, errors: type[WellkeptError] = NotFound) -> Iterator[None]:
-    """Say which of the engine's fields an error of the Python API is about."""
+    """Prefix an error from the Python API with the name of the engine's field."""
     try:
         yield
     except errors as error:
@@ -280,5 +280,5 @@ def _check_selectors(query: Fields, selectors: tuple[str, ...]) -> None:
             raise InvalidInput(f"{name} must not be null or empty")
 
 
-def _within(line: str, room: int) -> str | None:
+def _shortened(line: str, room: int) -> str | None:
     return tokens.shortened(indented(line), lambda text: tokens.estimate(text) <= room, room)

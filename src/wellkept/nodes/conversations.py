@@ -12,7 +12,7 @@ from wellkept.context.composing import Composer
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import Reader
-from wellkept.memory.conversations import conversation, summaries
+from wellkept.memory.conversations import conversation, removal, summaries
 from wellkept.memory.conversations.messages import (
     BUFFERED,
     MESSAGE,
@@ -20,7 +20,7 @@ from wellkept.memory.conversations.messages import (
     content_text,
     message_draft,
 )
-from wellkept.memory.conversations.turns import latest_turns, turns_of
+from wellkept.memory.conversations.turns import latest_turns, turn_count, turns_of
 from wellkept.nodes.base import PersistentMemoryBase
 from wellkept.nodes.fields import METADATA, REQUIRED, Field, Fields, count, shown
 from wellkept.storage.rows import Row
@@ -50,12 +50,12 @@ class _Turns(PersistentMemoryBase):
         return {"message_order": record.position, **shown(record, _FIELDS), "timestamp": record.at}
 
     def _context(self, query: Fields) -> JsonObject:
-        """Given the turn at hand, what is worth knowing for it comes before the latest turns."""
+        """Build the context. Given a `query`, related earlier turns precede the latest ones."""
         if not (turn := query.get("query", values.string, "").strip()):
             return super()._context(query)
         tokens = self._context_tokens()
         earlier = min(tokens // 2, limits.PRELOAD_TOKENS)
-        lines = self._fitting(query, tokens - earlier - 1)
+        lines = self._lines_within(query, tokens - earlier - 1)
         shown = sum(not line.startswith(_SUMMARY_LABEL) for line in lines)
         with self._space.read() as reader:
             start = next((row.position for row in latest_turns(reader, self._parent, shown)), None)
@@ -71,10 +71,10 @@ class _Turns(PersistentMemoryBase):
         return reader.scan(selection)
 
     def _remove(self, batch: Batch, selected: Iterable[Row | None], everything: bool) -> list[Row]:
-        conversation.prepare_to_remove(batch, self._parent)
+        removal.prepare_to_remove(batch, self._parent)
         rows = super()._remove(batch, selected, everything)
         if everything:
-            conversation.start_afresh(batch, self._parent)
+            removal.start_afresh(batch, self._parent)
         return rows
 
 
@@ -87,9 +87,9 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
         draft = self._draft(data, key=BUFFERED + uuid4().hex)
         most = self._options.get("max_messages", count, 100)
         with self._space.write([draft]) as batch:
-            conversation.want_to_trim(batch, most)
+            removal.want_to_trim(batch, most)
             row = batch.put(draft)
-            conversation.trim(batch, self._parent, most)
+            removal.trim(batch, self._parent, most)
         return {"message_order": row.position, "stored_at": "conversation_buffers"}
 
     def _retrieve(self, query: Fields) -> JsonObject:
@@ -129,7 +129,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
             self._want_recent(reader)
             recent, stored = self._recent(reader), summaries.stored_summary(reader, self._parent)
             summary = summaries.folded(reader, self._parent, stored, _last_folded(recent))
-            total = conversation.turn_count(reader, self._parent)
+            total = turn_count(reader, self._parent)
         messages = [self._show_row(row) for row in recent]
         return {**_show_summary(summary), "messages": messages, "total_count": total}
 
@@ -150,7 +150,7 @@ class ConversationSummaryMemory(_Turns, memory_type="CONVERSATION_SUMMARY"):
         return lines[:first] + lines[first:][::-1]
 
     @classmethod
-    def _holdings(cls, reader: Reader) -> Iterable[Row]:
+    def _rows_to_copy(cls, reader: Reader) -> Iterable[Row]:
         return filter(None, [*cls._all(reader), summaries.stored_summary(reader, cls._parent)])
 
     def _want_recent(self, reader: Reader) -> None:

@@ -1,4 +1,4 @@
-"""Moving a rollout on: copying the in-memory store into the database."""
+"""Copying the nodes' in-memory store into the database, during a rollout."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -16,8 +16,8 @@ from wellkept.nodes.fields import one_of
 from wellkept.transfer.storing.copying import copy_items
 
 _lock = forks.Lock()
-# What each database has been given, so that a second copy can't bring back what it has deleted.
-_given: WeakKeyDictionary[Database, set[tuple[object, ...]]] = WeakKeyDictionary()
+# What each database has received, so that a second copy can't bring back what it has deleted.
+_copied: WeakKeyDictionary[Database, set[tuple[object, ...]]] = WeakKeyDictionary()
 
 
 @interruptible
@@ -33,28 +33,28 @@ def copy_to_database(
     source, target = rollout.database(rollout.IN_MEMORY), rollout.database(db)
     counts: Counter[str] = Counter()
     with _lock:
-        given = _given.setdefault(target, set())
+        copied = _copied.setdefault(target, set())
         for user, space in ((u, space) for u in source.users() for space in source.spaces(u)):
             with space_of(source.memory(user, space)).read() as reader:
-                held = {row.id: row for cls in classes for row in cls._holdings(reader)}
+                held = {row.id: row for cls in classes for row in cls._rows_to_copy(reader)}
                 edges = reader.edges_from(sorted(held))
             new = {(user, space, id, row.updated_at): row for id, row in held.items()}
             links = {(user, space, *edge.identity, edge.created_at): edge for edge in edges}
-            if not given.issuperset([*new, *links]):
+            if not copied.issuperset([*new, *links]):
                 counts += copy_items(
                     space_of(target.memory(user, space)),
                     list(held.values()),
-                    [edge for mark, edge in links.items() if mark not in given],
-                    {row.id for mark, row in new.items() if mark in given},
+                    [edge for identity, edge in links.items() if identity not in copied],
+                    {row.id for identity, row in new.items() if identity in copied},
                 )
-                given.update(new, links)
+                copied.update(new, links)
     return dict(counts)
 
 
 async def acopy_to_database(
     db: DatabaseOrUrl | None = None, *, types: Iterable[str] | None = None
 ) -> dict[str, int]:
-    """`copy_to_database`, without blocking the event loop."""
+    """Like `copy_to_database`, but without blocking the event loop."""
     return await in_thread(copy_to_database, db, types=types)
 
 
@@ -63,8 +63,8 @@ def _erase_in_memory(user: str) -> dict[str, int]:
     with _lock:
         if (db := rollout.in_memory_database()) is None:
             return {}
-        for given in _given.values():
-            given -= {mark for mark in given if mark[0] == user}
+        for copied in _copied.values():
+            copied -= {identity for identity in copied if identity[0] == user}
         return erasure.erase_stored(store_of(db), threads_of(db).backend, user)
 
 

@@ -75,7 +75,7 @@ class DocumentStoreMemory(PersistentMemoryBase, memory_type="DOCUMENT_STORE"):
 
 
 def _bounds(query: Fields) -> tuple[int, Callable[[Row], bool]]:
-    """Returns the limit and the filter, which may name a field or a key of the metadata."""
+    """Return the limit and the filter, which may name a field or a key of the metadata."""
     where = query.optional("filters", values.json_object) or {}
     tags = where.pop("tags", None)
     wanted = set(values.texts([tags] if isinstance(tags, str) else tags, "filters['tags']"))

@@ -38,7 +38,7 @@ class EntityMemory(PersistentMemoryBase, memory_type="ENTITY_MEMORY"):
             row = batch.put(draft)
             with naming("target_entity_id"):
                 link_entities(batch, edges := _links(row.id, data))
-        return {"entity_id": row.id, "relationships_created": len(set(map(graph.identity, edges)))}
+        return {"entity_id": row.id, "relationships_created": len({e.identity for e in edges})}
 
     def _retrieve(self, query: Fields) -> JsonObject:
         with self._space.read() as reader:

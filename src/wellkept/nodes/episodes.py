@@ -54,7 +54,7 @@ class EpisodicMemory(PersistentMemoryBase, memory_type="EPISODIC_MEMORY"):
             return self._updated(self.memory.episodes.update(id, **data.changes(_FIELDS)))
 
     def _found(self, query: Fields) -> list[Row]:
-        """Returns episodes in the named order, or else the best or the newest first."""
+        """Return episodes in the named order, or else the best or the newest first."""
         actor = query.optional("actor", values.string)
         since = query.optional("start_time", values.moment)
         until = query.optional("end_time", values.optional_end)

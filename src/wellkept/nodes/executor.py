@@ -38,7 +38,7 @@ class NodeExecutionResult:
 
 @front_door
 class MemoryNodeExecutor:
-    """Give `result_type` and `status_type` to get results in an engine's own types."""
+    """Runs memory nodes. Pass `result_type` and `status_type` to use an engine's own types."""
 
     MEMORY_IMPLEMENTATIONS: ClassVar[dict[str, Callable[..., Any]]] = IMPLEMENTATIONS
 
@@ -62,7 +62,7 @@ class MemoryNodeExecutor:
         db: DatabaseOrUrl | None = None,
         **options: Any,
     ) -> Any:
-        """A node of this type, on the store that USE_PERSISTENT_MEMORY gives it."""
+        """Create a node of this type, on the store that USE_PERSISTENT_MEMORY selects."""
         known = MemoryNodeExecutor.MEMORY_IMPLEMENTATIONS
         return _create(known, memory_type, user_id, memory_node_id, db, options)
 
@@ -117,7 +117,7 @@ class MemoryNodeExecutor:
 
 
 def _plain(name: object) -> object:
-    """Engines often hold these names in enums."""
+    """Unwrap an enum, since engines often hold these names in one."""
     return name.value if isinstance(name, Enum) else name
 
 

@@ -49,7 +49,7 @@ class Fields:
         return self.get(name, check, None)
 
     def unused(self) -> list[str]:
-        """Returns the fields that have a value and that nothing has read."""
+        """Return the fields that have a value and that nothing has read."""
         empty: tuple[object, ...] = (None, "", [], {})
         named = (name for name in self.given if isinstance(name, str) and name not in self._used)
         return [name for name in named if self.given[name] not in empty]
@@ -61,13 +61,13 @@ class Fields:
         return [Fields(m, label, f"{label}.") for m, label in zip(members, labels, strict=True)]
 
     def arguments(self, fields: Mapping[str, Field]) -> dict[str, Any]:
-        """Returns every field, given or by default, under its name in the Python API."""
+        """Return every field, given or by default, under its name in the Python API."""
         return {field.name: self._read(name, field) for name, field in fields.items()}
 
     def changes(
         self, fields: Mapping[str, Field], *, others: tuple[str, ...] = ()
     ) -> dict[str, Any]:
-        """Returns the one or more fields that an update names. A null restores the default."""
+        """Return the one or more fields that an update names. A null restores the default."""
         if self.given.keys().isdisjoint([*fields, *others]):
             raise InvalidInput(f"Nothing to update. Give {' or '.join([*fields, *others])}")
         return self.arguments({name: field for name, field in fields.items() if name in self.given})
@@ -75,7 +75,7 @@ class Fields:
     def update_arguments(
         self, fields: Mapping[str, Field], *, others: tuple[str, ...] = ()
     ) -> dict[str, Any]:
-        """Returns the changes, and KEEP for every other field."""
+        """Return the changes, and KEEP for every other field."""
         return {field.name: KEEP for field in fields.values()} | self.changes(fields, others=others)
 
     def _read(self, name: str, field: Field) -> Any:
@@ -85,7 +85,7 @@ class Fields:
 
 
 def shown(record: object, fields: Mapping[str, Field]) -> dict[str, Any]:
-    """Returns a record's fields under the engine's names."""
+    """Return a record's fields under the engine's names."""
     return {name: getattr(record, field.name) for name, field in fields.items()}
 
 

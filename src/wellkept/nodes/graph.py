@@ -43,7 +43,7 @@ class GraphMemory(PersistentMemoryBase, memory_type="GRAPH_MEMORY"):
     _narrowing = ("id", "node_id", "label", "type", "properties", "relationship_types")
 
     def _store(self, data: Fields) -> JsonObject:
-        """Storing a node or a relationship again replaces it, and doesn't count as creating it."""
+        """Store nodes and relationships. Existing ones are replaced, and not counted as created."""
         if "nodes" not in data and "relationships" not in data:
             raise InvalidInput("nodes or relationships is required")
         drafts = [_draft(node) for node in data.each("nodes")]
@@ -111,7 +111,7 @@ def _closest(found: list[Found], query: str) -> list[Found]:
 
 
 def _fields(key: str) -> dict[str, Field]:
-    """A node's label is by default its id."""
+    """Return a node's fields, with its id as the default label."""
     return _FIELDS | {"label": Field("name", values.text, key)}
 
 
@@ -168,5 +168,5 @@ def _rows(reader: Reader, ids: Collection[str]) -> list[Row]:
 
 def _among(nodes: list[Row], edges: Iterable[Edge]) -> _Part:
     ids = {row.id for row in nodes}
-    within = {graph.identity(e): e for e in edges if e.source in ids and e.target in ids}
+    within = {e.identity: e for e in edges if e.source in ids and e.target in ids}
     return _Part(nodes, list(within.values()))

@@ -1,9 +1,10 @@
 """The knowledge type: facts and rules."""
 
-from collections import defaultdict
 from itertools import islice
+from operator import itemgetter
 
 from wellkept.common import values
+from wellkept.common.chunking import group_by
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items.drafts import Draft
@@ -135,10 +136,8 @@ def _rule(given: Fields) -> Draft:
 
 
 def _conflicts(facts: list[JsonObject]) -> list[JsonObject]:
-    """Returns the cases where the facts give one subject and predicate more than one object."""
-    groups = defaultdict(list)
-    for fact in facts:
-        groups[fact["subject"], fact["predicate"]].append(fact)
+    """Return the cases where the facts give one subject and predicate more than one object."""
+    groups = group_by(facts, itemgetter("subject", "predicate"))
     return [
         {
             "subject": subject,

@@ -16,21 +16,21 @@ _shared: dict[str | None, Database] = {}
 
 
 def persists(memory_type: str, known: Collection[str]) -> bool:
-    """Whether a type is stored durably. A misspelt flag raises, lest data stay in memory."""
+    """Whether a type is stored durably. A misspelt flag raises, or data would stay in memory."""
     flag = (settings.setting(_FLAG) or "true").upper()
     if flag in ("TRUE", "FALSE"):
         return flag == "TRUE"
     listed = {name.strip() for name in flag.split(",")} - {""}
-    for name in sorted(listed - {name.upper() for name in (*known, memory_type)}):
+    if unknown := listed - {name.upper() for name in (*known, memory_type)}:
         raise InvalidInput(
-            f"{_FLAG} must be true, false or a list of types, but has {name!r}. "
+            f"{_FLAG} must be true, false or a list of types, but has {min(unknown)!r}. "
             f"The types are {', '.join(known)}."
         )
     return memory_type.upper() in listed
 
 
 def database(db: DatabaseOrUrl | None) -> Database:
-    """Returns the database. Nodes are short-lived, so all that name one URL share it."""
+    """Return the database. Nodes are short-lived, so all that name one URL share it."""
     return _shared_at(_configured_url()) if db is None else own_or_borrow(db, _shared_at)[0]
 
 
@@ -43,7 +43,7 @@ def _shared_at(given: Url | None) -> Database:
 
 
 def in_memory_database() -> Database | None:
-    """The in-memory store, if a node has opened it."""
+    """Return the in-memory store, if a node has opened it."""
     db = _shared.get(IN_MEMORY)
     return None if db is None or store_of(db).storage.closed else db
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from wellkept.common import values
-from wellkept.common.json_fields import fields_of
 from wellkept.common.values import JsonObject
 from wellkept.errors import InvalidInput
 from wellkept.items import filters
@@ -63,16 +62,12 @@ class VectorDatabaseMemory(PersistentMemoryBase, memory_type="VECTOR_DATABASE"):
 
     def _selected(self, reader: Reader, query: Fields) -> Iterable[Row | None]:
         where = query.optional("metadata_filters", values.json_object) or {}
-        for name in (name for name, value in where.items() if value is None):
-            raise InvalidInput(f"metadata_filters[{name!r}] must not be null")
+        if nulls := [name for name, value in where.items() if value is None]:
+            raise InvalidInput(f"metadata_filters[{nulls[0]!r}] must not be null")
         matches = filters.predicate(where, "metadata_filters")
         id = query.optional("id", values.identifier)
         rows = self._all(reader) if id is None else [reader.get(id, NOTE)]
-        return (
-            row
-            for row in rows
-            if row and (matches is None or matches(fields_of(row.metadata_json)))
-        )
+        return filter(reader.matching(NOTE, matches), filter(None, rows))
 
     def _show(self, record: Note) -> JsonObject:
         return {"id": record.id, "content": record.text, "metadata": record.metadata}

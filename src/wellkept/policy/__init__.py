@@ -1,1 +1,1 @@
-"""What an operator has decided that the store keeps, and finding the secrets that it must not."""
+"""The store's policy on history, retention and secrets, and the patterns that find secrets."""

@@ -93,7 +93,7 @@ _ASSIGNED = rf"(?=[ABPRSTabprs]){_NAME}{_EQUALS}"
 _BARE = r"(?![a-z_]{1,40}\d?(?:[.\s,;)]|$)|\w{1,60}\.\w)"
 _LITERAL = rf"(?:{_QUOTE}(?={_VALUE}{_QUOTE})|{_BARE})({_VALUE})(?![(\[])"
 
-#: The group of each is the secret, and what comes before it stays.
+#: Each pattern's group is the secret. The text before the group is kept.
 _IN_CONTEXT = [
     ("private-key", rf"({_PRIVATE_KEY})"),
     ("password", r"://[^\s/:@]{0,100}+:(?![\[{<$%*])([^\s/\"'<>\\]{1,200})(?=@[\w\[])"),

@@ -1,4 +1,4 @@
-"""The store's policy. It travels with flights that are sent anyway, so every process obeys it."""
+"""The store's policy. It is fetched with flights that are sent anyway, so changes apply at once."""
 
 import reprlib
 from collections.abc import Mapping
@@ -59,7 +59,7 @@ def fetch(storage: Storage) -> Policy:
 
 
 def last_seen(storage: Storage) -> Policy:
-    """Return the policy that last arrived. It is a guess, for deciding what to ask for."""
+    """Return the policy that was last fetched. It may be stale, so use it only as a hint."""
     return _last_seen.get(storage) or Policy()
 
 
@@ -92,7 +92,7 @@ def cutoffs(keep_days: Mapping[str, float], now: datetime) -> dict[str, datetime
 
 
 def must_redact(storage: Storage) -> bool:
-    """Decide about a secret that is about to leave the process before any flight has.
+    """Whether to redact a secret that is about to leave the process.
 
     The policy may have been set a moment ago, so a "no" is confirmed with the database.
     """
@@ -106,6 +106,6 @@ def screened(storage: Storage, value: Json) -> Json:
 
 
 def as_stored(storage: Storage, value: Json) -> Json:
-    """Like `screened`, for what is stored outside a batch, where a stale "yes" would lose text."""
+    """Like `screened`, for text stored outside a batch. A stale policy must not redact it."""
     clean = redact_json(value)
     return clean if clean != value and fetch(storage).redact else value

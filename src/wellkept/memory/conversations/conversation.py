@@ -3,50 +3,41 @@
 import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from datetime import datetime
 from itertools import accumulate, dropwhile
 from typing import Any
 
 from wellkept.common import values
-from wellkept.common.json_fields import fields_of
 from wellkept.common.twins import twin
 from wellkept.common.values import JsonObject, When
 from wellkept.items import filters
-from wellkept.items.batch import Batch
 from wellkept.items.collection import KEEP, Collection
 from wellkept.items.drafts import Draft
 from wellkept.items.filters import Where
 from wellkept.items.reader import ALL, Reader
 from wellkept.items.retention import EXPIRED_SOURCE
+from wellkept.items.store import Space
 from wellkept.memory.conversations import shapes
-from wellkept.memory.conversations.adding import add_messages
 from wellkept.memory.conversations.messages import (
-    BUFFERED,
     CONVERSATION,
     MESSAGE,
-    WITHHELD,
     Message,
     content_text,
     edited,
     is_tool_result,
     message_draft,
 )
+from wellkept.memory.conversations.removal import prepare_to_remove, start_afresh, withheld_in
 from wellkept.memory.conversations.summaries import (
     SUMMARY,
     Summary,
     current_summary,
     empty_summary,
-    stored_summary,
-    want_stored,
 )
 from wellkept.memory.conversations.turns import latest_turns
 from wellkept.memory.conversations.withholding import as_given
 from wellkept.memory.tokens import estimate
+from wellkept.storage.digests import digest, indexable
 from wellkept.storage.rows import Row, Selection
-
-_BUFFERED = Selection(kind=MESSAGE.name, name=BUFFERED)
-# A buffer of this size is read only once it is known to be full.
-_LARGE_BUFFER = 1000
 
 
 class Conversation(Collection[Message]):
@@ -66,16 +57,17 @@ class Conversation(Collection[Message]):
         """
         one = isinstance(messages, Mapping | Message | str) or shapes.is_object(messages)
         given = [messages] if one else values.sequence(messages, "messages")
-        return [MESSAGE.load(row) for row in add_messages(self._space, self.name, given)]
+        return [MESSAGE.load(row) for row in _add_messages(self._space, self.name, given)]
 
     def messages(self, last: int | None = None) -> builtins.list[Message]:
-        """All messages or the last few, oldest first."""
+        """Return all messages, or the last few, oldest first."""
         last = values.optional_integer(last, "last")
         with self._space.read() as reader:
-            return [MESSAGE.load(row) for row in window(reader, self.name, last)]
+            rows = latest_turns(reader, self.name, last)
+        return list(map(MESSAGE.load, rows if last is None else _without_leading_results(rows)))
 
     def summary(self) -> Summary:
-        """The sentences that say the most. No LLM is called."""
+        """Return the conversation's summary. This never calls an LLM."""
         with self._space.read() as reader:
             row = current_summary(reader, self.name)()
         return SUMMARY.load(row) if row else empty_summary(self.name)
@@ -93,13 +85,10 @@ class Conversation(Collection[Message]):
         return self._update(id, role=role, content=content, name=name, at=at, metadata=metadata)
 
     def clear(self, *, where: Where | None = None, before: When | None = None) -> int:
-        """Remove messages and count them. Only clearing them all starts positions again at 0."""
+        """Remove messages, and count them. Positions restart at 0 only after an unfiltered call."""
         matches, before = filters.predicate(where), values.optional_moment(before, "before")
-
-        def accept(row: Row) -> bool:
-            return matches is None or matches(fields_of(row.metadata_json))
-
         with self._space.write() as batch:
+            accept = batch.matching(MESSAGE, matches)
             batch.want_scan(withheld_in(self.name, before))
             batch.want_scan(selection := self._selection(before=before))
             batch.want_scan(cited := replace(selection, kind=EXPIRED_SOURCE.name))
@@ -118,80 +107,54 @@ class Conversation(Collection[Message]):
     aupdate = twin(update)
     aclear = twin(clear)
 
-    def _draft(self, message: object) -> Draft:
-        return message_draft(self.name, message)
-
     def _revised(self, row: Row, fields: dict[str, Any]) -> Draft:
         old = row.body | {"at": row.at, "key": row.key, "metadata": row.metadata}
         changes = {field: value for field, value in fields.items() if value is not KEEP}
-        draft = replace(self._draft(edited(old, changes)), id=row.id, expires_at=row.expires_at)
+        draft = replace(message_draft(self.name, edited(old, changes)), id=row.id)
         return replace(draft, body=row.body) if draft.body == as_given(row.body) else draft
 
 
-def prepare_to_remove(batch: Batch, conversation: str) -> None:
-    """Fetch what is kept beside a conversation's messages, and ask for what changing it reads."""
-    batch.want_edges_at([row.id for row in _remains(batch, conversation)])
-    if batch.retention.overdue_turns[conversation]:  # No scan would find them.
-        batch.expire_overdue(batch.retention.overdue_turns.total())
-
-
-def want_to_trim(batch: Batch, keep: int) -> None:
-    if keep < _LARGE_BUFFER:
-        batch.want_scan(_BUFFERED, _LARGE_BUFFER + 1)
-
-
-def trim(batch: Batch, conversation: str, keep: int) -> None:
-    """Remove all but the newest of the messages that buffer nodes stored."""
-    if turn_count(batch, conversation) > keep:
-        own = [row for row in batch.scan(_BUFFERED) if row.parent == conversation]
-        if summary := stored_summary(batch, conversation):
-            batch.want_edges_at([summary.id])
-        batch.remove_all(sorted(own, key=lambda row: row.position or 0)[:-keep])
-
-
-def withheld_in(conversation: str, before: datetime | None = None) -> Selection:
-    return Selection(kind=WITHHELD.name, parent=conversation, before=before)
-
-
-def turn_count(reader: Reader, conversation: str) -> int:
-    counter = reader.by_key(CONVERSATION, conversation)
-    return counter.body["count"] - reader.retention.overdue_turns[conversation] if counter else 0
-
-
-def start_afresh(batch: Batch, conversation: str) -> None:
-    """Remove what is left of a conversation that has no messages."""
-    batch.remove(_remains(batch, conversation))
-
-
-def _remains(reader: Reader, conversation: str) -> list[Row]:
-    want_stored(reader, conversation)
-    reader.want_scan(withheld_in(conversation))
-    rest = reader.by_key(CONVERSATION, conversation), stored_summary(reader, conversation)
-    return [*filter(None, rest), *reader.scan(withheld_in(conversation))]
+def _add_messages(space: Space, conversation: str, given: Iterable[object]) -> list[Row]:
+    """Store messages. One that has an id but no key is keyed by its id, so it is stored once."""
+    drafts = [
+        message_draft(conversation, message)
+        for one in given
+        for message in ([one] if isinstance(one, Message) else shapes.as_messages(one))
+    ]
+    by_id = [draft for draft in drafts if draft.key is None and shapes.id_of(draft.body)]
+    if not by_id:
+        return space.add(drafts)
+    for draft in by_id:
+        draft.key = indexable(str(shapes.id_of(draft.body)))
+    with space.write(drafts) as batch:
+        batch.want_to_put(drafts)
+        known, first = batch.known(by_id), {draft.key: draft for draft in reversed(by_id)}
+        for draft in by_id:
+            # Some logs give a question and its answer one id. Neither is an edit of the other.
+            old = known.match(draft)
+            if first[draft.key].body != draft.body or (
+                old and old.body["role"] != draft.body["role"]
+            ):
+                draft.key = digest(draft.body_json)
+        return batch.put_many(drafts)
 
 
 def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> list[Row]:
-    """As many of the last messages as fit a budget of tokens, but at least the newest."""
+    """Return as many of the last messages as fit a budget of tokens, but at least one."""
     rows = latest_turns(reader, conversation, last)
     costs = accumulate(estimate(content_text(row.body.get("content"))) for row in reversed(rows))
     return rows[-max(sum(cost <= budget for cost in costs), 1) :]
 
 
-def window(reader: Reader, conversation: str, last: int | None) -> list[Row]:
-    """A conversation's last messages, oldest first."""
-    rows = latest_turns(reader, conversation, last)
-    return rows if last is None else without_orphaned_results(rows)
-
-
-def without_orphaned_results(rows: list[Row]) -> list[Row]:
+def _without_leading_results(rows: list[Row]) -> list[Row]:
     """Drop leading tool results, which models refuse without their calls."""
     return list(dropwhile(lambda row: is_tool_result(row.body), rows))
 
 
 def sendable(rows: list[Row]) -> list[Row]:
-    """The turns less every tool result that has no call before it, which models refuse."""
+    """Drop each tool result that has no call before it, since models refuse those."""
     kept, called = [], set[str]()
-    for row in without_orphaned_results(rows):
+    for row in _without_leading_results(rows):
         # A result that names no call can answer any.
         if all(id in called or (called and not id) for id in shapes.results_in(row.body)):
             kept.append(row)
@@ -200,6 +163,6 @@ def sendable(rows: list[Row]) -> list[Row]:
 
 
 def conversation_names(reader: Reader) -> list[str]:
-    """Those that have messages, in the order in which they began."""
+    """List the conversations that have messages, oldest first."""
     started = reader.scan(Selection(kind=CONVERSATION.name, parent_of=MESSAGE.name), expected=ALL)
     return [str(row.key) for row in started]

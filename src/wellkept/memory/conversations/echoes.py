@@ -1,7 +1,7 @@
-"""Finding the replies that repeat a message's words or a note's, once those are gone.
+"""Finding the sentences of replies that repeat a deleted message or note, to withhold them.
 
-The next few turns may repeat any telling part. A reply elsewhere must repeat nearly a whole
-statement, or deleting one message would hide all that was ever said on its subject.
+In the next few turns, any distinctive part counts as a repeat. A later reply must repeat nearly a
+whole statement, or deleting one message would hide all that was ever said on its subject.
 """
 
 import re
@@ -26,46 +26,46 @@ _PER_TERM = 8
 
 
 @dataclass(frozen=True)
-class _Lost:
-    """The telling terms of a sentence that is no longer said."""
+class _Removed:
+    """The content terms of a sentence that was deleted or edited."""
 
     terms: Set[int]
-    #: Those that its message no longer has, which after a deletion are all.
+    #: The terms that its message no longer has. After a deletion, that is all of them.
     gone: Set[int]
-    #: Those that give it away alone: names, numbers and the like.
-    key: Set[int]
+    #: The terms of which one is enough to reveal it, such as names and numbers.
+    distinctive: Set[int]
 
     def is_restated_in(self, said: Set[int]) -> bool:
         shared = said & self.terms
         return bool(shared & self.gone) and len(shared) >= max(2, _NEARLY_ALL * len(self.terms))
 
-    def shows_in(self, said: Set[int]) -> bool:
+    def is_echoed_in(self, said: Set[int]) -> bool:
         shared = said & self.terms
-        is_much = 2 * len(shared) >= min(len(said), max(len(self.terms), 3))
-        return bool(shared & self.gone) and (is_much or bool(shared & self.key))
+        is_mostly_shared = 2 * len(shared) >= min(len(said), max(len(self.terms), 3))
+        return bool(shared & self.gone) and (is_mostly_shared or bool(shared & self.distinctive))
 
 
 def want_replies(batch: Batch, turns: Sequence[Row]) -> None:
     """Ask for what `withhold` will read if these turns change or go."""
-    for _, following in _following(turns):
+    for _, following in _following_turns(turns):
         batch.want_scan(following, limits.ECHO_NEXT_TURNS)
     want_restatements(batch, turns)
 
 
 def want_restatements(batch: Batch, rows: Sequence[Row]) -> None:
     """Ask for the later replies that may restate these turns or notes."""
-    for _, _, repeating in _repeating(rows):
+    for _, _, repeating in _restatement_queries(rows):
         batch.want_scan(repeating, limits.ECHO_REPLIES)
 
 
 def withhold(batch: Batch, turns: Sequence[Row]) -> None:
-    """Withhold the sentences of replies that repeat what these turns said, and now don't."""
+    """Withhold the sentences of replies that repeat what was removed from these turns."""
     now = {id: _terms(said_in(row)) for id, row in batch.get_many(t.id for t in turns).items()}
-    echoed: dict[str, list[_Lost]] = {}
-    for run, following in _following(turns):
+    echoed: dict[str, list[_Removed]] = {}
+    for run, following in _following_turns(turns):
         if replies := _replies(batch.first_page(following, limits.ECHO_NEXT_TURNS)):
             lost = [
-                _lost(sentence, now.get(turn.id))
+                _removed_sentence(sentence, now.get(turn.id))
                 for turn in run
                 if not _is_reply(turn)
                 for sentence in extracts.split(said_in(turn))
@@ -81,20 +81,23 @@ def withhold_for_notes(batch: Batch, notes: Sequence[Row]) -> None:
 
 
 def _withhold(
-    batch: Batch, gone: Sequence[Row], now: Mapping[str, Set[int]], echoed: dict[str, list[_Lost]]
+    batch: Batch,
+    gone: Sequence[Row],
+    now: Mapping[str, Set[int]],
+    echoed: dict[str, list[_Removed]],
 ) -> None:
-    """Withhold what is `echoed` already, and whatever a later reply restates."""
-    for turn, sentence, repeating in _repeating(gone):
-        one = _lost(sentence, now.get(turn.id))
+    """Add the later replies that restate these items to `echoed`, and mark them all."""
+    for turn, sentence, repeating in _restatement_queries(gone):
+        one = _removed_sentence(sentence, now.get(turn.id))
         for reply in _replies(batch.first_page(repeating, limits.ECHO_REPLIES)):
             if any(one.is_restated_in(_terms(s)) for s in extracts.split(said_in(reply))):
                 echoed.setdefault(reply.id, []).append(one)
     replies = list(batch.get_many(echoed).values())
-    _mark(batch, [(reply, _spans_showing(reply, echoed[reply.id])) for reply in replies])
+    _mark(batch, [(reply, _echoing_spans(reply, echoed[reply.id])) for reply in replies])
 
 
 def keep_through_edits(batch: Batch, changes: Sequence[tuple[Row, Row]]) -> None:
-    """A reply that is edited or added again still withholds the sentences that it did."""
+    """Keep a reply's withheld sentences withheld when it is edited or added again."""
     marks = []
     for old, new in changes:
         if SPANS in old.body and SPANS not in new.body:
@@ -113,8 +116,8 @@ def _mark(batch: Batch, marks: Iterable[tuple[Row, list[tuple[int, int]]]]) -> N
     batch.put_many(drafts)
 
 
-def _following(turns: Sequence[Row]) -> Iterator[tuple[list[Row], Selection]]:
-    """Yields the last few of each run of adjacent turns, and a selection of what follows it."""
+def _following_turns(turns: Sequence[Row]) -> Iterator[tuple[list[Row], Selection]]:
+    """For each run of adjacent turns, yield its last few and a selection of the turns after it."""
     places = {(turn.parent, turn.position or 0): turn for turn in turns}
     for conversation, position in places:
         if (conversation, position + 1) not in places:
@@ -124,8 +127,8 @@ def _following(turns: Sequence[Row]) -> Iterator[tuple[list[Row], Selection]]:
                 yield run, turns_of(conversation, after=position)
 
 
-def _repeating(turns: Sequence[Row]) -> Iterator[tuple[Row, str, Selection]]:
-    """Yields statements, each with a selection of the later replies that have its longest words."""
+def _restatement_queries(turns: Sequence[Row]) -> Iterator[tuple[Row, str, Selection]]:
+    """Yield each statement with a selection of the later replies that have its longest words."""
     statements = (
         (turn, sentence, words)
         for turn in turns
@@ -133,7 +136,7 @@ def _repeating(turns: Sequence[Row]) -> Iterator[tuple[Row, str, Selection]]:
         if not asks(sentence) and len(_terms(sentence)) > 1 and (words := _longest_words(sentence))
     )
     for turn, sentence, words in islice(statements, limits.ECHO_STATEMENTS):
-        # A buffer's turns go at every write, so only the other buffered ones are searched.
+        # A buffer drops a turn at every write, so search only the other buffered turns.
         name = turn.name if _is_turn(turn) else None
         later = Selection(
             kind=_MESSAGE, name=name, after=turn.id, mentions="assistant", containing=words
@@ -142,8 +145,8 @@ def _repeating(turns: Sequence[Row]) -> Iterator[tuple[Row, str, Selection]]:
 
 
 def _longest_words(sentence: str) -> tuple[str, str, str] | None:
-    telling = _terms(sentence)
-    words = [w for w in re.findall(r"[^\W_]+", sentence) if telling & _terms(w)]
+    content = _terms(sentence)
+    words = [w for w in re.findall(r"[^\W_]+", sentence) if content & _terms(w)]
     parts = [word[-2:] if terms.is_unspaced(word) else word for word in words]
     if not parts:
         return None
@@ -151,22 +154,22 @@ def _longest_words(sentence: str) -> tuple[str, str, str] | None:
     return parts[-1], first, second
 
 
-def _lost(sentence: str, still_said: Set[int] | None) -> _Lost:
-    telling = _terms(sentence)
-    gone = telling - (still_said or set())
-    if gone != telling:  # An edit shows which words mattered.
-        return _Lost(telling, gone, gone)
-    words = [w for w in terms.words(terms.fold(sentence)) if telling.intersection(terms.hashes(w))]
+def _removed_sentence(sentence: str, still_said: Set[int] | None) -> _Removed:
+    content = _terms(sentence)
+    gone = content - (still_said or set())
+    if gone != content:  # An edit shows which words mattered.
+        return _Removed(content, gone, gone)
+    words = [w for w in terms.words(terms.fold(sentence)) if content.intersection(terms.hashes(w))]
     marked = [word for word in words if any(map(str.isdigit, word))]
     marked += terms.words(terms.fold(" ".join(extracts.names([sentence]))))
-    if not asks(sentence):  # A statement ends on what is new.
+    if not asks(sentence):  # A statement's last word is usually its new information.
         marked += [word[-2:] if terms.is_unspaced(word) else word for word in words[-1:]]
-    return _Lost(telling, gone, {terms.hashes(word)[0] for word in marked})
+    return _Removed(content, gone, {terms.hashes(word)[0] for word in marked})
 
 
-def _spans_showing(reply: Row, lost: Sequence[_Lost]) -> list[tuple[int, int]]:
-    # A few for each term, so that two long messages cost their sum and not their product.
-    by_term: dict[int, list[_Lost]] = {}
+def _echoing_spans(reply: Row, lost: Sequence[_Removed]) -> list[tuple[int, int]]:
+    # Only a few are tried for each term, which keeps the cost linear in the messages' lengths.
+    by_term: dict[int, list[_Removed]] = {}
     for one in lost:
         for term in one.gone:
             by_term.setdefault(term, []).append(one)
@@ -174,7 +177,9 @@ def _spans_showing(reply: Row, lost: Sequence[_Lost]) -> list[tuple[int, int]]:
         span
         for span, sentence in _sentences(reply)
         if (said := _terms(sentence))
-        and any(one.shows_in(said) for term in said for one in by_term.get(term, ())[:_PER_TERM])
+        and any(
+            one.is_echoed_in(said) for term in said for one in by_term.get(term, ())[:_PER_TERM]
+        )
     ]
 
 
@@ -189,8 +194,8 @@ def _whole_text(reply: Row) -> str:
 
 def _terms(text: str) -> set[int]:
     words = set(terms.words(terms.fold(text)))
-    telling = words - function_words.among(words)
-    return {term for word in telling for term in terms.hashes(word)} - extracts.EMPTY_TERMS
+    content = words - function_words.among(words)
+    return {term for word in content for term in terms.hashes(word)} - extracts.EMPTY_TERMS
 
 
 def _replies(turns: Iterable[Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Picks the sentences that carry the most, with no model."""
+"""Extractive summaries: picking the most informative sentences, without a model."""
 
 import heapq
 import re
@@ -15,6 +15,7 @@ from wellkept.recall.analysis import terms
 _SENTENCE_CHARACTERS = 280
 _SPEAKER_CHARACTERS = 40
 _SENTENCES_PER_ROUND = 200
+_TOPICS = 10
 _NO_ABBREVIATION = r"(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)(?<!e\.g\.)(?<!i\.e\.)"
 _BREAK = re.compile(rf"\n|(?<=[。！？])|(?<=[.!?।؟]){_NO_ABBREVIATION}\s")
 _NAME = re.compile(r"(?<=[\w,;] )(?!I\b)[A-ZÀ-ÖØ-Þ][\w-]+(?: [A-ZÀ-ÖØ-Þ][\w-]+)*")
@@ -60,7 +61,7 @@ def split(text: str) -> list[str]:
 
 
 def spans(text: str) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends."""
+    """Return the start and end of each sentence."""
     edges = [0, *(edge for gap in _BREAK.finditer(text) for edge in gap.span()), len(text)]
     return list(zip(edges[::2], edges[1::2], strict=True))
 
@@ -80,7 +81,7 @@ def _cut(sentence: str) -> str:
 
 
 def best_of(kept: Sequence[Sentence], new: Iterable[Sentence]) -> list[Sentence]:
-    """The best of those kept so far and the new ones, in their order and within the budget."""
+    """Choose the best of the kept and new sentences that fit a summary, in their original order."""
     best, waiting = list(kept), iter(new)
     while some := list(islice(waiting, _SENTENCES_PER_ROUND)):
         best = _choose(best + some)
@@ -88,7 +89,7 @@ def best_of(kept: Sequence[Sentence], new: Iterable[Sentence]) -> list[Sentence]
 
 
 def _choose(pool: list[Sentence]) -> list[Sentence]:
-    """Greedy coverage: again and again, the sentence that says most that is not yet said."""
+    """Choose greedily, each time taking the sentence that adds most for its length."""
     room, said, chosen = limits.SUMMARY_CHARACTERS + 1, set[int](), []
 
     def gain(i: int) -> float:
@@ -110,17 +111,17 @@ def _choose(pool: list[Sentence]) -> list[Sentence]:
     return [pool[i] for i in sorted(chosen)] or pool[:1]
 
 
-def topics(texts: Iterable[str], most: int = 10) -> list[str]:
-    """The telling words that are used most."""
+def topics(texts: Iterable[str]) -> list[str]:
+    """Return the most frequent content words."""
     used = Counter(
         word
         for text in texts
         for word in terms.words(terms.fold(text))
         if word.isalpha() and not EMPTY_TERMS.issuperset(terms.hashes(word))
     )
-    return [word for word, _ in used.most_common(most)]
+    return [word for word, _ in used.most_common(_TOPICS)]
 
 
 def names(texts: Iterable[str]) -> list[str]:
-    """Words that are capitalised within a sentence."""
+    """Return the words that are capitalised in the middle of a sentence."""
     return list(dict.fromkeys(name for text in texts for name in _NAME.findall(text)))

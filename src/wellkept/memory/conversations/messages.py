@@ -40,7 +40,7 @@ class Message(Item):
     _given: JsonObject = field(repr=False, compare=False)
 
     def to_dict(self) -> JsonObject:
-        """The message as it was given, less `at`, `key` and `metadata`: ready to send."""
+        """Return the message ready to send: as it was given, without `at`, `key` and `metadata`."""
         return copy.deepcopy(self._given)
 
     @classmethod
@@ -57,7 +57,7 @@ class Message(Item):
 
 
 def content_text(content: str | list[Any] | None) -> str:
-    """The words of a message's content, without its images, calls and the like."""
+    """Extract the text of a message's content, skipping images, tool calls and the like."""
     if isinstance(content, list):
         return "\n".join(filter(None, map(_part_text, content)))
     return content or ""
@@ -71,7 +71,10 @@ def _part_text(part: object) -> str | None:
 
 
 def spoken_text(message: JsonObject) -> str | None:
-    """What a speaker said in their own words: no instructions, tool output or quoted memory."""
+    """Return a message's searchable text, or None for instructions and tool output.
+
+    Quoted memory and withheld sentences are left out.
+    """
     if message["role"].lower() in _UNRECALLED_ROLES:
         return None
     text = without_quotations(content_text(message.get("content")))
@@ -79,7 +82,7 @@ def spoken_text(message: JsonObject) -> str | None:
 
 
 def for_a_prompt(message: JsonObject) -> JsonObject:
-    """The message ready to send, less what it repeats of forgotten words."""
+    """Return the message ready to send, without the sentences that repeat forgotten text."""
     item = as_item(message)
     if SPANS not in message:
         return item
@@ -99,7 +102,7 @@ def is_tool_result(message: JsonObject) -> bool:
 
 
 def edited(message: JsonObject, changes: JsonObject) -> JsonObject:
-    """The message with these changes, which reach an item that it carries too."""
+    """Apply changes to a message, and to the framework's item that it carries, if any."""
     new = _with_changes(message, changes)
     if isinstance(item := message.get(CARRIED), dict):
         if _speech(item) == _speech(message):
@@ -155,7 +158,7 @@ def _has_lost_words(old: Row, new: Row) -> bool:
 
 
 CONVERSATION = Kind("conversation", Item, internal=True)
-#: Stands in for a message that a rewind took out, with its key, time and metadata but no words.
+#: A placeholder for a message that a rewind removed. It has its key, time and metadata only.
 WITHHELD = Kind("withheld_message", Item, internal=True)
 MESSAGE = Kind(
     "message",

@@ -17,7 +17,7 @@ class ConversationInfo:
     name: str
     #: The `title` in its last or first message's metadata, or else the user's opening words.
     title: str
-    #: How many it has.
+    #: The number of messages.
     messages: int
     #: The times of its first and last message.
     first_at: datetime

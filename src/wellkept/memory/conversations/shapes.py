@@ -17,7 +17,7 @@ from wellkept.memory.conversations.withholding import as_given
 #: The field that carries a framework's item which couldn't be stored as a message itself.
 CARRIED = "carried_item"
 TOOL_ROLES = ("tool", "function")
-#: A message needs one of these.
+#: The fields that hold what a message says. It needs at least one.
 SAYING = ("content", "tool_calls", "function_call")
 
 _LANGCHAIN_ROLES = {"human": "user", "ai": "assistant", "chat": None} | {
@@ -38,7 +38,7 @@ def is_object(given: object) -> bool:
 
 
 def as_messages(given: object) -> list[Any]:
-    """The messages in one that is given. Gemini's may hold the results of several tools."""
+    """Convert a message of any shape. One of Gemini's may become several tool results."""
     if is_object(given):
         given = given.model_dump(mode="json", exclude_none=True, fallback=str)  # type: ignore[attr-defined]
     if isinstance(given, Mapping) and (shape := shape_of(given)):
@@ -47,7 +47,7 @@ def as_messages(given: object) -> list[Any]:
 
 
 def shape_of(given: Mapping[str, Any]) -> str | None:
-    """The name of a shape that needs converting."""
+    """Name a message's shape, or return None if it needs no conversion."""
     if "role" in given:
         if not given.keys().isdisjoint(SAYING):
             return None
@@ -60,23 +60,23 @@ def shape_of(given: Mapping[str, Any]) -> str | None:
 
 
 def carrying(item: Mapping[str, Any]) -> JsonObject:
-    """A message that only holds an item. It has a tool's role, so it is never recalled."""
+    """Wrap a framework's item in a message. Its role is "tool", so it is never recalled."""
     return {"role": "tool", "content": None, CARRIED: item}
 
 
 def as_item(message: JsonObject) -> JsonObject:
-    """What was pushed, if the message only carries that."""
+    """Return the item that a message carries, or else the message as it was given."""
     return item if isinstance(item := message.get(CARRIED), dict) else as_given(message)
 
 
 def id_of(message: JsonObject) -> str | None:
-    """The id that the message's provider or framework gave it."""
+    """Return the id that the message's provider or framework gave it, if any."""
     id = as_item(message).get("id")
     return str(id) if type(id) in (str, int) and id not in ("", _NO_ID) else None
 
 
 def calls_in(message: JsonObject) -> set[str]:
-    """The ids of the tool calls that a message makes. The old `function_call` has an empty one."""
+    """Return the ids of a message's tool calls. The old `function_call` has the id ""."""
     item = as_item(message)
     calls = [*_objects(item.get("tool_calls")), *_parts(item, "tool_use")]
     ids = {str(call.get("id") or "") for call in calls}
@@ -86,7 +86,7 @@ def calls_in(message: JsonObject) -> set[str]:
 
 
 def results_in(message: JsonObject) -> set[str]:
-    """The ids of the tool calls that a message answers. One that it doesn't name is empty."""
+    """Return the ids of the tool calls that a message answers, with "" for an unnamed one."""
     item = as_item(message)
     if str(item.get("role")).lower() in TOOL_ROLES:
         return {str(item.get("tool_call_id") or "")}
@@ -118,12 +118,12 @@ def _as_text(value: object) -> str:
 
 
 def _from_text(given: JsonObject) -> list[JsonObject]:
-    role = "assistant" if given["role"] == "model" else given["role"]
-    return [{"role": role, "content": given.pop("text")} | given | {"role": role}]
+    role = "assistant" if (named := given.pop("role")) == "model" else named
+    return [{"role": role, "content": given.pop("text")} | given]
 
 
 def _langchain_fields(given: Mapping[str, Any]) -> JsonObject | None:
-    """From `messages_to_dict`, `dumpd` or `model_dump`, with the type in its short spelling."""
+    """Read the output of `messages_to_dict`, `dumpd` or `model_dump`, normalising its type."""
     type, fields = given.get("type"), given
     if type == "constructor" and isinstance(path := given.get("id"), list) and path:
         type, fields = path[-1], given.get("kwargs", {})

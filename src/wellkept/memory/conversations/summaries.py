@@ -4,14 +4,15 @@ Writes fold older turns into a stored summary, a run at a time. Reads fold in th
 memory, so they write nothing and cost the same however long the conversation is.
 """
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from itertools import islice, takewhile
+from operator import attrgetter
 from typing import Any, Self
 
 from wellkept.common import values
+from wellkept.common.chunking import group_by
 from wellkept.common.json_fields import fields_of
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
@@ -38,7 +39,7 @@ _NO_SUMMARY: JsonObject = {
     # Whether it is searched. Quoted sentences need not be: their messages are.
     "indexed": False,
 }
-# The summary node folds this conversation itself, since its window says which turns are recent.
+# The summary node folds this conversation itself, according to its own window.
 _NODE_CONVERSATION = "summary"
 
 
@@ -46,7 +47,7 @@ _NODE_CONVERSATION = "summary"
 class Summary(Item):
     conversation: str
     text: str
-    #: Its sentences, the telling words in them, and the names.
+    #: Its sentences, their most frequent content words, and the names in them.
     key_points: list[str]
     topics: list[str]
     entities: list[str]
@@ -64,7 +65,7 @@ def _sentences(body: JsonObject) -> list[Sentence]:
 
 
 def rendered(body: JsonObject) -> JsonObject:
-    """The fields of the record."""
+    """Compute a `Summary`'s text, key points, topics and entities from its body."""
     written, sentences = body["written"] or "", _sentences(body)
     points = [*(extracts.split(written) if written else ()), *(s.text for s in sentences)]
     return {
@@ -101,7 +102,7 @@ def current_summary(reader: Reader, conversation: str) -> Later[Row | None]:
 
     def summary() -> Row | None:
         stored = stored_summary(reader, conversation)
-        body = _fresh(stored.body if stored else _NO_SUMMARY)
+        body = _reset_if_stale(stored.body if stored else _NO_SUMMARY)
         unread = list(takewhile(lambda t: _position(t) > body["through"], reader.scan(newest)))
         counter = reader.by_key(KINDS["conversation"], conversation) if unread else None
         if (row := stored or counter) is None:
@@ -138,7 +139,7 @@ def all_turns_pass(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> Later[bool]:
-    """Ask whether a conversation's summary passes the filters, as all its messages must."""
+    """Ask whether all of a conversation's messages pass the filters, as its summary requires."""
     if not (matches or since or until):
         return lambda: True
     spans = lineage.spans(reader.tx, reader.space, "message", conversation)
@@ -153,19 +154,19 @@ def all_turns_pass(
     )
 
 
-def fold_turns(batch: Batch, conversation: str, through: int | None = None) -> None:
+def fold_turns(batch: Batch, conversation: str, through: int | None) -> None:
     """Bring the stored summary up to a position, or up to date."""
     row = stored_summary(batch, conversation)
     _store(batch, conversation, folded(batch, conversation, row, through))
 
 
 def folded(reader: Reader, conversation: str, row: Row | None, through: int | None) -> JsonObject:
-    """The body of a summary, with the turns up to a position, or all, folded in."""
+    """Return a summary's body with the turns up to `through`, or all turns, folded in."""
     return _folded(reader, conversation, row.body if row else _NO_SUMMARY, through)
 
 
-def of_stretch(reader: Reader, conversation: str, after: int, through: int) -> JsonObject:
-    """The body of a summary of these turns alone."""
+def of_range(reader: Reader, conversation: str, after: int, through: int) -> JsonObject:
+    """Return the body of a summary of only the turns in this range of positions."""
     return _folded(reader, conversation, _NO_SUMMARY | {"through": after}, through)
 
 
@@ -199,7 +200,7 @@ def on_turns_added(batch: Batch, turns: list[Row]) -> None:
         if run < 2 or run == _position(added[0]) // RUN or conversation == _NODE_CONVERSATION:
             continue
         row, through = stored_summary(batch, conversation), (run - 1) * RUN - 1
-        body = _fresh(row.body if row else _NO_SUMMARY)
+        body = _reset_if_stale(row.body if row else _NO_SUMMARY)
         due = range(body["through"] + 1, through + 1)
         latest = batch.scan(_last_runs(conversation, len(added)))
         at_hand = [turn for turn in latest if _position(turn) in due]
@@ -210,7 +211,7 @@ def on_turns_added(batch: Batch, turns: list[Row]) -> None:
 
 
 def retract(batch: Batch, turns: Iterable[Row]) -> None:
-    """Take out the words of turns that were removed or edited, and fold in their new ones."""
+    """Drop the sentences of removed or edited turns from the summary, and add any new text."""
     for conversation, lost in _by_conversation(turns).items():
         if (row := batch.even_if_expired(SUMMARY, conversation, conversation)) is None:
             continue
@@ -229,7 +230,7 @@ def retract(batch: Batch, turns: Iterable[Row]) -> None:
 
 
 def _folded(reader: Reader, conversation: str, body: JsonObject, through: int | None) -> JsonObject:
-    body = _fresh(body)
+    body = _reset_if_stale(body)
     if through is not None and through <= body["through"]:
         return body
     most = None if through is None else through - body["through"]
@@ -245,7 +246,7 @@ def _with_turns(body: JsonObject, turns: Iterable[Row]) -> JsonObject:
     return body | {"sentences": [list(astuple(sentence)) for sentence in kept], "through": through}
 
 
-def _fresh(body: JsonObject) -> JsonObject:
+def _reset_if_stale(body: JsonObject) -> JsonObject:
     restart = {"sentences": [], "through": body["written_through"], "stale": False}
     return body | restart if body["stale"] else body
 
@@ -263,10 +264,7 @@ def _last_runs(conversation: str, added: int) -> Selection:
 
 
 def _by_conversation(turns: Iterable[Row]) -> dict[str, list[Row]]:
-    grouped = defaultdict(list)
-    for turn in turns:
-        grouped[turn.parent].append(turn)
-    return grouped
+    return group_by(turns, attrgetter("parent"))
 
 
 def _position(turn: Row) -> int:

@@ -1,6 +1,6 @@
-"""Reading a conversation's messages by their position.
+"""Reading a conversation's messages by position.
 
-It names their kind without importing it, since that kind's hooks lead back here.
+Kinds are looked up by name here, because importing them would make a cycle.
 """
 
 from typing import Any
@@ -15,16 +15,22 @@ def turns_of(conversation: str, **selected: Any) -> Selection:
 
 
 def latest_turns(reader: Reader, conversation: str, count: int | None) -> list[Row]:
-    """The last few, or all, oldest first."""
+    """Return the last `count` messages, or all, oldest first."""
     newest = turns_of(conversation, newest_first=True)
     return list(reader.scan(newest, limit=count, expected=count or ALL))[::-1]
 
 
 def last_position(reader: Reader, conversation: str) -> int | None:
-    """None if there are no messages."""
+    """Return the last message's position, or None if there is none."""
     return next((turn.position for turn in latest_turns(reader, conversation, 1)), None)
 
 
 def said_in(turn: Row) -> str:
-    """The speaker's own words, if there are any."""
+    """Return a message's searchable text, which may be empty."""
     return KINDS[turn.kind].text(turn.body) or ""
+
+
+def turn_count(reader: Reader, conversation: str) -> int:
+    """Count a conversation's messages, without those that have expired."""
+    counter = reader.by_key(KINDS["conversation"], conversation)
+    return counter.body["count"] - reader.retention.overdue_turns[conversation] if counter else 0

@@ -1,6 +1,6 @@
-"""The parts of a stored reply that are no longer recalled, since they repeat forgotten words.
+"""The sentences of a stored reply that aren't recalled, because they repeat forgotten text.
 
-The reply stays as it was given. Its body notes where those parts are, and nothing of the words.
+The reply is kept as it was given. Its body records only where those sentences are.
 """
 
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ def as_given(message: JsonObject) -> JsonObject:
 
 
 def without(text: str, spans: Iterable[list[int]]) -> str:
-    """What is left of the text, with a mark at each gap."""
+    """Remove spans from a text, putting an ellipsis in each gap."""
     kept, position = [], 0
     for start, end in spans:
         kept.append(text[position:start].strip())

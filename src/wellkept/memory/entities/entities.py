@@ -68,7 +68,7 @@ def entity_draft(
     kind: Kind[Entity] = ENTITY,
     **common: Any,
 ) -> Draft:
-    """For `batch.put`. One that is given sources with `batch.derive` goes with the last of them."""
+    """Check an entity. If it is given sources with `batch.derive`, it is removed with the last."""
     body = {
         "name": values.text(name, "name"),
         "type": values.optional_string(type, "type"),
@@ -85,7 +85,7 @@ def want_entities_named(reader: Reader, wanted: Set[str]) -> None:
 
 
 def entities_named(reader: Reader, name: str) -> list[Row]:
-    """Those that have this name or alias, in any case, oldest first."""
+    """Return the entities that have this name or alias, ignoring case, oldest first."""
     return list(names.named(reader, Selection(kind=ENTITY.name, name=name)))
 
 
@@ -112,7 +112,7 @@ class Entities(Collection[Entity]):
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Entity:
-        """Names need not be unique. Give a key to keep one entity up to date."""
+        """Add an entity. Names need not be unique, so give a key to keep one up to date."""
         return self._add(self._draft(name, type, properties, aliases, key=key, metadata=metadata))
 
     def list(
@@ -125,7 +125,7 @@ class Entities(Collection[Entity]):
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Entity]:
-        """Entities in the order of their creation. `name` matches aliases too, in any case."""
+        """List entities in order of creation. `name` ignores case, and matches aliases too."""
         values.optional_string(type, "type")
         values.optional_string(name, "name")
 
@@ -169,7 +169,7 @@ class Entities(Collection[Entity]):
         return graph.to_link(next(one for one in stored if one.type == edge.type))
 
     def unlink(self, source: str, target: str, type: str | None = None) -> bool:
-        """Remove the link of this type, or of every type, and say whether there was one."""
+        """Remove the link of this type, or of every type, and return whether any existed."""
         ends = values.identifier(source, "source"), values.identifier(target, "target")
         values.optional_identifier(type, "type")
         with self._space.write() as batch:
@@ -180,7 +180,7 @@ class Entities(Collection[Entity]):
         return bool(edges)
 
     def links(self, id: str) -> builtins.list[Link]:
-        """The links from an entity and those to it, oldest first."""
+        """List the links from and to an entity, oldest first."""
         values.identifier(id, "id")
         with self._space.read() as reader:
             reader.want_edges_at([id])
@@ -188,14 +188,14 @@ class Entities(Collection[Entity]):
         return list(map(graph.to_link, edges))
 
     def neighbours(self, id: str, depth: int = 1) -> builtins.list[Entity]:
-        """The entities within `depth` links of this one, in either direction, nearest first."""
+        """List the entities within `depth` links of this one in either direction, nearest first."""
         depth = values.integer(depth, "depth")
         with self._space.read() as reader:
             walk = graph.Walk(reader, values.identifier(id, "id")).spread(depth)
             return self._load(reader, [*walk.reached][1:])
 
     def path(self, a: str, b: str) -> builtins.list[Entity]:
-        """The entities along a shortest path from a to b, both included. Empty if there is none."""
+        """Return the entities on a shortest path from a to b inclusive, or [] if there is none."""
         with self._space.read() as reader:
             ids = graph.shortest_path(reader, values.identifier(a, "a"), values.identifier(b, "b"))
             return self._load(reader, ids)
@@ -215,7 +215,7 @@ class Entities(Collection[Entity]):
             _move_edges(batch, drop, keep)
             draft = _merged(kept, dropped)
             if derived:
-                draft = learned.marked(batch, draft, [kept, dropped], derived)
+                draft = learned.mark_learned(batch, draft, [kept, dropped], derived)
             batch.remove([dropped])
             return self._kind.load(batch.put(draft))
 
@@ -245,9 +245,9 @@ class GraphNodes(Entities):
 
 
 def _move_edges(batch: Batch, drop: str, keep: str) -> None:
-    """Where both have a link, the kept one's stands. Links between the two go."""
+    """Move `drop`'s links to `keep`, except duplicates and those between the two."""
     edges = batch.edges_at([keep, drop])
-    own = set(map(graph.identity, edges))
+    own = {edge.identity for edge in edges}
     moved = []
     for edge in edges:
         source, target = (keep if id == drop else id for id in (edge.source, edge.target))

@@ -27,10 +27,6 @@ class Link:
     created_at: datetime
 
 
-def identity(edge: Edge) -> tuple[str, str, str]:
-    return edge.source, edge.type, edge.target
-
-
 def to_link(edge: Edge) -> Link:
     return Link(**{name: getattr(edge, name) for name in Link.__dataclass_fields__})
 
@@ -38,7 +34,7 @@ def to_link(edge: Edge) -> Link:
 def relationship(
     source: object, target: object, type: object, weight: object = 1.0, properties: object = None
 ) -> Edge:
-    """An edge whose fields are checked. Whether its ends exist is not."""
+    """Check a link's fields, and build its edge. The caller checks that its ends exist."""
     checked = values.metadata(properties, "properties")
     dump_within(checked, "properties", limits.METADATA_BYTES)
     return Edge(
@@ -51,7 +47,7 @@ def relationship(
 
 
 def relationships_at(reader: Reader, ids: Sequence[str]) -> list[Edge]:
-    """Those that start or end at any of the entities, oldest first."""
+    """Return the links that start or end at any of the entities, oldest first."""
     edges = [edge for edge in reader.edges_at(ids) if not edge.derived]
     if not edges or reader.retention.cutoffs.keys().isdisjoint(("entity", "graph_node")):
         return edges
@@ -60,7 +56,7 @@ def relationships_at(reader: Reader, ids: Sequence[str]) -> list[Edge]:
 
 
 class Walk:
-    """Spreads from one entity along its links, whichever way they point."""
+    """A breadth-first walk from one entity, following links in both directions."""
 
     def __init__(self, reader: Reader, start: str) -> None:
         self._reader = reader
@@ -90,7 +86,7 @@ class Walk:
 
 
 def shortest_path(reader: Reader, start: str, end: str) -> list[str]:
-    """The ids along a path with the fewest links, or none. It is sought from both ends."""
+    """Search from both ends for a path with the fewest links. Return its ids, or []."""
     forward, backward = Walk(reader, start), Walk(reader, end)
     met = [start] if start == end else []
     while not met and forward.frontier and backward.frontier:
@@ -100,7 +96,7 @@ def shortest_path(reader: Reader, start: str, end: str) -> list[str]:
 
 
 def paths(reader: Reader, start: str, end: str, depth: int) -> tuple[list[list[str]], list[Edge]]:
-    """Paths of up to `depth` links that visit nothing twice, shortest first, and their links."""
+    """Return the loop-free paths of up to `depth` links, shortest first, and their links."""
     # Each link of such a path lies within half its length of one end or the other.
     edges = Walk(reader, start).spread(depth - depth // 2).edges
     edges += Walk(reader, end).spread(depth // 2).edges
@@ -109,7 +105,7 @@ def paths(reader: Reader, start: str, end: str, depth: int) -> tuple[list[list[s
         adjacent[near].add(far)
     found = _paths_within(adjacent, start, end, depth)
     steps = {frozenset(step) for path in found for step in pairwise(path)}
-    distinct = {identity(edge): edge for edge in edges}
+    distinct = {edge.identity: edge for edge in edges}
     return found, [e for e in distinct.values() if frozenset((e.source, e.target)) in steps]
 
 
@@ -118,7 +114,7 @@ def _paths_within(
 ) -> list[list[str]]:
     to_go = _distances(adjacent, end)
     found: list[list[str]] = []
-    # Most promising first, and of those the longest, so that the shortest paths are finished first.
+    # A* search. Ties go to the longer partial path, so that paths are finished early.
     begun = [(to_go[start], 0, [start])] if start in to_go else []
     steps = 0
     while begun and len(found) < limits.GRAPH_PATHS:

@@ -14,8 +14,8 @@ from wellkept.memory.wording import plain
 from wellkept.storage.rows import Edge, Row
 
 
-def marked(batch: Batch, merged: Draft, rows: Sequence[Row], derived: Set[str]) -> Draft:
-    """Note in a merged entity which of its parts came from the `derived` ones among its rows."""
+def mark_learned(batch: Batch, merged: Draft, rows: Sequence[Row], derived: Set[str]) -> Draft:
+    """Record which names and type of a merged entity came only from its learned parts."""
     stated = [stated_part(r.body) for r in rows if r.id not in derived or r.body.get("learned")]
     if not stated:
         return merged
@@ -30,7 +30,7 @@ def marked(batch: Batch, merged: Draft, rows: Sequence[Row], derived: Set[str]) 
 
 
 def stated_part(body: JsonObject) -> JsonObject:
-    """Returns an entity's body without the names and the type that it learned."""
+    """Return an entity's body without the names and the type that it learned."""
     if not (learned := body.get("learned")):
         return body
     lost, fallback = set(map(plain, learned["names"])), learned["stated_name"]
@@ -40,7 +40,7 @@ def stated_part(body: JsonObject) -> JsonObject:
 
 
 def keep_through_edits(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
-    """An edit builds a new body from the public fields alone."""
+    """Put the "learned" field back after an edit, which keeps only the public fields."""
     batch.put_many(
         [
             Draft.of(new, learned=old.body["learned"])
@@ -54,10 +54,10 @@ def on_source_lost(batch: Batch, rows: list[Row], lost: list[Edge]) -> None:
     """Remove what was learned if its last source is gone, or one that it borrowed words from."""
     supported = {e.source for e in batch.edges_from([row.id for row in rows]) if e.derived}
     supported -= {edge.source for edge in lost if edge.properties.get("borrowed")}
-    fallen = [row for row in rows if row.id not in supported]
-    batch.unlink(edge for edge in batch.edges_from([row.id for row in fallen]) if edge.derived)
-    batch.put_many([Draft.of(r, **stated_part(r.body)) for r in fallen if r.body.get("learned")])
-    batch.remove(row for row in fallen if not row.body.get("learned"))
+    orphans = [row for row in rows if row.id not in supported]
+    batch.unlink(edge for edge in batch.edges_from([row.id for row in orphans]) if edge.derived)
+    batch.put_many([Draft.of(r, **stated_part(r.body)) for r in orphans if r.body.get("learned")])
+    batch.remove(row for row in orphans if not row.body.get("learned"))
 
 
 def _names(body: JsonObject) -> list[str]:

@@ -1,7 +1,7 @@
-"""Finding entities by name or alias, in any case.
+"""Finding entities by name or alias, ignoring case.
 
-An item has one indexed name. Each alias is a derived edge to its entity, from a digest that is no
-item's id, so it is indexed too, goes with the entity, and is made anew on import.
+An item has only one indexed name, so each alias is stored as a derived edge from the alias's digest
+to the entity. That way it is indexed, is removed with the entity, and is rebuilt on import.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from wellkept.storage.rows import Edge, Row, Selection
 
 
 def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:
-    """Link entities to their aliases. The old links went when the entity's text changed."""
+    """Link entities to their aliases. Changing an entity's text has removed its old links."""
     batch.link(
         [
             Edge(source=source, target=row.id, type="", derived=True, created_at=row.created_at)
@@ -28,7 +28,7 @@ def index_aliases(batch: Batch, rows: Iterable[Row]) -> None:
 
 
 def want_named(reader: Reader, selection: Selection, expected: int | None = None) -> Selection:
-    """Ask for what `named` reads first. Returns the selection of those whose own name it is."""
+    """Ask for what `named` reads first, and return the selection by the entities' own name."""
     own = replace(selection, name=plain(str(selection.name)))
     reader.want_scan(own, expected)
     reader.want_edges_from([_source(str(own.name))])
@@ -36,7 +36,7 @@ def want_named(reader: Reader, selection: Selection, expected: int | None = None
 
 
 def named(reader: Reader, selection: Selection, expected: int | None = None) -> Iterable[Row]:
-    """The entities that answer to the selection's name, in its order and after its `after`."""
+    """Yield the entities that have the selection's name or alias, in the selection's order."""
     own = want_named(reader, selection, expected)
     name = str(own.name)
     aliased = reader.get_many([edge.target for edge in reader.edges_from([_source(name)])])

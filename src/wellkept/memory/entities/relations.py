@@ -15,7 +15,7 @@ from wellkept.storage.rows import Edge, Row, Selection
 def find_entities(
     reader: Reader, *, id: str | None, name: str | None, type: str | None, limit: int | None
 ) -> list[Row]:
-    """Returns the entities that match all that is given, oldest first. A name may be an alias."""
+    """Return the entities that match all that is given, oldest first. A name may be an alias."""
     rows: Iterable[Row]
     if name is not None:
         rows = (row for row in entities_named(reader, name) if id in (None, row.id))
@@ -28,7 +28,7 @@ def find_entities(
 
 
 def links_by_entity(reader: Reader, rows: Sequence[Row]) -> Mapping[str, list[Edge]]:
-    """Returns the links that start or end at each entity, by its id."""
+    """Return the links that start or end at each entity, by its id."""
     links = defaultdict(list)
     for edge in relationships_at(reader, [row.id for row in rows]):
         for id in {edge.source, edge.target}:
@@ -43,7 +43,7 @@ def replace_links(batch: Batch, source: str, edges: Sequence[Edge]) -> None:
 
 
 def describe(rows: Sequence[Row], edges: Sequence[Edge], ends: Mapping[str, Row]) -> list[str]:
-    """Returns a line for each entity, with its links. Each link is told once."""
+    """Return a line of text for each entity and its links. Each link appears once."""
     told = defaultdict(list)
     listed = {row.id for row in rows}
     for edge in edges:

@@ -27,12 +27,12 @@ class Surroundings:
 def surroundings(reader: Reader, id: str, depth: int, limit: int, offset: int) -> Surroundings:
     """Walk up to `depth` links from an entity, but no further than the page needs."""
     walk = graph.Walk(reader, id).spread()
-    edges = {graph.identity(edge): edge for edge in walk.edges}
+    edges = {edge.identity: edge for edge in walk.edges}
     own_links = len(edges)
     for _ in range(depth - 1):
         if len(edges) >= offset + limit or not walk.frontier:
             break
-        edges |= {graph.identity(edge): edge for edge in walk.spread().edges}
+        edges |= {edge.identity: edge for edge in walk.spread().edges}
     page = list(edges.values())[offset : offset + limit]
     ends = dict.fromkeys([id, *(end for edge in page for end in (edge.source, edge.target))])
     rows = reader.get_many(ends)

@@ -1,4 +1,4 @@
-"""Forward chaining. Rules make no new terms, so it ends on any cycle, and limits bound its cost."""
+"""Forward chaining. It always ends, since rules create no new terms, and limits bound its cost."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ _Match: TypeAlias = tuple[str, ...]
 
 class Conclusion(NamedTuple):
     triple: Triple
-    #: Its place among the rules that were given.
+    #: The rule's index in the list that was given.
     rule: int
     premises: list[Triple]
 
@@ -36,7 +36,7 @@ class _Index:
                 self._by_part[part].append(triple)
 
     def candidates(self, known: Sequence[tuple[int, str]]) -> Collection[Triple]:
-        """At least the triples that have these parts in these places."""
+        """Return a superset of the triples that have these parts in these places."""
         if len(known) == 3:
             triple = tuple(part for _, part in known)
             return [triple] if triple in self.all else []
@@ -44,16 +44,16 @@ class _Index:
 
 
 class _Step(NamedTuple):
-    """One pattern, as places in a match."""
+    """One pattern of a rule, compiled to indexes into a match."""
 
-    #: The parts that are settled before it is tried: where in a triple, and where in the match.
+    #: The parts that are already bound: each one's index in the triple and in the match.
     known: list[tuple[int, int]]
-    #: What its triple has to be, given the match that ends in that triple.
+    #: Given a match that ends in a candidate triple, returns what that triple must equal.
     wanted: Callable[[_Match], Triple]
 
 
 class _Plan:
-    """A rule, with one of its patterns taken first."""
+    """A compiled rule, with one of its patterns moved first to match the newest facts."""
 
     def __init__(self, rule: int, when: list[Triple], then: list[Triple], first: int) -> None:
         self.rule, self._first, self.opening = rule, first, when[first]
@@ -68,13 +68,13 @@ class _Plan:
         self.conclusions = [itemgetter(*(places[part] for part in pattern)) for pattern in then]
 
     def premises(self, match: _Match) -> list[Triple]:
-        """In the order of the rule's patterns."""
+        """Return a match's triples in the order of the rule's patterns."""
         first, *others = (match[i : i + 3] for i in range(len(self.start), len(match), 3))
         return [*others[: self._first], first, *others[self._first :]]
 
 
 class _Agenda:
-    """Plans by the constants of their first pattern, so that a round tries only those in play."""
+    """Indexes plans by their first pattern's constants, so that a round tries only a few."""
 
     def __init__(self, plans: Sequence[_Plan]) -> None:
         self._plans = plans
@@ -84,8 +84,8 @@ class _Agenda:
             fixed = {i: part for i, part in enumerate(plan.opening) if part[0] != "?"}
             self._waiting[tuple(fixed)].setdefault(tuple(fixed.values()), []).append(number)
 
-    def woken_by(self, triples: Collection[Triple]) -> list[_Plan]:
-        """In the order in which they were given."""
+    def triggered_by(self, triples: Collection[Triple]) -> list[_Plan]:
+        """Return the plans whose first pattern may match any of the triples, in order."""
         numbers: list[int] = []
         for places, waiting in self._waiting.items():
             for constants in {tuple(triple[i] for i in places) for triple in triples}:
@@ -99,7 +99,7 @@ class _Matcher:
         self._comparisons = 0
 
     def matches(self, plan: _Plan, fresh: _Index) -> Iterator[_Match]:
-        """Every way to satisfy the patterns with a fresh triple for the first."""
+        """Yield each way to satisfy a plan's patterns, with a new triple for the first."""
         found = self._extended([plan.start], plan.steps[0], fresh)
         for step in plan.steps[1:]:
             found = self._extended(found, step, self.known)
@@ -111,7 +111,7 @@ class _Matcher:
             candidates = index.candidates([(i, match[place]) for i, place in known])
             self._comparisons += len(candidates)
             if self._comparisons > limits.INFERENCE_STEPS:
-                raise _too_much(f"{limits.INFERENCE_STEPS:,} comparisons")
+                raise _over_limit(f"{limits.INFERENCE_STEPS:,} comparisons")
             for triple in candidates:
                 if wanted(longer := match + triple) == triple:
                     yield longer
@@ -120,7 +120,7 @@ class _Matcher:
 def chain(
     rules: Sequence[tuple[list[Triple], list[Triple]]], facts: Iterable[Triple]
 ) -> list[list[Conclusion]]:
-    """The conclusions of each round. They rest on the facts and on the rounds before."""
+    """Apply rules until nothing new follows, and return each round's conclusions."""
     plans = [
         _Plan(rule, when, then, first)
         for rule, (when, then) in enumerate(rules)
@@ -130,14 +130,14 @@ def chain(
     known, fresh, room = matcher.known.all, matcher.known, limits.INFERRED_FACTS
     while True:
         new: dict[Triple, Conclusion] = {}
-        for plan in agenda.woken_by(fresh.all):
+        for plan in agenda.triggered_by(fresh.all):
             for match in matcher.matches(plan, fresh):
                 for conclude in plan.conclusions:
                     triple = conclude(match)
                     if triple not in new and triple not in known and _is_fact(triple):
                         new[triple] = Conclusion(triple, plan.rule, plan.premises(match))
                 if len(new) > room:
-                    raise _too_much(f"{limits.INFERRED_FACTS:,} new facts")
+                    raise _over_limit(f"{limits.INFERRED_FACTS:,} new facts")
         if not new:
             return rounds
         rounds.append(list(new.values()))
@@ -146,11 +146,11 @@ def chain(
 
 
 def _is_fact(triple: Triple) -> bool:
-    """A variable may stand for a number, which can't be a subject or a predicate."""
+    """Whether the subject and predicate are text. A variable may have been bound to a number."""
     return triple[0][0] == triple[1][0] == '"'
 
 
-def _too_much(limit: str) -> LimitExceeded:
+def _over_limit(limit: str) -> LimitExceeded:
     return LimitExceeded(
         f"Inference passed the limit of {limit}, so nothing was stored. Narrow the rules."
     )

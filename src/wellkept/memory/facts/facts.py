@@ -29,11 +29,12 @@ from wellkept.memory.facts.records import (
 from wellkept.storage.rows import Row
 
 _TRIPLE = "subject", "predicate", "object"
-_GROUNDS = "rule", "rule_id", "premises"
+_INFERENCE_FIELDS = "rule", "rule_id", "premises"
 
 
 class Facts(Collection[Fact]):
     _kind = FACT
+    _draft = staticmethod(fact_draft)
 
     def add(
         self,
@@ -49,7 +50,7 @@ class Facts(Collection[Fact]):
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Fact:
-        """`replaces` ends the earlier facts of this subject and predicate, and keeps them."""
+        """Add a fact. `replaces` ends this subject and predicate's earlier facts, as history."""
         fields = subject, predicate, object, confidence, source, domain, replaces
         draft = fact_draft(*fields, at=at, key=key, metadata=metadata)
         with self._space.write([draft]) as batch:
@@ -68,7 +69,7 @@ class Facts(Collection[Fact]):
         after: str | None = None,
         newest_first: bool = False,
     ) -> builtins.list[Fact]:
-        """The facts that hold now, or that held `as_of` a time. `history` lists them all."""
+        """List the facts that hold now, or that held at `as_of`. `history` lists them all."""
         values.optional_string(predicate, "predicate")
         if values.flag(history, "history") and as_of is not None:
             raise InvalidInput("give either as_of or history")
@@ -105,7 +106,7 @@ class Facts(Collection[Fact]):
     ) -> Fact:
         """Correct a fact in place. An inferred one becomes stated if its claim or time changes.
 
-        It goes on resting on its premises, unless its subject, predicate and object all change.
+        It still depends on its premises, unless its subject, predicate and object all change.
         """
         fields = {
             "subject": subject,
@@ -149,10 +150,7 @@ class Facts(Collection[Fact]):
         if all(changed):
             return draft
         # Some of it still comes from its premises, so it is filtered and forgotten with them.
-        grounds = {name: row.body[name] for name in _GROUNDS}
+        inference = {name: row.body[name] for name in _INFERENCE_FIELDS}
         if any(changed) or (draft.when, draft.body["replaces"]) != (row.at, row.body["replaces"]):
-            grounds = {"premises": premises_of(row.body)}
-        return replace(draft, body=draft.body | grounds)
-
-    def _draft(self, *fields: Any, **named: Any) -> Draft:
-        return fact_draft(*fields, **named)
+            inference = {"premises": premises_of(row.body)}
+        return replace(draft, body=draft.body | inference)

@@ -1,4 +1,4 @@
-"""Inferring facts: what the rules start from, and storing what they conclude."""
+"""Running the rules over a space's facts, and storing their conclusions."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -24,8 +24,8 @@ from wellkept.storage.rows import Row, Selection
 
 
 def infer(space: Space) -> list[Row]:
-    """Store what follows from the facts that hold now, and is not yet among them."""
-    # The search runs outside the lock, and again within it only if a write came between.
+    """Store the new facts that follow from those that hold now."""
+    # Chain outside the lock, and again under it only if another write came in between.
     with space.read() as reader:
         given = _rules_and_facts(reader)
     if not (rounds := _chain(*given)):
@@ -46,7 +46,7 @@ def _rules_and_facts(reader: Reader) -> tuple[list[Row], dict[Triple, Row]]:
 
 
 def _constant(term: Term) -> str:
-    """1.0 is 1, as it is to `facts.list`."""
+    """Encode a term as JSON, treating 1.0 as 1, as `facts.list` does."""
     whole = isinstance(term, float) and term.is_integer() and abs(term) <= 2**53
     return values.dump_json(int(term) if whole else term)
 
@@ -80,7 +80,7 @@ def _store(
 
 
 def _draft(conclusion: Conclusion, rule: Row, facts: dict[Triple, Row]) -> Draft:
-    """It holds while all its premises do, and is as sure as the least sure of them."""
+    """Build an inferred fact. It holds while all its premises do, with their lowest confidence."""
     premises = [facts[triple] for triple in dict.fromkeys(conclusion.premises)]
     domains = {row.body["domain"] for row in premises}
     subject, predicate, value = map(json.loads, conclusion.triple)

@@ -1,4 +1,4 @@
-"""Facts grouped by subject and predicate, so that a page never parts a fact from its history."""
+"""Facts grouped by subject and predicate into lanes, so that a page shows each with its history."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

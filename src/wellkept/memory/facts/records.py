@@ -1,4 +1,4 @@
-"""How facts are stored: what each rests on, and when each ends."""
+"""Storing facts, with their sources and the periods for which they hold."""
 
 from bisect import bisect_right
 from collections import defaultdict
@@ -22,7 +22,7 @@ from wellkept.storage.transaction import Later
 
 Term: TypeAlias = str | int | float | bool
 
-_IN_TIME = attrgetter("at", "id")
+_TIME_ORDER = attrgetter("at", "id")
 _ENDS_EXPECTED = 4
 
 
@@ -71,7 +71,7 @@ def holds(row: Row, moment: datetime) -> bool:
 
 
 def ending(end: datetime | None, now: datetime) -> JsonObject:
-    """The part of a body that says when it ends. A fact that is past leaves the search index."""
+    """Build the body's fields for a fact's end. One that has already ended isn't searched."""
     in_utc = end and end.astimezone(UTC).isoformat()
     return {"ended_at": in_utc, "past": end is not None and end <= now}
 
@@ -92,7 +92,7 @@ def fact_draft(
     message_ids: Iterable[str] = (),
     **common: Any,
 ) -> Draft:
-    """Make a draft for `put_facts`. A fact that cites `message_ids` goes with the last of them."""
+    """Check a fact for `put_facts`. It is removed once all its `message_ids` are."""
     body = {
         "subject": values.text(subject, "subject"),
         "predicate": values.text(predicate, "predicate"),
@@ -112,7 +112,7 @@ def fact_draft(
 
 
 def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
-    """Store facts, tie them to what they cite, and end the facts that they replace.
+    """Store facts, link them to their sources, and end the facts that they replace.
 
     To cite more messages for a stored fact, put `Draft.of(row, message_ids=[...])`.
     """
@@ -120,16 +120,18 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
     batch.want_ids(cited)
     batch.want_to_put(drafts)
     _want_histories(batch, ((draft.body, draft.when) for draft in drafts))
-    for id in cited - batch.sources(sorted(cited)).keys():
-        raise NotFound(f"A fact cites {id!r}, which is not here")
+    if missing := cited - batch.sources(sorted(cited)).keys():
+        raise NotFound(f"A fact cites {min(missing)!r}, which is not here")
     by_key = batch.by_keys(FACT, [draft.key for draft in drafts if draft.key])
     by_id = batch.get_many([draft.id for draft in drafts if draft.id])
     old = [*by_key.values(), *by_id.values()]
-    # A learned fact keeps its ties to the messages whose words it borrows.
-    tied = {(row.id, id) for row in old for id in sources_of(row)}
-    batch.unlink(e for e in batch.edges_from([r.id for r in old]) if (e.source, e.target) in tied)
+    # Unlink only the cited sources. Links to messages whose words were borrowed stay.
+    replaced = {(row.id, id) for row in old for id in sources_of(row)}
+    batch.unlink(
+        e for e in batch.edges_from([r.id for r in old]) if (e.source, e.target) in replaced
+    )
     rows = batch.put_many(
-        [_ending_as(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
+        [_with_stored_end(d, by_id.get(d.id or "") or by_key.get(d.key or "")) for d in drafts]
     )
     for row in rows:
         batch.derive(row.id, sources_of(row))
@@ -138,12 +140,12 @@ def put_facts(batch: Batch, drafts: Sequence[Draft]) -> list[Row]:
 
 
 def sources_of(fact: Row) -> list[str]:
-    """The ids of its messages, or of its rule and premises."""
+    """Return the ids of a fact's messages, or of its rule and premises."""
     return premises_of(fact.body) or fact.body["message_ids"]
 
 
 def premises_of(body: JsonObject) -> list[str]:
-    """The ids of the rule and the facts from which a fact was inferred, even if since corrected."""
+    """Return the ids of the rule and facts that a fact was inferred from, even if it was edited."""
     return [body["rule_id"], *body["premises"]] if body["rule_id"] else body["premises"]
 
 
@@ -159,13 +161,13 @@ def want_facts_about(reader: Reader, subject: str, predicate: str) -> None:
 
 
 def facts_about(reader: Reader, subject: str, predicate: str) -> list[Row]:
-    """Past, present and inferred facts alike, in the order of their creation."""
+    """List a subject and predicate's past, present and inferred facts, in order of creation."""
     rows = (row for series in _all_series(subject, predicate) for row in reader.scan(series))
     return sorted(rows, key=attrgetter("id"))
 
 
 def latest_replacement(reader: Reader, fact: Row) -> Later[Row | None]:
-    """Ask for the last fact so far to have replaced others of this subject and predicate."""
+    """Ask for the latest fact with `replaces` that has this fact's subject and predicate."""
     replacing = _all_series(fact.body["subject"], fact.body["predicate"])[0]
     begun = replace(replacing, until=reader.now, newest_first=True)
     reader.want_scan(begun, 1)
@@ -180,7 +182,7 @@ def may_hold(
     predicate: str | None,
     as_of: datetime | None = None,
 ) -> Iterable[Row]:
-    """The selected facts. Given a subject and a predicate, it skips those that were replaced."""
+    """Scan the selected facts. Given a subject and predicate, skip those that were replaced."""
     if selection.name is not None and predicate is not None:
         replacing, others, inferred = _all_series(selection.name, predicate)
         begun = replace(replacing, until=as_of or values.now(), newest_first=True)
@@ -193,7 +195,7 @@ def may_hold(
 
 
 def remove_conclusions(batch: Batch, rows: Sequence[Row]) -> None:
-    """Remove all that was inferred, at any remove, from these facts or by these rules."""
+    """Remove all that was inferred, directly or not, from these facts or by these rules."""
     batch.remove(_conclusions(batch, {row.id for row in rows}))
 
 
@@ -208,7 +210,7 @@ def _conclusions(reader: Reader, ids: Set[str]) -> list[Row]:
     return list(reader.get_many(sorted(found)).values())
 
 
-def _ending_as(draft: Draft, old: Row | None) -> Draft:
+def _with_stored_end(draft: Draft, old: Row | None) -> Draft:
     """Give a draft the stored fact's end, so that repeating a write changes nothing."""
     if old is None or old.body["ended_at"] is None:
         return draft
@@ -216,15 +218,15 @@ def _ending_as(draft: Draft, old: Row | None) -> Draft:
 
 
 def settle(batch: Batch, stored: Iterable[Row], gone: Iterable[Row] = ()) -> dict[str, Row]:
-    """Work out the ends of stated facts, given those just stored and the rows that are no more."""
+    """Recompute when stated facts end, after `stored` were written and `gone` were removed."""
     chains: dict[tuple[str, str], list[Row]] = defaultdict(list)
-    # A fact that replaced nothing bore on no other.
+    # Removing a fact affects others only if it replaced them.
     for row in (*stored, *(row for row in gone if row.body["replaces"])):
         if row.body["rule_id"] is None:
             chains[row.body["subject"], row.body["predicate"]].append(row)
     _want_histories(batch, ((row.body, row.at) for chain in chains.values() for row in chain))
-    stretches = [(changed, *_affected_stretch(batch, changed)) for changed in chains.values()]
-    drafts = [draft for stretch in stretches for draft in _with_new_ends(batch, *stretch)]
+    affected = [(changed, *_affected_facts(batch, changed)) for changed in chains.values()]
+    drafts = [draft for one in affected for draft in _with_new_ends(batch, *one)]
     return {row.id: row for row in batch.put_many(drafts)}
 
 
@@ -242,7 +244,7 @@ def _want_histories(reader: Reader, changes: Iterable[tuple[JsonObject, datetime
             reader.want_scan(replace(replacing, since=since), _ENDS_EXPECTED)
 
 
-def _affected_stretch(reader: Reader, changed: list[Row]) -> tuple[Selection, Selection | None]:
+def _affected_facts(reader: Reader, changed: list[Row]) -> tuple[Selection, Selection | None]:
     """Ask for the replacing facts that bear on the changes, and any others whose ends may move."""
     replacing, others, _ = _all_series(changed[0].body["subject"], changed[0].body["predicate"])
     first = min(row.at for row in changed)
@@ -261,7 +263,7 @@ def _affected_stretch(reader: Reader, changed: list[Row]) -> tuple[Selection, Se
 def _with_new_ends(
     reader: Reader, changed: list[Row], replacing: Selection, others: Selection | None
 ) -> Iterator[Draft]:
-    """Yields the facts of one subject and predicate whose ends have moved."""
+    """Yield new drafts for the facts of one subject and predicate whose ends have changed."""
     until, ends = max(row.at for row in changed), []
     for row in reader.scan(replacing):
         ends.append(row)
@@ -269,14 +271,14 @@ def _with_new_ends(
             break
     affected = [*reader.scan(others), *(r for r in ends if r.at <= until)] if others else changed
     for row in affected:
-        following = bisect_right(ends, _IN_TIME(row), key=_IN_TIME)
+        following = bisect_right(ends, _TIME_ORDER(row), key=_TIME_ORDER)
         end = ending(ends[following].at if following < len(ends) else None, values.now())
         if not end.items() <= row.body.items():
             yield Draft.of(row, **end)
 
 
 def _series(subject: str, predicate: str, replaces: bool, stated: bool) -> int:
-    """A position that facts share if they are alike in all this, so that an index groups them."""
+    """Hash these fields to a position, so that the index of positions groups facts by them."""
     return int(digest(values.dump_json([subject, predicate, replaces, stated]))[:13], 16)
 
 
@@ -285,7 +287,7 @@ def _series_of(body: JsonObject) -> int:
 
 
 def _all_series(subject: str, predicate: str) -> list[Selection]:
-    """The stated facts that replace, the other stated ones, and the inferred ones."""
+    """Select the stated facts that replace others, the other stated ones, and the inferred ones."""
     return [
         Selection(kind=FACT.name, parent="", position=_series(subject, predicate, *how), order="at")
         for how in ((True, True), (False, True), (False, False))
@@ -307,9 +309,9 @@ def _on_source_lost(batch: Batch, rows: list[Row], lost: list[Edge]) -> None:
     cited = {(row.id, id) for row in rows for id in row.body["message_ids"]}
     lost_another = {fact for fact, _ in gone - cited}
     left = {r.id: [id for id in r.body["message_ids"] if (r.id, id) not in gone] for r in rows}
-    fallen = {id for id, messages in left.items() if not messages or id in lost_another}
-    batch.put_many([Draft.of(r, message_ids=left[r.id]) for r in rows if r.id not in fallen])
-    batch.remove([*batch.get_many(sorted(fallen)).values(), *_conclusions(batch, fallen)])
+    unsupported = {id for id, messages in left.items() if not messages or id in lost_another}
+    batch.put_many([Draft.of(r, message_ids=left[r.id]) for r in rows if r.id not in unsupported])
+    batch.remove([*batch.get_many(sorted(unsupported)).values(), *_conclusions(batch, unsupported)])
 
 
 def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:

@@ -42,8 +42,22 @@ def _on_changed(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
 RULE = Kind("rule", Rule, title=itemgetter("name"), on_changed=_on_changed)
 
 
+def rule_draft(name: Any, when: Any, then: Any, priority: Any, active: Any, **common: Any) -> Draft:
+    body = {
+        "name": values.text(name, "name"),
+        "when": patterns(when, "when"),
+        "then": patterns(then, "then"),
+        "priority": any_integer(priority, "priority"),
+        "active": values.flag(active, "active"),
+    }
+    if unbound := _variables(body["then"]) - _variables(body["when"]):
+        raise InvalidInput(f"then uses {min(unbound)}, which is not in when")
+    return Draft(RULE, body, **common)
+
+
 class Rules(Collection[Rule]):
     _kind = RULE
+    _draft = staticmethod(rule_draft)
 
     def add(
         self,
@@ -56,7 +70,7 @@ class Rules(Collection[Rule]):
         key: str | None = None,
         metadata: JsonObject | None = None,
     ) -> Rule:
-        """Wherever facts match all of `when`, `facts.infer()` will conclude `then`."""
+        """Add a rule. Wherever facts match all of `when`, `facts.infer()` will conclude `then`."""
         return self._add(
             self._draft(name, when, then, priority, active, key=key, metadata=metadata)
         )
@@ -72,29 +86,13 @@ class Rules(Collection[Rule]):
         active: bool = KEEP,
         metadata: JsonObject | None = KEEP,
     ) -> Rule:
-        """Changing a rule removes what was inferred by it."""
+        """Change a rule, and remove the facts that it inferred."""
         return self._update(
             id, name=name, when=when, then=then, priority=priority, active=active, metadata=metadata
         )
 
     aadd = twin(add)
     aupdate = twin(update)
-
-    def _draft(self, *fields: Any, **named: Any) -> Draft:
-        return rule_draft(*fields, **named)
-
-
-def rule_draft(name: Any, when: Any, then: Any, priority: Any, active: Any, **common: Any) -> Draft:
-    body = {
-        "name": values.text(name, "name"),
-        "when": patterns(when, "when"),
-        "then": patterns(then, "then"),
-        "priority": any_integer(priority, "priority"),
-        "active": values.flag(active, "active"),
-    }
-    for variable in sorted(_variables(body["then"]) - _variables(body["when"])):
-        raise InvalidInput(f"then uses {variable}, which is not in when")
-    return Draft(RULE, body, **common)
 
 
 def any_integer(value: object, field: str) -> int:

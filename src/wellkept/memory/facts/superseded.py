@@ -1,4 +1,4 @@
-"""Messages from which a fact was learned that another has since replaced."""
+"""Ranking messages lower when a fact that was learned from them has since been replaced."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from operator import and_
 from wellkept.common import values
 from wellkept.items.reader import Reader
 from wellkept.memory.facts.records import FACT, ended_at, latest_replacement
-from wellkept.memory.wording import in_words
+from wellkept.memory.wording import content_terms, in_words
 from wellkept.recall.analysis import dates, english, terms
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found
@@ -47,17 +47,17 @@ def ended_among(facts: Iterable[Row]) -> list[Row]:
 
 
 def clauses_telling(fact: Row, message: str, part: str) -> list[bool]:
-    """For each clause of part of a message, whether it told a fact that was learned from that.
+    """For each clause in `part` of a message, return whether it may have stated the fact.
 
-    Those that name the fact's value did. If the message never names it, any may have.
+    Those are the clauses that name the fact's value, or all if the message never names it.
     """
-    value = _value_of(fact) & _telling(message)
+    value = _value_of(fact) & content_terms(message)
     return [not value or bool(value & clause) for clause in _clauses(part)]
 
 
 def names_value_of(fact: Row, query: str) -> bool:
-    """Whoever names an old value wants the old words."""
-    return bool(value := _value_of(fact)) and value <= _telling(query)
+    """Whether the query names a fact's value, in which case the old message is wanted."""
+    return bool(value := _value_of(fact)) and value <= content_terms(query)
 
 
 def current_facts_first(
@@ -67,7 +67,7 @@ def current_facts_first(
     query: str,
     accept: Callable[[Row], bool],
 ) -> list[Found]:
-    """Lower each superseded message, and put the current fact ahead of it and of its own sources.
+    """Lower each superseded message, and rank the current fact above it and its own sources.
 
     That fact may share no word with the query, so it is fetched whether or not it was found.
     """
@@ -94,25 +94,21 @@ def current_facts_first(
 
 
 def _is_asked_about(fact: Row, message: Found, learned: Sequence[Row], query: str) -> bool:
-    """Whether the query is about the clause that told this fact, since a message may tell more."""
+    """Whether the query is about the clause of the message that stated this fact."""
     if names_value_of(fact, query):
         return False
-    asked, text = _telling(query), message.text
+    asked, text = content_terms(query), message.text
     if any(matching := [bool(clause & asked) for clause in _clauses(text)]):
         return any(map(and_, matching, clauses_telling(fact, text, text)))
-    return bool(_telling(fact.body["predicate"]) & asked) or ended_among(learned) == learned
+    return bool(content_terms(fact.body["predicate"]) & asked) or ended_among(learned) == learned
 
 
 def _clauses(text: str) -> list[set[int]]:
-    return list(filter(None, map(_telling, _CLAUSE_BREAK.split(text))))
+    return list(filter(None, map(content_terms, _CLAUSE_BREAK.split(text))))
 
 
 def _value_of(fact: Row) -> set[int]:
-    return _telling(in_words(fact.body["object"]))
-
-
-def _telling(text: str) -> set[int]:
-    return set(terms.of(terms.fold(text))) - terms.STOP_TERMS
+    return content_terms(in_words(fact.body["object"]))
 
 
 def _unranked(fact: Row, beside: Found) -> Found:

@@ -1,10 +1,10 @@
 """How far each conversation has been learned from, and what to read next."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from wellkept import limits
+from wellkept.common.chunking import group_by
 from wellkept.common.values import JsonObject
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
@@ -19,7 +19,7 @@ BOOKMARK = Kind("learning_bookmark", Item, internal=True)
 _UNREAD: JsonObject = {
     # The position of the last message that was begun.
     "through": -1,
-    # Of the messages up to there, those that are long or were edited: where to go on in each.
+    # For long or edited messages up to there, the offset from which to go on reading.
     "unfinished": {},
 }
 
@@ -39,7 +39,7 @@ class Part:
 
 @dataclass(frozen=True)
 class Reading:
-    """What one call is given, and the bookmark before and after it."""
+    """The messages for one LLM call, and the bookmark before and after it."""
 
     conversation: str
     parts: list[Part]
@@ -91,7 +91,7 @@ def is_current(reader: Reader, reading: Reading) -> bool:
 
 
 def advance(batch: Batch, reading: Reading) -> None:
-    # It rests on the conversation, so it goes when that is cleared and positions start again.
+    # Derived from the counter, so that clearing the conversation removes the bookmark.
     if counter := batch.by_key(KINDS["conversation"], reading.conversation):
         bookmark = batch.put(Draft(BOOKMARK, reading.after, key=reading.conversation))
         batch.derive(bookmark.id, [counter.id])
@@ -99,19 +99,12 @@ def advance(batch: Batch, reading: Reading) -> None:
 
 def reread_edited(batch: Batch, changes: list[tuple[Row, Row]]) -> None:
     """Mark edited messages as unread, since what was learned from their old words is gone."""
-    edited = defaultdict(list)
-    for old, new in changes:
-        if KINDS[new.kind].says_otherwise(old.body, new.body):
-            edited[new.parent].append(new)
+    reworded = (new for old, new in changes if KINDS[new.kind].says_otherwise(old.body, new.body))
+    edited = group_by(reworded, lambda row: row.parent)
     for conversation, bookmark in batch.by_keys(BOOKMARK, list(edited)).items():
-        begun = (
-            row.id
-            for row in edited[conversation]
-            if (row.position or 0) <= bookmark.body["through"]
-        )
-        batch.put(
-            Draft.of(bookmark, unfinished=bookmark.body["unfinished"] | dict.fromkeys(begun, 0))
-        )
+        through = bookmark.body["through"]
+        again = {row.id: 0 for row in edited[conversation] if (row.position or 0) <= through}
+        batch.put(Draft.of(bookmark, unfinished=bookmark.body["unfinished"] | again))
 
 
 def _bookmark(reader: Reader, conversation: str) -> JsonObject:

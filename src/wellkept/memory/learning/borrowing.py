@@ -1,34 +1,34 @@
-"""Finding the messages that an LLM took words from without citing them.
+"""Finding the messages from which an LLM borrowed words without citing them.
 
 It may write "HIV" for the "it" of one message because it saw another, private one. A filter that
-hides that message has to hide what borrows its words.
+hides the private message must also hide what borrows its words.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.turns import said_in, turns_of
 from wellkept.memory.learning.bookmarks import Reading
-from wellkept.recall.analysis import terms
+from wellkept.memory.wording import content_terms
 from wellkept.storage.rows import Row
 
 # How far back the words of a summary are traced.
 _LOOKBACK_TURNS = 200
 
 
-class Shown:
+class PromptSources:
     """The messages behind one prompt: its own, and those behind its summary and known facts."""
 
     def __init__(self, reader: Reader, reading: Reading, known: Sequence[Row]) -> None:
         self._reader, self._reading, self._known = reader, reading, known
 
-    def lenders(self, text: str, cited: Sequence[Row]) -> list[str]:
-        """Return the ids of the messages that have words of a text which the cited ones lack.
+    def borrowed_from(self, text: str, cited: Sequence[Row]) -> list[str]:
+        """Return the ids of the messages that have words of `text` which the cited ones lack.
 
         A message with the same metadata as a cited one passes the same filters, and is left out.
         """
-        missing = _terms(text).difference(*(_terms(said_in(row)) for row in cited))
+        missing = content_terms(text).difference(*(content_terms(said_in(row)) for row in cited))
         if not missing:
             return []
         labels, found = [row.metadata for row in cited], []
@@ -40,19 +40,15 @@ class Shown:
 
     @cached_property
     def _messages(self) -> list[tuple[Row, set[int]]]:
-        """With their terms, the nearest first."""
+        """The messages with their terms, the most recent first."""
         reading = self._reading
         behind_facts = [id for fact in self._known for id in fact.body["message_ids"]]
         self._reader.want_ids(behind_facts)
         latest = turns_of(
             reading.conversation, after=reading.after["through"] + 1, newest_first=True
         )
-        rows: Iterable[Row] = (
+        rows = (
             *self._reader.scan(latest, limit=_LOOKBACK_TURNS),
             *self._reader.get_many(behind_facts).values(),
         )
-        return [(row, _terms(said_in(row))) for row in rows]
-
-
-def _terms(text: str) -> set[int]:
-    return set(terms.of(terms.fold(text))) - terms.STOP_TERMS
+        return [(row, content_terms(said_in(row))) for row in rows]

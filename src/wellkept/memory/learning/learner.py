@@ -1,4 +1,4 @@
-"""Learning, one call to the LLM at a time. No lock is held while it thinks."""
+"""Learning from conversations, one LLM call at a time. No lock is held during a call."""
 
 import time
 from dataclasses import dataclass, field
@@ -13,9 +13,9 @@ from wellkept.memory.entities.entities import ENTITY, Entity
 from wellkept.memory.facts.records import FACT, Fact
 from wellkept.memory.learning import bookmarks
 from wellkept.memory.learning.bookmarks import Reading
-from wellkept.memory.learning.borrowing import Shown
+from wellkept.memory.learning.borrowing import PromptSources
 from wellkept.memory.learning.prompt import Answer, read_answer, write_prompt
-from wellkept.memory.learning.revising import store_answer
+from wellkept.memory.learning.storing import store_answer
 from wellkept.policy.stored import screened
 from wellkept.providers.llm import Llm
 from wellkept.search.search import search
@@ -37,7 +37,7 @@ class Learned:
     #: How many messages were learned from, and how often the LLM was called.
     messages: int
     calls: int
-    #: The new ones.
+    #: Only the new facts and entities.
     facts: list[Fact]
     entities: list[Entity]
     #: Why a conversation could not be finished, by its name. The next call tries it again.
@@ -54,7 +54,7 @@ class _Learner:
     errors: dict[str, str] = field(default_factory=dict)
 
     def learn_from(self, conversation: str) -> bool:
-        """Says whether it is worth going on to other conversations."""
+        """Learn from one conversation, and return whether to go on to the others."""
         lost_races = 0
         while lost_races < _MOST_LOST_RACES:
             with self.space.read() as reader:
@@ -83,9 +83,8 @@ class _Learner:
         if prompt is None:
             return Answer([], [], None)
         self.calls += 1
-        prompt = screened(
-            self.space.store.storage, prompt
-        )  # Messages may be older than the policy.
+        # The messages may have been stored before the policy asked for redaction.
+        prompt = screened(self.space.store.storage, prompt)
         try:
             return read_answer(self.llm(prompt), reading.parts)
         except InvalidInput as error:
@@ -94,7 +93,7 @@ class _Learner:
     def _store(
         self, reading: Reading, so_far: tuple[str, int], known: list[Row], answer: Answer
     ) -> bool:
-        # Taking the lock would record the id of a user who was erased while the LLM thought.
+        # Check before locking: a lock would store the id of a user erased during the LLM call.
         with self.space.read() as reader:
             if not bookmarks.is_current(reader, reading):
                 return False
@@ -102,7 +101,7 @@ class _Learner:
             summaries.want_stored(batch, reading.conversation)
             if not bookmarks.is_current(batch, reading):
                 return False
-            ids = store_answer(batch, answer, Shown(batch, reading, known))
+            ids = store_answer(batch, answer, PromptSources(batch, reading, known))
             if answer.summary is None:  # Else each batch would read all those before it again.
                 summaries.fold_turns(batch, reading.conversation, reading.after["through"])
             # If the old summary has changed, the new one may hold words that are now forgotten.
@@ -127,14 +126,14 @@ class _Learner:
 
 
 def _summary_before(reader: Reader, reading: Reading) -> tuple[str, int]:
-    """The summary of what has been learned from, and the last position that it may speak of."""
+    """Return the summary of the turns learned from so far, and the last position that it covers."""
     read = reading.before["through"]
     row = summaries.stored_summary(reader, reading.conversation)
     if row is not None and row.body["written_through"] >= read and row.body["written"]:
         return row.body["written"], row.body["written_through"]
     if row is not None and row.body["through"] > read:
         # Its sentences may come from messages that are still to be read.
-        picked = summaries.of_stretch(reader, reading.conversation, read - _LOOKBACK_TURNS, read)
+        picked = summaries.of_range(reader, reading.conversation, read - _LOOKBACK_TURNS, read)
     else:
         picked = summaries.folded(reader, reading.conversation, row, read)
     return summaries.rendered(picked)["text"], read

@@ -110,7 +110,7 @@ def _summary_length(parts: Sequence[Part]) -> int:
 
 
 def read_answer(text: str, parts: Sequence[Part]) -> Answer:
-    """All of it, or `InvalidInput`: an answer that is wrong in one place is trusted in none."""
+    """Parse and check an answer. Raise `InvalidInput` if any part of it is wrong."""
     answer = _object_in(values.text(text, "it", limits.LEARN_ANSWER_CHARACTERS))
     facts = [
         StatedFact(
@@ -136,7 +136,7 @@ def read_answer(text: str, parts: Sequence[Part]) -> Answer:
 
 
 def _object_in(text: str) -> JsonObject:
-    """Models think aloud, and wrap JSON in a code fence or a pleasantry."""
+    """Extract the JSON object, which a model may wrap in reasoning, prose or a code fence."""
     if not text.lstrip().startswith("{"):
         text = text.partition(_THOUGHTS_END)[2] or text
     try:

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from wellkept.items.batch import Batch
 from wellkept.items.drafts import Draft
 from wellkept.items.reader import ALL
-from wellkept.memory.conversations.conversation import turn_count
-from wellkept.memory.conversations.turns import turns_of
+from wellkept.memory.conversations.turns import turn_count, turns_of
 from wellkept.transfer.entries import Branch
 from wellkept.transfer.reports import UNCHANGED, Ledger
 

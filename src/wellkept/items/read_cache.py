@@ -1,13 +1,13 @@
-"""What the database holds of one space, as far as a transaction has asked."""
+"""The rows and edges that a transaction has fetched from one space."""
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from operator import attrgetter
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
+from wellkept.common.chunking import group_by
 from wellkept.storage.queries import items, links
 from wellkept.storage.rows import Edge, Mark, Row, Selection
 from wellkept.storage.transaction import Later, Transaction
@@ -20,7 +20,7 @@ Value = TypeVar("Value")
 
 
 class Memo(Generic[Key, Value]):
-    """What is stored under each key. Keys that are wanted early travel with the next flight."""
+    """Caches a query's results by key. Keys passed to `want` are fetched with the next flight."""
 
     def __init__(
         self, fetch: Callable[[list[Key]], Later[list[Value]]], key_of: Callable[[Value], Key]
@@ -50,60 +50,46 @@ class Memo(Generic[Key, Value]):
         return [value for key in wanted for value in self._found[key]]
 
     def _receive(self, keys: list[Key], reply: Later[list[Value]]) -> None:
-        grouped = defaultdict(list)
-        for value in reply():
-            grouped[self._key_of(value)].append(value)
+        groups = group_by(reply(), self._key_of)
         for key in keys:
-            self.learn(key, grouped[key])
+            self.learn(key, groups.get(key, []))
 
 
-class Stored:
-    """Nothing is fetched twice. Rows are as they were stored, so some may have expired."""
+class ReadCache:
+    """Ensures that nothing is fetched twice. Rows are as stored, so some may have expired."""
 
     def __init__(self, tx: Transaction, space: str, now: datetime) -> None:
         self._tx, self._space, self._now = tx, space, now
         self.ids: Memo[str, Row] = Memo(partial(items.by_ids, tx, space), attrgetter("id"))
-        self._keys: dict[tuple[str, str], Memo[str, Row]] = {}
-        self._names: dict[str, Memo[str, Row]] = {}
-        self._edges: dict[tuple[str, bool], Memo[str, Edge]] = {}
-        self._pairs: dict[bool, Memo[tuple[str, str], Edge]] = {}
+        self._memos: dict[tuple[object, ...], Memo[Any, Any]] = {}
         self._pages: dict[tuple[Selection, Mark | None], _Page] = {}
         self._unlinked: list[Later[list[str]]] = []
 
     def keys(self, kind: str, parent: str) -> Memo[str, Row]:
-        if (kind, parent) not in self._keys:
-            fetch = partial(items.by_keys, self._tx, self._space, kind, parent)
-            self._keys[kind, parent] = Memo(fetch, attrgetter("key"))
-        return self._keys[kind, parent]
+        return self._memo(items.by_keys, ("key",), kind, parent)
 
     def names(self, kind: str) -> Memo[str, Row]:
-        if kind not in self._names:
-            fetch = partial(items.by_names, self._tx, self._space, kind)
-            self._names[kind] = Memo(fetch, attrgetter("name"))
-        return self._names[kind]
+        return self._memo(items.by_names, ("name",), kind)
 
     def outgoing(self) -> Memo[str, Edge]:
-        return self._edge_memo("source", False)
+        return self._memo(links.outgoing, ("source",))
 
     def incoming(self, *, derived: bool) -> Memo[str, Edge]:
-        return self._edge_memo("target", derived)
-
-    def edge_memos(self) -> list[Memo[str, Edge]]:
-        """Between them, these have every edge at an item."""
-        return [self.outgoing(), self.incoming(derived=True), self.incoming(derived=False)]
+        return self._memo(links.incoming, ("target",), derived=derived)
 
     def pairs(self, *, derived: bool) -> Memo[tuple[str, str], Edge]:
-        if derived not in self._pairs:
-            fetch = partial(links.between, self._tx, self._space, derived=derived)
-            self._pairs[derived] = Memo(fetch, attrgetter("source", "target"))
-        return self._pairs[derived]
+        return self._memo(links.between, ("source", "target"), derived=derived)
+
+    def edge_memos(self) -> list[Memo[str, Edge]]:
+        """Return the memos that together hold every edge at an item."""
+        return [self.outgoing(), self.incoming(derived=True), self.incoming(derived=False)]
 
     def want_page(self, selection: Selection, after: Mark | None, size: int) -> None:
         if (selection, after) not in self._pages and not self._whole_series(selection, after):
             self._pages[selection, after] = size, self._ask_page(selection, after, size)
 
     def page(self, selection: Selection, after: Mark | None, size: int) -> tuple[list[Row], bool]:
-        """Returns the next live rows, and whether more may follow. Only wanted pages are kept."""
+        """Return the next live rows, and whether more may follow. Only wanted pages are kept."""
         wanted, whole = self._pages.get((selection, after)), self._whole_series(selection, after)
         if whole and not wanted and len(rows := whole[1]()) < whole[0]:
             admitted = list(filter(selection.admits, rows))
@@ -126,7 +112,7 @@ class Stored:
                 memo.learn(id, [])
 
     def _whole_series(self, selection: Selection, after: Mark | None) -> _Page | None:
-        """A wanted page that has the same rows in order of time, but with no bounds on it."""
+        """Find a requested page that has the same selection, but without its bounds on time."""
         if selection.order != "at" or after:
             return None
         whole = replace(selection, since=None, until=None, before=None, newest_first=False)
@@ -135,8 +121,11 @@ class Stored:
     def _ask_page(self, selection: Selection, after: Mark | None, size: int) -> Later[list[Row]]:
         return items.page(self._tx, self._space, selection, self._now, after, size)
 
-    def _edge_memo(self, end: str, derived: bool) -> Memo[str, Edge]:
-        if (end, derived) not in self._edges:
-            fetch = links.outgoing if end == "source" else partial(links.incoming, derived=derived)
-            self._edges[end, derived] = Memo(partial(fetch, self._tx, self._space), attrgetter(end))
-        return self._edges[end, derived]
+    def _memo(
+        self, query: Callable[..., Any], key: tuple[str, ...], *args: str, **options: bool
+    ) -> Memo[Any, Any]:
+        """Return the memo of a query with these arguments. `key` names the fields it goes by."""
+        if (name := (query, *args, *options.values())) not in self._memos:
+            fetch = partial(query, self._tx, self._space, *args, **options)
+            self._memos[name] = Memo(fetch, attrgetter(*key))
+        return self._memos[name]
