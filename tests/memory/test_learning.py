@@ -451,3 +451,40 @@ def test_borrowed_words_go_when_their_message_is_cleared_along_with_a_cited_one(
 
     assert ada.conversation().clear(before="2026-01-15") == 2
     assert objects(ada, history=True) == []
+
+
+def test_a_message_that_only_refers_to_a_private_one_does_not_keep_its_words(ada, api):
+    def llm(prompt):
+        cites = {"messages": [1]}
+        fact = {"subject": "Ada", "predicate": "has", "object": "lupus"} | cites
+        return json.dumps({"facts": [fact], "entities": [{"name": "lupus"} | cites]})
+
+    api.llm = llm
+    [secret] = ada.conversation().add(
+        {"role": "user", "content": "I have lupus", "metadata": {"private": True}}
+    )
+    ada.learn()
+    say(ada, "It has got worse")
+    assert not ada.learn().errors
+    assert objects(ada) == ["lupus"]
+
+    ada.forget(secret.id)
+    assert objects(ada, history=True) == ada.entities.list() == []
+
+
+def test_a_fact_that_is_split_in_time_stays_private_in_both_parts(ada, api):
+    def learn(city, messages):
+        fact = {"subject": "Ada", "predicate": "lives_in", "object": city, "replaces": True}
+        api.llm = lambda prompt: json.dumps({"facts": [fact | {"messages": messages}]})
+        assert not ada.learn().errors
+
+    secret = {"role": "user", "content": "The refuge is in Oslo", "metadata": {"private": True}}
+    ada.conversation().add(secret)
+    say(ada, "I live there", at="2026-01-01")
+    say(ada, "I live there again", at="2026-03-01")
+    learn("Oslo", [2, 3])
+    say(ada, "I live in Rome", at="2026-02-01")
+    learn("Rome", [1])
+
+    assert sorted(objects(ada, history=True)) == ["Oslo", "Oslo", "Rome"]
+    assert objects(ada, history=True, where={"private": {"$ne": True}}) == ["Rome"]

@@ -38,6 +38,13 @@ class PromptSources:
             missing -= said
         return found
 
+    def only_refers_to(self, earlier: Sequence[str], text: str, cited: Sequence[Row]) -> bool:
+        """Whether the cited messages seem to state `text` only by borrowing from the earlier ones.
+
+        Such a message is no source of its own, or it would keep their words once they are gone.
+        """
+        return not set(earlier).isdisjoint(self.borrowed_from(text, cited))
+
     @cached_property
     def _messages(self) -> list[tuple[Row, set[int]]]:
         """The messages with their terms, the most recent first."""

@@ -62,7 +62,8 @@ def _learn_fact(batch: Batch, fact: StatedFact, message: Row, sources: PromptSou
     same = [row for row in same_value if _continues(row, conflicting, said_at, ends_another)]
     if stated := next((row for row in same if row.body["rule_id"] is None), None):
         # A fact that a caller added directly must not come to depend on a message.
-        if cited := stated.body["message_ids"]:
+        cited = stated.body["message_ids"]
+        if cited and not sources.only_refers_to(cited, str(fact.object), [message]):
             restated = Draft.of(stated, message_ids=list(dict.fromkeys([*cited, *message_ids])))
             put_facts(batch, [replace(restated, at=min(stated.at, at))])
         return None
@@ -81,7 +82,8 @@ def _learn_entity(batch: Batch, entity: NamedEntity, sources: PromptSources) -> 
     """Store an entity and return its id. If it is already known, add sources and return None."""
     message_ids = [row.id for row in entity.messages]
     if known := entities_named(batch, entity.name):
-        if any(edge.derived for edge in batch.edges_from([known[0].id])):
+        cited = [edge.target for edge in batch.edges_from([known[0].id]) if edge.derived]
+        if cited and not sources.only_refers_to(cited, entity.name, entity.messages):
             batch.derive(known[0].id, message_ids)
         return None
     row = batch.put(entity_draft(entity.name, entity.type))
@@ -129,7 +131,9 @@ def _split_at(batch: Batch, conflicting: list[Row], said_at: datetime) -> None:
                     Draft.of(other, message_ids=sooner),
                     replace(drafts[0], id=None, key=None),
                 ]
-            put_facts(batch, drafts)
+            linked = {edge.target for edge in batch.edges_from([other.id])}
+            borrowed = sorted(linked.difference(other.body["message_ids"]))
+            batch.derive(put_facts(batch, drafts)[-1].id, borrowed)
 
 
 def _start_time(fact: StatedFact, said_at: datetime, conflicting: list[Row]) -> datetime:
