@@ -212,7 +212,8 @@ def procedures(db, size):
         history.PastVersion(version=1, code=CODE, stars=[4] * (size // FEWER)),
         *(history.PastVersion(version=n, code=CODE) for n in range(2, size // 50)),
     ]
-    id = history.add_procedure(library, key="busy", request=text(), versions=past)[0].id
+    history.add_procedure(library, key="busy", request=text(), versions=past)
+    id = library.get(key="busy").id
     common = {"procedure_key": "busy", "version": 1, "status": "success", "by": "ada"}
     history.add_runs(
         library, [history.PastRun(key=str(n), at=hour(n), **common) for n in range(size)]

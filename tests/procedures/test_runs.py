@@ -95,10 +95,10 @@ def test_a_past_is_taken_in_once(library):
     ]
 
     def take_in():
-        procedure, added = add_procedure(
+        added = add_procedure(
             library, key="p", request="Echo", versions=versions, run_count=7, last_used="2024-02-01"
         )
-        return procedure, added, add_runs(library, runs)
+        return library.get(key="p"), added, add_runs(library, runs)
 
     latest, *added = take_in()
     assert added == [2, 2]

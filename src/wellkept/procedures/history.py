@@ -11,7 +11,7 @@ from wellkept.errors import Conflict, InvalidInput
 from wellkept.procedures import records
 from wellkept.procedures.library import Procedures
 from wellkept.procedures.protocol import PastUse
-from wellkept.procedures.records import Procedure, Rating, Record, Version, checked_stars
+from wellkept.procedures.records import Rating, Record, Version, checked_stars
 from wellkept.procedures.runs import AuditEntry, checked_status, new_run
 from wellkept.procedures.sandbox import Outcome
 from wellkept.procedures.source import DEFAULT_ENTRY
@@ -41,7 +41,6 @@ class PastRun:
     error: str | None = None
     by: str | None = None
     source: str | None = None
-    seconds: float = 0.0
 
 
 def add_procedure(
@@ -53,8 +52,8 @@ def add_procedure(
     run_count: int = 0,
     last_used: When | None = None,
     metadata: JsonObject | None = None,
-) -> tuple[Procedure, int]:
-    """Import a procedure, all or nothing. Returns it, and how many of its versions were new.
+) -> int:
+    """Import a procedure, all or nothing. Returns how many of its versions were new.
 
     Code that the sandbox can't run is kept, and its version's `problem` says why.
     """
@@ -78,8 +77,8 @@ def add_procedure(
         added = len(record.versions) - len(old.versions if old else ())
         return record
 
-    record = library._backend.change(decide, key=key, request=request, past=past)
-    return record.procedure(record.latest), added
+    library._backend.change(decide, key=key, request=request, past=past)
+    return added
 
 
 def count_new_versions(library: Procedures, key: str, versions: Sequence[PastVersion]) -> int:
@@ -142,7 +141,6 @@ def _entry(past: PastRun, record: Record | None) -> AuditEntry:
     outcome = Outcome(
         result=values.json_value(past.result, "result"),
         error=values.optional_string(past.error, "error"),
-        seconds=values.number(past.seconds, "seconds", 0),
     )
     run = new_run(
         record.id if record else values.identifier(past.procedure_key, "procedure_key"),

@@ -56,8 +56,8 @@ class Backend(Protocol):
     ) -> Record:
         """Store the result of `decide` for the procedure with this id or key, or for a new one.
 
-        `request` is the text that `decide` will set. It is passed so that it can be embedded before
-        any lock is taken.
+        `request` is the text that `decide` will set, so that it can be embedded before any lock is
+        taken. `past` is stored in the same commit, but the returned record need not count it.
         """
 
     def delete(self, id: str) -> bool:

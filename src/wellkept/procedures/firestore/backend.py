@@ -81,7 +81,7 @@ class FirestoreBackend:
             if old is None or new.request != old.record.request:
                 fields |= vector_fields(new.request, embed(new.request))
             self._firestore.commit([head_write(self._paths, head, new, fields), *versions])
-            return (self.get(id=new.id)[0] or new) if past else new
+            return new
 
         return self._firestore.retrying(attempt)
 

@@ -79,7 +79,7 @@ def _procedure(
         if dry_run:
             added = history.count_new_versions(library, key, versions)
         else:
-            _, added = history.add_procedure(
+            added = history.add_procedure(
                 library,
                 key=key,
                 request=latest["query"],
