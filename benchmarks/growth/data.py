@@ -85,7 +85,7 @@ def link(memory, pairs):
         batch.link([graph.relationship(source, target, "knows") for source, target in pairs])
 
 
-def common_verbs(collection, ids, add, change):
+def common_verbs(collection, ids, add, change, changing=constant):
     """For a collection whose items have the keys "0", "1" and so on, and no metadata."""
     middle = ids[len(ids) // 2]
     yield constant("add", add)
@@ -93,8 +93,8 @@ def common_verbs(collection, ids, add, change):
     yield constant("get by key", lambda: collection.get(key="50"))
     yield constant("list a page", lambda: collection.list(limit=PAGE, after=middle))
     yield constant("list the newest", lambda: collection.list(limit=PAGE, newest_first=True))
-    yield constant("update", lambda: collection.update(middle, **change()))
-    yield constant("delete", lambda id: collection.delete(id=id), given=lambda: add().id)
+    yield changing("update", lambda: collection.update(middle, **change()))
+    yield changing("delete", lambda id: collection.delete(id=id), given=lambda: add().id)
     yield linear("list all", collection.list)
     yield linear("list by metadata", lambda: collection.list(where={"tier": "gold"}, limit=PAGE))
 

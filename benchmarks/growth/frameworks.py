@@ -170,7 +170,7 @@ def adk_session(db, size):
         return entry.id
 
     yield constant("add_memory", add_memory)
-    yield constant(
+    yield exception(
         "delete_memory", lambda id: memories.delete_memory(**ADA, memory_id=id), given=add_memory
     )
     yield linear("search_memory", lambda: memories.search_memory(**ADA, query=text()))
@@ -198,7 +198,7 @@ def openai_agents(db, size):
     wait(session.add_items([turn() for _ in range(size)]))
     yield constant("add_items", lambda: session.add_items([turn()]))
     yield constant("get the last items", lambda: session.get_items(PAGE))
-    yield constant("pop_item", session.pop_item)
+    yield exception("pop_item", session.pop_item)
     yield linear("get all items", session.get_items)
     yield linear("clear_session", session.clear_session, once=True)
 

@@ -61,7 +61,7 @@ def conversation(db, size):
     yield constant("the last messages", lambda: chat.messages(last=PAGE))
     yield constant("conversations", memory.conversations)
     yield linear("context", lambda: memory.context(text(), conversation="long"))
-    yield from common_verbs(chat, ids, say, lambda: {"content": text()})
+    yield from common_verbs(chat, ids, say, lambda: {"content": text()}, changing=exception)
     yield exception(
         "summary after an edit",
         lambda _: chat.summary(),
@@ -219,12 +219,12 @@ def procedures(db, size):
         library, [history.PastRun(key=str(n), at=hour(n), **common) for n in range(size)]
     )
     yield constant("save", lambda: library.save(text(), CODE))
-    yield constant("get", lambda: library.get(id))
-    yield constant("get by key", lambda: library.get(key="busy", version=1))
-    yield constant("revise", lambda: library.revise(id, CODE))
-    yield constant("update", lambda: library.update(id, request=text()))
-    yield constant("run", lambda: library.run(id, [1, 2], by="ada"))
-    yield constant("rate", lambda: library.rate(id, 5, version=1, by="ada"))
+    yield exception("get", lambda: library.get(id))
+    yield exception("get by key", lambda: library.get(key="busy", version=1))
+    yield exception("revise", lambda: library.revise(id, CODE))
+    yield exception("update", lambda: library.update(id, request=text()))
+    yield exception("run", lambda: library.run(id, [1, 2], by="ada"))
+    yield exception("rate", lambda: library.rate(id, 5, version=1, by="ada"))
     yield constant("list a page", lambda: library.list(limit=PAGE))
     yield constant("the newest runs", lambda: library.runs(id, limit=PAGE, newest_first=True))
     yield constant("a person's runs", lambda: library.runs(by="bruno", limit=PAGE))

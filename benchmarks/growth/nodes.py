@@ -5,6 +5,7 @@ import itertools
 from benchmarks.growth.data import (
     PAGE,
     constant,
+    exception,
     fill,
     hour,
     linear,
@@ -23,8 +24,8 @@ from wellkept.memory.facts.records import fact_draft
 class Node:
     """Makes operations of a node's calls, and raises where the node would report a failure."""
 
-    def __init__(self, node_class, db):
-        self._node = node_class("ada", node_class.__name__, db=db)
+    def __init__(self, node_class, db, **options):
+        self._node = node_class("ada", node_class.__name__, db=db, **options)
         self.memory = self._node.memory
 
     def __call__(self, verb, fields):
@@ -35,7 +36,7 @@ class Node:
     def reading(self, job, name, /, **query):
         return job(f"{self.memory.space}: retrieve {name}", lambda: self("retrieve", query))
 
-    def verbs(self, new, selector, change, *, scanning=None, named=None):
+    def verbs(self, new, selector, change, *, scanning=None, named=None, changing=constant):
         """`new` makes what is stored, whose `selector` is in the answer or else is `named`.
 
         `scanning` is the query for a context, where making one has to look at every item.
@@ -48,8 +49,8 @@ class Node:
 
         space = self.memory.space
         yield constant(f"{space}: store", stored)
-        yield constant(f"{space}: update", lambda one: self("update", one | change), given=stored)
-        yield constant(f"{space}: delete", lambda one: self("delete", one), given=stored)
+        yield changing(f"{space}: update", lambda one: self("update", one | change), given=stored)
+        yield changing(f"{space}: delete", lambda one: self("delete", one), given=stored)
         job, query = (constant, {}) if scanning is None else (linear, scanning)
         yield job(f"{space}: get_context", lambda: self("get_context", query))
 
@@ -62,11 +63,11 @@ def conversation_nodes(db, size):
         (nodes.ConversationBufferMemory, "default", {"content": text()}),
         (nodes.ConversationSummaryMemory, "summary", {"summary": text()}),
     ):
-        node = Node(node_class, db)
+        node = Node(node_class, db, context_tokens=500)
         node.memory.conversation(name).add(turn() for _ in range(size))
         yield linear(f"{node.memory.space}: catch up", lambda n=node: n("store", turn()), once=True)
-        yield node.reading(constant, "the latest")
-        yield from node.verbs(turn, "message_order", change)
+        yield node.reading(constant, "the latest", limit=PAGE)
+        yield from node.verbs(turn, "message_order", change, changing=exception)
 
 
 def search_nodes(db, size):

@@ -12,6 +12,7 @@ from tests.support.postgres import skip_before_postgres_17
 from tests.support.work_done import rows_read
 from wellkept.integrations.langgraph import WellkeptSaver, WellkeptStore
 from wellkept.nodes import (
+    ConversationBufferMemory,
     ConversationSummaryMemory,
     EpisodicMemory,
     GraphMemory,
@@ -57,6 +58,12 @@ def turns(db, user, size):
         "retrieve": lambda: answer(node.retrieve()),
         "delete": lambda: answer(node.delete({"message_order": size})),
     }
+
+
+def buffer(db, user, size):
+    node = ConversationBufferMemory(user, "node", db=db, context_tokens=40)
+    node.memory.conversation().add([{"role": "user", "content": "Hello"}] * size)
+    return {"get_context": lambda: answer(node.get_context({}))}
 
 
 def hub(db, user, size):
@@ -116,7 +123,7 @@ def checkpoints(db, user, size):
 
 
 @pytest.mark.parametrize(
-    "scene", [episodes, turns, hub, graph_hub, history, premises, ratings, checkpoints]
+    "scene", [episodes, turns, buffer, hub, graph_hub, history, premises, ratings, checkpoints]
 )
 def test_it_reads_as_much_among_ten_times_the_data(keyword_db, scene):
     small, large = scene(keyword_db, "small", SMALL), scene(keyword_db, "large", LARGE)

@@ -31,6 +31,7 @@ def _content(value: object, field: str) -> Any:
 
 
 _SUMMARY_LABEL = "Summary of the conversation so far:"
+_LEAST_TOKENS_A_LINE = 3  # A role, a colon and a line break.
 _FIELDS = {
     "role": Field("role", values.text, "user"),
     "content": Field("content", _content, REQUIRED),
@@ -100,7 +101,10 @@ class ConversationBufferMemory(_Turns, memory_type="CONVERSATION_BUFFER"):
         return self._revise(data, self.memory.conversation(self._parent), data.changes(_FIELDS))
 
     def _lines(self, query: Fields) -> list[str]:
-        return _newest_first(self._retrieve(query)["messages"])
+        most_that_fit = self._context_tokens() // _LEAST_TOKENS_A_LINE + 1
+        last = min(query.get("limit", count, most_that_fit), most_that_fit)
+        found = self.memory.conversation(self._parent).messages(last)
+        return _newest_first(list(map(self._show, found)))
 
     def _reading_order(self, lines: list[str]) -> list[str]:
         return lines[::-1]
