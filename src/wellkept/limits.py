@@ -97,6 +97,7 @@ FIRESTORE_NEAREST = 1000
 
 # Imports. An archive may expand to the free size, or by the ratio, but never past ARCHIVE_BYTES.
 RECORD_BYTES = 64 * MIB
+DETECTED_BYTES = 16 * MIB
 ARCHIVE_BYTES = 16 * 1024 * MIB
 ARCHIVE_FREE_BYTES = 64 * MIB
 ARCHIVE_RATIO = 200

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tests.support.histories import MAY_3, SAMPLES, counts, json_lines, turns
-from wellkept import InvalidInput, WellkeptWarning
+from wellkept import InvalidInput, WellkeptWarning, limits
 
 SAVED = {
     "mark": lambda text: text.encode("utf-8-sig"),
@@ -190,18 +190,33 @@ def test_a_windows_code_page_is_read(store, save, text, encoding):
         ("注文した商品がまだ届いていません", "shift_jis"),
     ],
 )
-def test_a_code_page_is_read_after_pages_of_english(store, save, text, encoding):
-    english = "The shop opens at nine.\n" * 1000
-    store.import_file(save("a.txt", (english + text).encode(encoding)))
+def test_a_doubtful_code_page_is_named_and_can_be_corrected(store, save, text, encoding):
+    english = "The shop opens at nine.\n" * 1000  # Too much of it for chardet to see the rest.
+    path = save("a.txt", (english + text).encode(encoding))
+    assert "--encoding names another" in store.import_file(path).remarks[-1]
+    store.import_file(path, encoding=encoding)
     assert store.memory("default").documents.list()[0].text == english + text
 
 
 @pytest.mark.parametrize("padding", [0, 5])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
-def test_utf_8_with_a_line_in_another_encoding_is_refused(store, save, encoding, padding):
+def test_utf_8_with_a_line_in_another_encoding_is_reported(store, save, padding):
     start = "role,content\nuser,Un café à Zürich\n" + f"tool,{'Open. ' * 160_000}\n" * padding
+    path = save("log.csv", start.encode() + b"user,caf\xe9 noir\n")
+    assert "it is not UTF-8" in store.import_file(path).remarks[-1]
     with pytest.raises(InvalidInput, match="not valid utf-8 throughout"):
-        store.import_file(save("log.csv", start.encode(encoding) + b"user,caf\xe9 noir\n"))
+        store.import_file(path, encoding="utf-8")
+    with pytest.raises(InvalidInput, match="it is not UTF-8"):
+        store.import_file(save("marked.csv", codecs.BOM_UTF8 + path.read_bytes()))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("name", ["log.jsonl", "log.txt"])
+def test_a_file_too_large_to_examine_whole_is_read(store, save, monkeypatch, name, encoding):
+    monkeypatch.setattr(limits, "DETECTED_BYTES", 100)
+    said = ["Hello"] * 10 + ["Un café à Zürich"]
+    lines = "".join(f'{{"role": "user", "content": "{text}"}}\n' for text in said)
+    store.import_file(save(name, lines.encode(encoding)))
+    assert turns(store.memory("default"), "log") == [("user", text) for text in said]
 
 
 @pytest.mark.parametrize("column", ["External User ID", "customer_email", "userGuid"])

@@ -1,6 +1,7 @@
 import gzip
 import io
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -136,7 +137,7 @@ OBJECTS = st.dictionaries(st.text('abc\n"\\'), LEAVES | st.lists(LEAVES), max_si
 def test_records_are_the_same_wherever_a_block_ends(objects, indent, padding, as_array):
     dumped = [json.dumps(one, indent=indent) for one in objects]
     text = "\n" * padding + (f"[{','.join(dumped)}]" if as_array else "\n".join(dumped))
-    source = Source("file", None, len(text), None, lambda: io.BytesIO(text.encode()))
+    source = Source("file", Path("file"), len(text), None, lambda: io.BytesIO(text.encode()))
     found = list(json_records.records(source))
     assert [record.value for record in found] == objects
     assert all(record.line == padding + 1 for record in found[:1])

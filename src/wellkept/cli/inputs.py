@@ -25,7 +25,7 @@ def read_text(path: str, encoding: str | None = None) -> str:
     if len(data) > limits.RUN_MEMORY_BYTES:
         raise too_large(path, limits.RUN_MEMORY_BYTES)
     try:
-        encoding = encoding or decoding.detect(io.BytesIO(data))
+        encoding = encoding or decoding.detect(data)
         return io.TextIOWrapper(io.BytesIO(data), encoding).read().lstrip("\ufeff")
     except (InvalidInput, UnicodeError):
         raise InvalidInput(f"{path} can't be read as text. Save it as UTF-8.") from None

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import json
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -68,10 +69,9 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        if self.given_encoding:
-            return self.given_encoding
-        with reading(), self.open_bytes() as stream:
-            return decoding.detect(stream)
+        name = codecs.lookup(self.given_encoding or self._detected_encoding()).name
+        # A large file may be ASCII only at its start.
+        return "utf-8-sig" if name in ("ascii", "utf-8") else name
 
     @cached_property
     def head(self) -> str:
@@ -91,12 +91,11 @@ class Source:
     @contextmanager
     def text(self) -> Iterator[TextIO]:
         """The text without a byte-order mark, and with every line ending as \\n."""
-        encoding = decoding.UTF_8 if codecs.lookup(self.encoding).name == "utf-8" else self.encoding
         errors = "strict" if self.given_encoding else _ALLOW_CUT
         with reading(), self.open_bytes() as stream:
             self._open.append(stream)
             try:
-                with io.TextIOWrapper(stream, encoding, errors) as text:
+                with io.TextIOWrapper(stream, self.encoding, errors) as text:
                     yield text
             except UnicodeError:
                 raise InvalidInput(
@@ -105,6 +104,12 @@ class Source:
                 ) from None
             finally:
                 self._open.remove(stream)
+
+    def _detected_encoding(self) -> str:
+        with reading(), self.open_bytes() as stream:
+            if self.suffix in (".json", ".jsonl") and self.size > limits.DETECTED_BYTES:
+                return json.detect_encoding(stream.read(4))  # chardet's models would add 26 MB.
+            return decoding.detect(stream.read(limits.DETECTED_BYTES))
 
 
 @contextmanager

@@ -30,11 +30,15 @@ def read(source: Source, options: Options, store: Store) -> Iterator[Entry]:
     if _is_skipped(source):
         yield Skip(source.left_out or "empty file")
         return
-    yield from _entries(source, options, store)
-    if options.encoding is None and _is_text(source) and not source.encoding.startswith("utf"):
-        yield Remark(
-            f"it is not UTF-8, and was read as {source.encoding}. --encoding names another"
-        )
+    if options.encoding or not _is_text(source) or source.encoding.startswith("utf"):
+        yield from _entries(source, options, store)
+        return
+    guess = f"it is not UTF-8, and was read as {source.encoding}. --encoding names another"
+    try:
+        yield from _entries(source, options, store)
+    except UnknownFormat as error:
+        raise UnknownFormat(f"{error}. Also, {guess}") from None
+    yield Remark(guess)
 
 
 def users_in(source: Source, options: Options) -> Iterator[object]:
