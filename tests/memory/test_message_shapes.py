@@ -128,6 +128,17 @@ def test_a_result_without_its_call_is_stored_but_not_sent(ada, result):
     assert sent(ada, "default") == [CHAT[0], CHAT[3]]
 
 
+@pytest.mark.parametrize(
+    "call", [CHAT[1:2], AS_GIVEN["Responses"][1:3], AS_GIVEN["Anthropic"][1:2]]
+)
+def test_a_call_without_its_result_is_sent_only_until_the_user_speaks_again(ada, call):
+    ada.conversation().add([CHAT[0], *call])
+    assert sent(ada, "default") == [CHAT[0], *call]
+
+    ada.conversation().add(again := {"role": "user", "content": "Hello?"})
+    assert sent(ada, "default") == [CHAT[0], again]
+
+
 @pytest.mark.parametrize("parts", [7, [7], [{"functionCall": "weather"}]])
 def test_malformed_parts_are_refused(ada, parts):
     with pytest.raises(InvalidInput):

@@ -9,13 +9,13 @@ from wellkept.common import values
 from wellkept.common.values import JsonObject
 from wellkept.items.filters import Predicate
 from wellkept.items.reader import Reader
-from wellkept.memory.conversations.conversation import sendable
 from wellkept.memory.conversations.messages import (
     MESSAGE,
     content_text,
     for_a_prompt,
     is_tool_result,
 )
+from wellkept.memory.conversations.tool_calls import sendable
 from wellkept.memory.conversations.turns import turns_of
 from wellkept.memory.tokens import LONGEST_TOKEN_CHARACTERS, TokenCounter, shortened
 from wellkept.storage.rows import Row

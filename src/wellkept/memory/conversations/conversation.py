@@ -3,7 +3,7 @@
 import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import accumulate, dropwhile
+from itertools import accumulate
 from typing import Any
 
 from wellkept.common import values
@@ -23,7 +23,6 @@ from wellkept.memory.conversations.messages import (
     Message,
     content_text,
     edited,
-    is_tool_result,
     message_draft,
 )
 from wellkept.memory.conversations.removal import prepare_to_remove, start_afresh, withheld_in
@@ -33,6 +32,7 @@ from wellkept.memory.conversations.summaries import (
     current_summary,
     empty_summary,
 )
+from wellkept.memory.conversations.tool_calls import without_leading_results
 from wellkept.memory.conversations.turns import latest_turns
 from wellkept.memory.conversations.withholding import as_given
 from wellkept.memory.tokens import estimate
@@ -64,7 +64,7 @@ class Conversation(Collection[Message]):
         last = values.optional_integer(last, "last")
         with self._space.read() as reader:
             rows = latest_turns(reader, self.name, last)
-        return list(map(MESSAGE.load, rows if last is None else _without_leading_results(rows)))
+        return list(map(MESSAGE.load, rows if last is None else without_leading_results(rows)))
 
     def summary(self) -> Summary:
         """Return the conversation's summary. This never calls an LLM."""
@@ -144,22 +144,6 @@ def recent_turns(reader: Reader, conversation: str, last: int, budget: int) -> l
     rows = latest_turns(reader, conversation, last)
     costs = accumulate(estimate(content_text(row.body.get("content"))) for row in reversed(rows))
     return rows[-max(sum(cost <= budget for cost in costs), 1) :]
-
-
-def _without_leading_results(rows: list[Row]) -> list[Row]:
-    """Drop leading tool results, which models refuse without their calls."""
-    return list(dropwhile(lambda row: is_tool_result(row.body), rows))
-
-
-def sendable(rows: list[Row]) -> list[Row]:
-    """Drop each tool result that has no call before it, since models refuse those."""
-    kept, called = [], set[str]()
-    for row in _without_leading_results(rows):
-        # A result that names no call can answer any.
-        if all(id in called or (called and not id) for id in shapes.results_in(row.body)):
-            kept.append(row)
-            called |= shapes.calls_in(row.body)
-    return kept
 
 
 def conversation_names(reader: Reader) -> list[str]:
