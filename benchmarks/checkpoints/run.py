@@ -31,6 +31,15 @@ MESSAGE_CHARACTERS = 500
 BLOCK = 25
 RESUMES, RESTARTS = 15, 5
 COMPARED = "WellkeptSaver, SQLite", "SqliteSaver"
+RATIOS = {
+    "SqliteSaver's bytes / ours": (*reversed(COMPARED), "stored"),
+    "Our CPU / SqliteSaver's": (*COMPARED, "cpu"),
+    "LangGraph's own CPU / SqliteSaver's": ("A saver that does nothing", "SqliteSaver", "cpu"),
+    "Our wall time / SqliteSaver's": (*COMPARED, "wall"),
+    "Our cold resume / SqliteSaver's": (*COMPARED, "resume"),
+    "Our CPU / PostgresSaver's": ("WellkeptSaver, Postgres", "PostgresSaver", "cpu"),
+    "Our CPU / InMemorySaver's": ('WellkeptSaver, ":memory:"', "InMemorySaver", "cpu"),
+}
 DEBATE = Path(__file__).parents[2] / "examples" / "debate.py"
 
 
@@ -180,14 +189,18 @@ def report(results):
             for name, result in by_saver.items()
         ),
     )
-    rows = []
-    for turns, by_saver in results.items():
-        ours, theirs = map(by_saver.get, COMPARED)
-        times = (getattr(ours, time) / getattr(theirs, time) for time in ("cpu", "wall", "resume"))
-        rows.append([turns, f"{theirs.stored / ours.stored:.1f}", *(f"{t:.2f}" for t in times)])
     print_table(
-        ["Turns", "SqliteSaver's bytes / ours", "Our CPU / its", "Wall", "Cold resume"], rows
+        ["Ratio", *(f"{turns} turns" for turns in results)],
+        (
+            [label, *(f"{ratio(of, over, under, field):.2f}" for of in results.values())]
+            for label, (over, under, field) in RATIOS.items()
+            if all(over in by_saver for by_saver in results.values())
+        ),
     )
+
+
+def ratio(by_saver, over, under, field):
+    return getattr(by_saver[over], field) / getattr(by_saver[under], field)
 
 
 def draw(results, path):
