@@ -29,10 +29,10 @@ pytestmark = pytest.mark.citus
 OWNED = [table for table in tables.sorted_tables if "owner" in table.c]
 
 
-def check_sharded(url, owned=OWNED):
+def check_sharded(url):
     by_owner = "citus_tables WHERE distribution_column = 'owner'"
     placed = run_sql(url, f"SELECT table_name::text, colocation_id FROM {by_owner}")
-    assert {name for name, _ in placed} == set(map(str, owned))
+    assert {name for name, _ in placed} == set(map(str, OWNED))
     assert len({group for _, group in placed}) == 1
 
 
