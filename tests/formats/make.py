@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from google.adk.events import Event
+from google.adk.events import Event, EventActions
 from google.genai import types
 
 import wellkept
@@ -17,6 +17,7 @@ from tests.support.histories import approval_graph, fill, thread_of
 from tests.support.key_values import Cloudflare, RedisServer
 from tests.support.postgres import PostgresServer
 from wellkept.integrations.adk import WellkeptMemoryService, WellkeptSessionService
+from wellkept.integrations.coding_agents.session import Session
 from wellkept.items.kinds import KINDS
 from wellkept.nodes import GraphMemory
 from wellkept.storage.migrations import FORMAT
@@ -44,6 +45,38 @@ async def chat_through_adk(db):
     await WellkeptMemoryService(db).add_session_to_memory(session)
 
 
+async def rewind_through_adk(db):
+    sessions, memories = WellkeptSessionService(db), WellkeptMemoryService(db)
+    session = await sessions.create_session(app_name="shop", user_id="bo", session_id="s3")
+    said = types.Content(role="user", parts=[types.Part(text="Cancel my order")])
+    for event in (
+        Event(author="user", invocation_id="i1", content=said),
+        Event(author="user", actions=EventActions(rewind_before_invocation_id="i1")),
+    ):
+        await sessions.append_event(session, event)
+        await memories.add_session_to_memory(session)
+
+
+def fill_with_governed_memory(db):
+    """Bo's memory, which has a history, a pin, an expired source and a shared space beside it."""
+    db.set_policy(history=True, redact=True)
+    bo = db.memory("bo", by="support")
+    bo.conversation("old").add({"role": "user", "content": "We land in Lisbon", "at": "1900-01-01"})
+    bo.learn()
+    db.set_policy(keep_days={"message": 100 * 365})
+    db.sweep()
+    bo.remember("Drives a Fiat", key="car")
+    bo.remember("Drives a Volvo", key="car", pinned=True)
+    told = "Thanks a lot. I keep two beehives on the roof."
+    bo.conversation("bees").add({"role": "user", "content": told, "at": "2025-12-28T18:00-08:00"})
+    db.shared("handbook").documents.add("# Errors\n## Pro\nE04 means a jam.", key="errors")
+    db._keys.create("bo", name="phone", read=["handbook"])
+    library = db.procedures("reviewed")
+    library.approve(library.save("Count to one", "def one():\n    return 1").id, by="root")
+    asyncio.run(rewind_through_adk(db))
+    Session("hooked", db.memory("bo", "project"), db.memory("bo"), []).save(None)
+
+
 def fill_with_every_kind(db):
     fill(db, "ada", "Lisbon")
     ada = db.memory("ada")
@@ -56,6 +89,7 @@ def fill_with_every_kind(db):
         GraphMemory("ada", "work-Lisbon", db=db).store({"nodes": [{"id": "n1", "label": "Tram"}]})
     )
     db._keys.create("ada", name="laptop")
+    fill_with_governed_memory(db)
     with db._store.storage.administer() as tx:
         assert not (missing := KINDS.keys() - count_by_kind(tx).keys()), missing
 

@@ -36,17 +36,23 @@ from wellkept.storage.digests import digest, indexable
 from wellkept.storage.schema import SCHEMA
 from wellkept.storage.urls import _storage_at, open_storage
 
-FORMAT_1 = Path(__file__).parent / "1"
+FORMAT_1, FORMAT_2 = RELEASED = [Path(__file__).parent / number for number in "12"]
 TITLED_DOCUMENT = "6637753d8e2160000008945c"
 
 
+@pytest.fixture
+def released():
+    """The fixtures of the format under test."""
+    return FORMAT_1
+
+
 @pytest.fixture(params=["file", "dump"])
-def old_store(request, tmp_path):
+def old_store(request, released, tmp_path):
     if request.param == "file":
-        yield shutil.copy(FORMAT_1 / "store.sqlite", tmp_path)
+        yield shutil.copy(released / "store.sqlite", tmp_path)
     else:
         with temporary_database(request.getfixturevalue("postgres_server")) as url:
-            run_sql(url, (FORMAT_1 / "postgres.sql").read_text("utf-8"))
+            run_sql(url, (released / "postgres.sql").read_text("utf-8"))
             yield url
 
 
@@ -103,10 +109,42 @@ def check_whole(url):
         assert db.memory("ada", "work-Lisbon").recall("tram")[0].kind == "graph_node"
 
 
+def check_what_format_2_added(url):
+    with wellkept.connect(url) as db:
+        bo, handbook = db.memory("bo"), db.shared("handbook")
+        [car] = bo.notes.list(pinned=True)
+        assert [(one.item.text, one.by) for one in bo.history(car.id)] == [
+            ("Drives a Fiat", "support"),
+            ("Drives a Volvo", "support"),
+        ]
+        assert bo.conversation("old").messages() == []
+        assert bo.facts.list(predicate="lands_in", where={"private": {"$ne": True}})
+        text = bo.context("my rooftop beehives", kinds=["message"]).text
+        assert "2025-12-28" in text
+        assert "I keep two beehives" in text
+        assert handbook.recall("E04")[0].headings == ["Errors", "Pro"]
+        assert db.memory("bo", "shop").recall("cancel") == []
+        assert db.procedures("reviewed").list()[0].approved
+
+
 def test_a_store_of_format_1_opens_whole(old_store):
     check_whole(old_store)
     with wellkept.connect(old_store) as db:
         assert [key.name for key in db._keys.all()] == ["laptop"]
+
+
+@pytest.mark.parametrize("released", [FORMAT_2])
+def test_a_store_of_format_2_opens_whole(old_store):
+    check_whole(old_store)
+    check_what_format_2_added(old_store)
+    with wellkept.connect(old_store) as db:
+        assert {key.name: key.read for key in db._keys.all()} == {
+            "laptop": [],
+            "phone": ["handbook"],
+        }
+        assert db.policy() == wellkept.Policy(
+            history=True, redact=True, keep_days={"message": 36_500}
+        )
 
 
 def test_a_fact_of_format_1_is_filtered_by_its_message(old_store):
@@ -174,7 +212,8 @@ def schema_of(url):
     }
 
 
-def test_a_store_of_format_1_ends_with_the_schema_of_a_new_one(old_store, request, tmp_path):
+@pytest.mark.parametrize("released", RELEASED)
+def test_a_released_store_ends_with_the_schema_of_a_new_one(old_store, request, tmp_path):
     with ExitStack() as stack:
         new = tmp_path / "new.db"
         if str(old_store).startswith("postgres"):
@@ -185,15 +224,19 @@ def test_a_store_of_format_1_ends_with_the_schema_of_a_new_one(old_store, reques
         assert schema_of(old_store) == schema_of(new) != set()
 
 
-def test_an_export_of_format_1_imports_whole(url):
+@pytest.mark.parametrize("released", RELEASED)
+def test_a_released_export_imports_whole(url, released):
     with wellkept.connect(url) as db:
-        assert db.import_file(FORMAT_1 / "export.jsonl").skipped == 0
+        assert db.import_file(released / "export.jsonl").skipped == 0
     check_whole(url)
+    if released == FORMAT_2:
+        check_what_format_2_added(url)
 
 
 @pytest.mark.parametrize("service", ["redis", "kv", "d1"])
-def test_a_thread_of_format_1_resumes_from_a_key_value_service(service, monkeypatch):
-    dumped = json.loads((FORMAT_1 / "key_values.json").read_bytes())[service]
+@pytest.mark.parametrize("released", RELEASED)
+def test_a_released_thread_resumes_from_a_key_value_service(released, service, monkeypatch):
+    dumped = json.loads((released / "key_values.json").read_bytes())[service]
     with RedisServer() if service == "redis" else Cloudflare() as server:
         for name, value in getattr(server, "environment", {}).items():
             monkeypatch.setenv(name, value)
