@@ -89,6 +89,13 @@ def test_an_outdated_statement_never_comes_without_its_ending(ada, said, ended, 
         assert said not in text or ended in text.partition(said)[2]
 
 
+def test_a_limit_of_a_companion_enters_the_plan_for_an_outing(ada):
+    ada.says("My aunt is coming along. She has a bad ankle and can't walk far.")
+    ada.chats()
+
+    assert "bad ankle" in ada.prompt("Plan a day out in Ghent", tokens=60)
+
+
 def test_old_questions_and_echoes_are_not_quoted(ada):
     ada.says("I work at Acme")
     for _ in range(5):
@@ -98,6 +105,15 @@ def test_old_questions_and_echoes_are_not_quoted(ada):
     assert ada.prompt("Where do I work?").splitlines()[2:-1] == [
         "[2026-01-01] user: I work at Acme",
         "[2026-01-07] user: I left Acme, I work at Globex now",
+    ]
+
+
+def test_an_echo_in_another_language_is_not_quoted(ada):
+    ada.says("Ich arbeite bei Acme.")
+    ada.says("Wo arbeite ich?", "Du arbeitest bei Acme.")
+
+    assert ada.prompt("Arbeite ich noch bei Acme?").splitlines()[2:-1] == [
+        "[2026-01-01] user: Ich arbeite bei Acme."
     ]
 
 

@@ -22,8 +22,7 @@ _ANSWER_DISCOUNT = 1.0
 #: Above any score for usefulness.
 _ASKED_FOR = 20.0
 # The profile takes only sure facts, and prefers those that are short and plainly on one topic.
-_PROFILE_FACT, _PROFILE_FACT_BY_WORDS = 1.5, 0.75
-_SURE_FACT, _PROFILE_ENDING = 6.0, 0.0
+_PROFILE_FACT, _SURE_FACT, _PROFILE_ENDING = 0.75, 6.0, 0.0
 _CLEAR_TOPIC, _SAME_TOPIC = 2.0, 1.5
 
 
@@ -54,7 +53,7 @@ def for_turn(matches: Matches, characters: int, *, profile: bool, is_own: bool) 
 def for_profile(corpus: Corpus, characters: int) -> list[Choice]:
     """Only facts bear on this, so nothing else that is said or stored can change it."""
     personal = corpus.personal
-    facts = personal[personal.fact > (_PROFILE_FACT if corpus.meaning else _PROFILE_FACT_BY_WORDS)]
+    facts = personal[personal.fact > _PROFILE_FACT]
     is_visible = corpus.visible[corpus.passages(facts.sentences)]
     facts = facts[is_visible & ~corpus.table.marked(Mark.ASKS, facts.sentences)]
     merits = facts.fact.clip(max=_SURE_FACT) + _CLEAR_TOPIC * facts.topics.max(axis=1)

@@ -12,6 +12,7 @@ from wellkept.recall.analysis import terms
 from wellkept.recall.analysis.sentences import ODDS_STEP, Mark
 from wellkept.recall.analysis.traits import Trait
 from wellkept.recall.arrays import Floats, Mask, Rows
+from wellkept.recall.index.index import Codes
 from wellkept.recall.probes import words
 from wellkept.recall.probes.meaning import Meaning
 from wellkept.recall.ranking.survey import Survey
@@ -101,6 +102,12 @@ class Corpus:
     def ages(self, sentences: Rows) -> Rows:
         """The rank of each in time, from 0 for the earliest."""
         return np.lexsort((sentences, self.column("at", sentences))).argsort()
+
+    def follows(self, sentences: Rows) -> Mask:
+        """For each pair, whether the same person said the second after the first."""
+        names = Codes[str | None]().of(speaker for _, speaker in self.index.voices)
+        ages, speakers = self.ages(sentences), np.take(names, self.column("voice", sentences))
+        return np.asarray((ages[:, None] < ages) & (speakers[:, None] == speakers))
 
     @cached_property
     def groups(self) -> Rows:

@@ -16,7 +16,8 @@ _MOST_KEYWORDS = 200
 # The cosine that stands in for a full keyword match where there is no vector.
 _COSINE_PER_KEYWORDS = 0.5
 _THREAD_PASSAGES, _OPENING_TURNS = 6, 6
-_LATEST_RANGE = (-0.3, 0.1)
+# A document or a note does not age as a chat does, so it counts as fairly recent for good.
+_LATER_THAN_A_TEXT = 5
 # What counts as related. A question of general knowledge needs a closer match.
 _RELATED, _RELATED_TO_GENERAL = 0.3, 0.55
 _KEYWORDS_WEIGHT, _MOST_KEYWORD_MATCH = 0.15, 1.5
@@ -120,20 +121,17 @@ class Matches:
         return np.where(index["position"] >= 0, best, np.maximum(best, self.conversation))
 
     @cached_property
-    def latest(self) -> Floats:
-        """For each passage, how much better its conversation matches than any later one does."""
+    def later_conversations(self) -> Floats:
+        """For each passage, how many conversations ended after its own."""
         index = self.corpus.index
-        rows = np.flatnonzero(self.corpus.visible & ~self.here & (index["position"] >= 0))
-        codes, count = index["conversation"][rows], len(index.conversations)
-        ended, best = np.zeros(count, np.int64), np.zeros(count, np.float32)
+        is_turn = index["position"] >= 0
+        rows = np.flatnonzero(self.corpus.visible & ~self.here & is_turn)
+        codes = index["conversation"][rows]
+        ended = np.full(len(index.conversations), np.iinfo(np.int64).min)
         np.maximum.at(ended, codes, index["at"][rows])
-        best[codes] = self.conversation[rows]
-        newest_first = ended.argsort(kind="stable")[::-1]
-        best_later = np.zeros_like(best)
-        best_later[newest_first[1:]] = np.maximum.accumulate(best[newest_first].clip(0))[:-1]
-        lead = np.zeros(len(self.here), np.float32)
-        lead[rows] = (best - best_later).clip(*_LATEST_RANGE)[codes]
-        return lead
+        later = np.where(is_turn, 0, _LATER_THAN_A_TEXT).astype(np.float32)
+        later[rows] = (len(ended) - np.sort(ended).searchsorted(ended, "right"))[codes]
+        return later
 
     def _find_keywords(self) -> None:
         corpus, keywords = self.corpus, self.corpus.question.keywords[:_MOST_KEYWORDS]

@@ -8,12 +8,11 @@ import numpy as np
 from wellkept.context.corpus import Corpus, Personal
 from wellkept.context.usefulness import KNOWN, REPEAT
 from wellkept.recall.arrays import Floats, Mask, Rows, highest, log_sigmoid
-from wellkept.recall.index.index import Codes
 
-_MEANING, _PASSAGE, _WORDS = 7.0, 8.0, 7.0
-_WORDS_ALONE, _TOPIC_ALONE = 16.0, 8.0
-_FACT, _CHANGE = 2.0, 1.0
-_LINKED = 4.0
+_MEANING, _PASSAGE, _WORDS, _TOPIC = 5.5, 5.0, 6.5, 2.5
+_WORDS_ALONE, _TOPIC_ALONE = 21.0, 8.0
+_FACT, _CHANGE, _PLAINEST_CHANGE = 1.2, 0.4, 6.0
+_LINKED = 5.5
 _RIVAL_MARGIN = 0.5
 _SURE_CHANGE = 1.0
 _MOST_SHORTLISTED, _MOST_CHANGES = 120, 80
@@ -31,7 +30,8 @@ def successors(
     cosines = vectors @ vectors.T
     likeness, sureness = _likeness(corpus, pool, cosines), _FACT * log_sigmoid(pool.fact)
     follows = _follows(corpus, pool)
-    links = np.where(follows, likeness + sureness + _CHANGE * log_sigmoid(pool.change), -np.inf)
+    change = _CHANGE * pool.change.clip(-_PLAINEST_CHANGE, _PLAINEST_CHANGE)
+    links = np.where(follows, likeness + sureness + change, -np.inf)
     earlier = np.flatnonzero(links.max(axis=1) >= _LINKED)
     later = links[earlier].argmax(axis=1)
 
@@ -57,15 +57,11 @@ def _pool(corpus: Corpus, sentences: Rows, least_fact: float) -> Personal:
 
 def _follows(corpus: Corpus, pool: Personal) -> Mask:
     """For each pair, whether the same person said the second in a later message than the first."""
-    sentences, rows = pool.sentences, corpus.passages(pool.sentences)
-    ages, groups = corpus.ages(sentences), corpus.groups[rows]
-    items = rows - corpus.index["number"][rows]
-    names = Codes[str | None]().of(speaker for _, speaker in corpus.index.voices)
-    speakers = np.take(names, corpus.index["voice"][rows])
+    rows = corpus.passages(pool.sentences)
+    groups, items = corpus.groups[rows], rows - corpus.index["number"][rows]
     # A conversation stays on its subject, so there likeness alone shows nothing.
     is_news = (groups[:, None] != groups) | (pool.change > _SURE_CHANGE)
-    is_later = (ages[:, None] < ages) & (items[:, None] != items)
-    return np.asarray(is_later & is_news & (speakers[:, None] == speakers))
+    return np.asarray(corpus.follows(pool.sentences) & is_news & (items[:, None] != items))
 
 
 def _likeness(corpus: Corpus, pool: Personal, cosines: Floats) -> Floats:
@@ -74,7 +70,9 @@ def _likeness(corpus: Corpus, pool: Personal, cosines: Floats) -> Floats:
     if corpus.meaning is None:
         return np.asarray(_WORDS_ALONE * words + _TOPIC_ALONE * (pool.topics @ pool.topics.T))
     passages = corpus.passage_vectors(corpus.passages(pool.sentences))
-    return np.asarray(_MEANING * cosines + _PASSAGE * (passages @ passages.T) + _WORDS * words)
+    meaning = _MEANING * cosines + _PASSAGE * (passages @ passages.T)
+    topics = np.sqrt(pool.topics)
+    return np.asarray(meaning + _WORDS * words + _TOPIC * (topics @ topics.T))
 
 
 def _shared_words(corpus: Corpus, sentences: Rows) -> Floats:

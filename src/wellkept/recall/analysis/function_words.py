@@ -30,6 +30,9 @@ _LANGUAGES = [
     )
 ]
 _LANGUAGE_TERMS = [frozenset(terms.of(" ".join(words))) for words in _LANGUAGES]
+#: The terms with which these languages address someone.
+YOU = terms.of("du dein deine deinen tu tus usted vous votre voce jij jouw ты вы твои твоя")
+EVERY_TERM = sorted(frozenset(YOU).union(*_LANGUAGE_TERMS))
 
 
 def prevail_in(said: Set[int]) -> bool:

@@ -1,7 +1,7 @@
 """The labelled sentences that the probes are fitted on.
 
 In each file of examples/, a line that starts with # labels the lines below it. A fact is labelled
-with its topic, and starts with ~ if it reports a change. A request is labelled with the topics
+with its topics, and starts with ~ if it reports a change. A request is labelled with the topics
 that are worth knowing for it, the most useful first.
 """
 
@@ -28,8 +28,8 @@ def read() -> list[Example]:
     facts, requests, others = map(_labelled, _FILES)
     return [
         *(
-            Example(line.removeprefix("~ "), "fact", (topic,), line.startswith("~ "))
-            for topic, line in facts
+            Example(line.removeprefix("~ "), "fact", tuple(topics.split()), line.startswith("~ "))
+            for topics, line in facts
         ),
         *(Example(line, "request", tuple(topics.split())) for topics, line in requests),
         *(Example(line, sort) for sort, line in others),

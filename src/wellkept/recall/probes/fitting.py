@@ -36,7 +36,7 @@ def fit_meaning(examples: Sequence[Example], vectors: Floats) -> Meaning:
         weights=_fit_probes(examples, centred, _VECTORS_PENALTY),
         centres=unit(topics[is_fact].T @ centred[is_fact]),
         requests=centred[is_request],
-        request_needs=topics[is_request],
+        request_needs=topics[is_request] * _rarity(topics[is_request]),
     )
 
 
@@ -77,6 +77,12 @@ def _topics(examples: Sequence[Example]) -> Floats:
             if topic != _NO_TOPIC:
                 weights[row, names.index(topic)] = 1 / (1 + _NEED_DECAY * place)
     return weights
+
+
+def _rarity(needs: Floats) -> Floats:
+    """A topic that most requests need a little, such as money, says less about any one of them."""
+    totals = needs.sum(axis=0)
+    return np.asarray(np.sqrt(totals.mean() / totals))
 
 
 def _presence(sets: Sequence[set[int]], members: Sequence[int]) -> Floats:

@@ -14,7 +14,6 @@ FITTED = Path(__file__).with_name("fitted") / "default_model.npz"
 _WORDS_WEIGHT, _VECTOR_WEIGHT = 0.7, 0.8
 _TOPIC_SHARPNESS, _REQUEST_SHARPNESS = 12, 15
 _OWN_TOPIC_NEED = 0.5
-_NEAREST_REQUESTS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,11 +49,6 @@ class Meaning:
     def topics(self, centred: Floats) -> Floats:
         """How likely each topic is."""
         return softmax(_TOPIC_SHARPNESS * centred @ self.centres.T)
-
-    def genericness(self, centred: Floats) -> Floats:
-        """How like the nearest of the example requests each is."""
-        cosines = np.partition(centred @ self.requests.T, -_NEAREST_REQUESTS, axis=1)
-        return np.asarray(cosines[:, -_NEAREST_REQUESTS:].mean(axis=1))
 
     def needs(self, centred: Floats) -> Floats:
         """How much a request needs to know of each topic, going by the examples that it is like."""
