@@ -18,9 +18,12 @@ def count_tokens(text):
 class Wellkept:
     def __init__(self, model, folder):
         self._db = wellkept.connect(folder / "wellkept.db", embedder=model)
+        #: The content of each message, by its id.
+        self.said = {}
 
     def add(self, user, conversation, messages):
-        self._db.memory(user).conversation(conversation).add(messages)
+        added = self._db.memory(user).conversation(conversation).add(messages)
+        self.said |= {message.id: message.content for message in added}
 
     def prompt(self, user, conversation, turn, tokens, *, profile):
         memory = self._db.memory(user)
