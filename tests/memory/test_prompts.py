@@ -2,6 +2,7 @@
 
 from datetime import date, timedelta
 from itertools import count, cycle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,11 +90,11 @@ def test_an_outdated_statement_never_comes_without_its_ending(ada, said, ended, 
         assert said not in text or ended in text.partition(said)[2]
 
 
-def test_a_limit_of_a_companion_enters_the_plan_for_an_outing(ada):
-    ada.says("My aunt is coming along. She has a bad ankle and can't walk far.")
-    ada.chats()
+def test_a_limit_of_a_companion_enters_the_plan_for_an_outing():
+    with wellkept.connect(":memory:") as db:
+        db.import_file(Path(__file__).parents[2] / "examples/history.jsonl", user="ines")
 
-    assert "bad ankle" in ada.prompt("Plan a day out in Ghent", tokens=60)
+        assert "knee" in db.memory("ines").context("Plan a day out in Sintra", tokens=200).text
 
 
 def test_old_questions_and_echoes_are_not_quoted(ada):
