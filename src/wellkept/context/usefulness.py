@@ -51,7 +51,8 @@ _WITHOUT_A_MODEL = {"crowding": 0.35, "outdated": 0.0}
 _ON_THE_THREAD = 0.5
 _SOUGHT = 0.5  # A keyword match from which even a single word is worth quoting.
 _AMPLE_WORDS = 25
-_ECHO_LENGTH, _ECHO_SHARE, _ECHOED_FACTS = 14, 0.66, 30
+_ECHO_TERMS, _ECHO_TELLING_TERMS = 16, 6
+_ECHO_SHARE, _ECHOED_FACTS = 0.66, 30
 
 
 class Ranking(NamedTuple):
@@ -161,7 +162,7 @@ def echoes(corpus: Corpus, sentences: Rows, facts: Rows) -> Mask:
     """Whether each is a short sentence of an assistant's that only repeats one of the facts."""
     by_assistant = ~corpus.table.marked(Mark.PERSONAL, sentences)
     may_echo = by_assistant & (corpus.column("position", sentences) >= 0)
-    places = np.flatnonzero(may_echo & (corpus.table["terms"][sentences] <= _ECHO_LENGTH))
+    places = np.flatnonzero(may_echo & (corpus.table["terms"][sentences] <= _ECHO_TERMS))
     terms, owners = corpus.content(sentences[places])
     owners = places[owners]
     addresses = np.bincount(owners, np.isin(terms, function_words.YOU), len(sentences)) > 0
@@ -173,7 +174,8 @@ def echoes(corpus: Corpus, sentences: Rows, facts: Rows) -> Mask:
     use, known_use = np.nonzero(terms[:, None] == known)
     shared = np.zeros((len(sentences), _ECHOED_FACTS), np.intp)
     np.add.at(shared, (owners[use], known_owners[known_use]), 1)
-    return np.asarray(shared.max(axis=1) >= np.maximum(_ECHO_SHARE * counts, 1))
+    repeats = shared.max(axis=1) >= np.maximum(_ECHO_SHARE * counts, 1)
+    return np.asarray(repeats & (counts <= _ECHO_TELLING_TERMS))
 
 
 def _weighed(weights: Mapping[str, float], signals: Mapping[str, Floats]) -> Floats:
