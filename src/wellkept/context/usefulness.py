@@ -47,7 +47,8 @@ _KNOWN_FROM_A_QUESTION = 0.0
 _SHORTLIST, _PASSAGES = 200, 70
 _LEAST_NEED = 0.03
 _CROWD = 5
-_WITHOUT_A_MODEL = {"crowding": 0.35, "outdated": 0.0}
+# Keywords raise the score for the work less than cosines do, so crowding keeps the two level.
+_WITHOUT_A_MODEL = {"crowding": 0.6, "outdated": 0.0}
 _ON_THE_THREAD = 0.5
 _SOUGHT = 0.5  # A keyword match from which even a single word is worth quoting.
 _AMPLE_WORDS = 25
