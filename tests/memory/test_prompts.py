@@ -137,6 +137,16 @@ def test_last_time_is_the_latest_conversation(ada, turn):
     assert "user: Help me name my sailing boat.\nassistant: How about Petrel or Halcyon?" in text
 
 
+@pytest.mark.parametrize("embedder", [None, "none"])
+def test_a_question_that_only_shares_small_words_does_not_ask_about_last_time(embedder):
+    turns = "¿Qué es la fotosíntesis?", "Où est la gare ?", "What was the last ice age?"
+    with wellkept.connect(":memory:", embedder=embedder) as db:
+        ada = Person(db.memory("ada"))
+        ada.says("Help me name my sailing boat.", "How about Petrel or Halcyon?")
+
+        assert [turn for turn in turns if ada.prompt(turn, profile=False)] == []
+
+
 @pytest.mark.parametrize("since", [[], ASIDES])
 def test_the_same_again_is_the_latest_of_its_kind(ada, since):
     for rule in "descriptions", "owners", "partitions", "access", "names", "labels":
@@ -152,11 +162,16 @@ def test_the_same_again_is_the_latest_of_its_kind(ada, since):
 
 @pytest.mark.parametrize(
     "retraction",
-    ["Sorry, I was wrong. It is 5 ml.", "My apologies, I misread the label: use 5 ml."],
+    [
+        "Sorry, I was wrong. It is 5 ml.",
+        "My apologies, I misread the label: use 5 ml.",
+        "Actually, ignore what I said, use 5 ml.",
+    ],
 )
-def test_a_wrong_answer_comes_with_its_retraction(ada, retraction):
+@pytest.mark.parametrize("objection", ["That seems a lot.", "No, that's wrong."])
+def test_a_wrong_answer_comes_with_its_retraction(ada, objection, retraction):
     wrong = "The limit for the plant feed is 50 ml per litre."
-    ada.says("What is the dose of the plant feed?", wrong, "That seems a lot.", retraction)
+    ada.says("What is the dose of the plant feed?", wrong, objection, retraction)
 
     texts = [ada.prompt("How much plant feed per litre?", tokens=n) for n in range(30, 150, 5)]
     assert wrong in texts[-1]
@@ -175,6 +190,7 @@ def test_a_pronoun_comes_with_the_sentence_before_it(ada):
     [
         "ok",
         "thanks!",
+        "lol",
         "capital of Peru",
         "¿Cuál es la capital de Perú?",
         "Wie funktioniert ein Kühlschrank?",

@@ -40,7 +40,10 @@ def answers(corpus: Corpus, asked: Rows) -> Rows:
 
 
 def retractions(corpus: Corpus, sentences: Rows) -> dict[int, list[int]]:
-    """For some sentences, a retraction that soon followed, with the sentence after that."""
+    """For some sentences, the retractions that soon followed, each with the sentence after it.
+
+    The first may be only an objection, and a later one the correction.
+    """
     table = corpus.table
     rows = _turns_around(corpus, sentences, list(range(1, _RETRACTED_WITHIN + 1)))
     suspects = np.flatnonzero(table.marked(Mark.MAY_RETRACT))
@@ -52,7 +55,7 @@ def retractions(corpus: Corpus, sentences: Rows) -> dict[int, list[int]]:
         # Only a person can take back what a person said, and it has to be plain.
         if Mark.PERSONAL not in own or (Mark.PERSONAL | Mark.RETRACTS) in marks:
             end = table.bounds(rows[step, place, None])[1][0]
-            found.setdefault(sentence, list(range(retraction, min(retraction + 2, end))))
+            found.setdefault(sentence, []).extend(range(retraction, min(retraction + 2, end)))
     return found
 
 

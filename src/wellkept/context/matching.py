@@ -56,7 +56,7 @@ class Matches:
             # Once a conversation is under way, "that" is something in it.
             is_new = self.corpus.index["position"][self.here].max(initial=0) < _OPENING_TURNS
             return bool(is_new) and not english.FORBIDS.search(again[0])
-        return self._intent.last_time > _LAST_TIME
+        return self._intent.last_time > max(_LAST_TIME, self._intent.general)
 
     def keywords(self, sentences: Rows) -> Floats:
         """The weight of the query's keywords that each has, over the norm of all their weights."""
