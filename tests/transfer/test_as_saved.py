@@ -210,12 +210,16 @@ def test_utf_8_with_a_line_in_another_encoding_is_reported(store, save, padding)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-@pytest.mark.parametrize("name", ["log.jsonl", "log.txt"])
-def test_a_file_too_large_to_examine_whole_is_read(store, save, monkeypatch, name, encoding):
+@pytest.mark.parametrize(
+    ("header", "line"), [("", '{"role": "user", "content": "%s"}'), ("role,content", "user,%s")]
+)
+def test_a_file_too_large_to_examine_whole_is_read(
+    store, save, monkeypatch, header, line, encoding
+):
     monkeypatch.setattr(limits, "DETECTED_BYTES", 100)
-    said = ["Hello"] * 10 + ["Un café à Zürich"]
-    lines = "".join(f'{{"role": "user", "content": "{text}"}}\n' for text in said)
-    store.import_file(save(name, lines.encode(encoding)))
+    said = ["Hello"] * 200 + ["Un café à Zürich"]
+    lines = "\n".join([header, *(line % text for text in said)])
+    store.import_file(save("log", lines.encode(encoding)))
     assert turns(store.memory("default"), "log") == [("user", text) for text in said]
 
 

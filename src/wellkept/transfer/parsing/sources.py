@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from wellkept.transfer.parsing import decoding
 _HEAD_CHARACTERS = 64 * limits.KIB
 # zipfile raises RuntimeError for a password, and its subclass for an unknown compression.
 _UNREADABLE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
+_JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xfe\xff]*[\[{]")
 _ALLOW_CUT = "wellkept.allow_cut"
 _CUT = ("unexpected end of data", "truncated data", "incomplete multibyte sequence")
 
@@ -107,9 +109,11 @@ class Source:
 
     def _detected_encoding(self) -> str:
         with reading(), self.open_bytes() as stream:
-            if self.suffix in (".json", ".jsonl") and self.size > limits.DETECTED_BYTES:
-                return json.detect_encoding(stream.read(4))  # chardet's models would add 26 MB.
-            return decoding.detect(stream.read(limits.DETECTED_BYTES))
+            start = stream.read(limits.KIB)
+            # JSON is Unicode by its standard, which spares a large export chardet's 26 MB.
+            if self.size > limits.DETECTED_BYTES and _JSON_START.match(start):
+                return json.detect_encoding(start)
+            return decoding.detect(start + stream.read(limits.DETECTED_BYTES))
 
 
 @contextmanager
