@@ -178,6 +178,13 @@ def test_a_wrong_answer_comes_with_its_retraction(ada, objection, retraction):
     assert all(retraction in text for text in texts if wrong in text)
 
 
+@pytest.mark.parametrize("detail", ["It shows E04.", "It stops after 10 seconds."])
+def test_a_detail_follows_the_sentence_that_names_its_subject(ada, detail):
+    ada.says(f"I bought a Model Pro in March. {detail}")
+
+    assert detail in ada.prompt("Can you replace my machine?")
+
+
 def test_a_pronoun_comes_with_the_sentence_before_it(ada):
     ada.says("Rosa is coming to stay. She cannot eat wheat.")
     ada.chats()

@@ -41,7 +41,7 @@ def for_turn(matches: Matches, characters: int, *, profile: bool, is_own: bool) 
     corpus = matches.corpus
     ranking = usefulness.rank(matches, profile=profile and is_own)
     answers = _answers(corpus, ranking)
-    scores = answers | ranking.scores
+    scores = _sequels(corpus, ranking) | answers | ranking.scores
     if is_own and matches.asks_for_last_time:
         scores |= _last_time(matches, characters // 2)
     sent = corpus.table.of_passages(np.flatnonzero(matches.sent))
@@ -82,6 +82,13 @@ def _answers(corpus: Corpus, ranking: usefulness.Ranking) -> dict[int, float]:
     is_new = (replies != NONE) & ~usefulness.echoes(corpus, replies, facts)
     scores = np.array(list(ranking.questions.values())) - _ANSWER_DISCOUNT
     return dict(zip(replies[is_new].tolist(), scores[is_new].tolist(), strict=True))
+
+
+def _sequels(corpus: Corpus, ranking: usefulness.Ranking) -> dict[int, float]:
+    """A sentence like "It shows E04" doesn't name its subject, so it takes after the one before."""
+    sequels = companions.sequels(corpus, _rows(ranking.scores)).tolist()
+    pairs = zip(sequels, ranking.scores.values(), strict=True)
+    return {sequel: score - _ANSWER_DISCOUNT for sequel, score in pairs if sequel != NONE}
 
 
 def _last_time(matches: Matches, characters: int) -> dict[int, float]:

@@ -21,6 +21,13 @@ def antecedents(corpus: Corpus, sentences: Rows) -> Rows:
     return np.where(refers & is_near & is_short, before, NONE)
 
 
+def sequels(corpus: Corpus, sentences: Rows) -> Rows:
+    """For a person's sentence, the next if that adds a number by way of a pronoun, or NONE."""
+    table, after = corpus.table, (sentences + 1).clip(max=len(corpus.table) - 1)
+    adds = table.marked(Mark.DIGIT, after) & ~table.marked(Mark.ASKS, after)
+    return np.where(adds & (antecedents(corpus, after) == sentences), after, NONE)
+
+
 def questions(corpus: Corpus, sentences: Rows) -> Rows:
     """For a sentence that opens its message, the question that ended the turn before, or NONE."""
     table = corpus.table
