@@ -86,3 +86,10 @@ def test_echoes_of_equal_statements_score_as_in_a_new_process(url, keyword_db):
 
     with wellkept.connect(url, embedder="none") as another:
         assert scores(memory) == scores(another.memory("ada"))
+
+
+def test_the_same_question_asked_before_ranks_below_an_implied_answer(memory):
+    memory.conversation("asked").add(said("What car do I drive?"))
+    memory.conversation("told").add(said("I sold the Fiat and bought a Volvo"))
+
+    assert "Volvo" in memory.recall("What car do I drive?")[0].text

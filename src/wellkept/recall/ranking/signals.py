@@ -15,6 +15,7 @@ from wellkept.recall.arrays import Floats, Rows
 from wellkept.recall.index.index import Index
 from wellkept.recall.ranking.selection import best_items
 from wellkept.recall.ranking.shortlisted import NEAR, PREVIOUS, Passages
+from wellkept.recall.ranking.survey import SAME_QUESTION
 
 # For each of the turns around a message, how much a keyword there counts as the message's own.
 _CARRY = np.array([0.4, 0.4, 0.7, 0.8, 0.6, 0.5, 0.3, 0.3], np.float32)[:, None]
@@ -113,8 +114,9 @@ def _pasted(p: Passages) -> Floats:
 
 
 def _old_question(p: Passages) -> Floats:
-    """The same question, asked before, matches a query better than any answer does."""
-    return p.of(p.survey.bare_question).astype(np.float32)
+    """A question tells nothing. The query itself, asked before, also beats any answer's match."""
+    is_asked_again = p.survey.query.text.endswith("?") & (_keywords(p) >= SAME_QUESTION)
+    return np.asarray(p.of(p.survey.bare_question) * (1 + is_asked_again.astype(np.float32)))
 
 
 def _echo(p: Passages) -> Floats:

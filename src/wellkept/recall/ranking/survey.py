@@ -19,7 +19,7 @@ from wellkept.recall.ranking.statistics import Statistics
 _COSINE_PER_KEYWORDS = 0.55
 _USER_MATCH_RANGE = (0.3, 0.9)
 _QUESTION_TERMS = 12
-_SAME_QUESTION = 0.8  # Of the query's keywords.
+SAME_QUESTION = 0.8  # Of the query's keywords.
 
 
 class Survey:
@@ -138,7 +138,7 @@ class Survey:
         """The messages that only ask, and so tell nothing that the query doesn't."""
         index = self.index
         flags = index["flags"]
-        tells = (flags & int(Trait.NAME | Trait.NUMBER) > 0) & (self.coverage < _SAME_QUESTION)
+        tells = (flags & int(Trait.NAME | Trait.NUMBER) > 0) & (self.coverage < SAME_QUESTION)
         is_short = (index["length"] <= _QUESTION_TERMS) & (index["number"] == 0)
         asks = flags & int(Trait.ENDS_ASKING) > 0
         # Among named people, with no assistant, a question is part of what is told.
