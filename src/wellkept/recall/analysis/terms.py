@@ -73,7 +73,7 @@ def _hashes(word: str) -> tuple[int, ...]:
     return tuple(map(hashed, _terms(word)))
 
 
-_kept_hashes = lru_cache(maxsize=20_000)(_hashes)
+_kept_hashes = lru_cache(maxsize=15_000)(_hashes)
 
 
 def hashed(term: str) -> int:

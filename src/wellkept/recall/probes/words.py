@@ -62,8 +62,9 @@ class Wording:
 
     @cached_property
     def verdict(self) -> Verdict:
-        weights = filter(None, map(_weights().get, self.features()))
-        return Verdict(*map(sum, zip(*weights, strict=True)))
+        known = _rows_of_features()
+        rows = [known[feature] for feature in self.features() if feature in known]
+        return Verdict(*_fitted("weights").take(rows, axis=0).sum(axis=0, dtype=float).tolist())
 
     def may_be_small_talk(self) -> bool:
         """To the probe a search term looks like small talk, but it has none of its words."""
@@ -92,8 +93,8 @@ def _votes(table: str, uses: NDArray[np.uint32], sentences: Rows, count: int) ->
 
 
 @cache
-def _weights() -> dict[int, list[float]]:
-    return dict(zip(_fitted("features").tolist(), _fitted("weights").tolist(), strict=True))
+def _rows_of_features() -> dict[int, int]:
+    return {feature: row for row, feature in enumerate(_fitted("features").tolist())}
 
 
 @cache
