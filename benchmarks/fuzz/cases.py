@@ -35,6 +35,8 @@ KNOWN = [
     ("a", " "),
     ("a", "\n"),
     ("1", "1"),
+    ("/", "'"),
+    ("a", "#,"),
 ]
 #: Repeated, each of these keeps almost matching a secret.
 NEAR_SECRETS = [

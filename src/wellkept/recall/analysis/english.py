@@ -109,7 +109,7 @@ ASKS_LAST_TIME = _any_of(
 )
 # Only near the start of a request: "they were on about that coin again" asks for nothing.
 ASKS_AGAIN = re.compile(
-    r"(?:^\W*|[.!?,:]\s|\b(?:you|we|please|let'?s|to|now|just) )(?:[\w']+ ){0,2}"
+    r"(?:^\W*+|[.!?,:]\s|\b(?:you|we|please|let'?s|to|now|just) )(?:[\w']+ ){0,2}"
     r"(?:(?:that|the same|this|(?:do|run|try) it)(?: \w+){0,3} (?:again|once more|one more time)"
     r"|(?:repeat|re-?run|re-?do) (?:it|that|this|the (?:same|last))|same again"
     r"|(?:the same|same thing),? (?:for|on|with|but))\b"

@@ -74,9 +74,9 @@ _COMPILED = {sense: list(map(re.compile, text.split())) for sense, text in _PATT
 
 def named(columns: Iterable[str], *senses: str) -> list[str]:
     """The columns whose names have any of these senses, best first."""
-    names = list(columns)
+    ranks = {column: found for column in columns if (found := _senses(column))}
     ranked = (
-        sorted((c for c in names if sense in _senses(c)), key=lambda c: _senses(c)[sense])
+        sorted((c for c in ranks if sense in ranks[c]), key=lambda c: ranks[c][sense])
         for sense in senses
     )
     return list(dict.fromkeys(column for some in ranked for column in some))
@@ -92,7 +92,7 @@ def spelled(columns: Iterable[str], name: str) -> list[str]:
     return [name] if name in names else [c for c in names if plain_name(c) == plain_name(name)]
 
 
-@lru_cache(maxsize=2000)
+@lru_cache(maxsize=20_000)  # More than a spreadsheet has columns.
 def _senses(column: str) -> dict[str, int]:
     """Returns each sense with the rank of its best pattern. Text in brackets is ignored."""
     name = plain_name(column[:100].partition("(")[0])
