@@ -19,6 +19,7 @@ from benchmarks.growth.data import (
     unique,
 )
 from benchmarks.load.data import TopicModel
+from wellkept.memory.conversations.messages import message_draft
 from wellkept.memory.entities.entities import entity_draft
 from wellkept.memory.facts.records import fact_draft, put_facts
 from wellkept.memory.facts.rules import rule_draft
@@ -73,7 +74,7 @@ def conversation(db, size):
 
 def conversations(db, size):
     memory = db.memory("ada")
-    fill(memory, (memory.conversation(str(n))._draft(turn()) for n in range(size // FEWER)))
+    fill(memory, (message_draft(str(n), turn()) for n in range(size // FEWER)))
     yield constant("start one", lambda: memory.conversation(unique()).add(turn()))
     yield constant("read one", memory.conversation("50").messages)
     yield constant("summarise one", memory.conversation("50").summary)
