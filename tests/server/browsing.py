@@ -5,7 +5,12 @@ from urllib.parse import urlencode
 
 from playwright.sync_api import expect
 
+from tests.support.servers import wait_until
+
 PHONE, DESKTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 800}
+_DRAWER_FOLLOWS_ADDRESS = """
+    /[?&]open=/.test(location.hash) === !!document.querySelector("dialog[open]")
+"""
 
 expect.set_options(timeout=30_000)
 
@@ -21,6 +26,8 @@ class Reader:
     def settled(self):
         """Wait until the page shows what its address says."""
         self.page.evaluate("new Promise(done => setTimeout(done))")
+        # Closing the drawer goes back in the history, and that would undo a step taken meanwhile.
+        wait_until(lambda: self.page.evaluate(_DRAWER_FOLLOWS_ADDRESS), "the drawer")
         self.page.locator("body > div:not([aria-busy]) main").wait_for()
         return self.main
 

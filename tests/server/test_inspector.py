@@ -196,6 +196,7 @@ def test_every_view_on_a_phone_with_stored_html_and_shared_spaces(browser, servi
         expect(reader.drawer).to_contain_text("You may only read")
         expect(reader.drawer.get_by_role("button", name="Forget")).to_have_count(0)
         page.keyboard.press("Escape")
+        reader.settled()
 
         reader.visit("Items")
         spaces = page.get_by_label("Space", exact=True)
