@@ -37,7 +37,7 @@ _PREAMBLE = re.compile(r"The following content is from your previous conversatio
 
 
 async def save_turn(callback_context: CallbackContext) -> None:
-    """An `after_agent_callback` that saves what has been text to the runner's memory service."""
+    """An `after_agent_callback` that saves what has been said to the runner's memory service."""
     await callback_context.add_session_to_memory()
 
 
