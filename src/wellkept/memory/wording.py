@@ -3,7 +3,6 @@
 from typing import Any
 
 from wellkept.common import unicode, values
-from wellkept.recall.analysis import terms
 
 
 def in_words(value: Any) -> str:
@@ -29,8 +28,3 @@ def plain(text: str) -> str:
 
 def asks(text: str) -> bool:
     return text.rstrip().endswith(("?", "？", "؟"))
-
-
-def content_terms(text: str) -> set[int]:
-    """Return a text's search terms, without its stop words."""
-    return set(terms.of(terms.fold(text))) - terms.STOP_TERMS

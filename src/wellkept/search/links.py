@@ -40,7 +40,7 @@ def _name(row: Row) -> str | None:
 
 
 def _most_relevant(links: Sequence[str], query: str) -> tuple[str, ...]:
-    asked = set(terms.of(terms.fold(query))) - terms.STOP_TERMS
+    asked = terms.content_terms(query)
     best = sorted(links, key=lambda link: -len(asked.intersection(terms.of(terms.fold(link)))))
     more = [f"And {len(links) - _MOST_SHOWN:,} more links"] if len(links) > _MOST_SHOWN else []
     return *best[:_MOST_SHOWN], *more

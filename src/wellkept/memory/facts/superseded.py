@@ -9,8 +9,9 @@ from operator import and_
 from wellkept.common import values
 from wellkept.items.reader import Reader
 from wellkept.memory.facts.records import FACT, ended_at, latest_replacement
-from wellkept.memory.wording import content_terms, in_words
+from wellkept.memory.wording import in_words
 from wellkept.recall.analysis import dates, english, terms
+from wellkept.recall.analysis.terms import content_terms
 from wellkept.recall.ranking.query import Ranked
 from wellkept.search.search import Found
 from wellkept.search.source import Source

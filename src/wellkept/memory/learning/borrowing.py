@@ -10,7 +10,7 @@ from functools import cached_property
 from wellkept.items.reader import Reader
 from wellkept.memory.conversations.turns import said_in, turns_of
 from wellkept.memory.learning.bookmarks import Reading
-from wellkept.memory.wording import content_terms
+from wellkept.recall.analysis.terms import content_terms
 from wellkept.storage.rows import Row
 
 # How far back the words of a summary are traced.

@@ -64,6 +64,11 @@ def of(folded: str) -> list[int]:
     return [term for word in words(folded) for term in hashes(word)]
 
 
+def content_terms(text: str) -> set[int]:
+    """The terms of any text, without its stop words."""
+    return set(of(fold(text))) - STOP_TERMS
+
+
 def hashes(word: str) -> tuple[int, ...]:
     """The terms that stand for one word, as 32-bit hashes."""
     return _kept_hashes(word) if len(word) <= _LONGEST_KEPT else _hashes(word)

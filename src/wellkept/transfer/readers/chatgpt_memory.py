@@ -22,7 +22,7 @@ _FENCED = re.compile(r"```(.*)```", re.DOTALL)
 _PREAMBLE = re.compile(r"\A(\s*(Follow the instructions below|All the following instr).*)+")
 _NUMBERED = re.compile(r"^\d+\. (?:\[[\d-]+\]\.? )?", re.MULTILINE)
 _FORGETTING = re.compile(r"\s*forget\b", re.IGNORECASE)
-_FILLER = terms.STOP_TERMS.union(terms.of("forget user information memory"))
+_FILLER = frozenset(terms.of("forget user information memory"))
 
 
 @dataclass
@@ -108,7 +108,7 @@ def _seconds(at: datetime | None) -> float:
 
 
 def _keywords(text: str) -> set[int]:
-    return set(terms.of(terms.fold(text))) - _FILLER
+    return terms.content_terms(text) - _FILLER
 
 
 def _unwrapped(text: object) -> str:
